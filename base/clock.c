@@ -1,0 +1,15 @@
+#include "base/clock.h"
+
+uint32_t spry_ms_until(SpryTime deadline) {
+    if (deadline == SPRY_NEVER)
+        return SPRY_UNLIMITED;
+    SpryTime ms = (deadline - spry_now() + SPRY_MS - 1) / SPRY_MS;
+    return (uint32_t)CLAMP(ms, 0, SPRY_NONE - 1);
+}
+
+bool spry_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *lock, SpryTime deadline) {
+    if (deadline == SPRY_NEVER)
+        return pthread_cond_wait(cond, lock) == 0;
+    struct timespec until = { .tv_sec = deadline / SPRY_SECOND, .tv_nsec = deadline % SPRY_SECOND };
+    return pthread_cond_clockwait(cond, lock, CLOCK_MONOTONIC, &until) == 0;
+}

@@ -1,0 +1,29 @@
+#include "base/options.h"
+
+#include <string.h>
+
+enum {
+    LARGEST_OPTIONS = 4096, /* Anything larger is an uninitialised `size`. */
+};
+
+bool spry_options_copy(void *copy, size_t size, const void *given, const char *macro, GError **error) {
+    memset(copy, 0, size);
+    if (!given)
+        return true;
+
+    size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof(size_t) || given_size > LARGEST_OPTIONS) {
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the options have a size of %zu; make them with %s(...)",
+                    given_size, macro);
+        return false;
+    }
+    for (size_t i = size; i < given_size; i++) {
+        if (((const uint8_t *)given)[i] != 0) {
+            g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
+                        "%s sets an option that spry " SPRY_VERSION " does not have; upgrade the library", macro);
+            return false;
+        }
+    }
+    memcpy(copy, given, MIN(size, given_size));
+    return true;
+}

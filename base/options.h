@@ -1,0 +1,26 @@
+/* Reads the public option structs, which may come from a program built against an older or a newer spry. */
+#ifndef SPRY_BASE_OPTIONS_H
+#define SPRY_BASE_OPTIONS_H
+
+#include <spry/error.h>
+
+/* Copies `given` (NULL: nothing) over `size` zeroed bytes of `copy`. `macro` names the struct's macro in errors. */
+bool spry_options_copy(void *copy, size_t size, const void *given, const char *macro, GError **error);
+
+/* What an option means: `fallback` for zero, and zero for SPRY_NONE. */
+static inline uint32_t spry_option(uint32_t value, uint32_t fallback) {
+    if (value == 0)
+        return fallback;
+    return value == SPRY_NONE ? 0 : value;
+}
+
+/* The same for a number of bytes, where SPRY_UNLIMITED gives SIZE_MAX. */
+static inline size_t spry_size_option(size_t value, size_t fallback) {
+    if (value == SPRY_UNLIMITED)
+        return SIZE_MAX;
+    if (value == 0)
+        return fallback;
+    return value == SPRY_NONE ? 0 : value;
+}
+
+#endif

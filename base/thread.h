@@ -1,0 +1,18 @@
+/* Starts spry's threads. */
+#ifndef SPRY_BASE_THREAD_H
+#define SPRY_BASE_THREAD_H
+
+#include <pthread.h>
+#include <spry/error.h>
+
+/* Starts a joinable thread that blocks signals, so that they reach the program's own threads. The kernel keeps 15
+ * bytes of `name`, which the thread has before `run` starts. */
+bool spry_thread_start(pthread_t *thread, const char *name, void (*run)(void *data), void *data, GError **error);
+
+/* The whole name of this thread, or NULL if spry did not start it. */
+const char *spry_thread_name(void);
+
+/* The cores that the process may use. */
+uint32_t spry_core_count(void);
+
+#endif

@@ -1,0 +1,54 @@
+/* How things fail. What load alone can cause returns a SpryStatus; everything else explains itself in a GError. */
+#ifndef SPRY_ERROR_H
+#define SPRY_ERROR_H
+
+#include <spry/base.h>
+
+G_BEGIN_DECLS
+
+typedef enum {
+    SPRY_OK,
+    SPRY_OVERLOADED, /* There is no room now. */
+    SPRY_SHUT_DOWN,  /* There will be none again. */
+} SpryStatus;
+
+#define SPRY_ERROR (spry_error_quark())
+SPRY_API GQuark spry_error_quark(void);
+
+/* The codes of the SPRY_ERROR domain. */
+typedef enum {
+    SPRY_ERROR_OPTION,        /* An option or an argument is invalid. */
+    SPRY_ERROR_SYSTEM,        /* The system refused a port, a thread or a descriptor. */
+    SPRY_ERROR_PROTOCOL,      /* Bytes cannot be decoded, or a value cannot be encoded or is too large. */
+    SPRY_ERROR_TRANSPORT,     /* The connection could not be made, or was lost. */
+    SPRY_ERROR_TIMEOUT,       /* The call's deadline passed. */
+    SPRY_ERROR_OVERLOADED,    /* The server, or the callback pool, had no room for the call. */
+    SPRY_ERROR_SHUTTING_DOWN, /* The server, or this process, takes no more calls. */
+    SPRY_ERROR_THROWN,        /* The handler threw an exception that the IDL declares. */
+    SPRY_ERROR_APPLICATION,   /* The server answered with any other TApplicationException. */
+    SPRY_ERROR_WOULD_BLOCK,   /* A blocking call was made on an IO thread. */
+    SPRY_ERROR_ABANDONED,     /* A shutdown gave up on unfinished work. */
+} SpryErrorCode;
+
+/* The `type` field of Thrift's TApplicationException. A peer may send numbers that are not listed. */
+typedef enum {
+    SPRY_EXCEPTION_NONE = -1,
+    SPRY_EXCEPTION_UNKNOWN = 0,
+    SPRY_EXCEPTION_UNKNOWN_METHOD = 1,
+    SPRY_EXCEPTION_INVALID_MESSAGE_TYPE = 2,
+    SPRY_EXCEPTION_WRONG_METHOD_NAME = 3,
+    SPRY_EXCEPTION_BAD_SEQUENCE_ID = 4,
+    SPRY_EXCEPTION_MISSING_RESULT = 5,
+    SPRY_EXCEPTION_INTERNAL_ERROR = 6,
+    SPRY_EXCEPTION_PROTOCOL_ERROR = 7,
+} SpryExceptionType;
+
+/* Whether a failed call certainly did not reach its handler, so that repeating it is safe. Accepts any error. */
+SPRY_API bool spry_error_not_run(const GError *error);
+
+/* The type of the TApplicationException that the server sent, else SPRY_EXCEPTION_NONE. Accepts any error. */
+SPRY_API SpryExceptionType spry_error_exception_type(const GError *error);
+
+G_END_DECLS
+
+#endif

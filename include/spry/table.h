@@ -1,0 +1,113 @@
+/* The constant tables in which generated code describes its types and services. Programs need not read this. */
+#ifndef SPRY_TABLE_H
+#define SPRY_TABLE_H
+
+#include <spry/value.h>
+
+G_BEGIN_DECLS
+
+/* Generated code refuses to compile against tables of another layout. */
+#define SPRY_TABLE_VERSION 1
+
+typedef enum {
+    SPRY_KIND_BOOL,   /* bool */
+    SPRY_KIND_I8,     /* int8_t */
+    SPRY_KIND_I16,    /* int16_t */
+    SPRY_KIND_I32,    /* int32_t */
+    SPRY_KIND_I64,    /* int64_t */
+    SPRY_KIND_DOUBLE, /* double */
+    SPRY_KIND_STRING, /* SpryStr */
+    SPRY_KIND_BINARY, /* SpryBytes */
+    SPRY_KIND_UUID,   /* SpryUuid */
+    SPRY_KIND_ENUM,   /* Any 32-bit integer or enum type. */
+    SPRY_KIND_STRUCT, /* A struct or an exception. */
+    SPRY_KIND_UNION,  /* A 32-bit tag, then the members. The tag is 0 or the SPRY_TAG of the member that is set. */
+    SPRY_KIND_LIST,   /* { const Item *items; size_t len; } */
+    SPRY_KIND_SET,    /* As a list. */
+    SPRY_KIND_MAP,    /* { const Entry *entries; size_t len; }, where an Entry is { key; value; } */
+} SpryKind;
+
+/* A union's tag for a field id. Id 0, which a method's return value has, must not read as "no member". */
+#define SPRY_TAG(id) ((id) ? (id) : 0x10000)
+
+enum {
+    SPRY_FIELD_REQUIRED = 1 << 0, /* Decoding fails without it. */
+    SPRY_FIELD_OPTIONAL = 1 << 1, /* Set if the bool at `has_offset` is. Never with POINTER, nor in a union. */
+    SPRY_FIELD_POINTER = 1 << 2,  /* Held as a pointer, which is NULL when unset. */
+};
+
+typedef struct {
+    const char *name; /* As in the IDL. */
+    const SpryType *type;
+    uint32_t offset;
+    uint32_t has_offset;
+    int16_t id;
+    uint16_t flags;
+} SpryField;
+
+typedef struct {
+    const char *name;
+    int32_t number;
+} SpryEnumValue;
+
+struct SpryType {
+    SpryKind kind;
+    uint32_t size;    /* Of the C value. */
+    const char *name; /* As in the IDL. NULL for a container. */
+
+    uint32_t count;              /* Of `fields` or `values`. */
+    uint32_t required;           /* How many fields have SPRY_FIELD_REQUIRED. */
+    const SpryField *fields;     /* Struct, union: by ascending id. */
+    const void *defaults;        /* Struct, union: the value that decoding starts from. NULL: all zero. */
+    const SpryEnumValue *values; /* Enum: in declared order. */
+
+    const SpryType *item;  /* List, set: the items. Map: the keys. */
+    const SpryType *value; /* Map: the values. */
+    uint32_t entry_size;   /* Map. */
+    uint32_t value_offset; /* Map: within an entry. */
+};
+
+SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry_i32_type, spry_i64_type,
+    spry_double_type, spry_string_type, spry_binary_type, spry_uuid_type;
+
+/* How any method ends, as a union: no member for void, the return value under id 0, or a declared exception. */
+typedef struct {
+    int32_t tag;
+    const void *value;
+} SpryOutcome;
+
+/* One of the `fields` of a method's `outcome` type. */
+#define SPRY_OUTCOME_FIELD(id, name, type)                                                                             \
+    { (name), (type), offsetof(SpryOutcome, value), 0, (id), SPRY_FIELD_POINTER }
+
+typedef struct SpryCall SpryCall;
+
+/* A handler or a callback whose real type only its method's `invoke` or `complete` knows. */
+typedef void (*SpryFunction)(void);
+
+enum {
+    SPRY_METHOD_ONEWAY = 1 << 0,
+};
+
+typedef struct {
+    const char *name; /* As in the IDL. */
+    uint32_t flags;
+    const SpryType *args;    /* A struct with a field for each argument. */
+    const SpryType *outcome; /* A union laid out as SpryOutcome. NULL for a oneway. */
+    /* Calls `handler` with the fields of `args`. */
+    void (*invoke)(SpryFunction handler, SpryCall *call, const void *args);
+    /* Calls `callback`. `result` points to the return value, and is NULL for void or with an error. */
+    void (*complete)(SpryFunction callback, const GError *error, const void *result, void *data);
+} SpryMethod;
+
+typedef struct SpryServiceType SpryServiceType;
+struct SpryServiceType {
+    const char *name;            /* As in the IDL. */
+    const SpryServiceType *base; /* The service that it extends, or NULL. */
+    const SpryMethod *methods;   /* Its own, in declared order. */
+    uint32_t count;
+};
+
+G_END_DECLS
+
+#endif

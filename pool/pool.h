@@ -1,0 +1,22 @@
+/* What servers and clients need of a pool, which may be a user's: no task of theirs is ever dropped, handed back, or
+ * run on the submitting thread. Any thread. */
+#ifndef SPRY_POOL_POOL_H
+#define SPRY_POOL_POOL_H
+
+#include <spry/pool.h>
+
+/* Keeps the pool's memory valid past spry_pool_free, after which it refuses tasks. */
+SpryPool *spry_pool_ref(SpryPool *pool);
+/* Never waits. The reference that spry_pool_new returned may be dropped this way too, after a shutdown. */
+void spry_pool_unref(SpryPool *pool);
+
+/* As spry_pool_submit_batch, but a task that is admitted always runs. */
+SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks);
+
+/* Takes a place for a task that comes later, and makes sure of a thread to run it. The pool's work is not done while a
+ * place is reserved. */
+SpryStatus spry_pool_reserve(SpryPool *pool);
+/* Fills one reserved place with each task of the list. They always run, even after a shutdown. */
+void spry_pool_submit_reserved(SpryPool *pool, SpryTask *tasks);
+
+#endif
