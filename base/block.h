@@ -1,0 +1,33 @@
+/* Recycled memory for messages and arenas.
+ *
+ * One thread often allocates what another frees, and malloc then trims and faults the same pages in again for each
+ * message. So freed blocks wait in a cache of bounded size that all threads share. */
+#ifndef SPRY_BASE_BLOCK_H
+#define SPRY_BASE_BLOCK_H
+
+#include <spry/base.h>
+
+/* Under AddressSanitizer nothing is recycled or rounded up, so that it sees every overrun and late use. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SPRY_EXACT_ALLOCATIONS 1
+#elif defined(__has_feature)
+#define SPRY_EXACT_ALLOCATIONS __has_feature(address_sanitizer)
+#else
+#define SPRY_EXACT_ALLOCATIONS 0
+#endif
+
+typedef struct SpryBlock SpryBlock;
+struct SpryBlock {
+    SpryBlock *next; /* Its owner's, as is `len`. */
+    size_t len;
+    size_t capacity;
+    _Alignas(16) uint8_t data[];
+};
+
+/* An empty block of at least `capacity` bytes, or NULL if memory has run out. */
+SpryBlock *spry_block_new(size_t capacity);
+
+/* Frees `block` and those that follow it. Accepts NULL. */
+void spry_block_free(SpryBlock *block);
+
+#endif

@@ -1,0 +1,116 @@
+/* A protocol: message headers and table-described values, to and from bytes.
+ *
+ * Each protocol's file defines the primitives that wire/decoder.h and wire/encoder.h list, and then includes those two.
+ * So the table walk is written once, and compiled for each protocol with its primitives inlined. */
+#ifndef SPRY_WIRE_CODEC_H
+#define SPRY_WIRE_CODEC_H
+
+#include "base/buffer.h"
+#include "wire/arena.h"
+#include "wire/fault.h"
+#include "wire/type.h"
+
+#define SPRY_INLINE static inline __attribute__((always_inline))
+
+enum {
+    SPRY_MAX_DEPTH = 64,         /* Of structs and containers, when decoding, skipping and encoding alike. */
+    SPRY_MAX_FRAME = 0x3fffffff, /* Above it, a length would read as the start of another transport. */
+};
+
+typedef enum {
+    SPRY_MESSAGE_CALL = 1,
+    SPRY_MESSAGE_REPLY = 2,
+    SPRY_MESSAGE_EXCEPTION = 3,
+    SPRY_MESSAGE_ONEWAY = 4,
+} SpryMessageType;
+
+typedef struct {
+    SpryStr name; /* When read: within the message, with no NUL after it. */
+    SpryMessageType type;
+    int32_t seqid;
+} SpryHeader;
+
+typedef struct {
+    const uint8_t *at, *end;
+    SpryArena *arena;
+    size_t budget; /* The bytes that decoded values may still take. */
+    unsigned depth;
+    bool copy_binary;   /* Otherwise decoded binaries point into the input. */
+    uint8_t field_bool; /* The compact protocol's: a value that came in its field's header. */
+    SpryFault fault;
+} SpryReader;
+
+typedef struct {
+    SpryBuffer *buffer;
+    unsigned depth;
+    SpryFault fault;
+} SpryWriter;
+
+/* What precedes a container's contents. A list or set has no `value`. */
+typedef struct {
+    SpryWireType item, value;
+    uint32_t count;
+} SpryShape;
+
+/* Each function returns false with the reader's or writer's `fault` set. `type` is a struct or a union. */
+typedef struct {
+    bool (*read_header)(SpryReader *in, SpryHeader *header);
+    bool (*read)(SpryReader *in, const SpryType *type, void *value);
+    bool (*write_header)(SpryWriter *out, const SpryHeader *header);
+    bool (*write)(SpryWriter *out, const SpryType *type, const void *value);
+} SpryCodec;
+
+extern const SpryCodec spry_binary_codec, spry_compact_codec;
+
+static inline const SpryCodec *spry_codec(SpryProtocol protocol) {
+    return protocol == SPRY_PROTOCOL_COMPACT ? &spry_compact_codec : &spry_binary_codec;
+}
+
+/* `max_decoded` of 0 is the default, which any message fits unless it is mostly empty structs. */
+static inline SpryReader spry_reader(SpryBytes bytes, SpryArena *arena, size_t max_decoded) {
+    return (SpryReader){
+        .at = bytes.data,
+        .end = bytes.data + bytes.len,
+        .arena = arena,
+        .budget = max_decoded ? max_decoded : (8 << 20) + 32 * bytes.len,
+    };
+}
+
+SPRY_INLINE size_t spry_reader_left(const SpryReader *in) {
+    return (size_t)(in->end - in->at);
+}
+
+/* Copies the next `len` bytes. */
+SPRY_INLINE bool spry_read_raw(SpryReader *in, void *out, size_t len) {
+    if (G_UNLIKELY(len > spry_reader_left(in)))
+        return spry_fault(&in->fault, SPRY_FAULT_TRUNCATED);
+    const uint8_t *from = in->at;
+    in->at += len;
+    memcpy(out, from, len);
+    return true;
+}
+
+/* Checks a declared length or count, before anything is allocated for it. Each item takes at least `item_size`. */
+SPRY_INLINE bool spry_check_size(SpryReader *in, uint32_t size, size_t item_size) {
+    if (G_UNLIKELY(size > INT32_MAX))
+        return spry_fault(&in->fault, SPRY_FAULT_NEGATIVE_SIZE);
+    if (G_UNLIKELY((uint64_t)size * item_size > spry_reader_left(in)))
+        return spry_fault(&in->fault, SPRY_FAULT_SIZE_BEYOND_END);
+    return true;
+}
+
+/* Borrows the next `size` bytes, where the input declared `size`. */
+SPRY_INLINE bool spry_read_span(SpryReader *in, uint32_t size, SprySpan *out) {
+    if (!spry_check_size(in, size, 1))
+        return false;
+    *out = (SprySpan){ in->at, size };
+    in->at += size;
+    return true;
+}
+
+/* Writes without a check, and returns the end of what it wrote. */
+SPRY_INLINE uint8_t *spry_put_raw(uint8_t *at, const void *data, size_t len) {
+    return (uint8_t *)memcpy(at, data, len) + len;
+}
+
+#endif

@@ -1,0 +1,204 @@
+/* Encodes values by their type tables. Included once by each protocol, after it has defined these, which write at `at`
+ * without a check and return the end of what they wrote:
+ *
+ *   put_bool, put_i16, put_i32, put_i64, put_double, put_size (at, value)
+ *   put_field(at, previous_id, id, wire_type), put_bool_field(at, previous_id, id, value)
+ *   put_list(at, shape), put_map(at, shape)
+ *
+ * Every function here takes and returns the write position in the same way, NULL meaning a fault. Whoever calls
+ * encode_value has made room for STEP bytes, less a field header. */
+
+enum {
+    STEP = 32, /* Holds a field header, with any scalar, size or container header after it. */
+};
+
+static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const uint8_t *base);
+static uint8_t *encode_list(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *list);
+static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *map);
+
+static uint8_t *refuse(SpryWriter *out, SpryFaultCause cause) {
+    spry_fault(&out->fault, cause);
+    return NULL;
+}
+
+/* Ends a run of writes: the buffer's length catches up with `at`. */
+SPRY_INLINE bool commit(SpryWriter *out, const uint8_t *at) {
+    if (at)
+        out->buffer->len = (size_t)(at - out->buffer->data);
+    return at != NULL;
+}
+
+/* Starts a run of writes at the buffer's end, with room for `size` bytes. */
+static uint8_t *extend(SpryWriter *out, size_t size) {
+    SpryBuffer *buffer = out->buffer;
+    if (size > SPRY_MAX_FRAME || buffer->len + size > SPRY_MAX_FRAME)
+        return refuse(out, SPRY_FAULT_TOO_LARGE);
+    if (size > buffer->capacity - buffer->len && !spry_buffer_reserve(buffer, size + STEP))
+        return refuse(out, SPRY_FAULT_NO_MEMORY);
+    return buffer->data + buffer->len;
+}
+
+SPRY_INLINE uint8_t *make_room(SpryWriter *out, uint8_t *at, size_t size) {
+    if (G_LIKELY(size <= (size_t)(out->buffer->data + out->buffer->capacity - at)))
+        return at;
+    commit(out, at);
+    return extend(out, size);
+}
+
+SPRY_INLINE bool check_span(SpryWriter *out, const SprySpan *span) {
+    if (G_UNLIKELY(span->len > SPRY_MAX_FRAME))
+        return spry_fault(&out->fault, SPRY_FAULT_TOO_LARGE);
+    return G_LIKELY(span->data || !span->len) || spry_fault(&out->fault, SPRY_FAULT_NULL_VALUE);
+}
+
+SPRY_INLINE bool enter(SpryWriter *out) {
+    return G_LIKELY(++out->depth <= SPRY_MAX_DEPTH) || spry_fault(&out->fault, SPRY_FAULT_TOO_DEEP);
+}
+
+SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, const SprySpan *span) {
+    if (!check_span(out, span))
+        return NULL;
+    SprySpan bytes = *span;
+    at = make_room(out, put_size(at, (uint32_t)bytes.len), bytes.len);
+    return at && bytes.len ? spry_put_raw(at, bytes.data, bytes.len) : at;
+}
+
+/* `kind` is that of `type`. Where a caller passes a constant, the switch folds away. */
+SPRY_INLINE uint8_t *encode_value(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type,
+                                  const void *value) {
+    switch (kind) {
+    case SPRY_KIND_BOOL:
+        return put_bool(at, *(const bool *)value);
+    case SPRY_KIND_I8:
+        return spry_put_raw(at, value, sizeof(int8_t));
+    case SPRY_KIND_I16:
+        return put_i16(at, *(const int16_t *)value);
+    case SPRY_KIND_I32:
+    case SPRY_KIND_ENUM:
+        return put_i32(at, *(const int32_t *)value);
+    case SPRY_KIND_I64:
+        return put_i64(at, *(const int64_t *)value);
+    case SPRY_KIND_DOUBLE:
+        return put_double(at, *(const double *)value);
+    case SPRY_KIND_STRING:
+    case SPRY_KIND_BINARY:
+        return encode_bytes(out, at, value);
+    case SPRY_KIND_UUID:
+        return spry_put_raw(at, value, sizeof(SpryUuid));
+    case SPRY_KIND_STRUCT:
+    case SPRY_KIND_UNION:
+        return encode_struct(out, at, type, value);
+    case SPRY_KIND_LIST:
+    case SPRY_KIND_SET:
+        return encode_list(out, at, type, value);
+    case SPRY_KIND_MAP:
+        return encode_map(out, at, type, value);
+    }
+    return refuse(out, SPRY_FAULT_BAD_TYPE);
+}
+
+SPRY_INLINE uint8_t *encode_item(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type, const void *value) {
+    at = make_room(out, at, STEP);
+    return at ? encode_value(out, at, kind, type, value) : NULL;
+}
+
+SPRY_INLINE uint8_t *encode_items(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type, SprySpan list) {
+    for (size_t i = 0, size = type->size; at && i < list.len; i++)
+        at = encode_item(out, at, kind, type, list.data + i * size);
+    return at;
+}
+
+static uint8_t *encode_list(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *list) {
+    if (!check_span(out, list) || !enter(out))
+        return NULL;
+    const SpryType *item = type->item;
+    at = put_list(at, (SpryShape){ .item = spry_wire_type(item), .count = (uint32_t)list->len });
+    if (item->kind == SPRY_KIND_I32)
+        at = encode_items(out, at, SPRY_KIND_I32, item, *list);
+    else if (item->kind == SPRY_KIND_I64)
+        at = encode_items(out, at, SPRY_KIND_I64, item, *list);
+    else if (item->kind == SPRY_KIND_DOUBLE)
+        at = encode_items(out, at, SPRY_KIND_DOUBLE, item, *list);
+    else
+        at = encode_items(out, at, item->kind, item, *list);
+    out->depth--;
+    return at;
+}
+
+static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *map) {
+    if (!check_span(out, map) || !enter(out))
+        return NULL;
+    at = put_map(at, (SpryShape){ spry_wire_type(type->item), spry_wire_type(type->value), (uint32_t)map->len });
+    for (size_t i = 0; at && i < map->len; i++) {
+        const uint8_t *entry = map->data + i * type->entry_size;
+        at = encode_item(out, at, type->item->kind, type->item, entry);
+        if (at)
+            at = encode_item(out, at, type->value->kind, type->value, entry + type->value_offset);
+    }
+    out->depth--;
+    return at;
+}
+
+/* The field's value in `base`, or NULL if it is unset. A union with no member is: Java and Go cannot read one. */
+SPRY_INLINE const void *field_value(const SpryField *field, const uint8_t *base) {
+    const void *value = base + field->offset;
+    if (field->flags & SPRY_FIELD_POINTER)
+        return *(const SpryPointer *)value;
+    if (field->flags & SPRY_FIELD_OPTIONAL)
+        return *(const bool *)(base + field->has_offset) ? value : NULL;
+    return field->type->kind == SPRY_KIND_UNION && *(const int32_t *)value == 0 ? NULL : value;
+}
+
+SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous_id, const SpryField *field,
+                                  const void *value) {
+    const SpryType *type = field->type;
+    at = make_room(out, at, STEP);
+    if (!at)
+        return NULL;
+    if (type->kind == SPRY_KIND_BOOL)
+        return put_bool_field(at, previous_id, field->id, *(const bool *)value);
+    return encode_value(out, put_field(at, previous_id, field->id, spry_wire_type(type)), type->kind, type, value);
+}
+
+static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const uint8_t *base) {
+    if (!enter(out))
+        return NULL;
+
+    const SpryField *fields = type->fields;
+    uint32_t count = type->count;
+    bool is_union = type->kind == SPRY_KIND_UNION;
+    if (is_union) {
+        int32_t tag = *(const int32_t *)base;
+        fields = spry_field_by_tag(type, tag);
+        count = tag != 0;
+        if (count && !fields)
+            return refuse(out, SPRY_FAULT_BAD_TAG);
+    }
+
+    int16_t previous_id = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const SpryField *field = &fields[i];
+        const void *value = field_value(field, base);
+        if (G_LIKELY(value)) {
+            at = encode_field(out, at, previous_id, field, value);
+            previous_id = field->id;
+        } else if (is_union || (field->flags & SPRY_FIELD_REQUIRED)) {
+            at = refuse(out, SPRY_FAULT_MISSING_FIELD);
+        }
+        if (G_UNLIKELY(!at)) {
+            spry_fault_in(&out->fault, type, field);
+            return NULL;
+        }
+    }
+
+    out->depth--;
+    at = make_room(out, at, 1);
+    if (at)
+        *at++ = SPRY_WIRE_STOP;
+    return at;
+}
+
+static bool encode(SpryWriter *out, const SpryType *type, const void *value) {
+    uint8_t *at = extend(out, STEP);
+    return at && commit(out, encode_struct(out, at, type, value));
+}
