@@ -1,0 +1,78 @@
+/* A server: an acceptor thread and IO loops that hand requests to a bounded pool of workers. */
+#ifndef SPRY_SERVER_H
+#define SPRY_SERVER_H
+
+#include <spry/service.h>
+
+G_BEGIN_DECLS
+
+typedef struct SpryServer SpryServer;
+
+/* For the four timeouts and max_connections, SPRY_NONE and SPRY_UNLIMITED both mean that there is no limit. */
+typedef struct {
+    size_t size;      /* Set by SPRY_SERVER_OPTIONS. */
+    const char *host; /* A name, an address, or "*" for every address. Default: 127.0.0.1. */
+    /* Optional. Runs on the starting thread once the port accepts connections. See spry_server_print_ready. */
+    void (*on_ready)(SpryServer *server, void *data);
+    void *data;                /* For on_ready. */
+    size_t max_message;        /* The largest request, in bytes. Default: 64 MiB. */
+    size_t max_decoded;        /* The most memory that a request may decode to. Default: 8 MiB + 32 times its size. */
+    size_t max_buffered;       /* Request and reply bytes held, server-wide. Default: 1 GiB. */
+    uint32_t port;             /* Default: 9090. SPRY_NONE picks a free one. */
+    uint32_t backlog;          /* Connections that may wait to be accepted. Default: 4096. */
+    uint32_t io_threads;       /* Default: the cores that the process may use. */
+    uint32_t workers;          /* Default: 200. */
+    uint32_t queue;            /* Calls that may wait for a worker. Default: 1000. SPRY_NONE: none may. */
+    uint32_t max_connections;  /* Default: none. */
+    uint32_t queue_timeout_ms; /* From reading a request to starting its handler. Default: none. */
+    uint32_t task_timeout_ms;  /* From reading a request to its answer. Default: none. */
+    uint32_t idle_timeout_ms;  /* For a connection with no call in flight. Default: none. */
+    uint32_t read_timeout_ms;  /* For a started message to arrive, and for a peer to take a byte. Default: 30 s. */
+    uint32_t drain_delay_ms;   /* How long serving goes on after a stop. Default: 0. */
+    uint32_t drain_timeout_ms; /* How long calls in flight then have. Default: 30 s. */
+    gboolean run_inline;       /* Run every handler on the IO loop. They must never block. */
+    uint32_t reserved;         /* Leave zero. */
+} SpryServerOptions;
+#define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
+
+/* The standard flags, for g_option_context_add_group. Parsing writes to `*options`, which must live until then. */
+SPRY_API GOptionGroup *spry_server_option_group(SpryServerOptions *options);
+
+/* An `on_ready` that prints and flushes "listening on HOST:PORT". */
+SPRY_API void spry_server_print_ready(SpryServer *server, void *data);
+
+/* Copies `options`. Starts no thread. NULL with `error` set if an option is invalid. */
+SPRY_API SpryServer *spry_server_new(const SpryServerOptions *options, GError **error);
+
+/* Before the start only. Takes `service`, even on failure. It answers to `NAME:method`, and the first one added to the
+ * bare `method` too. */
+SPRY_API bool spry_server_add(SpryServer *server, SpryService *service, GError **error);
+
+/* Once only. Returns when the port accepts connections. On failure nothing is left running. */
+SPRY_API bool spry_server_start(SpryServer *server, GError **error);
+
+/* Starts the server if need be, and serves until SIGTERM, SIGINT, spry_shutdown or spry_server_stop. A signal runs all
+ * shutdown hooks. Returns as spry_server_wait does, and at once on a second signal. After a failure handlers may still
+ * be running, so exit without freeing what they use. */
+SPRY_API bool spry_server_run(SpryServer *server, GError **error);
+
+/* After the start; any thread. The address is HOST:PORT, and lives as long as the server. */
+SPRY_API uint16_t spry_server_port(const SpryServer *server);
+SPRY_API const char *spry_server_address(const SpryServer *server);
+
+/* Any thread, handlers included; never blocks. Begins the drain, in which calls in flight get `grace_ms` to finish. A
+ * later call can only bring that deadline forward. */
+SPRY_API void spry_server_stop(SpryServer *server, uint32_t grace_ms);
+
+/* Waits until the server has been stopped and has drained. False with SPRY_ERROR_ABANDONED, which says what was left,
+ * if the grace ran out. */
+SPRY_API bool spry_server_wait(SpryServer *server, GError **error);
+
+/* Drains first, so never from a handler. No handler starts afterwards, and a call may still be answered. Accepts
+ * NULL. */
+SPRY_API void spry_server_free(SpryServer *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryServer, spry_server_free)
+
+G_END_DECLS
+
+#endif

@@ -1,0 +1,14 @@
+/* All of spry's API. */
+#ifndef SPRY_SPRY_H
+#define SPRY_SPRY_H
+
+#include <spry/client.h>
+#include <spry/error.h>
+#include <spry/pool.h>
+#include <spry/scheduler.h>
+#include <spry/server.h>
+#include <spry/service.h>
+#include <spry/shutdown.h>
+#include <spry/value.h>
+
+#endif

@@ -1,0 +1,148 @@
+/* A stream's life and its output. */
+#include "net/stream.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    GATHER_SIZE = 15 << 10,
+    COPY_LIMIT = 4 << 10, /* A larger message is queued in its own block. */
+    MAX_PIECES = 64,
+};
+
+static void on_writable(SpryWatch *watch) {
+    SpryStream *stream = SPRY_CONTAINER_OF(watch, SpryStream, out.watch);
+    stream->out.blocked = false;
+    spry_loop_defer(stream->loop, stream->update);
+}
+
+void spry_stream_open(SpryStream *stream, SpryLoop *loop, int fd, const SpryStreamHandlers *handlers, SpryJob *update,
+                      size_t max_message) {
+    *stream = (SpryStream){
+        .loop = loop,
+        .fd = fd,
+        .handlers = handlers,
+        .update = update,
+        .max_message = max_message,
+        .in.read_at = loop->now,
+    };
+    spry_watch_init(&stream->in.watch, loop, fd, EV_READ, spry_stream_read);
+    spry_watch_init(&stream->out.watch, loop, fd, EV_WRITE, on_writable);
+    spry_watch_set(&stream->in.watch, true);
+}
+
+void spry_stream_break_output(SpryStream *stream, int error) {
+    SpryOutput *out = &stream->out;
+    if (!stream->error)
+        stream->error = error;
+    spry_watch_set(&out->watch, false);
+    spry_block_free(out->first);
+    out->first = out->last = NULL;
+    out->start = out->unsent = 0;
+    out->broken = true;
+}
+
+void spry_stream_close(SpryStream *stream) {
+    if (stream->fd < 0)
+        return;
+    spry_stream_break_output(stream, 0);
+    stream->in.ended = true;
+    spry_stream_stop_input(stream);
+    spry_buffer_clear(&stream->in.waiting);
+    close(stream->fd);
+    stream->fd = -1;
+}
+
+static void enqueue(SpryOutput *out, SpryBlock *block) {
+    block->next = NULL;
+    *(out->last ? &out->last->next : &out->first) = block;
+    out->last = block;
+}
+
+static bool gather(SpryStream *stream, const uint8_t *data, size_t len) {
+    SpryBlock *block = stream->out.last;
+    if (!block || len > block->capacity - block->len) {
+        block = stream->loop->spare ? g_steal_pointer(&stream->loop->spare) : spry_block_new(GATHER_SIZE);
+        if (!block)
+            return false;
+        block->len = 0;
+        enqueue(&stream->out, block);
+    }
+    memcpy(block->data + block->len, data, len);
+    block->len += len;
+    return true;
+}
+
+void spry_stream_write(SpryStream *stream, SpryBuffer *bytes) {
+    if (bytes->len && !stream->out.broken) {
+        stream->out.unsent += bytes->len;
+        if (bytes->len > COPY_LIMIT)
+            enqueue(&stream->out, spry_buffer_steal(bytes));
+        else if (!gather(stream, bytes->data, bytes->len))
+            spry_stream_break_output(stream, ENOMEM);
+    }
+    spry_buffer_clear(bytes);
+}
+
+static void recycle(SpryLoop *loop, SpryBlock *block) {
+    block->next = NULL;
+    if (!loop->spare && block->capacity >= GATHER_SIZE && block->capacity < 2 * (size_t)GATHER_SIZE)
+        loop->spare = block;
+    else
+        spry_block_free(block);
+}
+
+static void advance(SpryStream *stream, size_t sent) {
+    SpryOutput *out = &stream->out;
+    out->sent += sent;
+    out->unsent -= sent;
+    out->start += sent;
+    while (out->first && out->start >= out->first->len) {
+        SpryBlock *block = out->first;
+        out->start -= block->len;
+        out->first = block->next;
+        recycle(stream->loop, block);
+    }
+    if (!out->first)
+        out->last = NULL;
+}
+
+static void send_once(SpryStream *stream) {
+    SpryOutput *out = &stream->out;
+    struct iovec pieces[MAX_PIECES];
+    size_t count = 0, offered = 0, start = out->start;
+    for (SpryBlock *block = out->first; block && count < MAX_PIECES; block = block->next, start = 0) {
+        pieces[count++] = (struct iovec){ block->data + start, block->len - start };
+        offered += block->len - start;
+    }
+
+    ssize_t sent = count == 1
+                       ? send(stream->fd, pieces[0].iov_base, offered, MSG_NOSIGNAL)
+                       : sendmsg(stream->fd, &(struct msghdr){ .msg_iov = pieces, .msg_iovlen = count }, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN && errno != EINTR) {
+        spry_stream_break_output(stream, errno);
+        return;
+    }
+    advance(stream, (size_t)MAX(sent, 0));
+    out->blocked = sent != (ssize_t)offered;
+}
+
+void spry_stream_flush(SpryStream *stream) {
+    SpryOutput *out = &stream->out;
+    while (out->first && !out->blocked)
+        send_once(stream);
+    if (out->watch.on || out->first)
+        spry_watch_set(&out->watch, out->first != NULL);
+}
+
+void spry_stream_end_output(SpryStream *stream) {
+    shutdown(stream->fd, SHUT_WR);
+}
+
+size_t spry_stream_unacknowledged(const SpryStream *stream) {
+    int bytes = 0;
+    return ioctl(stream->fd, SIOCOUTQ, &bytes) == 0 ? (size_t)bytes : 0;
+}

@@ -1,0 +1,87 @@
+/* A connected socket that carries messages, for server and client alike. It lives on one loop.
+ *
+ * Input is read into the loop's scratch buffer, and output is gathered in the loop's spare block. A stream owns memory
+ * only for bytes that have to wait, so an idle one owns none. After any event it defers its owner's `update` job, which
+ * reads the state below, writes and flushes. */
+#ifndef SPRY_NET_STREAM_H
+#define SPRY_NET_STREAM_H
+
+#include "net/loop.h"
+#include "wire/framing.h"
+
+typedef struct SpryStream SpryStream;
+
+/* These may pause or stop the input, and must not close the stream. A frame's bytes last until they return. */
+typedef struct {
+    void (*message)(SpryStream *stream, const SpryFrame *frame);
+    /* Optional. A large frame has grown: false drops it, and the rest of it as that arrives. */
+    bool (*partial)(SpryStream *stream, const SpryFrame *frame);
+    /* The input cannot be followed any further, and has been stopped. */
+    void (*garbled)(SpryStream *stream, const char *why);
+} SpryStreamHandlers;
+
+typedef struct {
+    SpryWatch watch;
+    SpryBuffer waiting;     /* Bytes not yet delivered, ... */
+    size_t start;           /* ... from this offset on. */
+    size_t awaited;         /* The size of the partial frame that they begin with, if known. */
+    size_t to_drop;         /* What is still to come of a dropped frame. */
+    uint64_t received;      /* Bytes read so far. */
+    uint64_t delivered;     /* Bytes passed on so far, the frame being delivered included. */
+    SpryTime read_at;       /* When bytes last came. */
+    SpryTime partial_since; /* When the frame that is arriving began, or 0. */
+    bool paused;            /* The owner takes no messages. Only a frame that has begun is read on. */
+    bool stopped;           /* The owner takes none ever again. Bytes are read and discarded. */
+    bool ended;             /* Nothing more will come. */
+} SpryInput;
+
+typedef struct {
+    SpryWatch watch; /* On only after a short write. */
+    SpryBlock *first, *last;
+    size_t start;  /* Within `first`. */
+    size_t unsent; /* Bytes in those blocks. */
+    uint64_t sent; /* Bytes that the kernel has taken so far. */
+    bool blocked;
+    bool broken; /* Nothing more can be sent. Writes are discarded. */
+} SpryOutput;
+
+struct SpryStream {
+    SpryLoop *loop;
+    int fd;    /* -1 once closed. */
+    int error; /* The first errno that reading or writing met. */
+    const SpryStreamHandlers *handlers;
+    SpryJob *update;
+    size_t max_message;
+    SpryInput in;
+    SpryOutput out;
+};
+
+/* Takes `fd`, and starts to read. */
+void spry_stream_open(SpryStream *stream, SpryLoop *loop, int fd, const SpryStreamHandlers *handlers, SpryJob *update,
+                      size_t max_message);
+/* Drops whatever waits in either direction. Does nothing the second time. */
+void spry_stream_close(SpryStream *stream);
+
+/* Within `message`: returns the frame's message in memory that lasts as long as `arena`, or NULL if there is none. A
+ * large frame is not copied. */
+const uint8_t *spry_stream_keep(SpryStream *stream, const SpryFrame *frame, SpryArena *arena);
+
+/* Ends a pause, and delivers the frames that have waited. */
+void spry_stream_resume(SpryStream *stream);
+void spry_stream_stop_input(SpryStream *stream);
+
+/* Queues the contents of `bytes`, and empties it. */
+void spry_stream_write(SpryStream *stream, SpryBuffer *bytes);
+/* Sends as much as the kernel takes. */
+void spry_stream_flush(SpryStream *stream);
+
+/* Sends FIN. */
+void spry_stream_end_output(SpryStream *stream);
+/* How many sent bytes the peer has not acknowledged. */
+size_t spry_stream_unacknowledged(const SpryStream *stream);
+
+/* Between the files that implement a stream. */
+void spry_stream_read(SpryWatch *watch);
+void spry_stream_break_output(SpryStream *stream, int error);
+
+#endif

@@ -1,0 +1,33 @@
+/* Accepts connections on a thread of its own, and deals them out to the shards. No handler ever runs on that thread,
+ * so it also keeps the drain's time. */
+#ifndef SPRY_SERVER_ACCEPTOR_H
+#define SPRY_SERVER_ACCEPTOR_H
+
+#include "base/log.h"
+#include "net/loop.h"
+#include "net/socket.h"
+
+#include <spry/server.h>
+
+typedef struct SpryListener SpryListener;
+
+/* The acceptor thread's, apart from `loop` and `port`, which are constant. */
+typedef struct {
+    SpryServer *server;
+    SpryLoop *loop;
+    uint16_t port;
+    SpryListener *listeners;
+    unsigned listener_count; /* 0 once closed. */
+    uint32_t next_shard;
+    SpryTimer pause, drain;
+    SpryLogLimit log;
+} SpryAcceptor;
+
+/* These are for other threads. The first binds the port, and needs spry_acceptor_clear even if it fails. */
+bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error);
+void spry_acceptor_open(SpryAcceptor *acceptor);
+/* The times in the server's drain have changed. */
+void spry_acceptor_follow_drain(SpryAcceptor *acceptor);
+void spry_acceptor_clear(SpryAcceptor *acceptor);
+
+#endif

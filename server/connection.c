@@ -1,0 +1,245 @@
+#include "server/connection.h"
+
+#include "server/deadlines.h"
+#include "server/dispatch.h"
+#include "server/server.h"
+
+enum {
+    MAX_CALLS = 128,
+    MAX_BYTES = 4 << 20,
+};
+
+void spry_connection_give_up(SpryConnection *connection, const char *why) {
+    spry_warn_limited(&connection->shard->server->peer_log, "closing the connection from %s: %s",
+                      spry_address_text(&connection->peer).text, why);
+    spry_stream_stop_input(&connection->stream);
+}
+
+static void on_back(SpryJob *job) {
+    spry_connection_take_back(SPRY_CONTAINER_OF(job, SpryCall, back));
+}
+
+static SpryCall *new_call(SpryConnection *connection, SpryEnvelope envelope, const SpryHeader *header) {
+    SpryShard *shard = connection->shard;
+    SpryCall *call = spry_shard_new_call(shard);
+    if (!call) {
+        spry_connection_give_up(connection, "memory has run out");
+        return NULL;
+    }
+    call->loop = shard->loop;
+    call->settings = &shard->server->settings;
+    call->connection = connection;
+    call->envelope = envelope;
+    call->header = *header;
+    call->read_at = connection->stream.in.read_at;
+    call->back.run = on_back;
+    return call;
+}
+
+SpryCall *spry_connection_add_call(SpryConnection *connection, SpryEnvelope envelope, const SpryHeader *header) {
+    SpryCall *call = new_call(connection, envelope, header);
+    if (call) {
+        *connection->calls_end = call;
+        connection->calls_end = &call->next;
+        connection->call_count++;
+        connection->active_at = call->loop->now;
+    }
+    return call;
+}
+
+static void free_call(SpryConnection *connection, SpryCall *call) {
+    connection->call_bytes -= call->charged;
+    spry_shard_free_call(connection->shard, call);
+}
+
+void spry_connection_take_back(SpryCall *call) {
+    SpryConnection *connection = call->connection;
+    spry_connection_schedule(connection);
+    if (call->detached) {
+        connection->detached_count--;
+        free_call(connection, call);
+        return;
+    }
+
+    /* Its reply may have to wait for earlier ones, and its arguments need not. */
+    if (call->arena.blocks)
+        spry_arena_clear(&call->arena);
+    connection->call_bytes += call->reply.len - call->charged;
+    call->charged = call->reply.len;
+    call->out = false;
+    if (connection->oneway == call)
+        connection->oneway = NULL;
+}
+
+SpryCall *spry_connection_detach(SpryCall *call) {
+    SpryConnection *connection = call->connection;
+    SpryCall *stand_in = new_call(connection, call->envelope, &call->header), **place = &connection->calls;
+    while (*place != call)
+        place = &(*place)->next;
+    if (stand_in) {
+        stand_in->oneway = call->oneway;
+        *place = stand_in;
+        place = &stand_in->next;
+    } else {
+        connection->call_count--;
+        spry_stream_break_output(&connection->stream, 0);
+    }
+    *place = call->next;
+    if (!call->next)
+        connection->calls_end = place;
+
+    call->detached = true;
+    connection->detached_count++;
+    if (connection->oneway == call)
+        connection->oneway = NULL;
+    spry_connection_schedule(connection);
+    return stand_in;
+}
+
+size_t spry_connection_count_bytes(SpryConnection *connection) {
+    size_t bytes = connection->call_bytes + connection->stream.out.unsent + connection->stream.in.waiting.len;
+    long long change = (long long)bytes - (long long)connection->counted_bytes;
+    connection->counted_bytes = bytes;
+    return spry_shard_count_bytes(connection->shard, change);
+}
+
+/* Each of these limits is lifted by the connection's own progress, so no other loop ever has to wake it. */
+bool spry_connection_is_full(const SpryConnection *connection, size_t server_bytes) {
+    size_t unsent = connection->stream.out.unsent;
+    return connection->oneway || connection->call_count >= MAX_CALLS
+           || ((connection->calls || unsent) && connection->call_bytes + unsent >= MAX_BYTES)
+           || (unsent && server_bytes > spry_soft_limit(&connection->shard->server->settings));
+}
+
+static void send_ready_replies(SpryConnection *connection) {
+    SpryStream *stream = &connection->stream;
+    while (connection->calls && !connection->calls->out) {
+        SpryCall *call = connection->calls;
+        connection->calls = call->next;
+        connection->call_count--;
+        connection->active_at = stream->loop->now;
+        if (G_UNLIKELY(!call->reply.len && !call->oneway)) {
+            /* The next reply would be taken for this one. */
+            spry_connection_give_up(connection, "memory has run out");
+            spry_stream_close(stream);
+        }
+        spry_stream_write(stream, &call->reply);
+        free_call(connection, call);
+    }
+    if (!connection->calls)
+        connection->calls_end = &connection->calls;
+    spry_stream_flush(stream);
+}
+
+static void apply_backpressure(SpryConnection *connection) {
+    SpryInput *in = &connection->stream.in;
+    if (spry_connection_is_full(connection, spry_connection_count_bytes(connection))) {
+        in->paused = !in->stopped;
+    } else if (in->paused) {
+        spry_stream_resume(&connection->stream);
+        spry_connection_schedule(connection);
+    }
+}
+
+/* Closing a socket that has unread input resets it, which destroys what the peer has not received yet. So after FIN
+ * the input is discarded until the peer has everything, or closes. */
+static void close_if_done(SpryConnection *connection) {
+    SpryStream *stream = &connection->stream;
+    if (stream->fd < 0 || !stream->in.stopped)
+        return;
+    if (!stream->out.broken && (connection->calls || stream->out.unsent))
+        return;
+    if (!stream->in.ended && !stream->out.broken) {
+        if (!connection->lingering)
+            spry_stream_end_output(stream);
+        connection->lingering = true;
+        if (spry_stream_unacknowledged(stream))
+            return;
+    }
+    spry_stream_close(stream);
+}
+
+/* The drain does not wait for detached calls. */
+static void free_if_done(SpryConnection *connection) {
+    SpryShard *shard = connection->shard;
+    if (connection->stream.fd >= 0 || connection->calls || connection->update.deferred)
+        return;
+    if (connection->busy) {
+        connection->busy = false;
+        shard->busy--;
+        atomic_fetch_sub(&shard->server->connections, 1);
+    }
+    spry_connection_count_bytes(connection);
+    if (!connection->detached_count) {
+        spry_timer_set(&connection->timer, SPRY_NEVER);
+        g_queue_unlink(&shard->connections, &connection->link);
+        g_free(connection);
+    }
+    spry_shard_check_drained(shard);
+}
+
+static void abandon(SpryConnection *connection) {
+    SpryStream *stream = &connection->stream;
+    bool had_unsent = stream->out.unsent;
+    unsigned calls = spry_abandon_calls(connection);
+    send_ready_replies(connection);
+    spry_stream_close(stream);
+
+    SpryDrain *drain = &connection->shard->server->drain;
+    pthread_mutex_lock(&drain->lock);
+    drain->abandoned_calls += calls;
+    drain->abandoned_connections += had_unsent;
+    pthread_mutex_unlock(&drain->lock);
+}
+
+static void update(SpryJob *job) {
+    SpryConnection *connection = SPRY_CONTAINER_OF(job, SpryConnection, update);
+    if (G_UNLIKELY(connection->shard->abandoning))
+        abandon(connection);
+    send_ready_replies(connection);
+    apply_backpressure(connection);
+    close_if_done(connection);
+    if (!connection->update.deferred)
+        spry_apply_deadlines(connection);
+    free_if_done(connection);
+}
+
+static void on_timer(SpryTimer *timer) {
+    spry_connection_schedule(SPRY_CONTAINER_OF(timer, SpryConnection, timer));
+}
+
+/* Until the connection is on its loop, `stream.fd` carries the socket and `update` this job. */
+static void attach(SpryJob *job) {
+    SpryConnection *connection = SPRY_CONTAINER_OF(job, SpryConnection, update);
+    SpryShard *shard = connection->shard;
+    connection->update.run = update;
+    connection->active_at = shard->loop->now;
+    spry_stream_open(&connection->stream, shard->loop, connection->stream.fd, &spry_request_handlers,
+                     &connection->update, shard->server->settings.max_message);
+    spry_timer_init(&connection->timer, shard->loop, on_timer);
+    g_queue_push_tail_link(&shard->connections, &connection->link);
+    shard->busy++;
+    spry_connection_schedule(connection);
+}
+
+void spry_connection_start(SpryShard *shard, int fd, const SpryAddress *peer) {
+    SpryConnection *connection = g_new(SpryConnection, 1);
+    *connection = (SpryConnection){
+        .shard = shard,
+        .link.data = connection,
+        .peer = *peer,
+        .update.run = attach,
+        .stream.fd = fd,
+        .calls_end = &connection->calls,
+        .serve_until = UINT64_MAX,
+        .quiet_by = SPRY_NEVER,
+        .busy = true,
+    };
+    atomic_fetch_add(&shard->server->connections, 1);
+    spry_loop_post(shard->loop, &connection->update);
+}
+
+void spry_connection_drain(SpryConnection *connection) {
+    connection->serve_until = connection->stream.in.received;
+    spry_connection_schedule(connection);
+}

@@ -1,0 +1,70 @@
+/* A client's connection. It belongs to its shard's loop, and outlives its socket until every call is back.
+ *
+ * Events only note what happened and schedule the connection. Its update then runs once at the end of the turn: it
+ * sends the replies that are ready in one write, resumes reading, applies the timeouts, and closes or frees. */
+#ifndef SPRY_SERVER_CONNECTION_H
+#define SPRY_SERVER_CONNECTION_H
+
+#include "net/socket.h"
+#include "net/stream.h"
+#include "server/shard.h"
+
+struct SpryConnection {
+    SpryShard *shard;
+    GList link; /* In the shard's connections. */
+    SpryAddress peer;
+    SpryJob update;
+    SpryTimer timer;
+    SpryStream stream;
+
+    SpryCall *calls, **calls_end; /* In request order, until their replies are written. */
+    unsigned call_count;
+    unsigned detached_count; /* Calls given up on that are still out. */
+    size_t call_bytes;       /* What calls of both sorts hold. */
+    size_t counted_bytes;    /* What the shard was last told of all that the connection holds. */
+    SpryCall *oneway;        /* What follows waits for this call. */
+
+    SpryTime active_at;   /* When a request last came or a reply last left. */
+    SpryTime taken_at;    /* When the peer was last seen to take bytes; 0 while none wait for it. */
+    uint64_t taken;       /* How many it had taken then. */
+    uint64_t serve_until; /* Requests that end past this offset of the input came after the listeners closed. */
+    SpryTime quiet_by;    /* In a drain: when to stop waiting for a pause in requests. */
+    bool lingering;       /* FIN has been sent. */
+    bool busy;            /* Counted in the shard's `busy`. */
+};
+
+/* Any thread. Takes `fd`. */
+void spry_connection_start(SpryShard *shard, int fd, const SpryAddress *peer);
+
+static inline void spry_connection_schedule(SpryConnection *connection) {
+    spry_loop_defer(connection->shard->loop, &connection->update);
+}
+
+/* The listeners have closed. */
+void spry_connection_drain(SpryConnection *connection);
+
+/* Takes no more requests, says why in the log, and closes once the earlier ones are answered. */
+void spry_connection_give_up(SpryConnection *connection, const char *why);
+
+/* Appends a call for `header`, whose name the caller keeps valid. NULL, after giving up, if memory has run out. */
+SpryCall *spry_connection_add_call(SpryConnection *connection, SpryEnvelope envelope, const SpryHeader *header);
+
+/* A call is no longer out. */
+void spry_connection_take_back(SpryCall *call);
+
+/* Stops waiting for a call that is out. Returns the stand-in that takes its place, for the caller to give a reply; or
+ * NULL, after closing the connection, if memory has run out. */
+SpryCall *spry_connection_detach(SpryCall *call);
+
+/* Brings the server's count of buffered bytes up to date, and returns it. */
+size_t spry_connection_count_bytes(SpryConnection *connection);
+
+/* Whether the connection is at a limit, and must take no further request for now. */
+bool spry_connection_is_full(const SpryConnection *connection, size_t server_bytes);
+
+/* Above this many buffered bytes, the server keeps what is left for connections that hold nothing. */
+static inline size_t spry_soft_limit(const SpryServerOptions *settings) {
+    return settings->max_buffered - settings->max_buffered / 8;
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* Turns a connection's frames into calls: finds the method, refuses what cannot be served, and starts the rest. */
+#ifndef SPRY_SERVER_DISPATCH_H
+#define SPRY_SERVER_DISPATCH_H
+
+#include "net/stream.h"
+
+/* For the stream of a SpryConnection. */
+extern const SpryStreamHandlers spry_request_handlers;
+
+#endif

@@ -1,0 +1,184 @@
+#include "server/drain.h"
+
+#include "server/deadlines.h"
+#include "server/server.h"
+
+#include <spry/shutdown.h>
+
+/* How long after the deadline the loops get to close their connections and count what they left. */
+#define LAST_WORDS (250 * SPRY_MS)
+
+/* With the lock held. */
+static void stop_by(SpryServer *server, SpryTime deadline) {
+    SpryDrain *drain = &server->drain;
+    if (drain->stopping && deadline >= drain->deadline)
+        return;
+    if (!drain->stopping)
+        drain->close_at = spry_after(spry_now(), server->settings.drain_delay_ms);
+    drain->stopping = true;
+    drain->deadline = deadline;
+    drain->close_at = MIN(drain->close_at, deadline);
+    if (server->started)
+        spry_acceptor_follow_drain(&server->acceptor);
+    pthread_cond_broadcast(&drain->changed);
+}
+
+/* With the lock held. The grace begins when the listeners close. */
+static SpryTime deadline_after(SpryServer *server, uint32_t grace_ms) {
+    SpryTime now = spry_now();
+    SpryTime close_at = server->drain.stopping ? server->drain.close_at
+                                               : spry_after(now, server->settings.drain_delay_ms);
+    return spry_after(MAX(now, close_at), grace_ms);
+}
+
+void spry_server_stop(SpryServer *server, uint32_t grace_ms) {
+    g_return_if_fail(server);
+    pthread_mutex_lock(&server->drain.lock);
+    stop_by(server, deadline_after(server, grace_ms));
+    pthread_mutex_unlock(&server->drain.lock);
+}
+
+/* With the lock held. A loop that is waiting here itself does not count. */
+static unsigned undrained_shards(const SpryServer *server) {
+    unsigned count = 0;
+    for (uint32_t i = 0; i < server->settings.io_threads; i++)
+        count += !server->shards[i].drained && server->shards[i].loop != spry_loop_current();
+    return count;
+}
+
+static void describe(GString *text, unsigned count, const char *singular, const char *plural) {
+    if (count)
+        g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", count, count == 1 ? singular : plural);
+}
+
+static bool wait_for_connections(SpryServer *server, GError **error) {
+    SpryCall *own = spry_call_current();
+    if (own && own->settings == &server->settings && !spry_loop_current())
+        spry_loop_call(own->loop, spry_excuse_call, own);
+
+    SpryDrain *drain = &server->drain;
+    pthread_mutex_lock(&drain->lock);
+    while (undrained_shards(server)) {
+        SpryTime until = MIN(drain->deadline, SPRY_NEVER - LAST_WORDS) + LAST_WORDS;
+        if (!spry_cond_wait_until(&drain->changed, &drain->lock, until))
+            break;
+    }
+    g_autoptr(GString) left = g_string_new(NULL);
+    describe(left, drain->abandoned_calls, "unanswered call", "unanswered calls");
+    describe(left, drain->abandoned_connections, "connection with unsent replies", "connections with unsent replies");
+    describe(left, undrained_shards(server), "IO loop stuck in a handler", "IO loops stuck in handlers");
+    pthread_mutex_unlock(&drain->lock);
+
+    if (left->len)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s abandoned %s", server->address,
+                    left->str);
+    return left->len == 0;
+}
+
+/* Workers may still be in handlers whose calls timed out. The deadline can move while this waits. */
+static bool wait_for_workers(SpryServer *server, GError **error) {
+    enum {
+        SLICE_MS = 100,
+    };
+    spry_pool_shutdown(server->pool);
+    for (;;) {
+        pthread_mutex_lock(&server->drain.lock);
+        uint32_t left_ms = spry_ms_until(server->drain.deadline);
+        pthread_mutex_unlock(&server->drain.lock);
+        if (spry_pool_wait(server->pool, SLICE_MS))
+            return true;
+        if (left_ms <= SLICE_MS)
+            break;
+    }
+    g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running", server->address);
+    return false;
+}
+
+bool spry_server_wait(SpryServer *server, GError **error) {
+    g_return_val_if_fail(server && server->started, false);
+    return wait_for_connections(server, error) && wait_for_workers(server, error);
+}
+
+static bool announce_hook(void *data, uint32_t timeout_ms, GError **error G_GNUC_UNUSED) {
+    SpryServer *server = data;
+    pthread_mutex_lock(&server->drain.lock);
+    server->drain.by_shutdown = true;
+    stop_by(server, MIN(deadline_after(server, server->settings.drain_timeout_ms), spry_after(spry_now(), timeout_ms)));
+    pthread_cond_broadcast(&server->drain.changed);
+    pthread_mutex_unlock(&server->drain.lock);
+    return true;
+}
+
+static bool connections_hook(void *server, uint32_t timeout_ms G_GNUC_UNUSED, GError **error) {
+    return wait_for_connections(server, error);
+}
+
+static bool workers_hook(void *server, uint32_t timeout_ms G_GNUC_UNUSED, GError **error) {
+    return wait_for_workers(server, error);
+}
+
+static uint64_t add_hook(SpryServer *server, SpryStage stage, SpryShutdownHook hook) {
+    return spry_shutdown_add(stage, hook, spry_server_ref(server), (GDestroyNotify)spry_server_unref);
+}
+
+void spry_drain_enable(SpryServer *server) {
+    SpryDrain *drain = &server->drain;
+    pthread_mutex_lock(&drain->lock);
+    server->started = true;
+    if (drain->stopping)
+        spry_acceptor_follow_drain(&server->acceptor);
+    pthread_mutex_unlock(&drain->lock);
+
+    drain->hooks[0] = add_hook(server, SPRY_STAGE_ANNOUNCE, announce_hook);
+    if (!drain->hooks[0]) /* The process is shutting down already. */
+        announce_hook(server, server->settings.drain_timeout_ms, NULL);
+    drain->hooks[1] = add_hook(server, SPRY_STAGE_SERVERS, connections_hook);
+    drain->hooks[2] = add_hook(server, SPRY_STAGE_WORKERS, workers_hook);
+}
+
+void spry_drain_finish(SpryServer *server) {
+    pthread_mutex_lock(&server->drain.lock);
+    if (!server->drain.stopping)
+        stop_by(server, deadline_after(server, server->settings.drain_timeout_ms));
+    pthread_mutex_unlock(&server->drain.lock);
+
+    spry_server_wait(server, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(server->drain.hooks); i++)
+        spry_shutdown_remove(server->drain.hooks[i]);
+}
+
+/* Waits until the server is stopped, and says whether the process's shutdown has got to it before it drained. */
+static bool await_end(SpryServer *server) {
+    SpryDrain *drain = &server->drain;
+    pthread_mutex_lock(&drain->lock);
+    while (!drain->by_shutdown && undrained_shards(server))
+        if (!spry_cond_wait_until(&drain->changed, &drain->lock, drain->deadline))
+            break;
+    bool by_shutdown = drain->by_shutdown;
+    pthread_mutex_unlock(&drain->lock);
+    return by_shutdown;
+}
+
+bool spry_server_run(SpryServer *server, GError **error) {
+    g_return_val_if_fail(server, false);
+    const SpryServerOptions *settings = &server->settings;
+    uint64_t total_ms = (uint64_t)settings->drain_delay_ms + settings->drain_timeout_ms;
+    if (!spry_shutdown_on_signals(total_ms < SPRY_NONE ? (uint32_t)total_ms : SPRY_UNLIMITED, error)
+        || !(server->started || spry_server_start(server, error)))
+        return false;
+
+    if (!await_end(server))
+        return spry_server_wait(server, error);
+    g_autoptr(GError) failure = NULL, left = NULL;
+    if (spry_shutdown_wait(&failure))
+        return spry_server_wait(server, error);
+
+    /* After a second signal the hooks are still waiting, and have not said for what. */
+    pthread_mutex_lock(&server->drain.lock);
+    stop_by(server, spry_now());
+    pthread_mutex_unlock(&server->drain.lock);
+    if (!wait_for_connections(server, &left) && !strstr(failure->message, left->message))
+        g_prefix_error(&failure, "%s: ", left->message);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}

@@ -1,0 +1,85 @@
+/* The standard flags of a server. */
+#include "base/units.h"
+
+#include <spry/server.h>
+
+typedef struct {
+    const char *name;
+    SpryUnit unit;
+    size_t offset;
+    bool may_be_off; /* Takes "none". */
+    const char *help;
+} Flag;
+
+#define FIELD(name) offsetof(SpryServerOptions, name)
+
+static const Flag flags[] = {
+    { "port", SPRY_UNIT_COUNT, FIELD(port), false, "Port to listen on; 0 picks a free one (9090)" },
+    { "backlog", SPRY_UNIT_COUNT, FIELD(backlog), false, "Connections that may wait to be accepted (4096)" },
+    { "io-threads", SPRY_UNIT_COUNT, FIELD(io_threads), false, "IO loops (one for each core)" },
+    { "workers", SPRY_UNIT_COUNT, FIELD(workers), false, "Threads that run handlers (200)" },
+    { "queue", SPRY_UNIT_COUNT, FIELD(queue), false, "Calls that may wait for a worker; more are rejected (1000)" },
+    { "queue-timeout", SPRY_UNIT_DURATION, FIELD(queue_timeout_ms), true, "Longest wait for a worker (none)" },
+    { "task-timeout", SPRY_UNIT_DURATION, FIELD(task_timeout_ms), true, "Longest time to answer a call (none)" },
+    { "idle-timeout", SPRY_UNIT_DURATION, FIELD(idle_timeout_ms), true, "Close a connection idle this long (none)" },
+    { "read-timeout", SPRY_UNIT_DURATION, FIELD(read_timeout_ms), true, "Close a peer that stalls this long (30s)" },
+    { "max-message", SPRY_UNIT_BYTES, FIELD(max_message), true, "Largest request (64MiB)" },
+    { "max-decoded", SPRY_UNIT_BYTES, FIELD(max_decoded), true, "Memory for one request's values (8MiB + 32x size)" },
+    { "max-buffered", SPRY_UNIT_BYTES, FIELD(max_buffered), true, "Request and reply bytes held in all (1GiB)" },
+    { "max-connections", SPRY_UNIT_COUNT, FIELD(max_connections), true, "Close connections beyond this many (none)" },
+    { "drain-delay", SPRY_UNIT_DURATION, FIELD(drain_delay_ms), false, "Keep serving this long after a signal (0)" },
+    { "drain-timeout", SPRY_UNIT_DURATION, FIELD(drain_timeout_ms), true, "Then give calls in flight this long (30s)" },
+};
+
+static const char *const placeholders[] = {
+    [SPRY_UNIT_COUNT] = "N",
+    [SPRY_UNIT_BYTES] = "SIZE",
+    [SPRY_UNIT_DURATION] = "TIME",
+};
+
+static gboolean set_quantity(const char *name, const char *text, void *options, GError **error) {
+    const Flag *flag = flags;
+    while (!g_str_has_suffix(name, flag->name)) /* GLib also takes the group's name as a prefix. */
+        flag++;
+
+    bool is_size = flag->unit == SPRY_UNIT_BYTES;
+    uint64_t value = SPRY_UNLIMITED;
+    if (!(flag->may_be_off && strcmp(text, "none") == 0)
+        && !spry_parse_quantity(name, text, flag->unit, is_size ? SIZE_MAX / 2 : INT32_MAX, &value, error))
+        return false;
+
+    void *field = (char *)options + flag->offset;
+    if (is_size)
+        *(size_t *)field = value ? value : SPRY_NONE;
+    else
+        *(uint32_t *)field = value ? (uint32_t)value : SPRY_NONE;
+    return true;
+}
+
+static gboolean set_host(const char *name G_GNUC_UNUSED, const char *text, void *options,
+                         GError **error G_GNUC_UNUSED) {
+    ((SpryServerOptions *)options)->host = g_intern_string(text);
+    return true;
+}
+
+static void add_entry(GOptionGroup *group, GOptionEntry entry) {
+    g_option_group_add_entries(group, (GOptionEntry[]){ entry, { 0 } });
+}
+
+/* GOptionEntry holds a function in a data pointer, which POSIX allows and ISO C does not. */
+static void add_callback(GOptionGroup *group, const char *name, GOptionArgFunc set, const char *help,
+                         const char *placeholder) {
+    add_entry(group, (GOptionEntry){ name, 0, 0, G_OPTION_ARG_CALLBACK, __extension__(void *) set, help, placeholder });
+}
+
+GOptionGroup *spry_server_option_group(SpryServerOptions *options) {
+    g_return_val_if_fail(options, NULL);
+
+    GOptionGroup *group = g_option_group_new("server", "Server Options:", "Show server options", options, NULL);
+    add_callback(group, "host", set_host, "Name or address to listen on; * for all (127.0.0.1)", "HOST");
+    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++)
+        add_callback(group, flag->name, set_quantity, flag->help, placeholders[flag->unit]);
+    add_entry(group, (GOptionEntry){ "inline", 0, 0, G_OPTION_ARG_NONE, &options->run_inline,
+                                     "Run handlers on the IO loops; they must never block", NULL });
+    return group;
+}

@@ -1,0 +1,58 @@
+#include "server/router.h"
+
+enum {
+    HASHED_BYTES = 256, /* A peer's name may be of any length. */
+};
+
+static guint hash_name(const void *key) {
+    const SpryStr *name = key;
+    guint hash = (guint)name->len;
+    for (size_t i = 0; i < MIN(name->len, (size_t)HASHED_BYTES); i++)
+        hash = hash * 33 + (guchar)name->data[i];
+    return hash;
+}
+
+static gboolean names_equal(const void *a, const void *b) {
+    return spry_str_equal(*(const SpryStr *)a, *(const SpryStr *)b);
+}
+
+static void free_name(void *key) {
+    g_free((char *)((SpryStr *)key)->data);
+    g_free(key);
+}
+
+void spry_router_init(SpryRouter *router) {
+    router->services = g_ptr_array_new_with_free_func((GDestroyNotify)spry_service_free);
+    router->routes = g_hash_table_new_full(hash_name, names_equal, free_name, NULL);
+}
+
+void spry_router_clear(SpryRouter *router) {
+    g_hash_table_unref(router->routes);
+    g_ptr_array_unref(router->services);
+}
+
+/* Takes `name`. */
+static void add_route(SpryRouter *router, char *name, SpryRoute *route) {
+    SpryStr key = spry_str(name);
+    g_hash_table_insert(router->routes, g_memdup2(&key, sizeof key), route);
+}
+
+bool spry_router_add(SpryRouter *router, SpryService *service, GError **error) {
+    for (guint i = 0; i < router->services->len; i++) {
+        if (strcmp(((SpryService *)router->services->pdata[i])->name, service->name) == 0) {
+            g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
+                        "the server has a service named %s already; rename one with spry_service_set_name",
+                        service->name);
+            spry_service_free(service);
+            return false;
+        }
+    }
+
+    for (SpryRoute *route = service->routes; route < service->routes + service->count; route++) {
+        add_route(router, g_strconcat(service->name, ":", route->method->name, NULL), route);
+        if (router->services->len == 0)
+            add_route(router, g_strdup(route->method->name), route);
+    }
+    g_ptr_array_add(router->services, service);
+    return true;
+}

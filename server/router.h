@@ -1,0 +1,23 @@
+/* Finds the method that a request names. Any thread may look up once nothing is added any more. */
+#ifndef SPRY_SERVER_ROUTER_H
+#define SPRY_SERVER_ROUTER_H
+
+#include "server/service.h"
+
+typedef struct {
+    GPtrArray *services;
+    GHashTable *routes; /* By `NAME:method`, and for the first service by `method` too. */
+} SpryRouter;
+
+void spry_router_init(SpryRouter *router);
+void spry_router_clear(SpryRouter *router);
+
+/* Takes `service`, even on failure. */
+bool spry_router_add(SpryRouter *router, SpryService *service, GError **error);
+
+/* NULL if no service has that method. */
+static inline const SpryRoute *spry_router_find(const SpryRouter *router, SpryStr name) {
+    return g_hash_table_lookup(router->routes, &name);
+}
+
+#endif

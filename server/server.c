@@ -1,0 +1,126 @@
+/* Makes, starts and frees a server. */
+#include "server/server.h"
+
+#include "base/thread.h"
+#include "server/drain.h"
+#include "server/settings.h"
+
+#include "pool/pool.h"
+
+#include <stdio.h>
+
+SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
+    SpryServerOptions settings;
+    if (!spry_server_settle(&settings, options, error))
+        return NULL;
+    SpryPool *pool = spry_pool_new(&SPRY_POOL_OPTIONS(.name = "thrift-worker", .max_threads = settings.workers,
+                                                      .max_queued = settings.queue ? settings.queue : SPRY_NONE),
+                                   error);
+    if (!pool)
+        return NULL;
+
+    SpryServer *server = g_new(SpryServer, 1);
+    *server = (SpryServer){
+        .references = 1,
+        .settings = settings,
+        .pool = pool,
+        .shards = g_new0(SpryShard, settings.io_threads),
+        .drain = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .deadline = SPRY_NEVER },
+    };
+    spry_router_init(&server->router);
+    return server;
+}
+
+bool spry_server_add(SpryServer *server, SpryService *service, GError **error) {
+    g_return_val_if_fail(server && service && !server->started, false);
+    if (server->settings.run_inline)
+        spry_service_set_inline(service, NULL, NULL);
+    return spry_router_add(&server->router, service, error);
+}
+
+/* The acceptor goes first, since it posts to the shards. */
+static void stop_threads(SpryServer *server) {
+    spry_acceptor_clear(&server->acceptor);
+    for (uint32_t i = 0; i < server->settings.io_threads; i++)
+        spry_shard_clear(&server->shards[i]);
+}
+
+static bool start_threads(SpryServer *server, GError **error) {
+    if (!spry_acceptor_init(&server->acceptor, server, error))
+        return false;
+    for (uint32_t i = 0; i < server->settings.io_threads; i++)
+        if (!spry_shard_init(&server->shards[i], server, i + 1, error))
+            return false;
+    return true;
+}
+
+bool spry_server_start(SpryServer *server, GError **error) {
+    g_return_val_if_fail(server && !server->started, false);
+    if (server->router.services->len == 0) {
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the server has no service; add one with spry_server_add");
+        return false;
+    }
+    if (!start_threads(server, error)) {
+        stop_threads(server);
+        return false;
+    }
+
+    server->address = spry_address_join(server->settings.host, server->acceptor.port);
+    atomic_fetch_add(&server->references, server->settings.io_threads); /* The shards'. */
+    spry_acceptor_open(&server->acceptor);
+    spry_drain_enable(server);
+    if (server->settings.on_ready)
+        server->settings.on_ready(server, server->settings.data);
+    return true;
+}
+
+uint16_t spry_server_port(const SpryServer *server) {
+    g_return_val_if_fail(server && server->started, 0);
+    return server->acceptor.port;
+}
+
+const char *spry_server_address(const SpryServer *server) {
+    g_return_val_if_fail(server && server->started, NULL);
+    return server->address;
+}
+
+void spry_server_print_ready(SpryServer *server, void *data G_GNUC_UNUSED) {
+    printf("listening on %s\n", spry_server_address(server));
+    fflush(stdout);
+}
+
+void spry_server_free(SpryServer *server) {
+    if (!server)
+        return;
+    if (server->started)
+        spry_drain_finish(server);
+    spry_server_unref(server);
+}
+
+SpryServer *spry_server_ref(SpryServer *server) {
+    atomic_fetch_add(&server->references, 1);
+    return server;
+}
+
+static void destroy(void *data) {
+    SpryServer *server = data;
+    stop_threads(server);
+    spry_pool_shutdown(server->pool);
+    spry_pool_unref(server->pool);
+    spry_router_clear(&server->router);
+    g_free(server->shards);
+    g_free(server->address);
+    g_free(server);
+}
+
+/* A loop cannot join itself. It holds the last reference only when a call outlived the server; if no thread is to be
+ * had even then, the idle loops stay. */
+void spry_server_unref(SpryServer *server) {
+    if (atomic_fetch_sub(&server->references, 1) != 1)
+        return;
+    pthread_t reaper;
+    if (!spry_loop_current())
+        destroy(server);
+    else if (spry_thread_start(&reaper, "thrift-reaper", destroy, server, NULL))
+        pthread_detach(reaper);
+}

@@ -1,0 +1,48 @@
+/* The parts of a server, and what they share.
+ *
+ * The program, each shutdown hook and each shard hold a reference. A shard keeps its own until its last call is back,
+ * so a handler may answer however late it likes. */
+#ifndef SPRY_SERVER_SERVER_H
+#define SPRY_SERVER_SERVER_H
+
+#include "base/log.h"
+#include "server/acceptor.h"
+#include "server/router.h"
+#include "server/shard.h"
+
+typedef struct {
+    pthread_mutex_t lock; /* Guards the rest. */
+    pthread_cond_t changed;
+    bool stopping;
+    bool by_shutdown;  /* The process's hooks are running. */
+    SpryTime close_at; /* When the listeners close. */
+    SpryTime deadline; /* When what is left is abandoned. */
+    unsigned abandoned_calls;
+    unsigned abandoned_connections; /* Those with replies that the peer had not taken. */
+    uint64_t hooks[3];
+} SpryDrain;
+
+struct SpryServer {
+    atomic_uint references;
+
+    /* Constant once the server has started. */
+    SpryServerOptions settings;
+    SpryRouter router;
+    SpryPool *pool;
+    SpryShard *shards; /* One for each IO thread. */
+    char *address;
+    bool started; /* Set under the drain's lock. */
+
+    SpryAcceptor acceptor;
+    SpryDrain drain;
+
+    atomic_uint connections;
+    atomic_llong buffered; /* Request and reply bytes, less what shards have not reported yet. */
+    SpryLogLimit peer_log;
+};
+
+/* Any thread. */
+SpryServer *spry_server_ref(SpryServer *server);
+void spry_server_unref(SpryServer *server);
+
+#endif

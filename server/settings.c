@@ -1,0 +1,53 @@
+#include "server/settings.h"
+
+#include "base/options.h"
+#include "base/thread.h"
+#include "wire/framing.h"
+
+enum {
+    MAX_IO_THREADS = 1024,
+    MAX_WORKERS = 100000,
+};
+
+static uint32_t limit_option(uint32_t value, uint32_t fallback) {
+    return value == SPRY_NONE ? SPRY_UNLIMITED : spry_option(value, fallback);
+}
+
+static bool check_range(const char *name, size_t value, size_t least, size_t most, GError **error) {
+    if (value < least)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at least %zu", name, value, least);
+    else if (value > most)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at most %zu", name, value, most);
+    return value >= least && value <= most;
+}
+
+bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *options, GError **error) {
+    SpryServerOptions *s = settings;
+    if (!spry_options_copy(s, sizeof *s, options, "SPRY_SERVER_OPTIONS", error))
+        return false;
+
+    s->host = g_intern_string(s->host ? s->host : "127.0.0.1");
+    s->max_message = spry_size_option(s->max_message, SPRY_DEFAULT_MAX_MESSAGE);
+    s->max_decoded = spry_size_option(s->max_decoded, 0);
+    s->max_buffered = spry_size_option(s->max_buffered, 1 << 30);
+    s->port = spry_option(s->port, 9090);
+    s->backlog = MIN(spry_option(s->backlog, 4096), INT32_MAX);
+    s->io_threads = spry_option(s->io_threads, spry_core_count());
+    s->workers = spry_option(s->workers, 200);
+    s->queue = spry_option(s->queue, 1000);
+    s->max_connections = limit_option(s->max_connections, SPRY_UNLIMITED);
+    s->queue_timeout_ms = limit_option(s->queue_timeout_ms, SPRY_UNLIMITED);
+    s->task_timeout_ms = limit_option(s->task_timeout_ms, SPRY_UNLIMITED);
+    s->idle_timeout_ms = limit_option(s->idle_timeout_ms, SPRY_UNLIMITED);
+    s->read_timeout_ms = limit_option(s->read_timeout_ms, 30000);
+    s->drain_delay_ms = spry_option(s->drain_delay_ms, 0);
+    s->drain_timeout_ms = spry_option(s->drain_timeout_ms, 30000);
+
+    return check_range("port", s->port, 0, UINT16_MAX, error)
+           && check_range("io_threads", s->io_threads, 1, MAX_IO_THREADS, error)
+           && check_range("workers", s->workers, 1, MAX_WORKERS, error)
+           && check_range("queue", s->queue, 0, INT32_MAX, error)
+           && check_range("max_message", s->max_message, 1, SIZE_MAX, error)
+           && check_range("max_buffered", s->max_buffered, 1, SIZE_MAX, error)
+           && check_range("drain_delay_ms", s->drain_delay_ms, 0, INT32_MAX, error);
+}

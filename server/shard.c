@@ -1,0 +1,125 @@
+#include "server/shard.h"
+
+#include "pool/pool.h"
+#include "server/connection.h"
+#include "server/server.h"
+#include "wire/exception.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_BATCH = 64, /* So that a long turn does not delay its first request for long. */
+    MAX_SPARE_CALLS = SPRY_EXACT_ALLOCATIONS ? 0 : 1024,
+    REPORT_STEP = 16 << 10, /* Smaller changes stay here, so that loops do not fight over the server's count. */
+};
+
+static void submit_batch(SpryShard *shard) {
+    SpryTask *refused = g_steal_pointer(&shard->batch);
+    shard->batch_end = &shard->batch;
+    shard->batch_len = 0;
+    if (!refused)
+        return;
+
+    SpryStatus status = spry_pool_offer(shard->server->pool, &refused);
+    while (refused) {
+        SpryCall *call = SPRY_CONTAINER_OF(refused, SpryCall, task);
+        refused = refused->next;
+        spry_call_set_error(call, SPRY_EXCEPTION_INTERNAL_ERROR, "%s",
+                            status == SPRY_OVERLOADED ? SPRY_TEXT_OVERLOADED ": the workers are busy and the queue full"
+                                                      : SPRY_TEXT_SHUTTING_DOWN);
+        spry_connection_take_back(call);
+    }
+}
+
+static void on_turn_end(SpryJob *job) {
+    submit_batch(SPRY_CONTAINER_OF(job, SpryShard, submit));
+}
+
+void spry_shard_submit(SpryShard *shard, SpryCall *call) {
+    *shard->batch_end = &call->task;
+    shard->batch_end = &call->task.next;
+    if (++shard->batch_len == MAX_BATCH)
+        submit_batch(shard);
+    else
+        spry_loop_defer(shard->loop, &shard->submit);
+}
+
+bool spry_shard_init(SpryShard *shard, SpryServer *server, unsigned number, GError **error) {
+    g_autofree char *name = g_strdup_printf("thrift-io-%u", number);
+    *shard = (SpryShard){ .server = server, .submit.run = on_turn_end, .batch_end = &shard->batch };
+    shard->loop = spry_loop_start(name, error);
+    return shard->loop != NULL;
+}
+
+void spry_shard_clear(SpryShard *shard) {
+    spry_loop_stop(shard->loop);
+    while (shard->spare_calls)
+        free(spry_shard_new_call(shard));
+    *shard = (SpryShard){ 0 };
+}
+
+SpryCall *spry_shard_new_call(SpryShard *shard) {
+    SpryCall *call = shard->spare_calls;
+    if (call) {
+        shard->spare_calls = call->next;
+        shard->spare_count--;
+    } else {
+        call = malloc(sizeof *call);
+    }
+    if (call)
+        spry_call_init(call);
+    return call;
+}
+
+void spry_shard_free_call(SpryShard *shard, SpryCall *call) {
+    spry_call_clear(call);
+    if (shard->spare_count == MAX_SPARE_CALLS) {
+        free(call);
+        return;
+    }
+    call->next = shard->spare_calls;
+    shard->spare_calls = call;
+    shard->spare_count++;
+}
+
+size_t spry_shard_count_bytes(SpryShard *shard, long long change) {
+    SpryServer *server = shard->server;
+    shard->unreported += change;
+    /* A fall below what was reported is passed on at once: other loops must never refuse calls for bytes long gone. */
+    if (shard->unreported >= REPORT_STEP || shard->unreported < 0) {
+        atomic_fetch_add_explicit(&server->buffered, shard->unreported, memory_order_relaxed);
+        shard->unreported = 0;
+    }
+    return (size_t)(atomic_load_explicit(&server->buffered, memory_order_relaxed) + shard->unreported);
+}
+
+void spry_shard_drain(void *shard) {
+    SpryShard *self = shard;
+    self->draining = true;
+    for (GList *link = self->connections.head; link; link = link->next)
+        spry_connection_drain(link->data);
+    spry_shard_check_drained(self);
+}
+
+void spry_shard_abandon(void *shard) {
+    SpryShard *self = shard;
+    self->abandoning = true;
+    for (GList *link = self->connections.head; link; link = link->next)
+        spry_connection_schedule(link->data);
+}
+
+/* Letting go comes first, so that the thread which waits for the drain is the one to free the server. Whoever frees it
+ * joins this loop before. */
+void spry_shard_check_drained(SpryShard *shard) {
+    if (!shard->draining || shard->busy || shard->released)
+        return;
+    SpryServer *server = shard->server;
+    shard->released = g_queue_is_empty(&shard->connections);
+    if (shard->released)
+        spry_server_unref(server);
+
+    pthread_mutex_lock(&server->drain.lock);
+    shard->drained = true;
+    pthread_cond_broadcast(&server->drain.changed);
+    pthread_mutex_unlock(&server->drain.lock);
+}

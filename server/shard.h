@@ -1,0 +1,46 @@
+/* The part of a server that lives on one IO loop: its connections, its spare calls, and the batch for the pool. */
+#ifndef SPRY_SERVER_SHARD_H
+#define SPRY_SERVER_SHARD_H
+
+#include "server/call.h"
+
+/* The loop's, apart from `server` and `loop`, which are constant, and `drained`. */
+typedef struct {
+    SpryServer *server;
+    SpryLoop *loop;
+    GQueue connections; /* Closed ones too, until their calls are back. */
+    unsigned busy;      /* Those that the drain has to wait for. */
+    bool draining, abandoning;
+    bool released; /* It no longer holds the server. */
+    bool drained;  /* Guarded by the drain's lock. */
+
+    SpryJob submit;
+    SpryTask *batch, **batch_end;
+    unsigned batch_len;
+
+    SpryCall *spare_calls;
+    unsigned spare_count;
+    long long unreported; /* The change in buffered bytes that the server has not heard of. */
+} SpryShard;
+
+/* These two are for other threads. Clearing accepts a zeroed shard. */
+bool spry_shard_init(SpryShard *shard, SpryServer *server, unsigned number, GError **error);
+void spry_shard_clear(SpryShard *shard);
+
+/* NULL if memory has run out. */
+SpryCall *spry_shard_new_call(SpryShard *shard);
+void spry_shard_free_call(SpryShard *shard, SpryCall *call);
+
+/* Hands `call` to the pool, with the others of this turn. */
+void spry_shard_submit(SpryShard *shard, SpryCall *call);
+
+/* Counts a change in buffered bytes, and returns about how many the whole server holds. */
+size_t spry_shard_count_bytes(SpryShard *shard, long long change);
+
+/* The two steps of a drain, as jobs for the shard's loop. */
+void spry_shard_drain(void *shard);
+void spry_shard_abandon(void *shard);
+/* A connection has stopped being busy, or is gone. */
+void spry_shard_check_drained(SpryShard *shard);
+
+#endif
