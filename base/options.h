@@ -14,7 +14,12 @@ static inline uint32_t spry_option(uint32_t value, uint32_t fallback) {
     return value == SPRY_NONE ? 0 : value;
 }
 
-/* The same for a number of bytes, where SPRY_UNLIMITED gives SIZE_MAX. */
+/* The same for a limit, where SPRY_NONE means that there is none. */
+static inline uint32_t spry_limit_option(uint32_t value, uint32_t fallback) {
+    return value == SPRY_NONE ? SPRY_UNLIMITED : spry_option(value, fallback);
+}
+
+/* As spry_option for a number of bytes, where SPRY_UNLIMITED gives SIZE_MAX. */
 static inline size_t spry_size_option(size_t value, size_t fallback) {
     if (value == SPRY_UNLIMITED)
         return SIZE_MAX;

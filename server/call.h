@@ -8,6 +8,7 @@
 
 #include "net/loop.h"
 #include "server/service.h"
+#include "wire/exception.h"
 #include "wire/framing.h"
 
 #include <spry/pool.h>
@@ -67,7 +68,7 @@ SpryCall *spry_call_current(void);
 void spry_call_set_error(SpryCall *call, SpryExceptionType type, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* The texts of the two timeouts, which the loop or a worker may be first to notice. Each takes milliseconds. */
-#define SPRY_TEXT_QUEUE_TIMEOUT "The call was not run: it waited past the queue timeout of %u ms"
+#define SPRY_TEXT_QUEUE_TIMEOUT SPRY_TEXT_NOT_RUN "it waited past the queue timeout of %u ms"
 #define SPRY_TEXT_TASK_TIMEOUT "The call timed out: it was not answered within %u ms"
 
 /* For adapters: a reader of the arguments, and the two ways to answer. Neither does anything for a oneway. */

@@ -9,10 +9,6 @@ enum {
     MAX_WORKERS = 100000,
 };
 
-static uint32_t limit_option(uint32_t value, uint32_t fallback) {
-    return value == SPRY_NONE ? SPRY_UNLIMITED : spry_option(value, fallback);
-}
-
 static bool check_range(const char *name, size_t value, size_t least, size_t most, GError **error) {
     if (value < least)
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at least %zu", name, value, least);
@@ -35,11 +31,11 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     s->io_threads = spry_option(s->io_threads, spry_core_count());
     s->workers = spry_option(s->workers, 200);
     s->queue = spry_option(s->queue, 1000);
-    s->max_connections = limit_option(s->max_connections, SPRY_UNLIMITED);
-    s->queue_timeout_ms = limit_option(s->queue_timeout_ms, SPRY_UNLIMITED);
-    s->task_timeout_ms = limit_option(s->task_timeout_ms, SPRY_UNLIMITED);
-    s->idle_timeout_ms = limit_option(s->idle_timeout_ms, SPRY_UNLIMITED);
-    s->read_timeout_ms = limit_option(s->read_timeout_ms, 30000);
+    s->max_connections = spry_limit_option(s->max_connections, SPRY_UNLIMITED);
+    s->queue_timeout_ms = spry_limit_option(s->queue_timeout_ms, SPRY_UNLIMITED);
+    s->task_timeout_ms = spry_limit_option(s->task_timeout_ms, SPRY_UNLIMITED);
+    s->idle_timeout_ms = spry_limit_option(s->idle_timeout_ms, SPRY_UNLIMITED);
+    s->read_timeout_ms = spry_limit_option(s->read_timeout_ms, 30000);
     s->drain_delay_ms = spry_option(s->drain_delay_ms, 0);
     s->drain_timeout_ms = spry_option(s->drain_timeout_ms, 30000);
 

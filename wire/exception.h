@@ -6,6 +6,7 @@
 
 #define SPRY_TEXT_OVERLOADED "Server overloaded"
 #define SPRY_TEXT_SHUTTING_DOWN "Server shutting down"
+#define SPRY_TEXT_NOT_RUN "The call was not run: "
 #define SPRY_TEXT_HANDLER_FAILED "Handler failed: "
 
 typedef struct {

@@ -18,6 +18,8 @@ typedef struct {
     size_t max_decoded;      /* The most memory that a reply may decode to. Default: 8 MiB plus 32 times its size. */
     SpryProtocol protocol;   /* Default: binary. */
     uint32_t timeout_ms;     /* The deadline of a call that sets none. Default: 30 s. */
+    uint32_t connect_timeout_ms; /* For each address of the host. Default: 5 s. */
+    uint32_t reserved;           /* Leave zero. */
 } SpryClientOptions;
 #define SPRY_CLIENT_OPTIONS(...) ((SpryClientOptions){ .size = sizeof(SpryClientOptions), __VA_ARGS__ })
 

@@ -1,0 +1,45 @@
+/* A client: its settings, and the requests that wait for its connection.
+ *
+ * The program and each request hold a reference, so a callback may use the client that it came from. Events only note
+ * what happened; `update` then runs once at the end of the turn, and sends all that is ready in one write. */
+#ifndef SPRY_CLIENT_CLIENT_H
+#define SPRY_CLIENT_CLIENT_H
+
+#include "client/dial.h"
+#include "client/link.h"
+
+struct SpryClient {
+    atomic_uint references;
+    atomic_uint next_seqid;
+    GList place; /* Among the clients that a shutdown knows. */
+
+    /* Constant. */
+    SpryClientOptions settings;
+    char *address, *host;
+    uint16_t port;
+    SpryLoop *loop;
+
+    /* The loop's. */
+    SpryJob update;
+    GQueue waiting;
+    SpryDial *dial;
+    SpryLink *link;
+    SpryTask *callbacks, **callbacks_end; /* For the pool, at the end of the turn. */
+    bool cancelled;                       /* A shutdown has run out of time. */
+    bool released;                        /* The last reference is gone. */
+};
+
+/* Any thread. */
+void spry_client_ref(SpryClient *client);
+void spry_client_unref(SpryClient *client);
+
+/* Any thread. Hands an admitted request to its client's loop. */
+void spry_client_send(SpryRequest *request);
+
+/* On the loop. */
+void spry_client_queue_callback(SpryRequest *request);
+
+/* A job for the loop: fails every request, now and from now on. */
+void spry_client_cancel(void *client);
+
+#endif

@@ -1,0 +1,126 @@
+#include "client/dial.h"
+
+#include "client/threads.h"
+#include "net/socket.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct SpryDial {
+    SpryLoop *loop;
+    char *host;
+    uint16_t port;
+    uint32_t timeout_ms;
+    SpryDialDone done; /* NULL once cancelled. */
+    void *data;
+
+    SpryTask lookup; /* Has `addresses` and `error` until it posts `resolved`. */
+    SpryJob resolved;
+    GArray *addresses;
+    GError *error;
+
+    guint tried;
+    int fd; /* The attempt under way, or -1 during the lookup. */
+    SpryWatch watch;
+    SpryTimer timer;
+};
+
+static void free_dial(SpryDial *dial) {
+    g_clear_pointer(&dial->addresses, g_array_unref);
+    g_clear_error(&dial->error);
+    g_free(dial->host);
+    g_free(dial);
+}
+
+static void finish(SpryDial *dial, int fd, const char *why) {
+    if (dial->done)
+        dial->done(dial->data, fd, why);
+    free_dial(dial);
+}
+
+/* Returns the attempt's descriptor. */
+static int end_attempt(SpryDial *dial) {
+    spry_watch_set(&dial->watch, false);
+    spry_timer_set(&dial->timer, SPRY_NEVER);
+    return dial->fd;
+}
+
+static void on_connected(SpryWatch *watch);
+
+/* `failure` is the errno of the attempt before. */
+static void try_next(SpryDial *dial, int failure) {
+    while (dial->tried < dial->addresses->len) {
+        dial->fd = spry_connect(&g_array_index(dial->addresses, SpryAddress, dial->tried++));
+        if (dial->fd >= 0) {
+            spry_watch_init(&dial->watch, dial->loop, dial->fd, EV_WRITE, on_connected);
+            spry_watch_set(&dial->watch, true);
+            spry_timer_set(&dial->timer, spry_after(dial->loop->now, dial->timeout_ms));
+            return;
+        }
+        failure = errno;
+    }
+    finish(dial, -1, g_strerror(failure));
+}
+
+static void on_connected(SpryWatch *watch) {
+    SpryDial *dial = SPRY_CONTAINER_OF(watch, SpryDial, watch);
+    int fd = end_attempt(dial), failure = spry_socket_error(fd);
+    if (!failure) {
+        finish(dial, fd, NULL);
+        return;
+    }
+    close(fd);
+    try_next(dial, failure);
+}
+
+static void on_timeout(SpryTimer *timer) {
+    SpryDial *dial = SPRY_CONTAINER_OF(timer, SpryDial, timer);
+    close(end_attempt(dial));
+    try_next(dial, ETIMEDOUT);
+}
+
+static void on_resolved(SpryJob *job) {
+    SpryDial *dial = SPRY_CONTAINER_OF(job, SpryDial, resolved);
+    if (dial->addresses && dial->done)
+        try_next(dial, EADDRNOTAVAIL);
+    else
+        finish(dial, -1, dial->error ? dial->error->message : "no thread is free to look the name up");
+}
+
+static void look_up(SpryTask *task) {
+    SpryDial *dial = SPRY_CONTAINER_OF(task, SpryDial, lookup);
+    dial->addresses = spry_resolve(dial->host, dial->port, &dial->error);
+    spry_loop_post(dial->loop, &dial->resolved);
+}
+
+SpryDial *spry_dial_start(SpryLoop *loop, const char *host, uint16_t port, uint32_t timeout_ms, SpryDialDone done,
+                          void *data) {
+    SpryDial *dial = g_new(SpryDial, 1);
+    *dial = (SpryDial){
+        .loop = loop,
+        .host = g_strdup(host),
+        .port = port,
+        .timeout_ms = timeout_ms,
+        .done = done,
+        .data = data,
+        .lookup.run = look_up,
+        .resolved.run = on_resolved,
+        .fd = -1,
+    };
+    spry_timer_init(&dial->timer, loop, on_timeout);
+    if (g_hostname_is_ip_address(host)) /* That never blocks, and must not wait behind a lookup that does. */
+        look_up(&dial->lookup);
+    else if (spry_pool_submit(spry_resolver_pool(), &dial->lookup) != SPRY_OK)
+        spry_loop_post(loop, &dial->resolved);
+    return dial;
+}
+
+void spry_dial_cancel(SpryDial *dial) {
+    if (!dial)
+        return;
+    dial->done = NULL;
+    if (dial->fd >= 0) {
+        close(end_attempt(dial));
+        free_dial(dial);
+    }
+}

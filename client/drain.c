@@ -1,0 +1,107 @@
+#include "client/drain.h"
+
+#include "client/client.h"
+#include "client/threads.h"
+
+#include <spry/shutdown.h>
+
+enum {
+    FOLLOW_UP_MS = 2000, /* How long callbacks may go on making calls. A chain of them could be endless. */
+    LAST_CALLBACKS_MS = 1000,
+    POLL_US = 2000, /* The hooks poll, so that calls need no lock to be counted. */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GQueue clients; /* Guarded by `lock`. */
+
+static atomic_bool refusing;
+static atomic_uint unanswered; /* Calls that a loop has yet to complete. */
+static atomic_uint unfinished; /* Those, and the ones whose callbacks have yet to return. */
+static _Thread_local bool in_callback;
+
+bool spry_calls_enter(bool blocking) {
+    unfinished++;
+    unanswered++;
+    if (!refusing || (blocking && in_callback))
+        return true;
+    spry_calls_answered();
+    spry_calls_leave();
+    return false;
+}
+
+void spry_calls_answered(void) {
+    unanswered--;
+}
+
+void spry_calls_leave(void) {
+    unfinished--;
+}
+
+void spry_calls_set_in_callback(bool is_in) {
+    in_callback = is_in;
+}
+
+static bool await_zero(const atomic_uint *count, SpryTime deadline) {
+    while (*count && spry_now() < deadline)
+        g_usleep(POLL_US);
+    return !*count;
+}
+
+static void cancel_all(void) {
+    pthread_mutex_lock(&lock);
+    for (GList *place = clients.head; place; place = place->next)
+        spry_loop_call(((SpryClient *)place->data)->loop, spry_client_cancel, place->data);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Calls are cancelled a little before the time is up, so that their callbacks still get to hear of it. */
+static bool finish_calls(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
+    SpryTime now = spry_now(), deadline = spry_after(now, timeout_ms);
+    SpryTime cancel_at = deadline - MIN(timeout_ms / 4, LAST_CALLBACKS_MS) * SPRY_MS;
+    const atomic_uint *awaited = in_callback ? &unanswered : &unfinished;
+    await_zero(awaited, MIN(spry_after(now, FOLLOW_UP_MS), cancel_at));
+    refusing = true;
+    if (await_zero(awaited, cancel_at))
+        return true;
+
+    unsigned cancelled = unanswered;
+    cancel_all();
+    await_zero(awaited, deadline);
+    if (cancelled)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "%u client %s cancelled", cancelled,
+                    cancelled == 1 ? "call was" : "calls were");
+    return !cancelled;
+}
+
+static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
+    SpryPool *pool = spry_callback_pool_if_started();
+    if (pool) {
+        spry_pool_shutdown(pool);
+        spry_pool_wait(pool, timeout_ms);
+    }
+    unsigned left = unfinished - in_callback;
+    if (left)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "%u client %s not finish", left,
+                    left == 1 ? "callback did" : "callbacks did");
+    return !left;
+}
+
+static void add_hooks(void) {
+    if (!spry_shutdown_add(SPRY_STAGE_CLIENTS, finish_calls, NULL, NULL))
+        refusing = true;
+    spry_shutdown_add(SPRY_STAGE_CALLBACKS, finish_callbacks, NULL, NULL);
+}
+
+void spry_clients_add(SpryClient *client) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, add_hooks);
+    pthread_mutex_lock(&lock);
+    g_queue_push_tail_link(&clients, &client->place);
+    pthread_mutex_unlock(&lock);
+}
+
+void spry_clients_remove(SpryClient *client) {
+    pthread_mutex_lock(&lock);
+    g_queue_unlink(&clients, &client->place);
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,33 @@
+/* A client's connection, and the requests that have been written to it. On the client's loop. */
+#ifndef SPRY_CLIENT_LINK_H
+#define SPRY_CLIENT_LINK_H
+
+#include "client/request.h"
+#include "net/stream.h"
+
+struct SpryLink {
+    SpryStream stream;
+    GQueue calls;         /* Those that await a reply, oldest first. */
+    GHashTable *by_seqid; /* The same. */
+    GQueue oneways;       /* Those that the kernel has not taken in full. */
+    char *garbled;        /* Why the input could not be followed. */
+    bool has_replied;
+};
+
+/* Takes `fd`. After any event the link defers `update`, which flushes it and looks for its loss. */
+SpryLink *spry_link_new(SpryLoop *loop, int fd, SpryJob *update, size_t max_message);
+/* Fails the requests that are left. Accepts NULL. */
+void spry_link_free(SpryLink *link, SpryErrorCode code, const char *why);
+
+/* Requests wait in the client while the peer is slow to read. There one that times out is certain not to run. */
+bool spry_link_has_room(const SpryLink *link);
+void spry_link_write(SpryLink *link, SpryRequest *request);
+void spry_link_flush(SpryLink *link);
+
+/* If the connection is lost, frees the link and returns true. */
+bool spry_link_free_if_lost(SpryLink *link);
+
+/* Forgets a request, whose reply will be dropped. */
+void spry_link_remove(SpryRequest *request);
+
+#endif

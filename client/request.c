@@ -1,0 +1,209 @@
+#include "client/request.h"
+
+#include "base/error.h"
+#include "base/options.h"
+#include "client/client.h"
+#include "client/drain.h"
+#include "client/threads.h"
+#include "pool/pool.h"
+#include "wire/exception.h"
+
+GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool not_run, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    g_autofree char *cause = g_strdup_vprintf(format, args);
+    va_end(args);
+    GError *error = g_error_new(SPRY_ERROR, (int)code, "calling %s on %s: %s", request->method.data,
+                                request->client->address, cause);
+    spry_error_detail(error)->not_run = not_run;
+    return error;
+}
+
+static bool refuse(const SpryRequest *request, SpryErrorCode code, const char *why, GError **error) {
+    g_propagate_error(error, spry_request_error(request, code, true, "%s", why));
+    return false;
+}
+
+/* For an error that was made elsewhere. Returns false. */
+static bool mark_not_run(GError **error) {
+    if (error)
+        spry_error_detail(*error)->not_run = true;
+    return false;
+}
+
+static bool add_service_prefix(SpryRequest *request, SpryStr service) {
+    size_t len = service.len + 1 + request->method.len;
+    uint8_t *name = spry_arena_take(&request->own_arena, len);
+    if (!name)
+        return false;
+    uint8_t *colon = spry_put_raw(name, service.data, service.len);
+    *colon = ':';
+    spry_put_raw(colon + 1, request->method.data, request->method.len);
+    request->header.name = (SpryStr){ (const char *)name, len };
+    return true;
+}
+
+bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options, SpryStr method,
+                       bool oneway, GError **error) {
+    memset(request, 0, offsetof(SpryRequest, arena_start));
+    request->client = client;
+    request->method = method;
+    request->frame = SPRY_BUFFER_IN(request->frame_start);
+    request->own_arena = SPRY_ARENA_IN(request->arena_start);
+    request->arena = &request->own_arena;
+    request->place.data = request;
+    request->header = (SpryHeader){
+        .name = method,
+        .type = oneway ? SPRY_MESSAGE_ONEWAY : SPRY_MESSAGE_CALL,
+        .seqid = (int32_t)(atomic_fetch_add_explicit(&client->next_seqid, 1, memory_order_relaxed) & INT32_MAX),
+    };
+
+    SpryCallOptions given = { 0 };
+    if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", error))
+        return mark_not_run(error);
+    request->timeout_ms = spry_limit_option(given.timeout_ms, client->settings.timeout_ms);
+    request->deadline = spry_after(spry_now(), request->timeout_ms);
+
+    return !client->settings.service || add_service_prefix(request, spry_str(client->settings.service))
+           || refuse(request, SPRY_ERROR_SYSTEM, "memory has run out", error);
+}
+
+void spry_request_clear(SpryRequest *request) {
+    spry_buffer_clear(&request->frame);
+    spry_arena_clear(&request->own_arena);
+    g_clear_error(&request->error);
+}
+
+SpryReader spry_request_reader(const SpryRequest *request) {
+    return spry_reader(request->reply, request->arena, request->client->settings.max_decoded);
+}
+
+static SpryErrorCode code_of(const SpryException *exception) {
+    if (exception->type != SPRY_EXCEPTION_INTERNAL_ERROR)
+        return SPRY_ERROR_APPLICATION;
+    if (g_str_has_prefix(exception->message.data, SPRY_TEXT_OVERLOADED))
+        return SPRY_ERROR_OVERLOADED;
+    return g_str_has_prefix(exception->message.data, SPRY_TEXT_SHUTTING_DOWN) ? SPRY_ERROR_SHUTTING_DOWN
+                                                                              : SPRY_ERROR_APPLICATION;
+}
+
+/* The message is the server's own. Only spry's words prove that a call did not run: another server's UNKNOWN_METHOD
+ * or PROTOCOL_ERROR may be one that its handler passed on. */
+static GError *exception_error(const SpryRequest *request) {
+    SpryException exception;
+    SpryReader in = spry_request_reader(request);
+    if (!spry_codec(request->reply_protocol)->read(&in, &spry_exception_type, &exception))
+        return spry_request_error(request, SPRY_ERROR_PROTOCOL, false, "cannot decode the server's exception: %s",
+                                  spry_fault_text(&in.fault).text);
+
+    SpryErrorCode code = code_of(&exception);
+    g_autofree char *text = exception.message.len
+                                ? g_utf8_make_valid(exception.message.data, (gssize)exception.message.len)
+                                : g_strdup_printf("The server sent an exception of type %d", exception.type);
+    GError *error = g_error_new_literal(SPRY_ERROR, (int)code, text);
+    SpryErrorDetail *detail = spry_error_detail(error);
+    detail->exception_type = exception.type;
+    detail->not_run = code != SPRY_ERROR_APPLICATION || g_str_has_prefix(text, SPRY_TEXT_NOT_RUN);
+    return error;
+}
+
+static void decode_exception(SpryRequest *request) {
+    if (request->reply_type == SPRY_MESSAGE_EXCEPTION)
+        request->error = exception_error(request);
+}
+
+/* On success the request holds its client, and counts as in flight, until `release`. */
+static bool admit(SpryRequest *request, GError **error) {
+    size_t len = request->frame.len - SPRY_FRAME_PREFIX, limit = request->client->settings.max_message;
+    if (len > limit) {
+        g_propagate_error(error, spry_request_error(request, SPRY_ERROR_PROTOCOL, true,
+                                                    "the request of %zu bytes is over max_message, %zu", len, limit));
+        return false;
+    }
+    if (!spry_calls_enter(request->blocked != NULL))
+        return refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down", error);
+    spry_client_ref(request->client);
+    return true;
+}
+
+static void release(SpryClient *client) {
+    spry_client_unref(client);
+    spry_calls_leave();
+}
+
+bool spry_request_call(SpryRequest *request, GError **error) {
+    if (spry_loop_current())
+        return refuse(request, SPRY_ERROR_WOULD_BLOCK, "an IO thread must not block; use the callback form", error);
+    sem_t done;
+    request->blocked = &done;
+    bool admitted = admit(request, error);
+    if (admitted) {
+        sem_init(&done, 0, 0);
+        spry_client_send(request);
+        while (sem_wait(&done) != 0)
+            continue; /* A signal's handler has run. */
+        sem_destroy(&done);
+        decode_exception(request);
+        release(request->client);
+    }
+    request->blocked = NULL;
+
+    if (!request->error)
+        return admitted;
+    g_propagate_error(error, g_steal_pointer(&request->error));
+    return false;
+}
+
+static void free_request(SpryRequest *request) {
+    SpryClient *client = request->client;
+    spry_request_clear(request);
+    g_free(request);
+    release(client);
+}
+
+static void run_callback(SpryTask *task) {
+    SpryRequest *request = SPRY_CONTAINER_OF(task, SpryRequest, task);
+    decode_exception(request);
+    spry_calls_set_in_callback(true);
+    request->deliver(request);
+    spry_calls_set_in_callback(false);
+    free_request(request);
+}
+
+static bool reserve_callback(SpryRequest *request, GError **error) {
+    SpryPool *own = request->client->settings.callback_pool;
+    request->pool = own ? own : spry_callback_pool(error);
+    if (!request->pool)
+        return mark_not_run(error);
+    request->task.run = run_callback;
+
+    SpryStatus status = spry_pool_reserve(request->pool);
+    if (status == SPRY_OVERLOADED)
+        return refuse(request, SPRY_ERROR_OVERLOADED, "the callback pool has no room for another call", error);
+    return status == SPRY_OK || refuse(request, SPRY_ERROR_SHUTTING_DOWN, "the callback pool has shut down", error);
+}
+
+bool spry_request_start(SpryRequest *request, void (*deliver)(SpryRequest *request), GError **error) {
+    request->deliver = deliver;
+    if (!admit(request, error))
+        return false;
+    if (deliver && !reserve_callback(request, error)) {
+        spry_calls_answered();
+        release(request->client);
+        return false;
+    }
+    spry_client_send(request);
+    return true;
+}
+
+void spry_request_complete(SpryRequest *request, GError *error) {
+    spry_timer_set(&request->timer, SPRY_NEVER);
+    request->error = error;
+    spry_calls_answered();
+    if (request->blocked)
+        sem_post(request->blocked);
+    else if (request->pool)
+        spry_client_queue_callback(request);
+    else
+        free_request(request);
+}
