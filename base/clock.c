@@ -10,6 +10,6 @@ uint32_t spry_ms_until(SpryTime deadline) {
 bool spry_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *lock, SpryTime deadline) {
     if (deadline == SPRY_NEVER)
         return pthread_cond_wait(cond, lock) == 0;
-    struct timespec until = { .tv_sec = deadline / SPRY_SECOND, .tv_nsec = deadline % SPRY_SECOND };
+    struct timespec until = spry_timespec(deadline);
     return pthread_cond_clockwait(cond, lock, CLOCK_MONOTONIC, &until) == 0;
 }

@@ -25,6 +25,10 @@ static inline SpryTime spry_after(SpryTime start, uint32_t ms) {
     return start + ms * SPRY_MS;
 }
 
+static inline struct timespec spry_timespec(SpryTime time) {
+    return (struct timespec){ .tv_sec = time / SPRY_SECOND, .tv_nsec = time % SPRY_SECOND };
+}
+
 /* Rounds up. 0 once `deadline` has passed, and SPRY_UNLIMITED for SPRY_NEVER. */
 uint32_t spry_ms_until(SpryTime deadline);
 

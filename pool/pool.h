@@ -18,5 +18,9 @@ SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks);
 SpryStatus spry_pool_reserve(SpryPool *pool);
 /* Fills one reserved place with each task of the list. They always run, even after a shutdown. */
 void spry_pool_submit_reserved(SpryPool *pool, SpryTask *tasks);
+/* The same for a user's tasks, which spry_pool_shutdown_now may hand back. */
+void spry_pool_submit_reserved_returnable(SpryPool *pool, SpryTask *tasks);
+/* Gives back reserved places that no task will fill. */
+void spry_pool_unreserve(SpryPool *pool, size_t places);
 
 #endif

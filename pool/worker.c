@@ -1,0 +1,236 @@
+/* The life of a pool's threads.
+ *
+ * A worker takes the lock once a task: it frees the place of the last one, and takes the next or parks. Only then does
+ * it call `finish`. One worker is woken at a time, and wakes another only if it leaves work in the queue, so a burst of
+ * short tasks stays on few threads while tasks that block spread over all. */
+#include "pool/worker.h"
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "pool/pool.h"
+
+#include <errno.h>
+#include <semaphore.h>
+
+/* How often a waiter tries again for a thread that the system refused. */
+#define START_RETRY (100 * SPRY_MS)
+
+typedef struct {
+    SpryPool *pool;
+    SpryTask *task;   /* Taken, and not yet started. */
+    GList link;       /* In the pool's `parked`. */
+    sem_t bell;       /* Rung once for each time that `woken` is set. */
+    bool woken;       /* Under the lock: another thread took this one off `parked`. */
+    bool resting;     /* It parked, and has not looked at `woken` since. */
+    uint32_t idle_ms; /* How long it rests before it asks whether to retire. */
+    unsigned asides;  /* How deeply it has stepped aside. */
+} Worker;
+
+static _Thread_local Worker *own_worker;
+static _Thread_local unsigned shutdown_depth;
+
+static bool has_run_dry(const SpryPool *pool) {
+    return pool->shut_down && !spry_pool_has_backlog(pool);
+}
+
+/* True only when every thread has stepped aside. */
+static bool needs_stand_in(const SpryPool *pool) {
+    return pool->threads == pool->aside && spry_pool_has_backlog(pool);
+}
+
+void spry_pool_unlock(SpryPool *pool) {
+    Worker *next = NULL;
+    if (!pool->waking && pool->parked.head && (!spry_queue_is_empty(&pool->queue) || has_run_dry(pool))) {
+        next = g_queue_pop_head_link(&pool->parked)->data;
+        next->woken = pool->waking = true;
+    } else if (G_UNLIKELY(needs_stand_in(pool))) {
+        spry_worker_start(pool, NULL);
+    }
+    GError *failure = g_steal_pointer(&pool->start_failure);
+    pthread_mutex_unlock(&pool->lock);
+
+    if (next)
+        sem_post(&next->bell);
+    if (G_UNLIKELY(failure)) {
+        static SpryLogLimit limit;
+        spry_warn_limited(&limit, "%s", failure->message);
+        g_error_free(failure);
+    }
+}
+
+/* False if `timeout_ms` passes first. */
+static bool hear_bell(Worker *self, uint32_t timeout_ms) {
+    if (timeout_ms == SPRY_UNLIMITED) {
+        while (sem_wait(&self->bell) != 0)
+            continue;
+        return true;
+    }
+    struct timespec until = spry_timespec(spry_after(spry_now(), timeout_ms));
+    while (sem_clockwait(&self->bell, CLOCK_MONOTONIC, &until) != 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+/* With the lock held, as for the next four. */
+static void stop_resting(Worker *self, bool heard_bell) {
+    if (!self->resting)
+        return;
+    self->resting = false;
+    if (!self->woken) {
+        g_queue_unlink(&self->pool->parked, &self->link);
+        return;
+    }
+    self->woken = self->pool->waking = false;
+    if (!heard_bell) /* The waker has unlocked and is about to ring; the bell must outlive that. */
+        hear_bell(self, SPRY_UNLIMITED);
+}
+
+/* There is a thread too many when one that had a stand-in comes back. */
+static bool must_leave(const SpryPool *pool) {
+    return has_run_dry(pool) || pool->threads - pool->aside > pool->settings.max_threads;
+}
+
+static bool may_retire(const SpryPool *pool) {
+    if (pool->threads <= pool->settings.core_threads || !spry_queue_is_empty(&pool->queue))
+        return false;
+    bool is_last = pool->threads - pool->aside == 1;
+    return !pool->reserved || (!is_last && pool->admitted <= spry_pool_places(pool, pool->threads - 1));
+}
+
+static void take_task_or_park(Worker *self) {
+    SpryPool *pool = self->pool;
+    self->task = spry_queue_pop(&pool->queue);
+    if (self->task)
+        return;
+    self->resting = true;
+    self->idle_ms = pool->threads > pool->settings.core_threads ? pool->settings.keep_alive_ms : SPRY_UNLIMITED;
+    g_queue_push_head_link(&pool->parked, &self->link);
+}
+
+/* Inside `finish` a worker has parked already, or holds its next task: it gives up either. */
+static void step_aside(Worker *self) {
+    stop_resting(self, false);
+    if (self->task)
+        spry_queue_put_back(&self->pool->queue, g_steal_pointer(&self->task));
+    self->pool->aside += self->asides++ == 0;
+    pthread_cond_broadcast(&self->pool->settled);
+}
+
+static void step_back(Worker *self) {
+    self->pool->aside -= --self->asides == 0;
+}
+
+static void run_task(Worker *self) {
+    SpryPool *pool = self->pool;
+    SpryTask *task = g_steal_pointer(&self->task);
+    void (*finish)(SpryTask *, bool) = task->finish;
+    task->run(task);
+
+    pthread_mutex_lock(&pool->lock);
+    pool->admitted--;
+    if (!must_leave(pool))
+        take_task_or_park(self);
+    spry_pool_unlock(pool);
+    if (finish)
+        finish(task, true);
+}
+
+/* Rests if the worker has parked, then looks at the queue once. False if the worker has left the pool. */
+static bool look_for_task(Worker *self) {
+    SpryPool *pool = self->pool;
+    bool timed_out = self->resting && !hear_bell(self, self->idle_ms);
+
+    pthread_mutex_lock(&pool->lock);
+    stop_resting(self, !timed_out);
+    bool leaves = must_leave(pool) || (timed_out && may_retire(pool));
+    if (leaves) {
+        pool->threads--;
+        pthread_cond_broadcast(&pool->settled);
+    } else {
+        take_task_or_park(self);
+        if (timed_out) /* A reservation keeps it, and a keep-alive of zero must not make it spin. */
+            self->idle_ms = MAX(self->idle_ms, 1000);
+    }
+    spry_pool_unlock(pool);
+    return !leaves;
+}
+
+static void free_worker(Worker *worker) {
+    sem_destroy(&worker->bell);
+    spry_pool_unref(worker->pool);
+    g_free(worker);
+}
+
+static void work(void *data) {
+    Worker *self = own_worker = data;
+    do {
+        while (self->task)
+            run_task(self);
+    } while (look_for_task(self));
+    own_worker = NULL;
+    free_worker(self);
+}
+
+/* Starting under the lock means that nobody ever counts on a thread that then fails to start. */
+bool spry_worker_start(SpryPool *pool, SpryTask *task) {
+    if (pool->start_failure)
+        return false;
+    Worker *worker = g_new(Worker, 1);
+    *worker = (Worker){ .pool = spry_pool_ref(pool), .task = task, .link.data = worker };
+    sem_init(&worker->bell, 0, 0);
+
+    g_autofree char *name = g_strdup_printf("%s-%" G_GUINT64_FORMAT, pool->settings.name, pool->threads_named + 1);
+    pthread_t thread;
+    if (!spry_thread_start(&thread, name, work, worker, &pool->start_failure)) {
+        free_worker(worker);
+        return false;
+    }
+    pthread_detach(thread);
+    pool->threads++;
+    pool->threads_named++;
+    return true;
+}
+
+void spry_worker_enter_shutdown(void) {
+    if (shutdown_depth++ > 0 || !own_worker)
+        return;
+    pthread_mutex_lock(&own_worker->pool->lock);
+    own_worker->pool->in_shutdown++;
+    step_aside(own_worker);
+    spry_pool_unlock(own_worker->pool);
+}
+
+void spry_worker_leave_shutdown(void) {
+    if (--shutdown_depth > 0 || !own_worker)
+        return;
+    pthread_mutex_lock(&own_worker->pool->lock);
+    own_worker->pool->in_shutdown--;
+    step_back(own_worker);
+    spry_pool_unlock(own_worker->pool);
+}
+
+/* A waiter does not wait for threads that wait for it, or with it. */
+static bool is_done(const SpryPool *pool, bool from_inside) {
+    uint32_t excused = from_inside ? pool->aside : shutdown_depth ? pool->in_shutdown : 0;
+    return has_run_dry(pool) && pool->threads == excused;
+}
+
+bool spry_workers_wait(SpryPool *pool, SpryTime deadline) {
+    Worker *self = own_worker && own_worker->pool == pool ? own_worker : NULL;
+    if (self)
+        step_aside(self);
+    bool done;
+    for (;;) {
+        spry_pool_unlock(pool); /* Finds a thread for whatever this one gave up. */
+        pthread_mutex_lock(&pool->lock);
+        done = is_done(pool, self);
+        if (done || spry_now() >= deadline)
+            break;
+        SpryTime until = needs_stand_in(pool) ? MIN(deadline, spry_now() + START_RETRY) : deadline;
+        spry_cond_wait_until(&pool->settled, &pool->lock, until);
+    }
+    if (self)
+        step_back(self);
+    return done;
+}

@@ -1,0 +1,59 @@
+/* A pool's state, and the threads that serve it. pool.c decides what is admitted; worker.c sees that it runs.
+ *
+ * Whoever changes the state leaves through spry_pool_unlock, which keeps the invariant: while a task is queued and a
+ * worker is parked, one worker is on its way to the queue. No code of the user's runs under the lock. */
+#ifndef SPRY_POOL_WORKER_H
+#define SPRY_POOL_WORKER_H
+
+#include "base/clock.h"
+#include "pool/queue.h"
+
+#include <stdatomic.h>
+
+struct SpryPool {
+    pthread_mutex_t lock;
+    SpryTaskQueue queue;
+    GQueue parked; /* Of idle workers. The head parked last, and has the warmest stack. */
+    bool waking;   /* A worker has been woken and has not looked at the queue yet. */
+    bool shut_down;
+    size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
+    size_t reserved;
+
+    uint32_t threads;
+    uint32_t aside;         /* Threads that wait for the pool itself or are in the shutdown, and so take no task. */
+    uint32_t in_shutdown;   /* Those of them that are in the shutdown. */
+    uint64_t threads_named; /* The number of the latest. */
+    GError *start_failure;  /* Why a thread did not start since the lock was taken. */
+    pthread_cond_t settled; /* Broadcast when the work may be done. */
+
+    SpryPoolOptions settings; /* Owns its name. */
+    atomic_uint references;   /* Each worker holds one. */
+};
+
+/* Whether a task is queued or is still to come. */
+static inline bool spry_pool_has_backlog(const SpryPool *pool) {
+    return !spry_queue_is_empty(&pool->queue) || pool->reserved;
+}
+
+/* How many tasks the pool holds when it has `threads`, whether they are busy, parked or waking. */
+static inline uint64_t spry_pool_places(const SpryPool *pool, uint32_t threads) {
+    if (pool->settings.max_queued == SPRY_UNLIMITED)
+        return UINT64_MAX;
+    return (uint64_t)MIN(threads, pool->settings.max_threads) + pool->settings.max_queued;
+}
+
+/* With the lock held. Starts a thread that begins with `task`, which may be NULL. False if the system refuses. */
+bool spry_worker_start(SpryPool *pool, SpryTask *task);
+
+/* Unlocks, then wakes a worker if one is needed. It touches the pool no more once it has unlocked. */
+void spry_pool_unlock(SpryPool *pool);
+
+/* Bracket a thread's running of the shutdown hooks, or its wait for them. Meanwhile no hook waits for this thread,
+ * and if it is a worker its pool goes on without it. They nest. */
+void spry_worker_enter_shutdown(void);
+void spry_worker_leave_shutdown(void);
+
+/* With the lock held. Waits as spry_pool_wait does. */
+bool spry_workers_wait(SpryPool *pool, SpryTime deadline);
+
+#endif
