@@ -9,11 +9,11 @@ typedef struct {
 } Suffix;
 
 static const Suffix suffixes[] = {
-    { SPRY_UNIT_COUNT, "", 1 },          { SPRY_UNIT_BYTES, "", 1 },          { SPRY_UNIT_BYTES, "b", 1 },
-    { SPRY_UNIT_BYTES, "k", 1 << 10 },   { SPRY_UNIT_BYTES, "kb", 1 << 10 },  { SPRY_UNIT_BYTES, "kib", 1 << 10 },
-    { SPRY_UNIT_BYTES, "m", 1 << 20 },   { SPRY_UNIT_BYTES, "mb", 1 << 20 },  { SPRY_UNIT_BYTES, "mib", 1 << 20 },
-    { SPRY_UNIT_BYTES, "g", 1 << 30 },   { SPRY_UNIT_BYTES, "gb", 1 << 30 },  { SPRY_UNIT_BYTES, "gib", 1 << 30 },
-    { SPRY_UNIT_DURATION, "ms", 1 },     { SPRY_UNIT_DURATION, "s", 1000 },   { SPRY_UNIT_DURATION, "m", 60000 },
+    { SPRY_UNIT_COUNT, "", 1 },           { SPRY_UNIT_BYTES, "", 1 },         { SPRY_UNIT_BYTES, "b", 1 },
+    { SPRY_UNIT_BYTES, "k", 1 << 10 },    { SPRY_UNIT_BYTES, "kb", 1 << 10 }, { SPRY_UNIT_BYTES, "kib", 1 << 10 },
+    { SPRY_UNIT_BYTES, "m", 1 << 20 },    { SPRY_UNIT_BYTES, "mb", 1 << 20 }, { SPRY_UNIT_BYTES, "mib", 1 << 20 },
+    { SPRY_UNIT_BYTES, "g", 1 << 30 },    { SPRY_UNIT_BYTES, "gb", 1 << 30 }, { SPRY_UNIT_BYTES, "gib", 1 << 30 },
+    { SPRY_UNIT_DURATION, "ms", 1 },      { SPRY_UNIT_DURATION, "s", 1000 },  { SPRY_UNIT_DURATION, "m", 60000 },
     { SPRY_UNIT_DURATION, "h", 3600000 },
 };
 

@@ -1,5 +1,5 @@
 /* An event loop on a thread of its own. A turn waits for events and runs their callbacks, then the posted jobs, then
- * the deferred ones. Only that thread touches the loop, its watches and its timers, unless a function says otherwise. */
+ * the deferred ones. Only that thread touches the loop, its watches and timers, unless a function says otherwise. */
 #ifndef SPRY_NET_LOOP_H
 #define SPRY_NET_LOOP_H
 

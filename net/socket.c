@@ -42,7 +42,7 @@ char *spry_address_split(const char *address, uint16_t *port, GError **error) {
     g_autofree char *host = NULL, *path = NULL, *user = NULL, *uri = g_strconcat("//", address, NULL);
     int number;
     if (g_uri_split(uri, G_URI_FLAGS_NONE, NULL, &user, &host, &number, &path, NULL, NULL, NULL) && host && *host
-        && number > 0 && !user && !*path) {
+        && number > 0 && !user && !*path && !strpbrk(address, "?#")) {
         *port = (uint16_t)number;
         return g_steal_pointer(&host);
     }

@@ -1,0 +1,18 @@
+/* Runs a real loop one turn at a time. Between turns its thread is held, so the test may act in that thread's place. */
+#ifndef SPRY_TESTS_STEPPER_H
+#define SPRY_TESTS_STEPPER_H
+
+#include "net/loop.h"
+
+/* One at a time in a process. */
+SpryLoop *stepper_start(void);
+void stepper_stop(void);
+
+/* Runs what the test has deferred, and then one whole turn that does not wait for events. */
+void step(void);
+
+#define step_until(condition)                                                                                          \
+    while (!(condition))                                                                                               \
+    step()
+
+#endif
