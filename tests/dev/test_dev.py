@@ -1,0 +1,114 @@
+"""./dev, on a pretend machine whose programs only record how they were called."""
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+DEV = Path(__file__).resolve().parents[2] / "dev"
+REAL_PROGRAMS = ["bash", "cat", "dirname", "env", "find", "nproc", "xargs"]
+LINTERS = ["clang-format", "clang-tidy", "shellcheck", "flake8"]
+
+
+class Dev(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="spry dev ")
+        self.addCleanup(folder.cleanup)
+        self.root = Path(folder.name)
+        for name in ["bin", "examples", "build"]:
+            (self.root / name).mkdir()
+        for name in ["examples/a.c", "examples/a.py", "build/generated.c", "calls"]:
+            (self.root / name).touch()
+        shutil.copy(DEV, self.root)
+        for name in REAL_PROGRAMS:
+            (self.root / "bin" / name).symlink_to(shutil.which(name))
+        for name in ["apt-get", "cmake", "ctest", "../examples/demo.sh", *LINTERS]:
+            self.pretend(name)
+        self.pretend("sudo", 'exec "$@"')
+        self.pretend("id", "echo 0")
+        self.pretend("dpkg-query", "echo installed")
+
+    def pretend(self, name, script=""):
+        program = self.root / "bin" / name
+        program.write_text(f'#!/bin/sh\nprintf "%s\\n" "${{0##*/}} $*" >>"{self.root}/calls"\n{script}\n')
+        program.chmod(0o755)
+
+    def lack(self, *packages):
+        self.pretend("dpkg-query", f'case $3 in {"|".join(packages)}) echo not-installed;; *) echo installed;; esac')
+
+    def dev(self, *arguments, status=0):
+        (self.root / "calls").write_text("")
+        done = subprocess.run([self.root / "dev", *arguments], env={"PATH": str(self.root / "bin")}, cwd="/",
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stderr
+
+    def calls(self, program):
+        return "\n".join(line for line in (self.root / "calls").read_text().splitlines() if line.split()[0] == program)
+
+    def test_a_complete_machine_is_left_alone(self):
+        self.assertEqual(self.dev("build"), "")
+        self.assertEqual(self.calls("apt-get"), "")
+        self.assertIn("--build build", self.calls("cmake"))
+
+    def test_each_command_installs_only_what_it_lacks_and_needs(self):
+        self.lack("cmake", "check", "flake8")
+        for command, packages in [("build", "cmake"), ("demo", "cmake"), ("test", "cmake check"),
+                                  ("lint", "cmake check flake8")]:
+            self.assertIn(f"installing {packages}\n", self.dev(command))
+            self.assertRegex(self.calls("apt-get"), f"update\n.* install --yes --no-install-recommends {packages}$")
+            self.assertEqual(self.calls("sudo"), "")
+
+    def test_a_user_installs_through_sudo(self):
+        self.lack("gcc")
+        self.pretend("id", "echo 1000")
+        self.dev("build")
+        self.assertRegex(self.calls("sudo"), "DEBIAN_FRONTEND=noninteractive apt-get .* install .* gcc$")
+
+        (self.root / "bin/sudo").unlink()
+        self.assertIn("as root, then try again: apt-get install gcc", self.dev("build", status=1))
+
+    def test_a_failed_installation_stops_the_command(self):
+        self.lack("gcc")
+        self.pretend("apt-get", "exit 100")
+        self.dev("build", status=100)
+        self.assertEqual(self.calls("cmake"), "")
+
+    def test_other_systems_get_a_list(self):
+        (self.root / "bin/apt-get").unlink()
+        self.assertRegex(self.dev("build"), "not Debian.* libevent-dev")
+        self.assertIn("--build build", self.calls("cmake"))
+
+    def test_a_sanitizer_has_its_own_folder_and_other_arguments_go_to_ctest(self):
+        self.dev("test", "--sanitize=address,undefined", "-R", "wire", "--werror")
+        self.assertRegex(self.calls("cmake"), "-B build-address-undefined .*WERROR=ON .*SANITIZE=address,undefined")
+        self.assertRegex(self.calls("ctest"), "--test-dir build-address-undefined .* -R wire$")
+
+    def test_failures_are_passed_on(self):
+        self.pretend("ctest", "exit 8")
+        self.dev("test", status=8)
+        self.pretend("../examples/demo.sh", "exit 3")
+        self.dev("demo", status=3)
+        self.assertEqual(self.calls("demo.sh"), "demo.sh build/bin")
+
+    def test_any_linter_fails_the_lint_and_the_rest_still_run(self):
+        for linter in LINTERS:
+            self.pretend(linter, "exit 1")
+            self.assertIn(f"findings from {linter}\n", self.dev("lint", status=1))
+            self.assertTrue(all(map(self.calls, LINTERS)))
+            self.pretend(linter)
+
+    def test_generated_code_is_not_linted(self):
+        self.dev("lint")
+        for linter in ["clang-format", "clang-tidy"]:
+            self.assertIn("examples/a.c", self.calls(linter))
+            self.assertNotIn("generated.c", self.calls(linter))
+
+    def test_misuse_gets_the_usage(self):
+        for arguments in [[], ["tset"], ["build", "fast"], ["test", "--sanitize"]]:
+            self.assertIn("Usage:", self.dev(*arguments, status=2))
+            self.assertEqual(self.calls("cmake"), "")
+
+
+if __name__ == "__main__":
+    unittest.main()

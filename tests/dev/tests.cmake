@@ -1,0 +1,1 @@
+spry_add_test(dev-script ${SPRY_PYTHON} tests/dev/test_dev.py)
