@@ -21,7 +21,8 @@ bool spry_buffer_resize(SpryBuffer *buffer, size_t capacity);
 
 static inline bool spry_buffer_reserve(SpryBuffer *buffer, size_t more) {
     return G_LIKELY(more <= buffer->capacity - buffer->len)
-           || spry_buffer_resize(buffer, MAX(buffer->len + more, 2 * buffer->capacity));
+           || (more <= SIZE_MAX - buffer->len
+               && spry_buffer_resize(buffer, MAX(buffer->len + more, 2 * buffer->capacity)));
 }
 
 static inline bool spry_buffer_append(SpryBuffer *buffer, const void *data, size_t len) {

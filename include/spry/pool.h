@@ -14,7 +14,8 @@ typedef struct SpryTask SpryTask;
 struct SpryTask {
     /* Runs on a worker. It may free the task only if there is no `finish`. */
     void (*run)(SpryTask *task);
-    /* Optional, and brief. The pool's last use of the task, once its place in the pool is free again. */
+    /* Optional. The pool's last use of the task, once its place in the pool is free again. Must not block: other tasks
+     * may be waiting for this worker. Not called for a task that is refused or handed back. */
     void (*finish)(SpryTask *task, bool ran);
     SpryTask *next;       /* Links a batch, or the tasks that are handed back. */
     uint64_t reserved[5]; /* The pool's. */
@@ -46,7 +47,7 @@ SPRY_API void spry_pool_shutdown(SpryPool *pool);
 SPRY_API SpryTask *spry_pool_shutdown_now(SpryPool *pool);
 
 /* Waits until the pool has been shut down and its work is done. False if `timeout_ms` passes first. Called from a
- * task, it waits for all but that task. */
+ * task, it waits for all but the tasks that are waiting too, and another thread may serve the queue meanwhile. */
 SPRY_API bool spry_pool_wait(SpryPool *pool, uint32_t timeout_ms);
 
 /* Shuts down and waits for the work. Accepts NULL. */

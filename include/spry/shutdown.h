@@ -7,7 +7,8 @@
 
 G_BEGIN_DECLS
 
-/* Stages run in this order, and the hooks of one stage in the order they were added. */
+/* Stages run in this order, and the hooks of one stage in the order they were added. A number between two
+ * stages is a stage too. */
 typedef enum {
     SPRY_STAGE_ANNOUNCE = 100,  /* Servers begin to drain. These hooks do not wait. */
     SPRY_STAGE_SERVERS = 200,   /* Servers answer what they have read, and close. */
@@ -28,11 +29,13 @@ SPRY_API uint64_t spry_shutdown_add(SpryStage stage, SpryShutdownHook hook, void
 SPRY_API void spry_shutdown_remove(uint64_t id);
 
 /* Runs the hooks on this thread, giving them `timeout_ms` in all, or waits that long for the thread that runs them.
- * False with SPRY_ERROR_ABANDONED, which says what was left, if one failed. At normal exit the timeout is 30 s. */
+ * False with SPRY_ERROR_ABANDONED, which says what was left, if one failed. At normal exit the timeout is 30 s.
+ * In a hook it returns at once, as spry_shutdown_wait does. */
 SPRY_API bool spry_shutdown(uint32_t timeout_ms, GError **error);
 
 /* From now on SIGTERM or SIGINT runs the hooks, on a thread of spry's, and a second signal abandons them. Neither ends
- * the process: see spry_shutdown_wait. Of several timeouts, the longest counts. */
+ * the process: see spry_shutdown_wait. A third has the action it had before. Of several timeouts, the longest
+ * counts. */
 SPRY_API bool spry_shutdown_on_signals(uint32_t timeout_ms, GError **error);
 
 /* Waits until the hooks have run or were abandoned, and returns as spry_shutdown does. */
