@@ -155,9 +155,7 @@ bool spry_pool_wait(SpryPool *pool, uint32_t timeout_ms) {
     g_return_val_if_fail(pool, false);
     SpryTime deadline = spry_after(spry_now(), timeout_ms);
     spry_pool_ref(pool); /* A task may free the pool meanwhile. */
-    pthread_mutex_lock(&pool->lock);
     bool done = spry_workers_wait(pool, deadline);
-    spry_pool_unlock(pool);
     spry_pool_unref(pool);
     return done;
 }
@@ -166,6 +164,6 @@ void spry_pool_free(SpryPool *pool) {
     if (!pool)
         return;
     spry_pool_shutdown(pool);
-    spry_pool_wait(pool, SPRY_UNLIMITED);
+    spry_workers_wait(pool, SPRY_NEVER);
     spry_pool_unref(pool);
 }

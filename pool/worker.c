@@ -15,6 +15,10 @@
 /* How often a waiter tries again for a thread that the system refused. */
 #define START_RETRY (100 * SPRY_MS)
 
+enum {
+    RETIRE_RETRY_MS = 1000, /* The least rest of a worker that a reservation keeps from retiring. */
+};
+
 typedef struct {
     SpryPool *pool;
     SpryTask *task;   /* Taken, and not yet started. */
@@ -72,7 +76,7 @@ static bool hear_bell(Worker *self, uint32_t timeout_ms) {
     return true;
 }
 
-/* With the lock held, as for the next four. */
+/* With the lock held, as for the next five. */
 static void stop_resting(Worker *self, bool heard_bell) {
     if (!self->resting)
         return;
@@ -149,8 +153,8 @@ static bool look_for_task(Worker *self) {
         pthread_cond_broadcast(&pool->settled);
     } else {
         take_task_or_park(self);
-        if (timed_out) /* A reservation keeps it, and a keep-alive of zero must not make it spin. */
-            self->idle_ms = MAX(self->idle_ms, 1000);
+        if (timed_out)
+            self->idle_ms = MAX(self->idle_ms, RETIRE_RETRY_MS);
     }
     spry_pool_unlock(pool);
     return !leaves;
@@ -218,6 +222,7 @@ static bool is_done(const SpryPool *pool, bool from_inside) {
 
 bool spry_workers_wait(SpryPool *pool, SpryTime deadline) {
     Worker *self = own_worker && own_worker->pool == pool ? own_worker : NULL;
+    pthread_mutex_lock(&pool->lock);
     if (self)
         step_aside(self);
     bool done;
@@ -232,5 +237,6 @@ bool spry_workers_wait(SpryPool *pool, SpryTime deadline) {
     }
     if (self)
         step_back(self);
+    spry_pool_unlock(pool);
     return done;
 }

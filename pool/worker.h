@@ -53,7 +53,7 @@ void spry_pool_unlock(SpryPool *pool);
 void spry_worker_enter_shutdown(void);
 void spry_worker_leave_shutdown(void);
 
-/* With the lock held. Waits as spry_pool_wait does. */
+/* Waits as spry_pool_wait does. The caller holds a reference, and not the lock. */
 bool spry_workers_wait(SpryPool *pool, SpryTime deadline);
 
 #endif
