@@ -44,6 +44,9 @@ target_include_directories(spry PUBLIC include PRIVATE .)
 target_compile_definitions(spry PRIVATE G_LOG_DOMAIN="spry")
 target_link_libraries(spry PUBLIC PkgConfig::GLIB Threads::Threads PRIVATE PkgConfig::LIBEVENT)
 
+include(cmake/Compiler.cmake)
+include(cmake/SpryGenerate.cmake)
+
 if(SPRY_BUILD_TESTS)
   enable_testing()
   include(cmake/Tests.cmake)

@@ -1,0 +1,91 @@
+#include "idl/diagnostic.h"
+
+#include <string.h>
+
+enum {
+    CONTEXT = 100, /* The most bytes of a line that are shown on each side of the caret. */
+};
+
+/* Returns how many characters it appended. None of them can command a terminal. */
+static size_t append_printable(GString *out, const char *start, const char *end) {
+    g_autofree char *text = g_utf8_make_valid(start, end - start);
+    size_t count = 0;
+    for (const char *at = text; *at; at = g_utf8_next_char(at), count++) {
+        gunichar c = g_utf8_get_char(at);
+        g_string_append_unichar(out, c == '\t' ? ' ' : g_unichar_isprint(c) ? c : '?');
+    }
+    return count;
+}
+
+static bool continues_character(char byte) {
+    return (byte & 0xC0) == 0x80;
+}
+
+bool idl_fail(IdlPlace place, const char *format, ...) {
+    IdlProgram *program = place.file->program;
+    if (program->error)
+        return false;
+
+    const char *at = place.file->text + place.offset, *start = place.file->text;
+    size_t line = 1, column = 1;
+    for (const char *c = start; c < at; c++) {
+        if (*c == '\n') {
+            line++;
+            column = 1;
+            start = c + 1;
+        } else if (!continues_character(*c)) {
+            column++;
+        }
+    }
+
+    va_list args;
+    va_start(args, format);
+    g_autofree char *cause = g_strdup_vprintf(format, args);
+    va_end(args);
+
+    GString *out = g_string_new(NULL);
+    g_string_printf(out, "%s:%zu:%zu: error: ", place.file->path, line, column);
+    append_printable(out, cause, cause + strlen(cause));
+    g_string_append_c(out, '\n');
+    size_t indent = append_printable(out, at - MIN(at - start, CONTEXT), at), rest = strcspn(at, "\n");
+    append_printable(out, at, at + MIN(rest, CONTEXT));
+    g_string_append_printf(out, "\n%*s^", (int)indent, "");
+    program->error = idl_keep(program, g_string_free(out, false));
+    return false;
+}
+
+/* Levenshtein's, ignoring case. `b` is a name, and so no longer than IDL_MAX_NAME. */
+static size_t distance(const char *a, const char *b) {
+    size_t row[IDL_MAX_NAME + 1], len = strnlen(b, IDL_MAX_NAME);
+    for (size_t j = 0; j <= len; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= len; j++) {
+            size_t replaced = diagonal + (g_ascii_tolower(*a) != g_ascii_tolower(b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[len];
+}
+
+const char *idl_suggest(IdlProgram *program, const char *name, GHashTable *names) {
+    size_t len = strlen(name), least = MIN((len + 1) / 3, 3);
+    if (len > 64) /* Comparing costs the square of it. */
+        return "";
+    const char *best = NULL;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, names);
+    for (void *key; g_hash_table_iter_next(&iter, &key, NULL);) {
+        size_t key_len = strlen(key);
+        if (key_len > len + least || key_len + least < len)
+            continue;
+        size_t edits = distance(name, key);
+        if (edits < least || (edits == least && (!best || strcmp(key, best) < 0))) {
+            least = edits;
+            best = key;
+        }
+    }
+    return best ? idl_format(program, "; did you mean \"%s\"?", best) : "";
+}

@@ -1,0 +1,29 @@
+/* Splits a file into tokens. Keywords are words like any other, since most of them may also be names. */
+#ifndef SPRY_IDL_LEXER_H
+#define SPRY_IDL_LEXER_H
+
+#include "idl/model.h"
+
+typedef enum {
+    IDL_TOKEN_END,
+    IDL_TOKEN_WORD,
+    IDL_TOKEN_SYMBOL,
+    IDL_TOKEN_INTEGER,
+    IDL_TOKEN_DOUBLE,
+    IDL_TOKEN_STRING,
+} IdlTokenKind;
+
+typedef struct {
+    IdlTokenKind kind;
+    IdlPlace place;
+    size_t len;      /* In the file. */
+    const char *doc; /* The inside of the doc comment before it, or NULL. */
+    int64_t integer;
+    double real;
+    const char *string; /* With its escapes replaced. */
+} IdlToken;
+
+/* The first token at or after `from`. Once the program has an error, that is IDL_TOKEN_END. */
+IdlToken idl_lex(IdlPlace from);
+
+#endif

@@ -1,0 +1,21 @@
+/* Writes the SpryType tables of a source file. */
+#ifndef SPRY_IDL_TABLES_H
+#define SPRY_IDL_TABLES_H
+
+#include "idl/writer.h"
+
+typedef struct {
+    IdlWriter *out;
+    GHashTable *containers; /* By IdlType, the names of the static tables that have been written. */
+} IdlTables;
+
+/* The table of an enum, struct, union or exception. */
+void idl_write_table(IdlTables *tables, const IdlDefinition *definition);
+
+/* The static table `name`, for a method's arguments in the C struct `c_type`, which is NULL if it has none. */
+void idl_write_args_table(IdlTables *tables, const IdlMethod *method, const char *name, const char *c_type);
+
+/* The static table `name`, for a method's result and exceptions. */
+void idl_write_outcome_table(IdlTables *tables, const IdlMethod *method, const char *name);
+
+#endif
