@@ -108,9 +108,9 @@ SPRY_INLINE bool spry_read_span(SpryReader *in, uint32_t size, SprySpan *out) {
     return true;
 }
 
-/* Writes without a check, and returns the end of what it wrote. */
+/* Writes without a check, and returns the end of what it wrote. `data` may be NULL if `len` is 0. */
 SPRY_INLINE uint8_t *spry_put_raw(uint8_t *at, const void *data, size_t len) {
-    return (uint8_t *)memcpy(at, data, len) + len;
+    return len ? (uint8_t *)memcpy(at, data, len) + len : at;
 }
 
 #endif

@@ -36,7 +36,7 @@ SPRY_INLINE bool read_varint(SpryReader *in, uint64_t *value) {
         if (byte < 0x80) {
             in->at = at;
             *value = sum;
-            return true;
+            return G_LIKELY(shift < 63 || byte <= 1) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
         }
     }
     return spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);

@@ -60,7 +60,7 @@ SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, const SprySpan *
         return NULL;
     SprySpan bytes = *span;
     at = make_room(out, put_size(at, (uint32_t)bytes.len), bytes.len);
-    return at && bytes.len ? spry_put_raw(at, bytes.data, bytes.len) : at;
+    return at ? spry_put_raw(at, bytes.data, bytes.len) : NULL;
 }
 
 /* `kind` is that of `type`. Where a caller passes a constant, the switch folds away. */
@@ -143,10 +143,10 @@ static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, c
 SPRY_INLINE const void *field_value(const SpryField *field, const uint8_t *base) {
     const void *value = base + field->offset;
     if (field->flags & SPRY_FIELD_POINTER)
-        return *(const SpryPointer *)value;
-    if (field->flags & SPRY_FIELD_OPTIONAL)
-        return *(const bool *)(base + field->has_offset) ? value : NULL;
-    return field->type->kind == SPRY_KIND_UNION && *(const int32_t *)value == 0 ? NULL : value;
+        value = *(const SpryPointer *)value;
+    else if ((field->flags & SPRY_FIELD_OPTIONAL) && !*(const bool *)(base + field->has_offset))
+        return NULL;
+    return field->type->kind == SPRY_KIND_UNION && value && *(const int32_t *)value == 0 ? NULL : value;
 }
 
 SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous_id, const SpryField *field,
