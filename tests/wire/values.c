@@ -10,19 +10,23 @@ static size_t stride_of(const SpryType *container) {
     return container->kind == SPRY_KIND_MAP ? container->entry_size : container->item->size;
 }
 
-/* NULL if the field is unset. */
-static const void *field_in(const SpryType *type, const SpryField *field, const uint8_t *base) {
-    if (type->kind == SPRY_KIND_UNION && *(const int32_t *)base != SPRY_TAG(field->id))
-        return NULL;
-    if ((field->flags & SPRY_FIELD_OPTIONAL) && !base[field->has_offset])
-        return NULL;
+static const void *value_in(const SpryField *field, const uint8_t *base) {
     return field->flags & SPRY_FIELD_POINTER ? *(const SpryPointer *)(base + field->offset) : base + field->offset;
+}
+
+static bool is_set_in(const SpryType *type, const SpryField *field, const uint8_t *base) {
+    if (type->kind == SPRY_KIND_UNION)
+        return *(const int32_t *)base == SPRY_TAG(field->id);
+    if (field->flags & SPRY_FIELD_POINTER)
+        return value_in(field, base) != NULL;
+    return !(field->flags & SPRY_FIELD_OPTIONAL) || base[field->has_offset];
 }
 
 static bool fields_equal(const SpryType *type, const void *a, const void *b) {
     for (const SpryField *field = type->fields; field != type->fields + type->count; field++) {
-        const void *in_a = field_in(type, field, a), *in_b = field_in(type, field, b);
-        if (in_a && in_b ? !values_equal(field->type, in_a, in_b) : in_a != in_b)
+        bool is_set = is_set_in(type, field, a);
+        if (is_set != is_set_in(type, field, b)
+            || (is_set && !values_equal(field->type, value_in(field, a), value_in(field, b))))
             return false;
     }
     return true;
