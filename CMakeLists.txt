@@ -47,6 +47,10 @@ target_link_libraries(spry PUBLIC PkgConfig::GLIB Threads::Threads PRIVATE PkgCo
 include(cmake/Compiler.cmake)
 include(cmake/SpryGenerate.cmake)
 
+if(SPRY_BUILD_EXAMPLES OR SPRY_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
+
 if(SPRY_BUILD_TESTS)
   enable_testing()
   include(cmake/Tests.cmake)

@@ -12,7 +12,7 @@ target_link_libraries(test-support PUBLIC spry PkgConfig::CHECK PkgConfig::LIBEV
 function(spry_add_test NAME)
   add_test(NAME ${NAME} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${NAME} PROPERTIES TIMEOUT 300 ENVIRONMENT
-    "G_SLICE=always-malloc;TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0;PYTHONDONTWRITEBYTECODE=1;SPRY_BIN=${PROJECT_BINARY_DIR}/bin")
+    "G_SLICE=always-malloc;TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0;PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python;SPRY_BIN=${PROJECT_BINARY_DIR}/bin")
 endfunction()
 
 # Builds each tests/FOLDER/test_NAME.c as the Check program FOLDER-NAME, linked to any further arguments.

@@ -1,0 +1,194 @@
+/* The client against a server that the test plays by hand. */
+#include "tests/probe/fixture.h"
+#include "tests/probe/peer.h"
+#include "tests/probe/results.h"
+
+#include <sys/socket.h>
+
+#define FIVE "0a 0000 0000000000000005 00"
+
+typedef struct {
+    Peer listener, peer;
+    SpryClient *client;
+    Result result;
+    int32_t seqid;
+} Scene;
+
+static SpryClient *client_of(uint16_t port) {
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%u", port);
+    return spry_client_new(address, &SPRY_CLIENT_OPTIONS(.max_message = 40 << 20), NULL);
+}
+
+static void call_add(Scene *scene) {
+    scene->result = (Result)RESULT;
+    ck_assert(probe_add_async(scene->client, NULL, 2, 3, keep_i64, &scene->result, NULL));
+    if (scene->peer < 0)
+        scene->peer = peer_accept(scene->listener);
+    scene->seqid = peer_receive(scene->peer).seqid;
+}
+
+/* A call of `add` has been received. */
+static Scene *scene_new(void) {
+    uint16_t port;
+    Scene *scene = g_new(Scene, 1);
+    *scene = (Scene){ .listener = peer_listen(&port), .peer = -1 };
+    scene->client = client_of(port);
+    call_add(scene);
+    return scene;
+}
+
+static void hang_up(Scene *scene) {
+    peer_close(scene->peer);
+    scene->peer = -1;
+}
+
+static void scene_free(Scene *scene) {
+    spry_client_free(scene->client);
+    hang_up(scene);
+    peer_close(scene->listener);
+    g_free(scene);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
+
+static void answer(Scene *scene) {
+    peer_send_message(scene->peer, REPLY, "add", scene->seqid, FIVE);
+    expect_value(&scene->result, 5);
+}
+
+static const struct {
+    int type;
+    const char *name, *fields;
+    SpryErrorCode code;
+    const char *text;
+} bad_replies[] = {
+    { REPLY, "sub", FIVE, SPRY_ERROR_PROTOCOL, "the method \"sub\"" },
+    { CALL, "add", FIVE, SPRY_ERROR_PROTOCOL, "type 1" },
+    { REPLY, "add", "0a 0000 00", SPRY_ERROR_PROTOCOL, "truncated" },
+    { REPLY, "add", "00", SPRY_ERROR_APPLICATION, "no result" },
+    { EXCEPTION, "", "0b 0001 7fffffff", SPRY_ERROR_PROTOCOL, "beyond the end" },
+    { EXCEPTION, "", "08 0002 0000002a 00", SPRY_ERROR_APPLICATION, "type 42" },
+};
+
+START_TEST(bad_reply_fails_only_its_call) {
+    g_autoptr(Scene) scene = scene_new();
+    peer_send_message(scene->peer, bad_replies[_i].type, bad_replies[_i].name, scene->seqid, bad_replies[_i].fields);
+    expect_failure(&scene->result, bad_replies[_i].code, false, bad_replies[_i].text);
+    call_add(scene);
+    answer(scene);
+}
+END_TEST
+
+static const struct {
+    const char *hex;
+    SpryErrorCode code;
+    const char *text;
+} bad_streams[] = {
+    { "", SPRY_ERROR_TRANSPORT, "another transport or protocol" },
+    { "00000020 8001", SPRY_ERROR_TRANSPORT, "closed the connection" },
+    { "00000008 deadbeef deadbeef", SPRY_ERROR_PROTOCOL, "not framed Thrift" },
+    { "10000000 8001", SPRY_ERROR_PROTOCOL, "over the limit" },
+    { "00000008 80010002 7fffffff", SPRY_ERROR_PROTOCOL, "beyond the end" },
+};
+
+START_TEST(broken_connection_fails_its_calls_and_the_next_reconnects) {
+    g_autoptr(Scene) scene = scene_new();
+    peer_send_hex(scene->peer, bad_streams[_i].hex);
+    hang_up(scene);
+    expect_failure(&scene->result, bad_streams[_i].code, false, bad_streams[_i].text);
+    call_add(scene);
+    answer(scene);
+}
+END_TEST
+
+START_TEST(replies_are_matched_by_seqid) {
+    g_autoptr(Scene) scene = scene_new();
+    Result second = RESULT;
+    ck_assert(probe_add_async(scene->client, NULL, 3, 3, keep_i64, &second, NULL));
+    int32_t seqid = peer_receive(scene->peer).seqid;
+    peer_send_message(scene->peer, REPLY, "add", -1, FIVE);
+    peer_send_message(scene->peer, REPLY, "add", seqid, "0a 0000 0000000000000006 00");
+    peer_send_message(scene->peer, REPLY, "add", seqid, FIVE);
+    answer(scene);
+    expect_value(&second, 6);
+}
+END_TEST
+
+START_TEST(close_while_idle_is_noticed) {
+    g_autoptr(Scene) scene = scene_new();
+    answer(scene);
+    shutdown(scene->peer, SHUT_WR);
+    peer_expect_end(scene->peer);
+    hang_up(scene);
+    call_add(scene);
+    answer(scene);
+}
+END_TEST
+
+START_TEST(freed_client_closes_after_its_last_call) {
+    g_autoptr(Scene) scene = scene_new();
+    spry_client_free(g_steal_pointer(&scene->client));
+    answer(scene);
+    peer_expect_end(scene->peer);
+}
+END_TEST
+
+START_TEST(call_that_never_left_is_known_not_to_have_run) {
+    g_autoptr(Scene) scene = scene_new();
+    g_autofree uint8_t *large = g_malloc0(32 << 20);
+    g_autoptr(GError) error = NULL;
+    ck_assert(probe_echo_async(scene->client, NULL, (SpryBytes){ large, 32 << 20 }, NULL, NULL, NULL));
+    ck_assert(!probe_ping(scene->client, &SPRY_CALL_OPTIONS(.timeout_ms = 20), &error));
+    expect_error(&error, SPRY_ERROR_TIMEOUT, true, "takes no more bytes");
+    peer_reset(&scene->peer);
+    expect_failure(&scene->result, SPRY_ERROR_TRANSPORT, false, "the connection was lost");
+}
+END_TEST
+
+START_TEST(refused_connection_is_named) {
+    uint16_t port;
+    g_auto(Peer) bound = peer_listen(&port);
+    shutdown(bound, SHUT_RD);
+    g_autoptr(SpryClient) client = client_of(port);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_note(client, NULL, 1, &error));
+    assert_contains(error->message, "calling note on 127.0.0.1:");
+    expect_error(&error, SPRY_ERROR_TRANSPORT, true, "cannot connect: Connection refused");
+}
+END_TEST
+
+START_TEST(shutdown_cancels_what_does_not_end_in_time) {
+    g_autoptr(Scene) scene = scene_new();
+    g_autoptr(GError) error = NULL;
+    ck_assert(!spry_shutdown(200, &error));
+    assert_contains(error->message, "1 client call was cancelled");
+    expect_failure(&scene->result, SPRY_ERROR_SHUTTING_DOWN, false, "shut down before the call ended");
+}
+END_TEST
+
+static void shut_down_from_callback(const GError *error G_GNUC_UNUSED, void *result) {
+    g_autoptr(GError) failure = NULL;
+    spry_shutdown(SPRY_UNLIMITED, &failure);
+    keep_void(failure, result);
+}
+
+START_TEST(callback_may_run_the_shutdown) {
+    g_autoptr(Scene) scene = scene_new();
+    Result result = RESULT;
+    ck_assert(probe_note_async(scene->client, NULL, 1, shut_down_from_callback, &result, NULL));
+    ck_assert_int_eq(peer_receive(scene->peer).type, ONEWAY);
+    answer(scene);
+    expect_value(&result, 0);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, bad_reply_fails_only_its_call, 0, G_N_ELEMENTS(bad_replies));
+    tcase_add_loop_test(tests, broken_connection_fails_its_calls_and_the_next_reconnects, 0, G_N_ELEMENTS(bad_streams));
+    tcase_add_test(tests, replies_are_matched_by_seqid);
+    tcase_add_test(tests, close_while_idle_is_noticed);
+    tcase_add_test(tests, freed_client_closes_after_its_last_call);
+    tcase_add_test(tests, call_that_never_left_is_known_not_to_have_run);
+    tcase_add_test(tests, refused_connection_is_named);
+    tcase_add_test(tests, shutdown_cancels_what_does_not_end_in_time);
+    tcase_add_test(tests, callback_may_run_the_shutdown);
+}

@@ -1,0 +1,6 @@
+add_executable(pending-at-exit tests/examples/pending_at_exit.c)
+set_target_properties(pending-at-exit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(pending-at-exit PRIVATE probe-stubs)
+
+spry_add_test(examples-demo examples/demo.sh ${PROJECT_BINARY_DIR}/bin)
+spry_add_test(examples-programs ${SPRY_PYTHON} tests/examples/test_programs.py)

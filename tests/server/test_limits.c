@@ -1,0 +1,216 @@
+/* A full pool, timeouts, and the caps on what a peer can make the server hold. */
+#include "tests/probe/fixture.h"
+#include "tests/probe/peer.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#define INTERNAL SPRY_EXCEPTION_INTERNAL_ERROR
+
+static int64_t ms_since(int64_t start) {
+    return (g_get_monotonic_time() - start) / 1000;
+}
+
+START_TEST(pool_admits_exactly_workers_plus_queue) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 2, .queue = 3);
+    g_auto(Peer) busy = peer_connect(fixture->port), late = peer_connect(fixture->port);
+    g_autoptr(GByteArray) burst = g_byte_array_new();
+    for (int32_t i = 0; i < 7; i++)
+        append_message(burst, CALL, "block", i, "08 0001 00000001 00");
+    peer_send(busy, burst->data, burst->len);
+    latch_wait_for(&fixture->started, 2);
+
+    peer_send_message(late, CALL, "note", 1, "0a 0001 0000000000000001 00");
+    peer_send_message(late, CALL, "ping", 2, "00");
+    Message refusal = peer_expect_error(late, 2, INTERNAL, "");
+    ck_assert(g_str_has_prefix(refusal.text, "Server overloaded"));
+
+    latch_open(&fixture->release);
+    for (int32_t i = 0; i < 5; i++)
+        peer_expect_reply(busy, "block", i);
+    for (int32_t i = 5; i < 7; i++)
+        peer_expect_error(busy, i, INTERNAL, "Server overloaded");
+    ck_assert_uint_eq(latch_count(&fixture->started), 5);
+    ck_assert_int_eq(fixture->noted, 0);
+    peer_ping(late);
+}
+END_TEST
+
+START_TEST(lone_caller_of_a_hand_off_pool_is_never_rejected) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue = SPRY_NONE);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    for (int i = 0; i < 5000; i++)
+        peer_ping(peer);
+}
+END_TEST
+
+START_TEST(call_past_the_queue_timeout_is_not_run) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue_timeout_ms = 200);
+    g_auto(Peer) busy = peer_connect(fixture->port), queued = peer_connect(fixture->port);
+    peer_call_i32(busy, "block", 1);
+    latch_wait(&fixture->started);
+    int64_t start = g_get_monotonic_time();
+    peer_send_message(queued, CALL, "add", 2, "00");
+    peer_expect_error(queued, 2, INTERNAL, "queue timeout");
+    ck_assert_int_ge(ms_since(start), 200);
+
+    latch_open(&fixture->release);
+    peer_expect_reply(busy, "block", 1);
+    peer_ping(queued);
+    ck_assert_uint_eq(fixture->added, 0);
+}
+END_TEST
+
+START_TEST(answer_past_the_task_timeout_is_dropped) {
+    g_autoptr(Fixture) fixture = SERVE(.task_timeout_ms = 300);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_call_i32(peer, "later", 0);
+    peer_call_i32(peer, "block", 1);
+    latch_wait_for(&fixture->started, 2);
+    peer_expect_error(peer, 0, INTERNAL, "timed out");
+    peer_expect_error(peer, 1, INTERNAL, "timed out");
+    probe_later_reply(fixture->held[0], 0);
+    latch_open(&fixture->release);
+    peer_ping(peer);
+}
+END_TEST
+
+START_TEST(idle_connection_is_closed_but_not_a_busy_one) {
+    g_autoptr(Fixture) fixture = SERVE(.idle_timeout_ms = 300);
+    g_auto(Peer) busy = peer_connect(fixture->port);
+    peer_call_i32(busy, "later", 0);
+    latch_wait(&fixture->started);
+
+    int64_t start = g_get_monotonic_time();
+    g_auto(Peer) idle = peer_connect(fixture->port);
+    peer_expect_end(idle);
+    ck_assert_int_ge(ms_since(start), 300);
+    probe_later_reply(fixture->held[0], 0);
+    peer_expect_reply(busy, "later", 0);
+}
+END_TEST
+
+START_TEST(half_sent_messages_hold_no_worker_and_time_out) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1, .read_timeout_ms = 100);
+    Peer stalled[4];
+    for (size_t i = 0; i < G_N_ELEMENTS(stalled); i++) {
+        stalled[i] = peer_connect(fixture->port);
+        peer_send_hex(stalled[i], "00000020 8001");
+    }
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_ping(peer);
+    for (size_t i = 0; i < G_N_ELEMENTS(stalled); i++) {
+        peer_expect_end(stalled[i]);
+        peer_close(stalled[i]);
+    }
+    g_autofree char *log = await_warnings();
+    assert_contains(log, "did not arrive in full");
+    peer_ping(peer);
+}
+END_TEST
+
+START_TEST(reader_that_takes_nothing_is_closed) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = SERVE(.read_timeout_ms = 1000);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_echo(peer, 1, 16 << 20);
+    g_autofree char *log = await_warnings();
+    assert_contains(log, "took none of its replies");
+}
+END_TEST
+
+START_TEST(connections_over_the_limit_are_closed) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = SERVE(.max_connections = 2);
+    g_auto(Peer) first = peer_connect(fixture->port), second = peer_connect(fixture->port),
+                 third = peer_connect(fixture->port);
+    peer_expect_end(third);
+    peer_ping(first);
+    peer_ping(second);
+    g_autofree char *log = await_warnings();
+    assert_contains(log, "limit of 2 connections");
+}
+END_TEST
+
+START_TEST(connection_is_not_read_past_128_calls) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1);
+    g_auto(Peer) greedy = peer_connect(fixture->port), other = peer_connect(fixture->port);
+    for (int32_t i = 0; i < 140; i++)
+        peer_call_i32(greedy, "later", i);
+    latch_wait_for(&fixture->started, 128);
+    peer_ping(other); /* The only worker takes this after whatever the loop had read. */
+    ck_assert_uint_eq(latch_count(&fixture->started), 128);
+
+    for (int32_t i = 0; i < 140; i++) {
+        latch_wait_for(&fixture->started, (unsigned)i + 1);
+        probe_later_reply(fixture->held[i], i);
+        peer_expect_reply(greedy, "later", i);
+    }
+}
+END_TEST
+
+START_TEST(client_that_never_reads_is_pushed_back) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_auto(Peer) greedy = peer_connect(fixture->port), other = peer_connect(fixture->port);
+    g_autoptr(GByteArray) request = g_byte_array_new();
+    append_echo(request, 1, 256 << 10);
+
+    size_t sent = 0;
+    while (poll(&(struct pollfd){ .fd = greedy, .events = POLLOUT }, 1, 300) == 1) {
+        size_t at = sent % request->len;
+        ssize_t taken = send(greedy, request->data + at, request->len - at, MSG_DONTWAIT);
+        sent += (size_t)MAX(taken, 0);
+        ck_assert_uint_lt(sent, 128 << 20); /* Most of it is the kernel's buffers. */
+    }
+    peer_ping(other);
+    for (size_t i = 0; i < sent / request->len; i++)
+        peer_expect_reply(greedy, "echo", 1);
+}
+END_TEST
+
+START_TEST(message_limit_counts_each_message) {
+    g_autoptr(Fixture) fixture = SERVE(.max_message = 1024, .max_buffered = 64 << 10);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    for (int32_t i = 0; i < 200; i++) {
+        peer_send_message(peer, ONEWAY, "note", i, "00");
+        peer_send_echo(peer, i, 1000); /* Exactly 1024 bytes. */
+        peer_expect_reply(peer, "echo", i);
+    }
+}
+END_TEST
+
+START_TEST(request_over_the_byte_budget_is_refused_in_place) {
+    g_autoptr(Fixture) fixture = SERVE(.max_buffered = 1 << 20);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_echo(peer, 1, 2 << 20);
+    peer_expect_error(peer, 1, INTERNAL, "Server overloaded");
+    peer_send_echo(peer, 2, 512 << 10);
+    peer_expect_reply(peer, "echo", 2);
+}
+END_TEST
+
+START_TEST(decoded_size_is_limited) {
+    g_autoptr(Fixture) fixture = SERVE(.max_decoded = 256);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_message(peer, CALL, "mirror", 1, "0c 0001 0f 0001 0c 00000008 0000000000000000 00 00");
+    peer_expect_error(peer, 1, SPRY_EXCEPTION_PROTOCOL_ERROR, "decoded size");
+    peer_ping(peer);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, pool_admits_exactly_workers_plus_queue);
+    tcase_add_test(tests, lone_caller_of_a_hand_off_pool_is_never_rejected);
+    tcase_add_test(tests, call_past_the_queue_timeout_is_not_run);
+    tcase_add_test(tests, answer_past_the_task_timeout_is_dropped);
+    tcase_add_test(tests, idle_connection_is_closed_but_not_a_busy_one);
+    tcase_add_test(tests, half_sent_messages_hold_no_worker_and_time_out);
+    tcase_add_test(tests, reader_that_takes_nothing_is_closed);
+    tcase_add_test(tests, connections_over_the_limit_are_closed);
+    tcase_add_test(tests, connection_is_not_read_past_128_calls);
+    tcase_add_test(tests, client_that_never_reads_is_pushed_back);
+    tcase_add_test(tests, message_limit_counts_each_message);
+    tcase_add_test(tests, request_over_the_byte_budget_is_refused_in_place);
+    tcase_add_test(tests, decoded_size_is_limited);
+}

@@ -1,0 +1,1 @@
+spry_add_suites(server test-probe)
