@@ -30,7 +30,7 @@ static const char *find_misuse(const Flags *flags) {
         return "name an IDL file";
     if (!flags->output_dir || !*flags->output_dir)
         return "name the output folder with -o";
-    if (flags->prefix && !g_regex_match_simple("^([A-Za-z][A-Za-z0-9_]{0,254})?$", flags->prefix, 0, 0))
+    if (flags->prefix && !g_regex_match_simple("^([A-Za-z][A-Za-z0-9_]{0,254})?\\z", flags->prefix, 0, 0))
         return "--prefix takes letters, digits and underscores, starting with a letter";
     if (flags->bundle && !g_regex_match_simple("^[A-Za-z0-9_.-]+\\z", flags->bundle, 0, 0))
         return "--bundle takes letters, digits, dots, hyphens and underscores";
@@ -83,38 +83,52 @@ static bool write_file(const char *path, const char *text) {
 }
 
 static void append_make_path(GString *rule, const char *path) {
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    for (const char *at = absolute; *at; at++) {
-        if (strchr(" #$", *at))
-            g_string_append_c(rule, *at == '$' ? '$' : '\\');
-        g_string_append_c(rule, *at);
+    for (; *path; path++) {
+        if (strchr(" #$", *path))
+            g_string_append_c(rule, *path == '$' ? '$' : '\\');
+        g_string_append_c(rule, *path);
     }
 }
 
-static bool write_depfile(const char *path, const char *target, const IdlProgram *program) {
+/* A rule that makes each source file among `paths` depend on every IDL file. */
+static bool write_depfile(const char *depfile, const GPtrArray *paths, const IdlProgram *program) {
     g_autoptr(GString) rule = g_string_new(NULL);
-    append_make_path(rule, target);
+    for (guint i = 0; i < paths->len; i++)
+        if (g_str_has_suffix(paths->pdata[i], ".c"))
+            append_make_path(g_string_append(rule, rule->len ? " " : ""), paths->pdata[i]);
     g_string_append_c(rule, ':');
-    for (guint i = 0; i < program->files->len; i++) {
-        g_string_append(rule, " \\\n  ");
-        append_make_path(rule, ((const IdlFile *)program->files->pdata[i])->path);
-    }
-    return write_file(path, g_string_append_c(rule, '\n')->str);
+    for (guint i = 0; i < program->files->len; i++)
+        append_make_path(g_string_append(rule, " \\\n  "), ((const IdlFile *)program->files->pdata[i])->path);
+    return write_file(depfile, g_string_append_c(rule, '\n')->str);
 }
 
-static bool write_outputs(const Flags *flags, IdlProgram *program, const GPtrArray *outputs) {
+/* store.thrift often lies beside a store.c that somebody wrote. */
+static bool may_replace(const char *path) {
+    g_autofree char *old = NULL;
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)
+        || (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(path, &old, NULL, NULL)
+            && (!*old || g_str_has_prefix(old, IDL_BANNER))))
+        return true;
+    fprintf(stderr, "spry gen: %s exists, and spry did not generate it; move it, or name another folder with -o\n",
+            path);
+    return false;
+}
+
+static bool write_outputs(const Flags *flags, const IdlProgram *program, const GPtrArray *outputs) {
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < outputs->len; i++) {
+        g_ptr_array_add(paths, g_build_filename(flags->output_dir, ((const IdlOutput *)outputs->pdata[i])->name, NULL));
+        if (!may_replace(paths->pdata[i]))
+            return false;
+    }
     if (g_mkdir_with_parents(flags->output_dir, 0777) != 0) {
         fprintf(stderr, "spry gen: cannot make the folder %s: %s\n", flags->output_dir, g_strerror(errno));
         return false;
     }
-    const char *path = NULL;
-    for (guint i = 0; i < outputs->len; i++) {
-        const IdlOutput *output = outputs->pdata[i];
-        path = idl_keep(program, g_build_filename(flags->output_dir, output->name, NULL));
-        if (!write_file(path, output->text))
+    for (guint i = 0; i < outputs->len; i++)
+        if (!write_file(paths->pdata[i], ((const IdlOutput *)outputs->pdata[i])->text))
             return false;
-    }
-    return !flags->depfile || write_depfile(flags->depfile, path, program);
+    return !flags->depfile || write_depfile(flags->depfile, paths, program);
 }
 
 int cli_gen(int argc, char **argv) {

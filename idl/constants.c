@@ -63,11 +63,12 @@ static bool set_number(Evaluator *evaluator, const IdlLiteral *literal, int64_t 
                        idl_keyword(kind));
 }
 
-/* `literal` is a name, but not of a constant. Where an enum is wanted, its own values need no qualifier. */
+/* `literal` is a name, but not of a constant. Where an enum is wanted, the qualifier of one of its values is ignored,
+ * as Apache's compiler ignores it: there are real files in which it is wrong. */
 static bool set_enumerator(Evaluator *evaluator, const IdlLiteral *literal, IdlValue *value) {
     const char *dot = strrchr(literal->text, '.'), *name = dot ? dot + 1 : literal->text;
     const IdlType *type = value->type;
-    if (dot) {
+    if (dot && !(type->kind == IDL_ENUM && g_hash_table_contains(type->definition->members, name))) {
         g_autofree char *qualifier = g_strndup(literal->text, (size_t)(dot - literal->text));
         const IdlDefinition *named = idl_find(literal->place.file, IDL_SCOPE_TYPES, qualifier);
         if (named)
@@ -245,6 +246,12 @@ static IdlValue *evaluate(Evaluator *evaluator, const IdlLiteral *literal, const
     const IdlDefinition *constant =
         literal->kind == IDL_LITERAL_NAME ? idl_find(literal->place.file, IDL_SCOPE_CONSTANTS, literal->text) : NULL;
     if (constant) {
+        const IdlType *own_type = constant->use->type;
+        if (own_type->definition && type->definition && own_type != type) {
+            idl_fail(blame(evaluator, literal), "expected a value of type %s, but found one of type %s",
+                     type_name(type), type_name(own_type));
+            return NULL;
+        }
         /* One that is yet to be checked may be at fault itself. */
         if (!inner.reference && constant->value)
             inner.reference = literal;

@@ -35,6 +35,13 @@ static void normalise(char *text) {
     *text = '\0';
 }
 
+static const char *stem_of(IdlProgram *program, const char *path) {
+    char *stem = idl_keep(program, g_path_get_basename(path)), *extension = strrchr(stem, '.');
+    if (extension && extension != stem)
+        *extension = '\0';
+    return stem;
+}
+
 static IdlFile *read_file(Loader *loader, const char *path, const IdlInclude *from) {
     IdlProgram *program = loader->program;
     g_autoptr(GError) error = NULL;
@@ -47,11 +54,11 @@ static IdlFile *read_file(Loader *loader, const char *path, const IdlInclude *fr
         return refuse(loader, path, from, "the file holds a NUL byte; save it as UTF-8 text");
     normalise(text);
 
-    char *stem = idl_keep(program, g_path_get_basename(path)), *extension = strrchr(stem, '.');
-    if (extension && extension != stem)
-        *extension = '\0';
     IdlFile *file = IDL_NEW(program, IdlFile);
-    *file = (IdlFile){ .program = program, .path = idl_format(program, "%s", path), .stem = stem, .text = text };
+    file->program = program;
+    file->path = idl_format(program, "%s", path);
+    file->stem = stem_of(program, path);
+    file->text = text;
     return file;
 }
 
@@ -76,6 +83,7 @@ static bool load_includes(Loader *loader, IdlFile *file) {
         if (!path)
             return idl_fail(include->path.place, "included file \"%s\" is not found; name its folder with -I",
                             include->path.text);
+        include->stem = stem_of(loader->program, path);
         include->file = load_file(loader, path, include);
         if (!include->file)
             return false;

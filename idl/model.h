@@ -198,6 +198,7 @@ struct IdlDefinition {
 typedef struct IdlInclude IdlInclude;
 struct IdlInclude {
     IdlName path;
+    const char *stem; /* As this path spells it, which through a link may not be the file's own. */
     IdlFile *file;
     IdlInclude *next;
 };
@@ -205,7 +206,7 @@ struct IdlInclude {
 struct IdlFile {
     IdlProgram *program;
     const char *path;
-    const char *stem; /* The base name without its extension, by which other files refer to it. */
+    const char *stem; /* The base name without its extension. */
     const char *text; /* With no BOM, and with every line ended by \n. */
     bool is_input;    /* Asked for, not merely included. */
     bool is_loading;

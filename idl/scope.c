@@ -44,10 +44,10 @@ static bool declare_members(IdlProgram *program, IdlDefinition *owner) {
 static void declare_includes(IdlFile *file) {
     file->included = idl_name_table(file->program);
     for (const IdlInclude *include = file->includes; include; include = include->next) {
-        GPtrArray *namesakes = g_hash_table_lookup(file->included, include->file->stem);
+        GPtrArray *namesakes = g_hash_table_lookup(file->included, include->stem);
         if (!namesakes) {
             namesakes = idl_array(file->program);
-            g_hash_table_insert(file->included, (char *)include->file->stem, namesakes);
+            g_hash_table_insert(file->included, (char *)include->stem, namesakes);
         }
         if (!g_ptr_array_find(namesakes, include->file, NULL))
             g_ptr_array_add(namesakes, include->file);
@@ -104,7 +104,7 @@ static const char *advise(const IdlFile *file, IdlScope scope, const char *name)
     }
     for (const IdlInclude *include = file->includes; include; include = include->next)
         if (g_hash_table_contains(table_of(include->file, scope), name))
-            return idl_format(program, "; did you mean \"%s.%s\"?", include->file->stem, name);
+            return idl_format(program, "; did you mean \"%s.%s\"?", include->stem, name);
 
     const char *advice = idl_suggest(program, name, table_of(file, scope));
     if (*advice || scope != IDL_SCOPE_TYPES)

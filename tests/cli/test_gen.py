@@ -1,0 +1,125 @@
+"""The `spry` command and `spry gen`, as a shell sees them."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SPRY = Path(os.environ["SPRY_BIN"]) / "spry"
+
+
+class Gen(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.dir = Path(scratch.name)
+        self.write("shop.thrift", 'include "base.thrift"\nstruct Cart { 1: base.Item item }')
+        self.write("my lib/base.thrift", "struct Item {}")
+
+    def write(self, name, text):
+        (self.dir / name).parent.mkdir(exist_ok=True)
+        (self.dir / name).write_text(text)
+
+    def read(self, name):
+        return (self.dir / name).read_text()
+
+    def spry(self, *args, status=0):
+        result = subprocess.run([SPRY, *args], cwd=self.dir, capture_output=True, text=True, timeout=60)
+        self.assertEqual(result.returncode, status, result.stderr)
+        return result
+
+    def gen(self, *args, status=0):
+        return self.spry("gen", "-I", "my lib", "-o", "out/c", *args, status=status)
+
+    def outputs(self):
+        return sorted(path.name for path in self.dir.glob("out/c/*"))
+
+    def test_help_and_version(self):
+        self.assertIn("gen", self.spry("--help").stdout)
+        self.assertIn("--recursive", self.spry("gen", "--help").stdout)
+        self.assertRegex(self.spry("--version").stdout, r"^spry \d+\.\d+\.\d+\n$")
+
+    def test_misuse_is_named(self):
+        for args, message in [
+            ([], "Usage"),
+            (["frob"], 'unknown command "frob"'),
+            (["gen", "-o", "out"], "name an IDL file"),
+            (["gen", "shop.thrift"], "with -o"),
+            (["gen", "--frob"], "--frob"),
+            (["gen", "shop.thrift", "-o", "out", "--prefix", "a b"], "--prefix takes"),
+            (["gen", "shop.thrift", "-o", "out", "--bundle", "../x"], "--bundle takes"),
+        ]:
+            with self.subTest(args):
+                self.assertIn(message, self.spry(*args, status=2).stderr)
+
+    def test_includes_are_generated_only_on_request(self):
+        self.assertEqual(self.gen("shop.thrift").stderr, "")
+        self.assertEqual(self.outputs(), ["shop.c", "shop.h"])
+        self.gen("shop.thrift", "-r")
+        self.assertEqual(self.outputs(), ["base.c", "base.h", "shop.c", "shop.h"])
+
+    def test_bundle_has_one_source_file(self):
+        self.gen("shop.thrift", "--bundle", "shop")
+        self.assertEqual(self.outputs(), ["base.h", "shop.c", "shop.h", "shop_2.h"])
+        self.assertIn("const SpryType item_type = {", self.read("out/c/shop.c"))
+
+    def test_own_folder_is_searched_first(self):
+        self.write("base.thrift", "struct Item { 1: i32 near }")
+        self.gen("shop.thrift", "-r")
+        self.assertIn("int32_t near;", self.read("out/c/base.h"))
+
+    def test_file_reached_by_two_names_is_one(self):
+        (self.dir / "alias.thrift").symlink_to("my lib/base.thrift")
+        self.write("both.thrift", 'include "base.thrift" include "alias.thrift" struct A { 1: alias.Item item }')
+        self.gen("both.thrift", "-r")
+        self.assertEqual(self.outputs(), ["base.c", "base.h", "both.c", "both.h"])
+
+    def test_file_names_gain_suffixes(self):
+        for name in "time.thrift", "v2/shop.thrift", 'é "q".thrift':
+            self.write(name, "")
+        self.gen("shop.thrift", "v2/shop.thrift", "time.thrift", 'é "q".thrift')
+        headers = [name for name in self.outputs() if name.endswith(".h")]
+        self.assertEqual(headers, ["____q_.h", "shop.h", "shop_2.h", "time_thrift.h"])
+
+    def test_prefix_applies_to_every_file(self):
+        self.gen("shop.thrift", "--prefix", "acme")
+        self.assertIn("struct AcmeCart {\n    AcmeItem item;", self.read("out/c/shop.h"))
+
+    def test_clash_between_includes_warns_unless_they_are_generated(self):
+        self.write("other.thrift", "struct Item {}")
+        self.write("both.thrift", 'include "base.thrift" include "other.thrift"')
+        self.assertIn('other.thrift: warning: "Item" clashes', self.gen("both.thrift").stderr)
+        self.assertEqual(self.gen("both.thrift", "-r").stderr, "")
+
+    def test_depfile_lists_what_was_read(self):
+        self.gen("shop.thrift", "--depfile", "shop.d")
+        self.assertEqual(self.read("shop.d"), "out/c/shop.c: \\\n  my\\ lib/base.thrift \\\n  shop.thrift\n")
+
+    def test_one_bad_input_writes_nothing(self):
+        self.write("bad.thrift", "struct")
+        (self.dir / "wide.thrift").write_text("struct A {}", encoding="utf-16")
+        for name, message in [
+            ("bad.thrift", "bad.thrift:1:7: error: expected a name"),
+            ("wide.thrift", "save it as UTF-8"),
+            ("none.thrift", "none.thrift: error: No such file"),
+            ("my lib", "not a regular file"),
+        ]:
+            with self.subTest(name):
+                self.assertIn(message, self.gen("shop.thrift", name, status=1).stderr)
+                self.assertFalse((self.dir / "out").exists())
+
+    def test_written_file_is_not_replaced(self):
+        self.write("shop.c", "int mine;")
+        result = self.spry("gen", "shop.thrift", "-I", "my lib", "-o", ".", status=1)
+        self.assertIn("shop.c exists, and spry did not generate it", result.stderr)
+        self.assertEqual(self.read("shop.c"), "int mine;")
+        self.assertFalse((self.dir / "shop.h").exists())
+
+    def test_unusable_output_folder_is_named(self):
+        self.write("out", "")
+        self.assertIn("cannot make the folder out/c", self.gen("shop.thrift", status=1).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,75 @@
+"""Each file in cases/accept gives C that compiles strictly, and each in cases/reject is refused at its line."""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+CASES = Path(__file__).parent / "cases"
+SPRY = Path(os.environ["SPRY_BIN"]) / "spry"
+WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wconversion"]
+STRICT_C = [*WARNINGS, "-Wpedantic", "-Wwrite-strings", "-Wstrict-prototypes", "-Wmissing-prototypes", "-Wundef"]
+COMPILERS = [
+    ["gcc", "-std=c11", *STRICT_C],
+    ["clang", "-D_GNU_SOURCE", "-include", "stdio.h", "-include", "sys/stat.h", *STRICT_C],
+]
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+def generate(idl, out):
+    return run(SPRY, "gen", "-r", idl, "-o", out)
+
+
+class Cases(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.scratch = Path(scratch.name)
+
+    def cases(self, folder):
+        files = sorted((CASES / folder).glob("*.thrift"))
+        self.assertGreater(len(files), 10)
+        return files
+
+    def assert_quiet(self, result):
+        self.assertEqual((result.returncode, result.stderr), (0, ""), result.stderr)
+
+    def test_accepted_files_compile(self):
+        flags = ["-fsyntax-only", "-Iinclude", *run("pkg-config", "--cflags", "glib-2.0").stdout.split()]
+        for idl in self.cases("accept"):
+            with self.subTest(idl.name):
+                out = self.scratch / idl.stem
+                self.assert_quiet(generate(idl, out))
+                for compiler in COMPILERS:
+                    self.assert_quiet(run(*compiler, *flags, *out.glob("*.c")))
+                self.assert_quiet(run("g++", *WARNINGS, *flags, "-x", "c++", out / f"{idl.stem}.h"))
+
+    def test_rejected_files_name_their_line(self):
+        for idl in self.cases("reject"):
+            with self.subTest(idl.name):
+                line = re.match(r"// error at line (\d+)", idl.read_text())[1]
+                result = generate(idl, self.scratch / "out")
+                self.assertEqual(result.returncode, 1)
+                self.assertRegex(result.stderr, rf"\A{re.escape(str(idl))}:{line}:\d+: error: .+\n.+\n *\^\n\Z")
+                self.assertEqual(list(self.scratch.iterdir()), [])
+
+    def test_file_gives_the_same_c_however_it_was_saved(self):
+        for name in "comments", "string_literals":
+            clean = (CASES / "accept" / f"{name}.thrift").read_bytes()
+            variants = [clean, b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n"), clean.replace(b"\n", b"\r"),
+                        b"# caf\xe9\n" + clean.replace(b"\n", b" \t\n").rstrip()]
+            results = set()
+            for variant in variants:
+                (self.scratch / "a.thrift").write_bytes(variant)
+                self.assert_quiet(generate(self.scratch / "a.thrift", self.scratch))
+                results.add((self.scratch / "a.h").read_bytes() + (self.scratch / "a.c").read_bytes())
+            self.assertEqual(len(results), 1)
+
+
+if __name__ == "__main__":
+    unittest.main()

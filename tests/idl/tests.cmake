@@ -1,0 +1,11 @@
+add_library(idl-support STATIC ${CMAKE_CURRENT_LIST_DIR}/support.c)
+target_link_libraries(idl-support PUBLIC spry-idl test-support)
+spry_add_suites(idl idl-support)
+
+set(cases awkward_values const_values defaults enum_values field_ids include_same_names number_literals
+          recursive_types string_literals uuid_type)
+list(TRANSFORM cases REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/cases/accept/\\0.thrift")
+spry_generate(idl-values ${cases})
+spry_generate(idl-stubs ${CMAKE_CURRENT_LIST_DIR}/library.thrift)
+
+spry_add_test(idl-cases ${SPRY_PYTHON} tests/idl/test_cases.py)
