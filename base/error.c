@@ -1,25 +1,41 @@
 #include "base/error.h"
 
-typedef SpryErrorDetail SpryErrorPrivate;
+#include <pthread.h>
 
-static void spry_error_private_init(SpryErrorPrivate *detail) {
+typedef SpryErrorDetail SpryDomainPrivate;
+
+static void spry_domain_private_init(SpryDomainPrivate *detail) {
     *detail = (SpryErrorDetail){ .exception_type = SPRY_EXCEPTION_NONE };
 }
 
-static void spry_error_private_copy(const SpryErrorPrivate *from, SpryErrorPrivate *to) {
+static void spry_domain_private_copy(const SpryDomainPrivate *from, SpryDomainPrivate *to) {
     *to = *from;
     if (to->thrown)
         g_bytes_ref(to->thrown);
 }
 
-static void spry_error_private_clear(SpryErrorPrivate *detail) {
+static void spry_domain_private_clear(SpryDomainPrivate *detail) {
     g_bytes_unref(detail->thrown);
 }
 
-G_DEFINE_EXTENDED_ERROR(SpryError, spry_error)
+GQuark spry_domain_quark(void);
+G_DEFINE_EXTENDED_ERROR(SpryDomain, spry_domain)
+
+static GQuark domain;
+
+static void register_domain(void) {
+    domain = spry_domain_quark();
+}
+
+/* The macro's own guard is a GLib lock, which ThreadSanitizer cannot see. */
+GQuark spry_error_quark(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_domain);
+    return domain;
+}
 
 SpryErrorDetail *spry_error_detail(const GError *error) {
-    return error && error->domain == SPRY_ERROR ? spry_error_get_private(error) : NULL;
+    return error && error->domain == SPRY_ERROR ? spry_domain_get_private(error) : NULL;
 }
 
 bool spry_error_not_run(const GError *error) {
