@@ -55,6 +55,8 @@ static void write_waiting(SpryClient *client) {
 static void disconnect(SpryClient *client) {
     spry_dial_cancel(g_steal_pointer(&client->dial));
     spry_link_free(g_steal_pointer(&client->link), SPRY_ERROR_SHUTTING_DOWN, TEXT_CANCELLED);
+    for (; client->retired; client->retired = g_slist_delete_link(client->retired, client->retired))
+        spry_link_free(client->retired->data, SPRY_ERROR_SHUTTING_DOWN, TEXT_CANCELLED);
     fail_waiting(client, SPRY_ERROR_SHUTTING_DOWN, TEXT_CANCELLED);
 }
 
@@ -67,6 +69,16 @@ static void destroy(SpryClient *client) {
     g_free(client);
 }
 
+static void tend_retired(SpryClient *client) {
+    for (GSList **place = &client->retired; *place;) {
+        spry_link_flush((*place)->data);
+        if (spry_link_free_if_over((*place)->data))
+            *place = g_slist_delete_link(*place, *place);
+        else
+            place = &(*place)->next;
+    }
+}
+
 static void update(SpryJob *job) {
     SpryClient *client = SPRY_CONTAINER_OF(job, SpryClient, update);
     if (client->cancelled || client->released)
@@ -76,7 +88,8 @@ static void update(SpryJob *job) {
         return;
     }
 
-    if (client->link && spry_link_free_if_lost(client->link))
+    tend_retired(client);
+    if (client->link && spry_link_free_if_over(client->link))
         client->link = NULL;
     if (client->link)
         write_waiting(client);
@@ -86,17 +99,30 @@ static void update(SpryJob *job) {
     submit_callbacks(client);
 }
 
+/* Servers answer in order, so a call that is stuck would hold up all that came after it on its connection. */
+static void retire(SpryClient *client, SpryLink *link) {
+    if (link == client->link) {
+        link->retired = true;
+        client->has_replied |= link->has_replied;
+        client->retired = g_slist_prepend(client->retired, g_steal_pointer(&client->link));
+    }
+    schedule(client);
+}
+
 /* Bytes that are queued on a link may still go out, so only a request that never reached one is known not to run. */
 static void on_deadline(SpryTimer *timer) {
     SpryRequest *request = SPRY_CONTAINER_OF(timer, SpryRequest, timer);
-    const SpryLink *link = request->link;
+    SpryLink *link = request->link;
     const char *detail;
     if (!link) {
         detail = request->client->link ? ", as the server takes no more bytes" : " while connecting";
         g_queue_unlink(&request->client->waiting, &request->place);
     } else {
-        detail = link->has_replied ? "" : " (before any reply: the server may expect another transport or protocol)";
+        detail = request->client->has_replied || link->has_replied
+                     ? ""
+                     : " (before any reply: the server may expect another transport or protocol)";
         spry_link_remove(request);
+        retire(request->client, link);
     }
     spry_request_complete(request, spry_request_error(request, SPRY_ERROR_TIMEOUT, !link, "timed out after %u ms%s",
                                                       request->timeout_ms, detail));
@@ -126,8 +152,9 @@ static bool settle(SpryClientOptions *settings, const SpryClientOptions *options
         return false;
     settings->max_message = spry_size_option(settings->max_message, SPRY_DEFAULT_MAX_MESSAGE);
     settings->max_decoded = spry_size_option(settings->max_decoded, 0);
-    settings->timeout_ms = spry_limit_option(settings->timeout_ms, 30000);
-    settings->connect_timeout_ms = spry_limit_option(settings->connect_timeout_ms, 5000);
+    settings->max_calls = spry_option(settings->max_calls, 100000);
+    settings->timeout_ms = spry_option(settings->timeout_ms, 30000);
+    settings->connect_timeout_ms = spry_option(settings->connect_timeout_ms, 5000);
     if (settings->protocol == SPRY_PROTOCOL_BINARY || settings->protocol == SPRY_PROTOCOL_COMPACT)
         return true;
     g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "protocol is %u, which is no SpryProtocol", settings->protocol);

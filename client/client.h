@@ -10,6 +10,7 @@
 
 struct SpryClient {
     atomic_uint references;
+    atomic_uint calls; /* In flight. */
     atomic_uint next_seqid;
     GList place; /* Among the clients that a shutdown knows. */
 
@@ -24,7 +25,9 @@ struct SpryClient {
     GQueue waiting;
     SpryDial *dial;
     SpryLink *link;
+    GSList *retired;                      /* Earlier links that still have requests. */
     SpryTask *callbacks, **callbacks_end; /* For the pool, at the end of the turn. */
+    bool has_replied;                     /* On a link that was retired. */
     bool cancelled;                       /* A shutdown has run out of time. */
     bool released;                        /* The last reference is gone. */
 };

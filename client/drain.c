@@ -2,8 +2,7 @@
 
 #include "client/client.h"
 #include "client/threads.h"
-
-#include <spry/shutdown.h>
+#include "pool/shutdown.h"
 
 enum {
     FOLLOW_UP_MS = 2000, /* How long callbacks may go on making calls. A chain of them could be endless. */
@@ -15,22 +14,15 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GQueue clients; /* Guarded by `lock`. */
 
 static atomic_bool refusing;
-static atomic_uint unanswered; /* Calls that a loop has yet to complete. */
-static atomic_uint unfinished; /* Those, and the ones whose callbacks have yet to return. */
+static atomic_uint unfinished; /* Calls in flight, and those whose callbacks have yet to return. */
 static _Thread_local bool in_callback;
 
 bool spry_calls_enter(bool blocking) {
     unfinished++;
-    unanswered++;
     if (!refusing || (blocking && in_callback))
         return true;
-    spry_calls_answered();
     spry_calls_leave();
     return false;
-}
-
-void spry_calls_answered(void) {
-    unanswered--;
 }
 
 void spry_calls_leave(void) {
@@ -41,10 +33,17 @@ void spry_calls_set_in_callback(bool is_in) {
     in_callback = is_in;
 }
 
-static bool await_zero(const atomic_uint *count, SpryTime deadline) {
-    while (*count && spry_now() < deadline)
+static void excuse_own_callback(bool entering) {
+    if (in_callback)
+        atomic_fetch_add(&unfinished, entering ? -1U : 1U);
+}
+
+/* Returns how many calls are left. */
+static unsigned await_calls(SpryTime deadline) {
+    unsigned left;
+    while ((left = unfinished) && spry_now() < deadline)
         g_usleep(POLL_US);
-    return !*count;
+    return left;
 }
 
 static void cancel_all(void) {
@@ -58,19 +57,17 @@ static void cancel_all(void) {
 static bool finish_calls(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
     SpryTime now = spry_now(), deadline = spry_after(now, timeout_ms);
     SpryTime cancel_at = deadline - MIN(timeout_ms / 4, LAST_CALLBACKS_MS) * SPRY_MS;
-    const atomic_uint *awaited = in_callback ? &unanswered : &unfinished;
-    await_zero(awaited, MIN(spry_after(now, FOLLOW_UP_MS), cancel_at));
+    await_calls(MIN(spry_after(now, FOLLOW_UP_MS), cancel_at));
     refusing = true;
-    if (await_zero(awaited, cancel_at))
+    unsigned left = await_calls(cancel_at);
+    if (!left)
         return true;
 
-    unsigned cancelled = unanswered;
     cancel_all();
-    await_zero(awaited, deadline);
-    if (cancelled)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "%u client %s cancelled", cancelled,
-                    cancelled == 1 ? "call was" : "calls were");
-    return !cancelled;
+    await_calls(deadline);
+    g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "%u client %s not finish in time", left,
+                left == 1 ? "call did" : "calls did");
+    return false;
 }
 
 static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
@@ -79,14 +76,15 @@ static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GErr
         spry_pool_shutdown(pool);
         spry_pool_wait(pool, timeout_ms);
     }
-    unsigned left = unfinished - in_callback;
-    if (left)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "%u client %s not finish", left,
-                    left == 1 ? "callback did" : "callbacks did");
-    return !left;
+    if (!unfinished)
+        return true;
+    g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "client callbacks are still running");
+    return false;
 }
 
 static void add_hooks(void) {
+    static SpryShutdownListener listener = { .notify = excuse_own_callback };
+    spry_shutdown_listen(&listener);
     if (!spry_shutdown_add(SPRY_STAGE_CLIENTS, finish_calls, NULL, NULL))
         refusing = true;
     spry_shutdown_add(SPRY_STAGE_CALLBACKS, finish_callbacks, NULL, NULL);

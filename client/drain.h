@@ -8,9 +8,8 @@
 void spry_clients_add(SpryClient *client);
 void spry_clients_remove(SpryClient *client);
 
-/* A call passes these three in order. The first is false if it is too late for new calls. */
+/* A call passes these two in order. The first is false if it is too late for new calls. */
 bool spry_calls_enter(bool blocking);
-void spry_calls_answered(void);
 void spry_calls_leave(void);
 
 /* Whether this thread is running a callback. */

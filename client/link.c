@@ -123,8 +123,8 @@ void spry_link_flush(SpryLink *link) {
         spry_stream_end_output(&link->stream);
 }
 
-bool spry_link_free_if_lost(SpryLink *link) {
-    if (!link->stream.in.stopped)
+bool spry_link_free_if_over(SpryLink *link) {
+    if (!link->stream.in.stopped && (!link->retired || link->calls.head || link->oneways.head))
         return false;
     if (link->garbled) {
         spry_link_free(link, SPRY_ERROR_PROTOCOL, link->garbled);

@@ -12,6 +12,7 @@ struct SpryLink {
     GQueue oneways;       /* Those that the kernel has not taken in full. */
     char *garbled;        /* Why the input could not be followed. */
     bool has_replied;
+    bool retired; /* It takes no more requests, and closes once it has none. */
 };
 
 /* Takes `fd`. After any event the link defers `update`, which flushes it and looks for its loss. */
@@ -24,8 +25,8 @@ bool spry_link_has_room(const SpryLink *link);
 void spry_link_write(SpryLink *link, SpryRequest *request);
 void spry_link_flush(SpryLink *link);
 
-/* If the connection is lost, frees the link and returns true. */
-bool spry_link_free_if_lost(SpryLink *link);
+/* If the link is lost, or retired and empty, frees it and returns true. */
+bool spry_link_free_if_over(SpryLink *link);
 
 /* Forgets a request, whose reply will be dropped. */
 void spry_link_remove(SpryRequest *request);

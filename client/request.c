@@ -61,7 +61,7 @@ bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallO
     SpryCallOptions given = { 0 };
     if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", error))
         return mark_not_run(error);
-    request->timeout_ms = spry_limit_option(given.timeout_ms, client->settings.timeout_ms);
+    request->timeout_ms = spry_option(given.timeout_ms, client->settings.timeout_ms);
     request->deadline = spry_after(spry_now(), request->timeout_ms);
 
     return !client->settings.service || add_service_prefix(request, spry_str(client->settings.service))
@@ -112,6 +112,12 @@ static void decode_exception(SpryRequest *request) {
         request->error = exception_error(request);
 }
 
+static void release(SpryClient *client) {
+    client->calls--;
+    spry_client_unref(client);
+    spry_calls_leave();
+}
+
 /* On success the request holds its client, and counts as in flight, until `release`. */
 static bool admit(SpryRequest *request, GError **error) {
     size_t len = request->frame.len - SPRY_FRAME_PREFIX, limit = request->client->settings.max_message;
@@ -122,13 +128,13 @@ static bool admit(SpryRequest *request, GError **error) {
     }
     if (!spry_calls_enter(request->blocked != NULL))
         return refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down", error);
-    spry_client_ref(request->client);
-    return true;
-}
-
-static void release(SpryClient *client) {
-    spry_client_unref(client);
-    spry_calls_leave();
+    SpryClient *client = request->client;
+    spry_client_ref(client);
+    if (client->calls++ < client->settings.max_calls)
+        return true;
+    refuse(request, SPRY_ERROR_OVERLOADED, "the client has max_calls in flight already", error);
+    release(client);
+    return false;
 }
 
 bool spry_request_call(SpryRequest *request, GError **error) {
@@ -188,7 +194,6 @@ bool spry_request_start(SpryRequest *request, void (*deliver)(SpryRequest *reque
     if (!admit(request, error))
         return false;
     if (deliver && !reserve_callback(request, error)) {
-        spry_calls_answered();
         release(request->client);
         return false;
     }
@@ -199,7 +204,6 @@ bool spry_request_start(SpryRequest *request, void (*deliver)(SpryRequest *reque
 void spry_request_complete(SpryRequest *request, GError *error) {
     spry_timer_set(&request->timer, SPRY_NEVER);
     request->error = error;
-    spry_calls_answered();
     if (request->blocked)
         sem_post(request->blocked);
     else if (request->pool)

@@ -54,7 +54,7 @@ static size_t deliver(SpryStream *stream, const uint8_t *data, size_t len) {
     while (used < len && !in->stopped) {
         SpryFrame frame;
         SpryScan scan = spry_frame_scan((SpryBytes){ data + used, len - used }, stream->max_message, &frame);
-        if (scan == SPRY_SCAN_PARTIAL)
+        if (scan == SPRY_SCAN_PARTIAL && (in->partial_since || !in->paused))
             return used + await_frame(stream, &frame, len - used);
         in->partial_since = 0;
         if (in->paused)

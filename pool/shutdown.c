@@ -35,7 +35,9 @@ static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
 static Shutdown state;
 static uint64_t serial;
 static GSList *inherited; /* The hooks of the processes that this one was forked from. Kept for leak checkers. */
+static SpryShutdownListener *listeners;
 static _Thread_local bool runs_hooks, in_exit;
+static _Thread_local unsigned depth; /* A hook may enter the shutdown again. */
 
 static void at_exit(void);
 
@@ -166,25 +168,42 @@ void spry_shutdown_remove(uint64_t id) {
     release_hook(hook);
 }
 
-bool spry_shutdown(uint32_t timeout_ms, GError **error) {
-    SpryTime deadline = spry_after(spry_now(), timeout_ms);
-    spry_worker_enter_shutdown();
+void spry_shutdown_listen(SpryShutdownListener *listener) {
     lock_state();
-    if (!state.begun)
+    listener->next = listeners;
+    listeners = listener;
+    pthread_mutex_unlock(&lock);
+}
+
+static void notify(bool entering) {
+    lock_state();
+    const SpryShutdownListener *listener = listeners;
+    pthread_mutex_unlock(&lock);
+    for (; listener; listener = listener->next)
+        listener->notify(entering);
+}
+
+static bool take_part(bool may_begin, SpryTime deadline, GError **error) {
+    spry_worker_enter_shutdown();
+    if (depth++ == 0)
+        notify(true);
+    lock_state();
+    if (may_begin && !state.begun)
         begin(deadline);
     bool clean = await_end(deadline, error);
     pthread_mutex_unlock(&lock);
+    if (--depth == 0)
+        notify(false);
     spry_worker_leave_shutdown();
     return clean;
 }
 
+bool spry_shutdown(uint32_t timeout_ms, GError **error) {
+    return take_part(true, spry_after(spry_now(), timeout_ms), error);
+}
+
 bool spry_shutdown_wait(GError **error) {
-    spry_worker_enter_shutdown();
-    lock_state();
-    bool clean = await_end(SPRY_NEVER, error);
-    pthread_mutex_unlock(&lock);
-    spry_worker_leave_shutdown();
-    return clean;
+    return take_part(false, SPRY_NEVER, error);
 }
 
 void spry_shutdown_abandon(const char *why) {

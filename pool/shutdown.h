@@ -1,4 +1,4 @@
-/* What signals.c needs of the shutdown hooks. Any thread. */
+/* What the rest of spry needs of the shutdown hooks. Any thread. */
 #ifndef SPRY_POOL_SHUTDOWN_H
 #define SPRY_POOL_SHUTDOWN_H
 
@@ -6,5 +6,14 @@
 
 /* Ends a shutdown that is not over yet: no further hook runs, and waiters fail at once with `why`. */
 void spry_shutdown_abandon(const char *why);
+
+/* Hooks must not wait for the work of a thread that runs them, or waits for them. Such a thread calls each listener as
+ * it enters the shutdown, and again as it leaves. A listener stays for good. */
+typedef struct SpryShutdownListener SpryShutdownListener;
+struct SpryShutdownListener {
+    void (*notify)(bool entering);
+    SpryShutdownListener *next;
+};
+void spry_shutdown_listen(SpryShutdownListener *listener);
 
 #endif

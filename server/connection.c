@@ -48,7 +48,7 @@ SpryCall *spry_connection_add_call(SpryConnection *connection, SpryEnvelope enve
 }
 
 static void free_call(SpryConnection *connection, SpryCall *call) {
-    connection->call_bytes -= call->charged;
+    *(call->detached ? &connection->detached_bytes : &connection->call_bytes) -= call->charged;
     spry_shard_free_call(connection->shard, call);
 }
 
@@ -56,7 +56,6 @@ void spry_connection_take_back(SpryCall *call) {
     SpryConnection *connection = call->connection;
     spry_connection_schedule(connection);
     if (call->detached) {
-        connection->detached_count--;
         free_call(connection, call);
         return;
     }
@@ -89,7 +88,9 @@ SpryCall *spry_connection_detach(SpryCall *call) {
         connection->calls_end = place;
 
     call->detached = true;
-    connection->detached_count++;
+    connection->call_bytes -= call->charged;
+    call->charged += sizeof *call; /* No cap on calls bounds these. */
+    connection->detached_bytes += call->charged;
     if (connection->oneway == call)
         connection->oneway = NULL;
     spry_connection_schedule(connection);
@@ -97,7 +98,8 @@ SpryCall *spry_connection_detach(SpryCall *call) {
 }
 
 size_t spry_connection_count_bytes(SpryConnection *connection) {
-    size_t bytes = connection->call_bytes + connection->stream.out.unsent + connection->stream.in.waiting.len;
+    size_t bytes = connection->call_bytes + connection->detached_bytes + connection->stream.out.unsent
+                   + connection->stream.in.waiting.len;
     long long change = (long long)bytes - (long long)connection->counted_bytes;
     connection->counted_bytes = bytes;
     return spry_shard_count_bytes(connection->shard, change);
@@ -170,7 +172,7 @@ static void free_if_done(SpryConnection *connection) {
         atomic_fetch_sub(&shard->server->connections, 1);
     }
     spry_connection_count_bytes(connection);
-    if (!connection->detached_count) {
+    if (!connection->detached_bytes) {
         spry_timer_set(&connection->timer, SPRY_NEVER);
         g_queue_unlink(&shard->connections, &connection->link);
         g_free(connection);
@@ -182,7 +184,9 @@ static void abandon(SpryConnection *connection) {
     SpryStream *stream = &connection->stream;
     bool had_unsent = stream->out.unsent;
     unsigned calls = spry_abandon_calls(connection);
-    send_ready_replies(connection);
+    connection->serve_until = 0; /* Requests that wait behind a cap are refused. */
+    for (send_ready_replies(connection); stream->in.paused && !stream->out.unsent; send_ready_replies(connection))
+        spry_stream_resume(stream);
     spry_stream_close(stream);
 
     SpryDrain *drain = &connection->shard->server->drain;

@@ -19,10 +19,10 @@ struct SpryConnection {
 
     SpryCall *calls, **calls_end; /* In request order, until their replies are written. */
     unsigned call_count;
-    unsigned detached_count; /* Calls given up on that are still out. */
-    size_t call_bytes;       /* What calls of both sorts hold. */
-    size_t counted_bytes;    /* What the shard was last told of all that the connection holds. */
-    SpryCall *oneway;        /* What follows waits for this call. */
+    size_t call_bytes;     /* What the calls in order hold. */
+    size_t detached_bytes; /* What calls hold that were given up on and are still out. */
+    size_t counted_bytes;  /* What the shard was last told of all that the connection holds. */
+    SpryCall *oneway;      /* What follows waits for this call. */
 
     SpryTime active_at;   /* When a request last came or a reply last left. */
     SpryTime taken_at;    /* When the peer was last seen to take bytes; 0 while none wait for it. */

@@ -1,9 +1,8 @@
 #include "server/drain.h"
 
+#include "pool/shutdown.h"
 #include "server/deadlines.h"
 #include "server/server.h"
-
-#include <spry/shutdown.h>
 
 /* How long after the deadline the loops get to close their connections and count what they left. */
 #define LAST_WORDS (250 * SPRY_MS)
@@ -26,8 +25,8 @@ static void stop_by(SpryServer *server, SpryTime deadline) {
 /* With the lock held. The grace begins when the listeners close. */
 static SpryTime deadline_after(SpryServer *server, uint32_t grace_ms) {
     SpryTime now = spry_now();
-    SpryTime close_at = server->drain.stopping ? server->drain.close_at
-                                               : spry_after(now, server->settings.drain_delay_ms);
+    SpryTime close_at =
+        server->drain.stopping ? server->drain.close_at : spry_after(now, server->settings.drain_delay_ms);
     return spry_after(MAX(now, close_at), grace_ms);
 }
 
@@ -38,11 +37,11 @@ void spry_server_stop(SpryServer *server, uint32_t grace_ms) {
     pthread_mutex_unlock(&server->drain.lock);
 }
 
-/* With the lock held. A loop that is waiting here itself does not count. */
-static unsigned undrained_shards(const SpryServer *server) {
+/* With the lock held. A loop that is waiting here itself cannot drain, and counts only if `with_own` is set. */
+static unsigned undrained_shards(const SpryServer *server, bool with_own) {
     unsigned count = 0;
     for (uint32_t i = 0; i < server->settings.io_threads; i++)
-        count += !server->shards[i].drained && server->shards[i].loop != spry_loop_current();
+        count += !server->shards[i].drained && (with_own || server->shards[i].loop != spry_loop_current());
     return count;
 }
 
@@ -51,14 +50,24 @@ static void describe(GString *text, unsigned count, const char *singular, const 
         g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", count, count == 1 ? singular : plural);
 }
 
-static bool wait_for_connections(SpryServer *server, GError **error) {
+static void excuse_own_call(bool entering) {
     SpryCall *own = spry_call_current();
-    if (own && own->settings == &server->settings && !spry_loop_current())
+    if (entering && own && !spry_loop_current())
         spry_loop_call(own->loop, spry_excuse_call, own);
+}
+
+static void listen_to_shutdown(void) {
+    static SpryShutdownListener listener = { .notify = excuse_own_call };
+    spry_shutdown_listen(&listener);
+}
+
+static bool wait_for_connections(SpryServer *server, GError **error) {
+    const SpryCall *own = spry_call_current();
+    excuse_own_call(own && own->settings == &server->settings);
 
     SpryDrain *drain = &server->drain;
     pthread_mutex_lock(&drain->lock);
-    while (undrained_shards(server)) {
+    while (undrained_shards(server, false)) {
         SpryTime until = MIN(drain->deadline, SPRY_NEVER - LAST_WORDS) + LAST_WORDS;
         if (!spry_cond_wait_until(&drain->changed, &drain->lock, until))
             break;
@@ -66,7 +75,7 @@ static bool wait_for_connections(SpryServer *server, GError **error) {
     g_autoptr(GString) left = g_string_new(NULL);
     describe(left, drain->abandoned_calls, "unanswered call", "unanswered calls");
     describe(left, drain->abandoned_connections, "connection with unsent replies", "connections with unsent replies");
-    describe(left, undrained_shards(server), "IO loop stuck in a handler", "IO loops stuck in handlers");
+    describe(left, undrained_shards(server, true), "IO loop stuck in a handler", "IO loops stuck in handlers");
     pthread_mutex_unlock(&drain->lock);
 
     if (left->len)
@@ -122,6 +131,9 @@ static uint64_t add_hook(SpryServer *server, SpryStage stage, SpryShutdownHook h
 }
 
 void spry_drain_enable(SpryServer *server) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, listen_to_shutdown);
+
     SpryDrain *drain = &server->drain;
     pthread_mutex_lock(&drain->lock);
     server->started = true;
@@ -151,7 +163,7 @@ void spry_drain_finish(SpryServer *server) {
 static bool await_end(SpryServer *server) {
     SpryDrain *drain = &server->drain;
     pthread_mutex_lock(&drain->lock);
-    while (!drain->by_shutdown && undrained_shards(server))
+    while (!drain->by_shutdown && undrained_shards(server, false))
         if (!spry_cond_wait_until(&drain->changed, &drain->lock, drain->deadline))
             break;
     bool by_shutdown = drain->by_shutdown;

@@ -19,7 +19,7 @@ typedef struct {
     SpryProtocol protocol;   /* Default: binary. */
     uint32_t timeout_ms;     /* The deadline of a call that sets none. Default: 30 s. */
     uint32_t connect_timeout_ms; /* For each address of the host. Default: 5 s. */
-    uint32_t reserved;           /* Leave zero. */
+    uint32_t max_calls;          /* In flight at once. Default: 100,000. */
 } SpryClientOptions;
 #define SPRY_CLIENT_OPTIONS(...) ((SpryClientOptions){ .size = sizeof(SpryClientOptions), __VA_ARGS__ })
 

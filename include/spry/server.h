@@ -52,8 +52,8 @@ SPRY_API bool spry_server_add(SpryServer *server, SpryService *service, GError *
 SPRY_API bool spry_server_start(SpryServer *server, GError **error);
 
 /* Starts the server if need be, and serves until SIGTERM, SIGINT, spry_shutdown or spry_server_stop. A signal runs all
- * shutdown hooks. Returns as spry_server_wait does, and at once on a second signal. After a failure handlers may still
- * be running, so exit without freeing what they use. */
+ * shutdown hooks; the signals stay caught even if the start fails. Returns as spry_server_wait does, and at once on a
+ * second signal. After a failure handlers may still be running, so exit without freeing what they use. */
 SPRY_API bool spry_server_run(SpryServer *server, GError **error);
 
 /* After the start; any thread. The address is HOST:PORT, and lives as long as the server. */

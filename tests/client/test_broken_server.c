@@ -160,7 +160,7 @@ START_TEST(shutdown_cancels_what_does_not_end_in_time) {
     g_autoptr(Scene) scene = scene_new();
     g_autoptr(GError) error = NULL;
     ck_assert(!spry_shutdown(200, &error));
-    assert_contains(error->message, "1 client call was cancelled");
+    assert_contains(error->message, "1 client call did not finish in time");
     expect_failure(&scene->result, SPRY_ERROR_SHUTTING_DOWN, false, "shut down before the call ended");
 }
 END_TEST
@@ -170,6 +170,40 @@ static void shut_down_from_callback(const GError *error G_GNUC_UNUSED, void *res
     spry_shutdown(SPRY_UNLIMITED, &failure);
     keep_void(failure, result);
 }
+
+static bool join_from_callback(void *data, uint32_t timeout_ms G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    Scene *scene = data;
+    peer_send_message(scene->peer, REPLY, "add", scene->seqid, FIVE);
+    return true;
+}
+
+static void shut_down_after_add(const GError *error, int64_t sum G_GNUC_UNUSED, void *result) {
+    shut_down_from_callback(error, result);
+}
+
+START_TEST(shutdown_does_not_wait_for_a_callback_that_joins_it) {
+    g_autoptr(Scene) scene = scene_new();
+    answer(scene);
+    Result result = RESULT;
+    ck_assert(probe_add_async(scene->client, NULL, 2, 3, shut_down_after_add, &result, NULL));
+    scene->seqid = peer_receive(scene->peer).seqid;
+    spry_shutdown_add(SPRY_STAGE_ANNOUNCE, join_from_callback, scene, NULL);
+    ck_assert(spry_shutdown(SPRY_UNLIMITED, NULL));
+    expect_value(&result, 0);
+}
+END_TEST
+
+START_TEST(calls_without_callbacks_are_bounded_too) {
+    uint16_t port;
+    g_auto(Peer) silent = peer_listen(&port);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%u", port);
+    g_autoptr(SpryClient) client = spry_client_new(address, &SPRY_CLIENT_OPTIONS(.max_calls = 2), NULL);
+    g_autoptr(GError) error = NULL;
+    for (int i = 0; i < 3; i++)
+        ck_assert_int_eq(probe_ping_async(client, NULL, NULL, NULL, &error), i < 2);
+    expect_error(&error, SPRY_ERROR_OVERLOADED, true, "max_calls");
+}
+END_TEST
 
 START_TEST(callback_may_run_the_shutdown) {
     g_autoptr(Scene) scene = scene_new();
@@ -190,5 +224,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, call_that_never_left_is_known_not_to_have_run);
     tcase_add_test(tests, refused_connection_is_named);
     tcase_add_test(tests, shutdown_cancels_what_does_not_end_in_time);
+    tcase_add_test(tests, shutdown_does_not_wait_for_a_callback_that_joins_it);
+    tcase_add_test(tests, calls_without_callbacks_are_bounded_too);
     tcase_add_test(tests, callback_may_run_the_shutdown);
 }

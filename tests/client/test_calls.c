@@ -98,6 +98,7 @@ START_TEST(late_reply_is_never_the_next_result) {
     ck_assert(!probe_block(client, &SPRY_CALL_OPTIONS(.timeout_ms = 50), 1, &value, &error));
     ck_assert_int_ge(g_get_monotonic_time() - start, 50000);
     expect_error(&error, SPRY_ERROR_TIMEOUT, false, "timed out after 50 ms");
+    ck_assert(probe_ping(client, NULL, NULL)); /* It does not wait behind the stuck call. */
     latch_open(&fixture->release);
     ck_assert(probe_block(client, NULL, 0, &value, NULL));
     ck_assert_int_eq(value, 0);

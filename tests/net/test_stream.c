@@ -224,12 +224,24 @@ START_TEST(a_pause_holds_back_messages_and_reading) {
 END_TEST
 
 START_TEST(a_frame_that_has_begun_is_read_on_in_a_pause) {
+    add_frame(LARGE);
+    feed(100);
+    stream.in.paused = true;
+    feed_the_rest();
+    ck_assert_uint_eq(owner.messages->len, 0);
+    spry_stream_resume(&stream);
+    assert_message(0, LARGE);
+}
+END_TEST
+
+START_TEST(no_frame_begins_in_a_pause) {
     owner.pauses = true;
     add_frame(10);
     add_frame(LARGE);
-    feed_the_rest();
-    ck_assert_uint_eq(owner.messages->len, 1);
+    feed(100);
+    ck_assert(!stream.in.partial_since && !stream.in.awaited);
     spry_stream_resume(&stream);
+    feed_the_rest();
     assert_message(1, LARGE);
 }
 END_TEST
@@ -410,6 +422,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_dropped_frame_takes_no_memory_and_spares_the_next, 0, 2);
     tcase_add_test(tests, a_pause_holds_back_messages_and_reading);
     tcase_add_test(tests, a_frame_that_has_begun_is_read_on_in_a_pause);
+    tcase_add_test(tests, no_frame_begins_in_a_pause);
     tcase_add_loop_test(tests, garbled_input_ends_delivery_after_the_earlier_frames, 0, G_N_ELEMENTS(refusals));
     tcase_add_test(tests, stopped_input_is_discarded);
     tcase_add_test(tests, small_messages_leave_together_on_a_flush);

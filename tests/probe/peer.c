@@ -90,6 +90,11 @@ void append_message(GByteArray *out, int type, const char *name, int32_t seqid, 
     set_frame_length(out, start);
 }
 
+void append_call_i32(GByteArray *out, const char *name, int32_t value) {
+    g_autofree char *fields = g_strdup_printf("08 0001 %08x 00", (uint32_t)value);
+    append_message(out, CALL, name, value, fields);
+}
+
 void append_echo(GByteArray *out, int32_t seqid, size_t len) {
     guint start = out->len;
     append_message(out, CALL, "echo", seqid, "0b 0001");
@@ -123,8 +128,9 @@ void peer_send_echo(Peer peer, int32_t seqid, size_t len) {
 }
 
 void peer_call_i32(Peer peer, const char *name, int32_t value) {
-    g_autofree char *fields = g_strdup_printf("08 0001 %08x 00", (uint32_t)value);
-    peer_send_message(peer, CALL, name, value, fields);
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    append_call_i32(out, name, value);
+    peer_send(peer, out->data, out->len);
 }
 
 static uint32_t u32_at(const uint8_t *at) {

@@ -26,6 +26,8 @@ void peer_reset(Peer *peer);
 
 /* Appends a frame. `fields` is hexadecimal, with any spaces, and includes the stop byte. */
 void append_message(GByteArray *out, int type, const char *name, int32_t seqid, const char *fields);
+/* Appends a call whose only argument is an i32, with that number as the seqid too. */
+void append_call_i32(GByteArray *out, const char *name, int32_t value);
 /* Appends a call of `echo` with `len` bytes. */
 void append_echo(GByteArray *out, int32_t seqid, size_t len);
 
@@ -33,7 +35,6 @@ void peer_send(Peer peer, const void *data, size_t len);
 void peer_send_hex(Peer peer, const char *hex);
 void peer_send_message(Peer peer, int type, const char *name, int32_t seqid, const char *fields);
 void peer_send_echo(Peer peer, int32_t seqid, size_t len);
-/* Calls a method whose only argument is an i32, with that number as the seqid too. */
 void peer_call_i32(Peer peer, const char *name, int32_t value);
 
 typedef struct {

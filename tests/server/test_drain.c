@@ -93,18 +93,38 @@ START_TEST(drain_past_its_grace_says_what_it_left) {
 }
 END_TEST
 
+START_TEST(abandoning_refuses_what_waited_behind_the_cap) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    g_autoptr(GByteArray) burst = g_byte_array_new();
+    for (int32_t i = 0; i < 200; i++)
+        append_call_i32(burst, "later", i);
+    peer_send(peer, burst->data, burst->len);
+    latch_wait_for(&fixture->started, 128);
+    spry_server_stop(fixture->server, 0);
+    for (int32_t i = 0; i < 200; i++)
+        peer_expect_error(peer, i, INTERNAL, i < 128 ? "timed out" : "Server shutting down");
+    for (int32_t i = 0; i < 128; i++)
+        probe_later_reply(fixture->held[i], i);
+}
+END_TEST
+
 static void shut_down_from_handler(SpryCall *call) {
     probe_noted_reply(call, spry_shutdown(20000, NULL));
 }
 
-START_TEST(handler_may_run_the_shutdown) {
+START_TEST(handlers_may_run_the_shutdown) {
     g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
     const ProbeHandlers handlers = { .noted = shut_down_from_handler };
     ck_assert(spry_server_add(fixture->server, probe_service_new(&handlers, NULL), NULL));
     fixture_start(fixture);
     g_auto(Peer) peer = peer_connect(fixture->port);
-    peer_send_message(peer, CALL, "noted", 1, "00");
+    g_autoptr(GByteArray) both = g_byte_array_new();
+    append_message(both, CALL, "noted", 1, "00");
+    append_message(both, CALL, "noted", 2, "00");
+    peer_send(peer, both->data, both->len);
     peer_expect_error(peer, 1, INTERNAL, "shut the server down before answering");
+    peer_expect_error(peer, 2, INTERNAL, "shut the server down before answering");
     g_autoptr(GError) error = NULL;
     assert_ok(spry_shutdown_wait(&error), error);
 }
@@ -176,7 +196,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, large_reply_survives_the_close);
     tcase_add_test(tests, serving_goes_on_for_the_drain_delay);
     tcase_add_test(tests, drain_past_its_grace_says_what_it_left);
-    tcase_add_test(tests, handler_may_run_the_shutdown);
+    tcase_add_test(tests, abandoning_refuses_what_waited_behind_the_cap);
+    tcase_add_test(tests, handlers_may_run_the_shutdown);
     tcase_add_loop_test(tests, signal_drains_the_server, 0, 2);
     tcase_add_test(tests, second_signal_abandons_the_drain);
 }

@@ -190,6 +190,23 @@ START_TEST(request_over_the_byte_budget_is_refused_in_place) {
 }
 END_TEST
 
+START_TEST(timed_out_calls_count_against_the_byte_budget) {
+    g_autoptr(Fixture) fixture = SERVE(.max_buffered = 16 << 10, .task_timeout_ms = 20);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    int32_t calls = 0;
+    for (;; calls++) {
+        ck_assert_int_lt(calls, MAX_HELD);
+        peer_call_i32(peer, "later", calls);
+        if (strstr(peer_receive(peer).text, "limit of buffered bytes"))
+            break;
+    }
+    spry_server_free(g_steal_pointer(&fixture->server)); /* No handler runs after this. */
+    for (int32_t i = 0; i < calls; i++)
+        if (fixture->held[i])
+            probe_later_reply(fixture->held[i], i);
+}
+END_TEST
+
 START_TEST(decoded_size_is_limited) {
     g_autoptr(Fixture) fixture = SERVE(.max_decoded = 256);
     g_auto(Peer) peer = peer_connect(fixture->port);
@@ -212,5 +229,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, client_that_never_reads_is_pushed_back);
     tcase_add_test(tests, message_limit_counts_each_message);
     tcase_add_test(tests, request_over_the_byte_budget_is_refused_in_place);
+    tcase_add_test(tests, timed_out_calls_count_against_the_byte_budget);
     tcase_add_test(tests, decoded_size_is_limited);
 }
