@@ -20,6 +20,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.68)
 pkg_check_modules(LIBEVENT REQUIRED IMPORTED_TARGET GLOBAL libevent_core>=2.1)
 
+pkg_check_modules(THRIFT_C_GLIB QUIET thrift_c_glib)
+option(SPRY_BUILD_CGLIB "Build libspry-cglib, which hosts Apache's c_glib stubs" ${THRIFT_C_GLIB_FOUND})
+
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
                     -Wstrict-prototypes -Wmissing-prototypes $<$<BOOL:${SPRY_WERROR}>:-Werror>)
@@ -43,6 +46,17 @@ set_target_properties(spry PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(spry PUBLIC include PRIVATE .)
 target_compile_definitions(spry PRIVATE G_LOG_DOMAIN="spry")
 target_link_libraries(spry PUBLIC PkgConfig::GLIB Threads::Threads PRIVATE PkgConfig::LIBEVENT)
+
+if(SPRY_BUILD_CGLIB)
+  pkg_check_modules(THRIFT_C_GLIB REQUIRED IMPORTED_TARGET GLOBAL thrift_c_glib)
+  spry_sources(sources cglib)
+  add_library(spry-cglib STATIC ${sources})
+  add_library(spry::cglib ALIAS spry-cglib)
+  set_target_properties(spry-cglib PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(spry-cglib PRIVATE .)
+  target_compile_definitions(spry-cglib PRIVATE G_LOG_DOMAIN="spry")
+  target_link_libraries(spry-cglib PUBLIC spry PkgConfig::THRIFT_C_GLIB)
+endif()
 
 include(cmake/Compiler.cmake)
 include(cmake/SpryGenerate.cmake)

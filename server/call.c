@@ -131,17 +131,26 @@ void spry_call_answer_error(SpryCall *call, SpryExceptionType type, const char *
     end_answer(call);
 }
 
-void spry_call_fail(SpryCall *call, const char *format, ...) {
-    g_return_if_fail(call && format);
+void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault) {
+    spry_call_answer_error(call, SPRY_EXCEPTION_PROTOCOL_ERROR, "Cannot decode the arguments of %s: %s",
+                           call->route->method->name, spry_fault_text(fault).text);
+}
+
+void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why) {
     if (!may_answer(call))
         return;
-    g_autoptr(GString) text = g_string_new(SPRY_TEXT_HANDLER_FAILED);
+    g_autofree char *text = g_strconcat(SPRY_TEXT_HANDLER_FAILED, why, NULL);
+    write_error(call, type, text);
+    end_answer(call);
+}
+
+void spry_call_fail(SpryCall *call, const char *format, ...) {
+    g_return_if_fail(call && format);
     va_list args;
     va_start(args, format);
-    g_string_append_vprintf(text, format, args);
+    g_autofree char *why = g_strdup_vprintf(format, args);
     va_end(args);
-    write_error(call, SPRY_EXCEPTION_INTERNAL_ERROR, text->str);
-    end_answer(call);
+    spry_call_answer_failure(call, SPRY_EXCEPTION_INTERNAL_ERROR, why);
 }
 
 void *spry_call_data(const SpryCall *call) {

@@ -61,9 +61,6 @@ void spry_call_clear(SpryCall *call);
 /* Runs the call on this thread, its loop, and says whether it is back already. */
 bool spry_call_run_inline(SpryCall *call);
 
-/* The call whose handler this thread is in, or NULL. */
-SpryCall *spry_call_current(void);
-
 /* For a call that is not out: makes a TApplicationException its reply, unless it is oneway. */
 void spry_call_set_error(SpryCall *call, SpryExceptionType type, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
@@ -71,11 +68,13 @@ void spry_call_set_error(SpryCall *call, SpryExceptionType type, const char *for
 #define SPRY_TEXT_QUEUE_TIMEOUT SPRY_TEXT_NOT_RUN "it waited past the queue timeout of %u ms"
 #define SPRY_TEXT_TASK_TIMEOUT "The call timed out: it was not answered within %u ms"
 
-/* For adapters: a reader of the arguments, and the two ways to answer. Neither does anything for a oneway. */
+/* For adapters: a reader of the arguments, and the ways to answer, which do nothing for a oneway. */
 static inline SpryReader spry_call_reader(SpryCall *call) {
     return spry_reader(call->args, &call->arena, call->settings->max_decoded);
 }
 void spry_call_answer(SpryCall *call, const SpryType *type, const void *body);
 void spry_call_answer_error(SpryCall *call, SpryExceptionType type, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why); /* Of the handler. */
+void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
 
 #endif

@@ -84,23 +84,31 @@ static bool wait_for_connections(SpryServer *server, GError **error) {
     return left->len == 0;
 }
 
-/* Workers may still be in handlers whose calls timed out. The deadline can move while this waits. */
-static bool wait_for_workers(SpryServer *server, GError **error) {
+/* The deadline can move while this waits. */
+static bool wait_for_pool(SpryServer *server, SpryPool *pool) {
     enum {
         SLICE_MS = 100,
     };
-    spry_pool_shutdown(server->pool);
+    spry_pool_shutdown(pool);
     for (;;) {
         pthread_mutex_lock(&server->drain.lock);
         uint32_t left_ms = spry_ms_until(server->drain.deadline);
         pthread_mutex_unlock(&server->drain.lock);
-        if (spry_pool_wait(server->pool, SLICE_MS))
+        if (spry_pool_wait(pool, SLICE_MS))
             return true;
         if (left_ms <= SLICE_MS)
-            break;
+            return false;
     }
-    g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running", server->address);
-    return false;
+}
+
+/* Workers may still be in handlers whose calls timed out. */
+static bool wait_for_workers(SpryServer *server, GError **error) {
+    bool finished = true;
+    for (guint i = 0; i < server->pools->len; i++)
+        finished &= wait_for_pool(server, server->pools->pdata[i]);
+    if (!finished)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running", server->address);
+    return finished;
 }
 
 bool spry_server_wait(SpryServer *server, GError **error) {

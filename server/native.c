@@ -13,8 +13,7 @@ static void run_native(SpryCall *call) {
     if (args && spry_codec(call->envelope.protocol)->read(&in, type, args))
         route->method->invoke(route->handler, call, args);
     else
-        spry_call_answer_error(call, SPRY_EXCEPTION_PROTOCOL_ERROR, "Cannot decode the arguments of %s: %s",
-                               route->method->name, spry_fault_text(&in.fault).text);
+        spry_call_refuse_arguments(call, &in.fault);
 }
 
 SpryService *spry_stub_service_new(const SpryServiceType *type, const void *handlers, void *data) {

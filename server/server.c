@@ -9,32 +9,43 @@
 
 #include <stdio.h>
 
+static void drop_pool(void *pool) {
+    spry_pool_shutdown(pool);
+    spry_pool_unref(pool);
+}
+
+/* The settings have been checked, so this cannot fail. */
+static SpryPool *add_pool(SpryServer *server, const char *name, uint32_t workers) {
+    uint32_t queue = server->settings.queue ? server->settings.queue : SPRY_NONE;
+    SpryPool *pool = spry_pool_new(&SPRY_POOL_OPTIONS(.name = name, .max_threads = workers, .max_queued = queue), NULL);
+    g_ptr_array_add(server->pools, pool);
+    return pool;
+}
+
 SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     SpryServerOptions settings;
     if (!spry_server_settle(&settings, options, error))
-        return NULL;
-    SpryPool *pool = spry_pool_new(&SPRY_POOL_OPTIONS(.name = "thrift-worker", .max_threads = settings.workers,
-                                                      .max_queued = settings.queue ? settings.queue : SPRY_NONE),
-                                   error);
-    if (!pool)
         return NULL;
 
     SpryServer *server = g_new(SpryServer, 1);
     *server = (SpryServer){
         .references = 1,
         .settings = settings,
-        .pool = pool,
+        .pools = g_ptr_array_new_with_free_func(drop_pool),
         .shards = g_new0(SpryShard, settings.io_threads),
         .drain = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .deadline = SPRY_NEVER },
     };
     spry_router_init(&server->router);
+    add_pool(server, "thrift-worker", settings.workers);
     return server;
 }
 
 bool spry_server_add(SpryServer *server, SpryService *service, GError **error) {
     g_return_val_if_fail(server && service && !server->started, false);
-    if (server->settings.run_inline)
-        spry_service_set_inline(service, NULL, NULL);
+    if (service->is_serial)
+        spry_service_place_rest(service, add_pool(server, "thrift-serial", 1));
+    else
+        spry_service_place_rest(service, server->settings.run_inline ? NULL : server->pools->pdata[0]);
     return spry_router_add(&server->router, service, error);
 }
 
@@ -105,8 +116,7 @@ SpryServer *spry_server_ref(SpryServer *server) {
 static void destroy(void *data) {
     SpryServer *server = data;
     stop_threads(server);
-    spry_pool_shutdown(server->pool);
-    spry_pool_unref(server->pool);
+    g_ptr_array_unref(server->pools);
     spry_router_clear(&server->router);
     g_free(server->shards);
     g_free(server->address);

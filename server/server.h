@@ -28,7 +28,7 @@ struct SpryServer {
     /* Constant once the server has started. */
     SpryServerOptions settings;
     SpryRouter router;
-    SpryPool *pool;
+    GPtrArray *pools;  /* Those that it made: the default one first, then one for each serial service. */
     SpryShard *shards; /* One for each IO thread. */
     char *address;
     bool started; /* Set under the drain's lock. */

@@ -1,5 +1,7 @@
 #include "server/service.h"
 
+#include "pool/pool.h"
+
 SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall *call), void *data) {
     uint32_t count = 0;
     for (const SpryServiceType *level = type; level; level = level->base)
@@ -21,21 +23,55 @@ void spry_service_set_name(SpryService *service, const char *name) {
     service->name = g_strdup(name);
 }
 
-bool spry_service_set_inline(SpryService *service, const char *method, GError **error) {
-    g_return_val_if_fail(service, false);
+/* A `pool` of NULL is the IO loop. */
+static void place_route(SpryRoute *route, SpryPool *pool) {
+    g_clear_pointer(&route->pool, spry_pool_unref);
+    route->pool = pool ? spry_pool_ref(pool) : NULL;
+    route->is_inline = !pool;
+}
+
+static bool place(SpryService *service, const char *method, SpryPool *pool, GError **error) {
+    if (service->is_serial) {
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "service %s is serial, and so runs on a thread of its own",
+                    service->name);
+        return false;
+    }
     bool found = !method;
-    for (SpryRoute *route = service->routes; route < service->routes + service->count; route++)
-        if (!method || strcmp(route->method->name, method) == 0)
-            found = route->is_inline = true;
+    for (SpryRoute *route = service->routes; route < service->routes + service->count; route++) {
+        if (method && strcmp(route->method->name, method) != 0)
+            continue;
+        place_route(route, pool);
+        found = true;
+    }
     if (!found)
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "service %s has no method \"%s\"; use its name in the IDL",
                     service->name, method);
     return found;
 }
 
+bool spry_service_set_inline(SpryService *service, const char *method, GError **error) {
+    g_return_val_if_fail(service, false);
+    return place(service, method, NULL, error);
+}
+
+bool spry_service_set_pool(SpryService *service, const char *method, SpryPool *pool, GError **error) {
+    g_return_val_if_fail(service && pool, false);
+    return place(service, method, pool, error);
+}
+
+void spry_service_place_rest(SpryService *service, SpryPool *pool) {
+    for (SpryRoute *route = service->routes; route < service->routes + service->count; route++)
+        if (!route->pool && !route->is_inline)
+            place_route(route, pool);
+}
+
 void spry_service_free(SpryService *service) {
     if (!service)
         return;
+    for (uint32_t i = 0; i < service->count; i++)
+        g_clear_pointer(&service->routes[i].pool, spry_pool_unref);
+    if (service->free_adapter)
+        service->free_adapter(service->adapter);
     g_free(service->name);
     g_free(service);
 }

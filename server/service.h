@@ -9,6 +9,7 @@ typedef struct {
     SpryService *service;
     const SpryMethod *method; /* The server reads only its name and flags. */
     SpryFunction handler;     /* The adapter's. NULL if the program has none. */
+    SpryPool *pool;           /* Holds a reference. NULL until the server fills it in, unless the program chose one. */
     bool is_inline;
 } SpryRoute;
 
@@ -17,6 +18,9 @@ struct SpryService {
     /* Decodes the call's arguments and runs its handler, on a worker or a loop. Unless the call is oneway, it must come
      * to be answered. */
     void (*run)(SpryCall *call);
+    void *adapter; /* For `run`. */
+    GDestroyNotify free_adapter;
+    bool is_serial; /* Its calls get a pool of one worker. */
     char *name;
     void *data;
     uint32_t count;
@@ -25,5 +29,8 @@ struct SpryService {
 
 /* The adapter then sets the handlers. */
 SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall *call), void *data);
+
+/* Says where the methods run for which the program chose no place: on `pool`, or for NULL on the IO loop. */
+void spry_service_place_rest(SpryService *service, SpryPool *pool);
 
 #endif

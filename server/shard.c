@@ -20,7 +20,7 @@ static void submit_batch(SpryShard *shard) {
     if (!refused)
         return;
 
-    SpryStatus status = spry_pool_offer(shard->server->pool, &refused);
+    SpryStatus status = spry_pool_offer(shard->batch_pool, &refused);
     while (refused) {
         SpryCall *call = SPRY_CONTAINER_OF(refused, SpryCall, task);
         refused = refused->next;
@@ -36,6 +36,9 @@ static void on_turn_end(SpryJob *job) {
 }
 
 void spry_shard_submit(SpryShard *shard, SpryCall *call) {
+    if (shard->batch_pool != call->route->pool)
+        submit_batch(shard);
+    shard->batch_pool = call->route->pool;
     *shard->batch_end = &call->task;
     shard->batch_end = &call->task.next;
     if (++shard->batch_len == MAX_BATCH)

@@ -15,6 +15,7 @@ typedef struct {
     bool drained;  /* Guarded by the drain's lock. */
 
     SpryJob submit;
+    SpryPool *batch_pool;
     SpryTask *batch, **batch_end;
     unsigned batch_len;
 
@@ -31,7 +32,7 @@ void spry_shard_clear(SpryShard *shard);
 SpryCall *spry_shard_new_call(SpryShard *shard);
 void spry_shard_free_call(SpryShard *shard, SpryCall *call);
 
-/* Hands `call` to the pool, with the others of this turn. */
+/* Hands `call` to its pool, with the others of this turn. */
 void spry_shard_submit(SpryShard *shard, SpryCall *call);
 
 /* Counts a change in buffered bytes, and returns about how many the whole server holds. */

@@ -35,8 +35,10 @@ typedef struct {
     SpryArena *arena;
     size_t budget; /* The bytes that decoded values may still take. */
     unsigned depth;
-    bool copy_binary;   /* Otherwise decoded binaries point into the input. */
-    uint8_t field_bool; /* The compact protocol's: a value that came in its field's header. */
+    bool copy_binary;     /* Otherwise decoded binaries point into the input. */
+    bool strict;          /* Refuses a container of the wrong items, and a repeat of a field that is held by pointer. */
+    uint32_t max_entries; /* If strict: of a map or a set. */
+    uint8_t field_bool;   /* The compact protocol's: a value that came in its field's header. */
     SpryFault fault;
 } SpryReader;
 

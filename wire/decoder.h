@@ -159,6 +159,8 @@ SPRY_INLINE bool begin_contents(SpryReader *in, const SpryType *type, bool is_ma
         return true;
     if (G_UNLIKELY(shape.item != spry_wire_type(type->item) || (is_map && shape.value != spry_wire_type(type->value))))
         return spry_fault(&in->fault, SPRY_FAULT_WRONG_ITEM_TYPE);
+    if (G_UNLIKELY(in->strict) && type->kind != SPRY_KIND_LIST && shape.count > in->max_entries)
+        return spry_fault(&in->fault, SPRY_FAULT_TOO_MANY_ENTRIES);
     *contents = allocate(in, (uint64_t)shape.count * (is_map ? type->entry_size : type->item->size));
     return *contents != NULL;
 }
@@ -211,8 +213,11 @@ static bool decode_map(SpryReader *in, const SpryType *type, SprySpan *map) {
  * was. */
 SPRY_INLINE bool decode_field(SpryReader *in, const SpryType *type, const SpryField *field, uint8_t *base) {
     void *value = base + field->offset;
-    if (field->flags & SPRY_FIELD_POINTER)
+    if (field->flags & SPRY_FIELD_POINTER) {
+        if (in->strict && *(SpryPointer *)value)
+            return spry_fault(&in->fault, SPRY_FAULT_REPEATED_FIELD);
         value = allocate(in, field->type->size);
+    }
     if (!value || !decode_value(in, field->type->kind, field->type, value))
         return false;
 
@@ -267,7 +272,7 @@ static bool decode_struct(SpryReader *in, const SpryType *type, void *value) {
                     seen[index / 64] |= UINT64_C(1) << index % 64;
                 continue;
             }
-            if (in->fault.cause != SPRY_FAULT_WRONG_ITEM_TYPE)
+            if (in->fault.cause != SPRY_FAULT_WRONG_ITEM_TYPE || in->strict)
                 return spry_fault_in(&in->fault, type, field);
             in->at = start;
             in->depth = depth;

@@ -16,6 +16,8 @@ static const char *const causes[] = {
     [SPRY_FAULT_NULL_VALUE] = "a pointer is NULL where a value is needed",
     [SPRY_FAULT_NO_MEMORY] = "memory has run out",
     [SPRY_FAULT_WRONG_ITEM_TYPE] = "a container holds items of the wrong type",
+    [SPRY_FAULT_REPEATED_FIELD] = "a field is repeated",
+    [SPRY_FAULT_TOO_MANY_ENTRIES] = "a map or set has more than max_entries",
 };
 
 SpryFaultText spry_fault_text(const SpryFault *fault) {

@@ -19,7 +19,9 @@ typedef enum {
     SPRY_FAULT_BAD_TAG,
     SPRY_FAULT_NULL_VALUE,
     SPRY_FAULT_NO_MEMORY,
-    SPRY_FAULT_WRONG_ITEM_TYPE, /* Never leaves the decoder, which skips the field. */
+    SPRY_FAULT_WRONG_ITEM_TYPE, /* Only a strict reader meets these three. Another skips such a field. */
+    SPRY_FAULT_REPEATED_FIELD,
+    SPRY_FAULT_TOO_MANY_ENTRIES,
 } SpryFaultCause;
 
 typedef struct {

@@ -7,6 +7,7 @@
 #define SPRY_SERVICE_H
 
 #include <spry/error.h>
+#include <spry/pool.h>
 #include <spry/value.h>
 
 G_BEGIN_DECLS
@@ -20,11 +21,18 @@ SPRY_API void spry_service_set_name(SpryService *service, const char *name);
 /* Runs `method` (NULL: every method) on the IO loop, not the pool. Its handler must never block. */
 SPRY_API bool spry_service_set_inline(SpryService *service, const char *method, GError **error);
 
+/* Runs `method` (NULL: every method) on `pool`, so that its handlers cannot hold the workers of the others. The pool
+ * stays the caller's, to free when it likes. Whatever its rejection policy, a call that finds it full is rejected. */
+SPRY_API bool spry_service_set_pool(SpryService *service, const char *method, SpryPool *pool, GError **error);
+
 /* Only for a service that was never given to a server. Accepts NULL. */
 SPRY_API void spry_service_free(SpryService *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryService, spry_service_free)
 
 typedef struct SpryCall SpryCall;
+
+/* The call whose handler this thread is running, or NULL. */
+SPRY_API SpryCall *spry_call_current(void);
 
 /* The `data` that the service was made with. */
 SPRY_API void *spry_call_data(const SpryCall *call);

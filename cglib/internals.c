@@ -1,0 +1,96 @@
+#include "cglib/internals.h"
+
+#include <pthread.h>
+#include <thrift/c_glib/thrift_application_exception.h>
+#include <thrift/c_glib/thrift_struct.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Held while types are registered and mended. */
+
+G_GNUC_CONST GQuark spry_stock_finalizer_quark(void);
+G_DEFINE_QUARK(spry_stock_finalizer, spry_stock_finalizer)
+
+static bool assume(bool holds, GType type, const char *what, GError **error) {
+    if (!holds)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
+                    "spry cannot host these c_glib stubs: %s %s. Generate the stubs and spry's table from one IDL, and "
+                    "build spry against the c_glib that it runs with",
+                    g_type_name(type), what);
+    return holds;
+}
+
+static GTypeQuery query(GType type) {
+    GTypeQuery result;
+    g_type_query(type, &result);
+    return result;
+}
+
+static bool check_base_class(GType type, size_t class_size, size_t instance_size, GError **error) {
+    return assume(query(type).class_size == class_size && query(type).instance_size == instance_size, type,
+                  "has another size than in its header", error);
+}
+
+typedef union {
+    GObjectFinalizeFunc function;
+    void *pointer;
+} Finalizer;
+
+/* A generated finalizer does not chain up, and so leaks GObject's own data, 48 bytes an object. Where a later release
+ * does chain up, running GObject's twice is harmless. */
+static void finalize_fully(GObject *object) {
+    GType type = G_OBJECT_TYPE(object);
+    Finalizer generated;
+    while (!(generated.pointer = g_type_get_qdata(type, spry_stock_finalizer_quark())))
+        type = g_type_parent(type);
+    generated.function(object);
+    G_OBJECT_CLASS(g_type_class_peek_parent(g_type_class_peek(type)))->finalize(object);
+}
+
+/* Generated get_type functions race with themselves, so each must have run before a second thread can reach it. The
+ * classes stay for good. */
+static bool prepare_struct(GType type, GError **error) {
+    if (!assume(g_type_parent(type) == THRIFT_TYPE_STRUCT, type, "is not a direct subclass of ThriftStruct", error))
+        return false;
+    GObjectClass *class = g_type_class_ref(type);
+    if (class->finalize != finalize_fully) {
+        g_type_set_qdata(type, spry_stock_finalizer_quark(), (Finalizer){ class->finalize }.pointer);
+        class->finalize = finalize_fully;
+    }
+    return true;
+}
+
+static size_t first_handler_slot(const SpryCglibTable *table) {
+    return query(g_type_parent(table->handler())).class_size;
+}
+
+static bool prepare_service(const SpryCglibTable *table, GError **error) {
+    for (const SpryCglibGetType *get_type = table->structs; *get_type; get_type++)
+        if (!prepare_struct((*get_type)(), error))
+            return false;
+    g_type_class_ref(table->client());
+    g_type_class_ref(table->handler());
+
+    size_t handler_size = first_handler_slot(table) + table->service.count * sizeof(SpryFunction);
+    return assume(g_object_class_find_property(g_type_class_ref(table->processor()), "handler"), table->processor(),
+                  "has no property \"handler\"", error)
+           && assume(query(table->handler()).class_size == handler_size, table->handler(),
+                     "does not have one slot for each method of the table", error);
+}
+
+bool spry_stock_prepare(const SpryCglibTable *table, GError **error) {
+    pthread_mutex_lock(&lock);
+    bool ready =
+        check_base_class(THRIFT_TYPE_PROTOCOL, sizeof(ThriftProtocolClass), sizeof(ThriftProtocol), error)
+        && check_base_class(THRIFT_TYPE_TRANSPORT, sizeof(ThriftTransportClass), sizeof(ThriftTransport), error)
+        && prepare_struct(THRIFT_TYPE_APPLICATION_EXCEPTION, error);
+    for (; ready && table; table = spry_stock_base(table))
+        ready = prepare_service(table, error);
+    pthread_mutex_unlock(&lock);
+    return ready;
+}
+
+/* A processor calls through the handler's class, which has a slot for each method in declared order, without looking
+ * for NULL. */
+bool spry_stock_implements(const SpryCglibTable *table, GObject *handler, uint32_t index) {
+    size_t offset = first_handler_slot(table) + index * sizeof(SpryFunction);
+    return G_STRUCT_MEMBER(SpryFunction, G_OBJECT_GET_CLASS(handler), (glong)offset) != NULL;
+}

@@ -1,0 +1,140 @@
+/* Puts a stock processor on the server's seam. */
+#include "base/options.h"
+#include "cglib/internals.h"
+#include "cglib/protocol.h"
+#include "server/call.h"
+
+enum {
+    DEFAULT_MAX_ENTRIES = 32768,
+};
+
+typedef struct {
+    ThriftProcessor *processor; /* Threads can share it. */
+    uint32_t max_entries;
+} Adapter;
+
+static SpryStockProtocol *own_protocol(void) {
+    static GPrivate of_thread = G_PRIVATE_INIT(g_object_unref);
+    SpryStockProtocol *protocol = g_private_get(&of_thread);
+    if (!protocol)
+        g_private_set(&of_thread, protocol = spry_stock_protocol_new());
+    return protocol;
+}
+
+/* The decoded values are needed only until they are encoded again, so they stay out of the call's arena. */
+static bool put_arguments(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol, SpryFault *fault) {
+    _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t start[4096];
+    SpryArena arena = SPRY_ARENA_IN(start);
+    SpryReader in = spry_call_reader(call);
+    in.arena = &arena;
+    in.strict = true;
+    in.max_entries = adapter->max_entries;
+
+    const SpryType *type = call->route->method->args;
+    void *args = spry_arena_take(&arena, type->size);
+    in.fault.cause = SPRY_FAULT_NO_MEMORY;
+    bool put = args && spry_codec(call->envelope.protocol)->read(&in, type, args)
+               && spry_stock_put(protocol, &call->header, type, args, &in.fault);
+    spry_arena_clear(&arena);
+    *fault = in.fault;
+    return put;
+}
+
+/* A processor sends the code of a handler's GError as the type, whatever its domain. */
+static bool answer_exception(SpryCall *call, SpryReader *in) {
+    SpryException exception;
+    if (!spry_binary_codec.read(in, &spry_exception_type, &exception))
+        return false;
+    spry_call_answer_failure(call, exception.type, exception.message.len ? exception.message.data : "it gave no error");
+    return true;
+}
+
+static bool answer_outcome(SpryCall *call, SpryReader *in) {
+    const SpryType *type = call->route->method->outcome;
+    SpryOutcome outcome;
+    if (!spry_binary_codec.read(in, type, &outcome))
+        return false;
+    spry_call_answer(call, type, &outcome);
+    return true;
+}
+
+static void answer(SpryCall *call, SpryStockProtocol *protocol) {
+    SpryReader in;
+    SpryHeader header;
+    if (!spry_stock_take(protocol, &call->arena, &in, &header)
+        || !(header.type == SPRY_MESSAGE_EXCEPTION ? answer_exception(call, &in) : answer_outcome(call, &in)))
+        spry_call_fail(call, "its answer cannot be encoded: %s", spry_fault_text(&in.fault).text);
+}
+
+/* `process` may return TRUE with the error set, or FALSE without one, so only what it returns counts. */
+static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol) {
+    g_autoptr(GError) error = NULL;
+    bool processed = thrift_processor_process(adapter->processor, &protocol->parent, &protocol->parent, &error);
+    if (call->oneway || atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* A handler may use spry_call_fail. */
+        return;
+    if (processed)
+        answer(call, protocol);
+    else
+        spry_call_fail(call, "%s", error ? error->message : "its processor gave no error");
+}
+
+static void run_stock(SpryCall *call) {
+    const Adapter *adapter = call->route->service->adapter;
+    SpryStockProtocol *protocol = own_protocol();
+    SpryFault fault;
+    if (put_arguments(call, adapter, protocol, &fault))
+        process(call, adapter, protocol);
+    else
+        spry_call_refuse_arguments(call, &fault);
+    spry_stock_clear_input(protocol);
+    spry_stock_clear_output(protocol);
+}
+
+static void free_adapter(void *adapter) {
+    g_object_unref(((Adapter *)adapter)->processor);
+    g_free(adapter);
+}
+
+/* Stock processors recurse for ever on a name that they lack, so only the router's names ever reach them. */
+static void find_handlers(SpryService *service, const SpryCglibTable *table, GObject *handler) {
+    SpryRoute *routes = service->routes + service->count;
+    for (; table; table = spry_stock_base(table)) {
+        routes -= table->service.count;
+        for (uint32_t i = 0; i < table->service.count; i++)
+            routes[i].handler = spry_stock_implements(table, handler, i) ? (SpryFunction)run_stock : NULL;
+    }
+}
+
+static GObject *handler_of(const SpryCglibTable *table, ThriftProcessor *processor, GError **error) {
+    GObject *handler = NULL;
+    if (!G_TYPE_CHECK_INSTANCE_TYPE(processor, table->processor())) {
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the table of %s needs a %s, and this is a %s",
+                    table->service.name, g_type_name(table->processor()), G_OBJECT_TYPE_NAME(processor));
+        return NULL;
+    }
+    g_object_get(processor, "handler", &handler, NULL);
+    if (!handler)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the %s has no handler; set its property \"handler\"",
+                    G_OBJECT_TYPE_NAME(processor));
+    return handler;
+}
+
+SpryService *spry_cglib_service_new(const SpryCglibTable *table, ThriftProcessor *processor,
+                                    const SpryCglibOptions *options, GError **error) {
+    g_return_val_if_fail(table && THRIFT_IS_PROCESSOR(processor), NULL);
+    SpryCglibOptions settings;
+    if (!spry_options_copy(&settings, sizeof settings, options, "SPRY_CGLIB_OPTIONS", error)
+        || !spry_stock_prepare(table, error))
+        return NULL;
+    g_autoptr(GObject) handler = handler_of(table, processor, error);
+    if (!handler)
+        return NULL;
+
+    Adapter adapter = { g_object_ref(processor), spry_limit_option(settings.max_entries, DEFAULT_MAX_ENTRIES) };
+    SpryService *service = spry_service_new(&table->service, run_stock, processor);
+    service->adapter = g_memdup2(&adapter, sizeof adapter);
+    service->free_adapter = free_adapter;
+    service->is_serial = settings.serial;
+    find_handlers(service, table, handler);
+    return service;
+}
