@@ -3,8 +3,8 @@
 #include "pool/pool.h"
 
 SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall *call), void *data) {
-    uint32_t count = 0;
-    for (const SpryServiceType *level = type; level; level = level->base)
+    uint32_t count = type->count;
+    for (const SpryServiceType *level = type->base; level; level = level->base)
         count += level->count;
 
     SpryService *service = g_malloc(sizeof *service + count * sizeof(SpryRoute));

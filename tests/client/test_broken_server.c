@@ -195,7 +195,7 @@ END_TEST
 
 START_TEST(calls_without_callbacks_are_bounded_too) {
     uint16_t port;
-    g_auto(Peer) silent = peer_listen(&port);
+    g_auto(Peer) silent G_GNUC_UNUSED = peer_listen(&port);
     g_autofree char *address = g_strdup_printf("127.0.0.1:%u", port);
     g_autoptr(SpryClient) client = spry_client_new(address, &SPRY_CLIENT_OPTIONS(.max_calls = 2), NULL);
     g_autoptr(GError) error = NULL;
