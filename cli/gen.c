@@ -12,7 +12,7 @@
 typedef struct {
     char **files, **include_dirs;
     char *output_dir, *prefix, *bundle, *depfile;
-    gboolean recursive;
+    gboolean recursive, cglib;
 } Flags;
 
 static void clear_flags(Flags *flags) {
@@ -32,6 +32,8 @@ static const char *find_misuse(const Flags *flags) {
         return "name the output folder with -o";
     if (flags->prefix && !g_regex_match_simple("^([A-Za-z][A-Za-z0-9_]{0,254})?\\z", flags->prefix, 0, 0))
         return "--prefix takes letters, digits and underscores, starting with a letter";
+    if (flags->prefix && flags->cglib)
+        return "--prefix does not go with --cglib, whose names follow `namespace c_glib` as Apache's do";
     if (flags->bundle && !g_regex_match_simple("^[A-Za-z0-9_.-]+\\z", flags->bundle, 0, 0))
         return "--bundle takes letters, digits, dots, hyphens and underscores";
     return NULL;
@@ -43,6 +45,8 @@ static bool parse_flags(Flags *flags, int argc, char **argv) {
         { "include", 'I', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->include_dirs, "Look for included files in DIR too",
           "DIR" },
         { "recursive", 'r', 0, G_OPTION_ARG_NONE, &flags->recursive, "Generate included files too", NULL },
+        { "cglib", 0, 0, G_OPTION_ARG_NONE, &flags->cglib, "Write NAME_spry.h and .c, for Apache's c_glib stubs",
+          NULL },
         { "prefix", 0, 0, G_OPTION_ARG_STRING, &flags->prefix, "Start C names with NAME, not `namespace c`", "NAME" },
         { "bundle", 0, 0, G_OPTION_ARG_STRING, &flags->bundle, "As -r, with one source file, NAME.c", "NAME" },
         { "depfile", 0, 0, G_OPTION_ARG_FILENAME, &flags->depfile, "List the files read in FILE, for make", "FILE" },
@@ -137,12 +141,15 @@ int cli_gen(int argc, char **argv) {
         return CLI_EXIT_USAGE;
 
     g_autoptr(IdlProgram) program = idl_program_new();
-    if (!idl_load(program, (const char *const *)flags.files, (const char *const *)flags.include_dirs)) {
+    IdlGeneratorOptions options = {
+        .prefix = flags.prefix, .recursive = flags.recursive, .cglib = flags.cglib, .bundle = flags.bundle
+    };
+    bool is_loaded = idl_load(program, (const char *const *)flags.files, (const char *const *)flags.include_dirs);
+    const GPtrArray *outputs = is_loaded ? idl_generate(program, &options) : NULL;
+    if (!outputs) {
         fprintf(stderr, "%s\n", program->error);
         return EXIT_FAILURE;
     }
-    IdlGeneratorOptions options = { .prefix = flags.prefix, .recursive = flags.recursive, .bundle = flags.bundle };
-    const GPtrArray *outputs = idl_generate(program, &options);
     if (!flags.recursive && !flags.bundle)
         warn_of_clashes(program);
     return write_outputs(&flags, program, outputs) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,9 +1,11 @@
 #include "idl/generator.h"
 
+#include "idl/cglib.h"
 #include "idl/header.h"
 #include "idl/initializer.h"
 #include "idl/names.h"
 #include "idl/signature.h"
+#include "idl/stock.h"
 #include "idl/stubs.h"
 
 static void write_definitions(IdlTables *tables, const IdlFile *file) {
@@ -23,10 +25,10 @@ static void write_definitions(IdlTables *tables, const IdlFile *file) {
 }
 
 /* One source file for `count` IDL files. */
-static const char *source(IdlProgram *program, IdlFile *const *files, size_t count) {
+static const char *native_source(IdlProgram *program, IdlFile *const *files, size_t count) {
     IdlWriter out = idl_writer_new(program, count == 1 ? files[0] : NULL);
-    g_autoptr(GHashTable) containers = g_hash_table_new(NULL, NULL);
-    IdlTables tables = { &out, containers };
+    g_autoptr(GHashTable) statics = g_hash_table_new(NULL, NULL);
+    IdlTables tables = { &out, statics, .is_stock = false };
     for (size_t i = 0; i < count; i++) {
         idl_write_banner(&out, files[i]);
         idl_write(&out, "#include \"%s.h\"\n\n", files[i]->c_stem);
@@ -45,7 +47,14 @@ static void add_output(IdlProgram *program, GPtrArray *outputs, const char *stem
 
 GPtrArray *idl_generate(IdlProgram *program, const IdlGeneratorOptions *options) {
     const char *bundle = options->bundle;
-    idl_name(program, options->prefix, bundle);
+    if (options->cglib && !idl_study_stock(program))
+        return NULL;
+    if (options->cglib)
+        idl_name_files(program, "_spry", bundle);
+    else
+        idl_name(program, options->prefix, bundle);
+    const char *(*header)(const IdlFile *, const char *) = options->cglib ? idl_cglib_header : idl_header;
+    const char *(*source)(IdlProgram *, IdlFile *const *, size_t) = options->cglib ? idl_cglib_source : native_source;
 
     GPtrArray *outputs = idl_array(program);
     IdlFile *const *files = (IdlFile *const *)program->files->pdata;
@@ -53,7 +62,7 @@ GPtrArray *idl_generate(IdlProgram *program, const IdlGeneratorOptions *options)
         if (!files[i]->is_input && !options->recursive && !bundle)
             continue;
         add_output(program, outputs, files[i]->c_stem, 'h',
-                   idl_header(files[i], bundle ? idl_format(program, "%s.h", bundle) : NULL));
+                   header(files[i], bundle ? idl_format(program, "%s.h", bundle) : NULL));
         if (!bundle)
             add_output(program, outputs, files[i]->c_stem, 'c', source(program, &files[i], 1));
     }
@@ -62,5 +71,7 @@ GPtrArray *idl_generate(IdlProgram *program, const IdlGeneratorOptions *options)
                    IDL_BANNER ". The headers beside it include it, so that a build sees them change. */\n");
         add_output(program, outputs, bundle, 'c', source(program, files, program->files->len));
     }
+    if (bundle && options->cglib)
+        add_output(program, outputs, idl_format(program, "%s-stock", bundle), 'c', idl_cglib_stock_bundle(program));
     return outputs;
 }

@@ -8,10 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    TABLE_VERSION = 1, /* The SPRY_TABLE_VERSION that tables.c and stubs.c write. */
-};
-
 static void write_enumerator(IdlWriter *out, const char *name, int64_t number) {
     if (number == INT32_MIN)
         idl_write(out, "    %s = INT32_MIN,\n", name);
@@ -188,8 +184,7 @@ static void write_opening(IdlWriter *out, const IdlFile *file, const char *extra
         idl_write(out, "#include \"%s\"\n", extra_include);
     for (const IdlInclude *include = file->includes; include; include = include->next)
         idl_write(out, "#include \"%s.h\"\n", include->file->c_stem);
-    idl_write(out, "\n#if SPRY_TABLE_VERSION != %d\n", TABLE_VERSION);
-    idl_write(out, "#error \"This file is for another version of spry. Generate it again.\"\n#endif\n");
+    idl_write_version_check(out);
     idl_write(out, "\nG_BEGIN_DECLS\n");
 }
 

@@ -182,6 +182,7 @@ struct IdlDefinition {
     IdlField *fields;
     size_t size;       /* An upper bound for the C struct. */
     unsigned depth;    /* Of structs held by value. */
+    size_t stock_size; /* Roughly what a new object of Apache's c_glib stubs takes. */
     bool has_defaults; /* Its initial value is not all zero. */
 
     IdlMethod *methods;
@@ -213,7 +214,8 @@ struct IdlFile {
     unsigned index;                       /* In the program's `files`. */
     uint64_t visible[IDL_MAX_FILES / 64]; /* A bit for itself, and for each file that it includes at any remove. */
 
-    const char *prefix; /* From `namespace c` or `namespace c_glib`, or NULL. */
+    const char *prefix;       /* From `namespace c` or `namespace c_glib`, or NULL. */
+    const char *stock_prefix; /* From `namespace c_glib` or `namespace *`, or NULL. */
     IdlInclude *includes;
     IdlDefinition *definitions;
 

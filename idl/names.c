@@ -252,14 +252,16 @@ static void name_all_members(IdlFile *file) {
     }
 }
 
-static void name_files(IdlProgram *program, const char *taken_stem) {
+void idl_name_files(IdlProgram *program, const char *suffix, const char *taken_stem) {
     GHashTable *stems = idl_name_table(program);
     if (taken_stem)
         g_hash_table_add(stems, (char *)taken_stem);
     g_auto(IdlNames) guards = { .program = program };
     for (guint i = 0; i < program->files->len; i++) {
         IdlFile *file = program->files->pdata[i];
-        char *stem = idl_format(program, "%s%s", file->stem, idl_is_system_header(file->stem) ? "_thrift" : "");
+        char *stem = idl_format(program, "%s%s", file->stem, suffix);
+        if (idl_is_system_header(stem))
+            stem = idl_format(program, "%s_thrift", stem);
         g_strcanon(stem, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
         file->c_stem = stem;
         for (unsigned n = 2; g_hash_table_contains(stems, file->c_stem); n++)
@@ -272,7 +274,7 @@ static void name_files(IdlProgram *program, const char *taken_stem) {
 
 void idl_name(IdlProgram *program, const char *prefix, const char *taken_stem) {
     name_base_types(program);
-    name_files(program, taken_stem);
+    idl_name_files(program, "", taken_stem);
 
     g_autoptr(GHashTable) survey =
         g_hash_table_new_full(idl_hash_name, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);

@@ -8,4 +8,7 @@
  * `taken_stem`, which may be NULL. */
 void idl_name(IdlProgram *program, const char *prefix, const char *taken_stem);
 
+/* Sets only each file's `c_stem`, which ends in `suffix`, and its `c_guard`. */
+void idl_name_files(IdlProgram *program, const char *suffix, const char *taken_stem);
+
 #endif

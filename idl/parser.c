@@ -12,7 +12,7 @@ typedef struct {
     IdlFile *file;
     IdlToken token;
     unsigned depth;
-    bool has_c_namespace;
+    bool has_c_namespace, has_c_glib_namespace;
 } Parser;
 
 static IdlToken advance(Parser *in) {
@@ -313,10 +313,13 @@ static IdlDefinition *parse_definition(Parser *in) {
 static void parse_namespace(Parser *in) {
     const char *scope = take(in, "*") ? "*" : parse_word(in, "a language").text;
     const char *name = parse_word(in, "a namespace").text;
-    bool is_c = strcmp(scope, "c") == 0;
-    if (is_c || (strcmp(scope, "c_glib") == 0 && !in->has_c_namespace))
+    bool is_c = strcmp(scope, "c") == 0, is_c_glib = strcmp(scope, "c_glib") == 0;
+    if (is_c || (is_c_glib && !in->has_c_namespace))
         in->file->prefix = name;
+    if (is_c_glib || (strcmp(scope, "*") == 0 && !in->has_c_glib_namespace))
+        in->file->stock_prefix = name;
     in->has_c_namespace |= is_c;
+    in->has_c_glib_namespace |= is_c_glib;
     skip_annotations(in);
 }
 

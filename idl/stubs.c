@@ -5,10 +5,9 @@
 
 /* A method, with the names of the static definitions that serve it. */
 typedef struct {
-    const IdlMethod *method;
+    IdlMethodRow row;
     const char *args_struct; /* NULL if it has no arguments. */
-    const char *args_table, *outcome_table, *invoke, *complete;
-    const char *address; /* Of its SpryMethod. */
+    const char *address;     /* Of its SpryMethod. */
 } Stub;
 
 static const char *claim_static(IdlWriter *out, const IdlMethod *method, const char *suffix) {
@@ -20,13 +19,13 @@ static void write_invoke(IdlWriter *out, const Stub *stub) {
     GPtrArray *types = idl_array(program), *values = idl_array(program);
     g_ptr_array_add(types, (char *)"SpryCall *");
     g_ptr_array_add(values, (char *)"call");
-    for (const IdlField *arg = stub->method->args->fields; arg; arg = arg->next) {
+    for (const IdlField *arg = stub->row.method->args->fields; arg; arg = arg->next) {
         g_ptr_array_add(types, (char *)idl_parameter(program, arg->use, ""));
         g_ptr_array_add(
             values, idl_format(program, "%sargs->%s", idl_has_fields(arg->use->type->kind) ? "&" : "", arg->c_name));
     }
-    idl_write(out, "\nstatic void %s(SpryFunction handler, SpryCall *call, const void *decoded%s) {\n", stub->invoke,
-              stub->args_struct ? "" : " G_GNUC_UNUSED");
+    idl_write(out, "\nstatic void %s(SpryFunction handler, SpryCall *call, const void *decoded%s) {\n",
+              stub->row.invoke, stub->args_struct ? "" : " G_GNUC_UNUSED");
     idl_write_list(out, "    typedef void (*typed)(", types, ");\n");
     if (stub->args_struct)
         idl_write(out, "    const %s *args = decoded;\n", stub->args_struct);
@@ -47,13 +46,13 @@ static const char *result_argument(IdlProgram *program, const IdlTypeUse *result
 }
 
 static void write_complete(IdlWriter *out, const Stub *stub) {
-    const IdlMethod *method = stub->method;
+    const IdlMethod *method = stub->row.method;
     g_autoptr(GPtrArray) parameters = g_ptr_array_new();
     g_ptr_array_add(parameters, (char *)"SpryFunction callback, const GError *error");
     g_ptr_array_add(parameters, (char *)(method->result ? "const void *result" : "const void *result G_GNUC_UNUSED"));
     g_ptr_array_add(parameters, (char *)"void *user_data");
     idl_write(out, "\n");
-    idl_write_list(out, idl_format(out->program, "static void %s(", stub->complete), parameters, ") {\n");
+    idl_write_list(out, idl_format(out->program, "static void %s(", stub->row.complete), parameters, ") {\n");
     idl_write(out, "    ((%s)callback)(error, %suser_data);\n}\n", method->c_callback,
               result_argument(out->program, method->result));
 }
@@ -61,11 +60,11 @@ static void write_complete(IdlWriter *out, const Stub *stub) {
 static Stub write_statics(IdlTables *tables, const IdlMethod *method) {
     IdlWriter *out = tables->out;
     Stub stub = {
-        .method = method,
-        .args_table = claim_static(out, method, "args_type"),
-        .outcome_table = method->is_oneway ? NULL : claim_static(out, method, "outcome_type"),
-        .invoke = claim_static(out, method, "invoke"),
-        .complete = claim_static(out, method, "complete"),
+        .row.method = method,
+        .row.args_table = claim_static(out, method, "args_type"),
+        .row.outcome_table = method->is_oneway ? NULL : claim_static(out, method, "outcome_type"),
+        .row.invoke = claim_static(out, method, "invoke"),
+        .row.complete = claim_static(out, method, "complete"),
     };
     if (method->args->fields) {
         stub.args_struct =
@@ -74,28 +73,16 @@ static Stub write_statics(IdlTables *tables, const IdlMethod *method) {
         idl_write_members(out, method->args);
         idl_write(out, "} %s;\n", stub.args_struct);
     }
-    idl_write_args_table(tables, method, stub.args_table, stub.args_struct);
-    if (stub.outcome_table)
-        idl_write_outcome_table(tables, method, stub.outcome_table);
+    idl_write_args_table(tables, method, stub.row.args_table, stub.args_struct);
+    if (stub.row.outcome_table)
+        idl_write_outcome_table(tables, method, stub.row.outcome_table);
     write_invoke(out, &stub);
     write_complete(out, &stub);
     return stub;
 }
 
-static void write_method_row(IdlWriter *out, const Stub *stub) {
-    IdlProgram *program = out->program;
-    g_autoptr(GPtrArray) row = g_ptr_array_new();
-    g_ptr_array_add(row, idl_format(program, "\"%s\"", stub->method->name.text));
-    g_ptr_array_add(row, (char *)(stub->method->is_oneway ? "SPRY_METHOD_ONEWAY" : "0"));
-    g_ptr_array_add(row, idl_format(program, "&%s", stub->args_table));
-    g_ptr_array_add(row, stub->outcome_table ? idl_format(program, "&%s", stub->outcome_table) : (char *)"NULL");
-    g_ptr_array_add(row, (char *)stub->invoke);
-    g_ptr_array_add(row, (char *)stub->complete);
-    idl_write_list(out, "    { ", row, " },\n");
-}
-
 static void write_answers(IdlWriter *out, const Stub *stub) {
-    const IdlMethod *method = stub->method;
+    const IdlMethod *method = stub->row.method;
     const char *result = !method->result ? "NULL" : idl_has_fields(method->result->type->kind) ? "result" : "&result";
     idl_write(out, "\n");
     idl_declare_reply(out, method, " {\n");
@@ -113,8 +100,8 @@ static void write_answers(IdlWriter *out, const Stub *stub) {
 static void write_request(IdlWriter *out, const Stub *stub, const char *function, const char *rest) {
     IdlProgram *program = out->program;
     if (stub->args_struct) {
-        GPtrArray *values = idl_parameter_names(out, stub->method);
-        for (const IdlField *arg = stub->method->args->fields; arg; arg = arg->next)
+        GPtrArray *values = idl_parameter_names(out, stub->row.method);
+        for (const IdlField *arg = stub->row.method->args->fields; arg; arg = arg->next)
             if (idl_has_fields(arg->use->type->kind))
                 values->pdata[arg->index] = idl_format(program, "*%s", (const char *)values->pdata[arg->index]);
         idl_write_list(out, idl_format(program, "    const %s args = { ", stub->args_struct), values, " };\n");
@@ -127,7 +114,7 @@ static void write_request(IdlWriter *out, const Stub *stub, const char *function
 }
 
 static void write_calls(IdlWriter *out, const Stub *stub) {
-    const IdlMethod *method = stub->method;
+    const IdlMethod *method = stub->row.method;
     idl_write(out, "\n");
     idl_declare_call(out, method, " {\n");
     write_request(out, stub, "spry_stub_call",
@@ -154,7 +141,7 @@ void idl_write_stubs(IdlTables *tables, const IdlDefinition *service) {
             idl_claim(&out->names, idl_format(program, "%s_methods", idl_snake_case(program, service->name.text)));
         idl_write(out, "\nstatic const SpryMethod %s[] = {\n", methods);
         for (guint i = 0; i < stubs->len; i++)
-            write_method_row(out, &g_array_index(stubs, Stub, i));
+            idl_write_method_row(out, &g_array_index(stubs, Stub, i).row);
         idl_write(out, "};\n");
     }
     idl_write(out, "\nconst SpryServiceType %s = { \"%s\", %s%s, %s, %u };\n\n", service->c_table, service->name.text,
@@ -165,7 +152,7 @@ void idl_write_stubs(IdlTables *tables, const IdlDefinition *service) {
     for (guint i = 0; i < stubs->len; i++) {
         Stub *stub = &g_array_index(stubs, Stub, i);
         stub->address = idl_format(program, "&%s[%u]", methods, i);
-        if (!stub->method->is_oneway)
+        if (!stub->row.method->is_oneway)
             write_answers(out, stub);
         write_calls(out, stub);
     }

@@ -3,10 +3,12 @@
 #include "idl/initializer.h"
 
 static const char *table_of(const IdlTables *tables, const IdlType *type) {
-    if (type->definition)
+    if (type->definition && !tables->is_stock)
         return type->definition->c_table;
-    if (idl_is_container(type->kind))
-        return g_hash_table_lookup(tables->containers, type);
+    if (type->kind == IDL_ENUM)
+        return "spry_i32_type";
+    if (type->kind >= IDL_LIST)
+        return g_hash_table_lookup(tables->statics, type);
     return idl_format(tables->out->program, "spry_%s_type", idl_keyword(type->kind));
 }
 
@@ -17,6 +19,23 @@ static void open_table(IdlWriter *out, const char *storage, const char *name, Id
         idl_write(out, "    .size = sizeof(%s),\n", c_type);
 }
 
+/* The room for a key or a value in an entry of a stock table's map. */
+static size_t stock_room(const IdlType *type) {
+    if (idl_has_fields(type->kind))
+        return type->definition->stock_size;
+    return type->kind <= IDL_DOUBLE || type->kind == IDL_ENUM ? 8 : 16;
+}
+
+static const char *name_container(IdlTables *tables, const IdlType *type) {
+    IdlProgram *program = tables->out->program;
+    const char *name = tables->is_stock ? idl_format(program, "%s_%u_layout", idl_keyword(type->kind),
+                                                     g_hash_table_size(tables->statics))
+                                        : idl_format(program, "%s_type", idl_snake_case(program, type->c_word));
+    name = idl_claim(&tables->out->names, name);
+    g_hash_table_insert(tables->statics, (IdlType *)type, (char *)name);
+    return name;
+}
+
 /* A container's table is written just before the first that refers to it. */
 static void need_table(IdlTables *tables, const IdlType *type) {
     if (!type || table_of(tables, type))
@@ -25,13 +44,14 @@ static void need_table(IdlTables *tables, const IdlType *type) {
     need_table(tables, type->value);
 
     IdlWriter *out = tables->out;
-    const char *name =
-        idl_claim(&out->names, idl_format(out->program, "%s_type", idl_snake_case(out->program, type->c_word)));
-    g_hash_table_insert(tables->containers, (IdlType *)type, (char *)name);
-    open_table(out, "static ", name, type->kind, type->c_name);
+    open_table(out, "static ", name_container(tables, type), type->kind, tables->is_stock ? "void *[2]" : type->c_name);
     idl_write(out, "    .item = &%s,\n", table_of(tables, type->item));
-    if (type->value) {
+    if (type->value)
         idl_write(out, "    .value = &%s,\n", table_of(tables, type->value));
+    if (type->value && tables->is_stock) {
+        idl_write(out, "    .entry_size = %zu,\n", stock_room(type->item) + stock_room(type->value));
+        idl_write(out, "    .value_offset = %zu,\n", stock_room(type->item));
+    } else if (type->value) {
         idl_write(out, "    .entry_size = sizeof(%s),\n", type->c_entry);
         idl_write(out, "    .value_offset = offsetof(%s, value),\n", type->c_entry);
     }
@@ -53,16 +73,18 @@ static GPtrArray *prepare_fields(IdlTables *tables, IdlField *first) {
     return fields;
 }
 
-static void write_field(IdlTables *tables, const char *c_type, const IdlField *field) {
+static void write_field(IdlTables *tables, const char *c_type, const IdlField *field, guint position) {
     IdlProgram *program = tables->out->program;
-    const char *flags = field->c_flag ? "SPRY_FIELD_OPTIONAL" : field->by_pointer ? "SPRY_FIELD_POINTER" : "0";
+    bool by_pointer = field->by_pointer || tables->is_stock;
+    const char *flags = field->c_flag ? "SPRY_FIELD_OPTIONAL" : by_pointer ? "SPRY_FIELD_POINTER" : "0";
     if (field->presence == IDL_FIELD_REQUIRED)
-        flags = field->by_pointer ? "SPRY_FIELD_REQUIRED | SPRY_FIELD_POINTER" : "SPRY_FIELD_REQUIRED";
+        flags = by_pointer ? "SPRY_FIELD_REQUIRED | SPRY_FIELD_POINTER" : "SPRY_FIELD_REQUIRED";
 
     g_autoptr(GPtrArray) row = g_ptr_array_new();
     g_ptr_array_add(row, idl_format(program, "\"%s\"", field->name.text));
     g_ptr_array_add(row, idl_format(program, "&%s", table_of(tables, field->use->type)));
-    g_ptr_array_add(row, idl_format(program, "offsetof(%s, %s)", c_type, field->c_name));
+    g_ptr_array_add(row, tables->is_stock ? idl_format(program, "%u * sizeof(void *)", position)
+                                          : idl_format(program, "offsetof(%s, %s)", c_type, field->c_name));
     g_ptr_array_add(row, field->c_flag ? idl_format(program, "offsetof(%s, %s)", c_type, field->c_flag) : (char *)"0");
     g_ptr_array_add(row, idl_format(program, "%d, %s", field->id, flags));
     idl_write_list(tables->out, "        { ", row, " },\n");
@@ -76,17 +98,19 @@ static void write_struct_table(IdlTables *tables, const IdlDefinition *owner, co
     for (const IdlField *field = owner->fields; field; field = field->next)
         required += field->presence == IDL_FIELD_REQUIRED;
 
-    open_table(out, storage, name, owner->kind, c_type);
+    open_table(out, storage, name, tables->is_stock ? IDL_STRUCT : owner->kind, c_type);
+    if (tables->is_stock)
+        idl_write(out, "    .size = %zu,\n", owner->stock_size);
     idl_write(out, "    .name = \"%s\",\n", owner->name.text);
     if (required)
         idl_write(out, "    .required = %u,\n", required);
     if (fields->len) {
         idl_write(out, "    .count = %u,\n    .fields = (const SpryField[]){\n", fields->len);
         for (guint i = 0; i < fields->len; i++)
-            write_field(tables, c_type, fields->pdata[i]);
+            write_field(tables, c_type, fields->pdata[i], i);
         idl_write(out, "    },\n");
     }
-    if (owner->has_defaults) {
+    if (owner->has_defaults && !tables->is_stock) {
         idl_write(out, "    .defaults = &(const %s)", c_type);
         if (owner->c_init)
             idl_write(out, "%s", owner->c_init);
@@ -113,7 +137,8 @@ void idl_write_table(IdlTables *tables, const IdlDefinition *definition) {
     if (definition->kind == IDL_ENUM)
         write_enum_table(tables->out, definition);
     else
-        write_struct_table(tables, definition, "", definition->c_table, definition->c_name);
+        write_struct_table(tables, definition, tables->is_stock ? "static " : "", table_of(tables, definition->type),
+                           definition->c_name);
 }
 
 void idl_write_args_table(IdlTables *tables, const IdlMethod *method, const char *name, const char *c_type) {
@@ -136,4 +161,16 @@ void idl_write_outcome_table(IdlTables *tables, const IdlMethod *method, const c
         idl_write(out, "    },\n");
     }
     idl_write(out, "};\n");
+}
+
+void idl_write_method_row(IdlWriter *out, const IdlMethodRow *row) {
+    IdlProgram *program = out->program;
+    g_autoptr(GPtrArray) items = g_ptr_array_new();
+    g_ptr_array_add(items, idl_format(program, "\"%s\"", row->method->name.text));
+    g_ptr_array_add(items, (char *)(row->method->is_oneway ? "SPRY_METHOD_ONEWAY" : "0"));
+    g_ptr_array_add(items, idl_format(program, "&%s", row->args_table));
+    g_ptr_array_add(items, row->outcome_table ? idl_format(program, "&%s", row->outcome_table) : (char *)"NULL");
+    g_ptr_array_add(items, (char *)(row->invoke ? row->invoke : "NULL"));
+    g_ptr_array_add(items, (char *)(row->complete ? row->complete : "NULL"));
+    idl_write_list(out, "    { ", items, " },\n");
 }

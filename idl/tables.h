@@ -6,7 +6,8 @@
 
 typedef struct {
     IdlWriter *out;
-    GHashTable *containers; /* By IdlType, the names of the static tables that have been written. */
+    GHashTable *statics; /* By IdlType, the names of the static tables that have been written or declared. */
+    bool is_stock;       /* The tables are all static, have the layout of <spry/cglib.h>, and name no C type. */
 } IdlTables;
 
 /* The table of an enum, struct, union or exception. */
@@ -17,5 +18,13 @@ void idl_write_args_table(IdlTables *tables, const IdlMethod *method, const char
 
 /* The static table `name`, for a method's result and exceptions. */
 void idl_write_outcome_table(IdlTables *tables, const IdlMethod *method, const char *name);
+
+/* A method, with the names of the static definitions that its SpryMethod refers to. Those that it lacks are NULL. */
+typedef struct {
+    const IdlMethod *method;
+    const char *args_table, *outcome_table, *invoke, *complete;
+} IdlMethodRow;
+
+void idl_write_method_row(IdlWriter *out, const IdlMethodRow *row);
 
 #endif

@@ -7,10 +7,12 @@
 
 enum {
     MAX_ISO_STRING = 4095,
+    TABLE_VERSION = 1, /* The SPRY_TABLE_VERSION that the generator writes for. */
 };
 
 IdlWriter idl_writer_new(IdlProgram *program, const IdlFile *viewer) {
-    IdlNames names = { program, .is_reserved = idl_is_reserved_global, .avoids_public = true, .viewer = viewer };
+    IdlNames names = { program, .is_reserved = idl_is_reserved_global, .avoids_public = program->c_names != NULL,
+                       .viewer = viewer };
     return (IdlWriter){ program, g_string_new(NULL), names };
 }
 
@@ -95,6 +97,11 @@ void idl_write_banner(IdlWriter *out, const IdlFile *file) {
     g_autofree char *base_name = g_path_get_basename(file->path);
     g_autofree char *name = comment_text(g_strdelimit(base_name, "\n", ' '));
     idl_write(out, IDL_BANNER " from %s. Edit that file, not this one. */\n", name);
+}
+
+void idl_write_version_check(IdlWriter *out) {
+    idl_write(out, "\n#if SPRY_TABLE_VERSION != %d\n", TABLE_VERSION);
+    idl_write(out, "#error \"This file is for another version of spry. Generate it again.\"\n#endif\n");
 }
 
 const char *idl_string_literal(IdlProgram *program, const char *text) {

@@ -30,6 +30,9 @@ void idl_write_doc(IdlWriter *out, const char *indent, const char *doc);
 /* The first line of a generated file. */
 void idl_write_banner(IdlWriter *out, const IdlFile *file);
 
+/* Stops the compiler if <spry/table.h> has another layout than the generator's. */
+void idl_write_version_check(IdlWriter *out);
+
 /* `text` as a C string literal. */
 const char *idl_string_literal(IdlProgram *program, const char *text);
 

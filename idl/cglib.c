@@ -1,0 +1,178 @@
+/* Static names end in _layout, _methods or _structs, so none is a stock _get_type or a public _spry_table. The source
+ * file includes no stock header, whose macros and types could clash with any of them. */
+#include "idl/cglib.h"
+
+#include "idl/generator.h"
+#include "idl/stock.h"
+#include "idl/tables.h"
+
+/* The structs that a service's own methods can make. */
+typedef struct {
+    GHashTable *seen; /* A set of IdlTypes. */
+    GPtrArray *structs;
+} Reach;
+
+static void reach_type(Reach *reach, IdlType *type) {
+    if (!type || !g_hash_table_add(reach->seen, type))
+        return;
+    reach_type(reach, type->item);
+    reach_type(reach, type->value);
+    if (idl_has_fields(type->kind))
+        g_ptr_array_add(reach->structs, type->definition);
+}
+
+static void reach_fields(Reach *reach, const IdlDefinition *owner) {
+    for (const IdlField *field = owner->fields; field; field = field->next)
+        reach_type(reach, field->use->type);
+}
+
+static GPtrArray *reachable_structs(const IdlDefinition *service) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Reach reach = { seen, g_ptr_array_new() };
+    for (const IdlMethod *method = service->methods; method; method = method->next) {
+        reach_fields(&reach, method->args);
+        reach_type(&reach, method->result ? method->result->type : NULL);
+        reach_fields(&reach, method->throws);
+    }
+    for (guint i = 0; i < reach.structs->len; i++) /* It grows meanwhile. */
+        reach_fields(&reach, reach.structs->pdata[i]);
+    return reach.structs;
+}
+
+static const char *claim_static(IdlWriter *out, const char *stock_name, const char *suffix) {
+    return idl_claim(&out->names, idl_format(out->program, "%s_%s", stock_name, suffix));
+}
+
+/* Structs can refer to each other, so all are declared before any is defined. */
+static void write_struct_tables(IdlTables *tables, const GPtrArray *structs) {
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    for (guint i = 0; i < structs->len; i++) {
+        IdlDefinition *owner = structs->pdata[i];
+        if (g_hash_table_contains(tables->statics, owner->type))
+            continue;
+        const char *name = claim_static(tables->out, idl_stock_name(owner), "layout");
+        g_hash_table_insert(tables->statics, owner->type, (char *)name);
+        idl_write(tables->out, "%sstatic const SpryType %s;\n", missing->len ? "" : "\n", name);
+        g_ptr_array_add(missing, owner);
+    }
+    for (guint i = 0; i < missing->len; i++)
+        idl_write_table(tables, missing->pdata[i]);
+}
+
+/* Returns the name of the array, or "NULL" if there are no methods. */
+static const char *write_methods(IdlTables *tables, const IdlDefinition *service) {
+    IdlWriter *out = tables->out;
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(IdlMethodRow));
+    for (const IdlMethod *method = service->methods; method; method = method->next) {
+        IdlMethodRow row = {
+            .method = method,
+            .args_table = claim_static(out, idl_stock_helper_name(service, method, "Args"), "layout"),
+        };
+        idl_write_args_table(tables, method, row.args_table, NULL);
+        if (!method->is_oneway) {
+            row.outcome_table = claim_static(out, idl_stock_helper_name(service, method, "Result"), "layout");
+            idl_write_outcome_table(tables, method, row.outcome_table);
+        }
+        g_array_append_val(rows, row);
+    }
+    if (!rows->len)
+        return "NULL";
+
+    const char *name = claim_static(out, idl_stock_name(service), "methods");
+    idl_write(out, "\nstatic const SpryMethod %s[] = {\n", name);
+    for (guint i = 0; i < rows->len; i++)
+        idl_write_method_row(out, &g_array_index(rows, IdlMethodRow, i));
+    idl_write(out, "};\n");
+    return name;
+}
+
+/* Returns the name of the array. */
+static const char *write_get_types(IdlWriter *out, const IdlDefinition *service, const GPtrArray *structs) {
+    g_autoptr(GPtrArray) types = g_ptr_array_new();
+    for (guint i = 0; i < structs->len; i++)
+        g_ptr_array_add(types, (char *)idl_stock_name(structs->pdata[i]));
+    for (const IdlMethod *method = service->methods; method; method = method->next) {
+        g_ptr_array_add(types, (char *)idl_stock_helper_name(service, method, "Args"));
+        if (!method->is_oneway)
+            g_ptr_array_add(types, (char *)idl_stock_helper_name(service, method, "Result"));
+    }
+    for (guint i = 0; i < types->len; i++)
+        idl_write(out, "%sGType %s_get_type(void);\n", i ? "" : "\n", (const char *)types->pdata[i]);
+
+    const char *name = claim_static(out, idl_stock_name(service), "structs");
+    idl_write(out, "\nstatic const SpryCglibGetType %s[] = {\n", name);
+    for (guint i = 0; i < types->len; i++)
+        idl_write(out, "    %s_get_type,\n", (const char *)types->pdata[i]);
+    idl_write(out, "    NULL,\n};\n");
+    return name;
+}
+
+static void declare_table(IdlWriter *out, const IdlDefinition *service) {
+    idl_write(out, "extern const SpryCglibTable %s_spry_table;\n", idl_stock_name(service));
+}
+
+static void write_service(IdlTables *tables, const IdlDefinition *service) {
+    static const char *const roles[] = { "handler", "processor", "client" };
+    IdlWriter *out = tables->out;
+    g_autoptr(GPtrArray) structs = reachable_structs(service);
+    write_struct_tables(tables, structs);
+    const char *methods = write_methods(tables, service), *get_types = write_get_types(out, service, structs);
+
+    const char *name = idl_stock_name(service), *base = "NULL";
+    idl_write(out, "\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
+        idl_write(out, "GType %s_%s_get_type(void);\n", name, roles[i]);
+    if (service->base) {
+        declare_table(out, service->base);
+        base = idl_format(out->program, "&%s_spry_table.service", idl_stock_name(service->base));
+    }
+    idl_write(out, "\nconst SpryCglibTable %s_spry_table = {\n    .service = { \"%s\", %s, %s, %zu },\n", name,
+              service->name.text, base, methods, service->count);
+    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
+        idl_write(out, "    .%s = %s_%s_get_type,\n", roles[i], name, roles[i]);
+    idl_write(out, "    .structs = %s,\n};\n", get_types);
+}
+
+const char *idl_cglib_source(IdlProgram *program, IdlFile *const *files, size_t count) {
+    IdlWriter out = idl_writer_new(program, NULL);
+    g_autoptr(GHashTable) statics = g_hash_table_new(NULL, NULL);
+    IdlTables tables = { &out, statics, .is_stock = true };
+    for (size_t i = 0; i < count; i++)
+        idl_write_banner(&out, files[i]);
+    idl_write(&out, "#include <spry/cglib.h>\n");
+    idl_write_version_check(&out);
+    for (size_t i = 0; i < count; i++)
+        for (const IdlDefinition *definition = files[i]->definitions; definition; definition = definition->next)
+            if (definition->kind == IDL_SERVICE)
+                write_service(&tables, definition);
+    return idl_writer_finish(&out);
+}
+
+static void include_stock_files(IdlWriter *out, const IdlFile *file, char extension) {
+    const GPtrArray *names = idl_stock_files(file);
+    for (guint i = 0; i < names->len; i++)
+        idl_write(out, "#include \"%s.%c\"\n", (const char *)names->pdata[i], extension);
+}
+
+const char *idl_cglib_header(const IdlFile *file, const char *extra_include) {
+    IdlWriter out = idl_writer_new(file->program, file);
+    idl_write_banner(&out, file);
+    idl_write(&out, "#ifndef %s\n#define %s\n\n#include <spry/cglib.h>\n\n", file->c_guard, file->c_guard);
+    if (extra_include)
+        idl_write(&out, "#include \"%s\"\n", extra_include);
+    include_stock_files(&out, file, 'h');
+    idl_write(&out, "\nG_BEGIN_DECLS\n\n");
+    for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next)
+        if (definition->kind == IDL_SERVICE)
+            declare_table(&out, definition);
+    idl_write(&out, "\nG_END_DECLS\n\n#endif\n");
+    return idl_writer_finish(&out);
+}
+
+const char *idl_cglib_stock_bundle(IdlProgram *program) {
+    IdlWriter out = idl_writer_new(program, NULL);
+    idl_write(&out, IDL_BANNER ". It gathers what `thrift -r --gen c_glib` writes to this folder. */\n");
+    for (guint i = 0; i < program->files->len; i++)
+        include_stock_files(&out, program->files->pdata[i], 'c');
+    return idl_writer_finish(&out);
+}

@@ -1,0 +1,99 @@
+#include "idl/stock.h"
+
+#include "idl/diagnostic.h"
+
+/* Bytes of heap, from mallinfo2 over many empty objects, with Thrift 0.17 and GLib 2.74 on x86-64. */
+enum {
+    OBJECT_SIZE = 64,
+    FIELD_SIZE = 16, /* With its __isset_ flag. */
+    ARRAY_SIZE = 48,
+    HASH_TABLE_SIZE = 240,
+};
+
+/* Every capital but the first starts a word, so "HTTPServer" gives "h_t_t_p_server". */
+static void append_underscored(GString *text, const char *name) {
+    for (const char *at = name; *at; at++) {
+        if (at != name && g_ascii_isupper(*at))
+            g_string_append_c(text, '_');
+        g_string_append_c(text, g_ascii_tolower(*at));
+    }
+}
+
+static const char *stock_name(const IdlFile *file, const char *name) {
+    GString *text = g_string_new(NULL);
+    if (file->stock_prefix) {
+        append_underscored(text, file->stock_prefix);
+        g_strdelimit(text->str, ".", '_');
+        g_string_append_c(text, '_');
+    }
+    append_underscored(text, name);
+    return idl_keep(file->program, g_string_free(text, false));
+}
+
+const char *idl_stock_name(const IdlDefinition *definition) {
+    return stock_name(definition->name.place.file, definition->name.text);
+}
+
+const char *idl_stock_helper_name(const IdlDefinition *service, const IdlMethod *method, const char *role) {
+    g_autoptr(GString) name = g_string_new(service->name.text);
+    for (const char *at = method->name.text; *at; at++)
+        if (*at != '_')
+            g_string_append_c(name, at == method->name.text || at[-1] == '_' ? g_ascii_toupper(*at) : *at);
+    return stock_name(service->name.place.file, g_string_append(name, role)->str);
+}
+
+GPtrArray *idl_stock_files(const IdlFile *file) {
+    GPtrArray *names = idl_array(file->program);
+    g_ptr_array_add(names, idl_format(file->program, "%s_types", stock_name(file, file->stem)));
+    for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next)
+        if (definition->kind == IDL_SERVICE)
+            g_ptr_array_add(names, (char *)idl_stock_name(definition));
+    return names;
+}
+
+/* A new object makes its containers, structs and unions at once, even optional ones, but not its exceptions. */
+static size_t made_for(const IdlField *field) {
+    const IdlType *type = field->use->type;
+    if (idl_is_container(type->kind))
+        return type->kind == IDL_LIST ? ARRAY_SIZE : HASH_TABLE_SIZE;
+    bool is_made = (type->kind == IDL_STRUCT || type->kind == IDL_UNION) && !field->by_pointer;
+    return is_made ? type->definition->stock_size : 0;
+}
+
+/* Unions of unions could double the size at each level, hence the cap. */
+static void estimate(IdlDefinition *owner) {
+    owner->stock_size = OBJECT_SIZE;
+    for (const IdlField *field = owner->fields; field; field = field->next)
+        owner->stock_size = MIN(owner->stock_size + FIELD_SIZE + made_for(field), IDL_MAX_STRUCT_SIZE);
+}
+
+static bool check_use(const IdlTypeUse *use) {
+    if (use && use->kind == IDL_UUID)
+        return idl_fail(use->name.place, "Apache's c_glib stubs have no uuid; use binary, or generate native stubs");
+    return !use || (check_use(use->item) && check_use(use->value));
+}
+
+static bool check_definition(const IdlDefinition *definition) {
+    for (const IdlField *field = definition->fields; field; field = field->next)
+        if (!check_use(field->use))
+            return false;
+    for (const IdlMethod *method = definition->methods; method; method = method->next)
+        if (!check_use(method->result) || !check_definition(method->args))
+            return false;
+    return check_use(definition->use);
+}
+
+bool idl_study_stock(IdlProgram *program) {
+    for (guint i = 0; i < program->files->len; i++) {
+        const IdlFile *file = program->files->pdata[i];
+        for (guint j = 0; j < file->structs->len; j++)
+            estimate(file->structs->pdata[j]);
+        for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next) {
+            if (!check_definition(definition))
+                return false;
+            for (const IdlMethod *method = definition->methods; method; method = method->next)
+                estimate(method->args);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,20 @@
+/* What Apache's `thrift --gen c_glib` makes of an IDL: its names, and the heap that its objects take. */
+#ifndef SPRY_IDL_STOCK_H
+#define SPRY_IDL_STOCK_H
+
+#include "idl/model.h"
+
+/* Sets the `stock_size` of every struct and argument list. False with the program's error set if the IDL has what
+ * stock stubs cannot express. */
+bool idl_study_stock(IdlProgram *program);
+
+/* What the functions of a struct or a service start with: "t_test_xtruct", as in t_test_xtruct_get_type. */
+const char *idl_stock_name(const IdlDefinition *definition);
+
+/* The same for the struct that holds a method's "Args" or "Result". */
+const char *idl_stock_helper_name(const IdlDefinition *service, const IdlMethod *method, const char *role);
+
+/* The names of the files that it writes for `file`, without ".h" or ".c": that of its types, then each service's. */
+GPtrArray *idl_stock_files(const IdlFile *file);
+
+#endif
