@@ -18,6 +18,7 @@ SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error) {
         .settings = settings,
         .references = 1,
     };
+    spry_queue_init(&pool->queue, false);
     return pool;
 }
 
@@ -37,7 +38,7 @@ void spry_pool_unref(SpryPool *pool) {
 
 /* With the lock held. Java's rule, for `task` or, given NULL, for a reservation. A step that cannot start its thread
  * falls through to the next. */
-static SpryStatus admit(SpryPool *pool, SpryTask *task, bool must_run) {
+static SpryStatus admit(SpryPool *pool, SpryTask *task) {
     if (pool->shut_down)
         return SPRY_SHUT_DOWN;
     bool can_queue = pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
@@ -47,19 +48,20 @@ static SpryStatus admit(SpryPool *pool, SpryTask *task, bool must_run) {
         return SPRY_OVERLOADED;
 
     pool->admitted++;
-    if (task && !started) {
-        task->reserved[SPRY_TASK_MUST_RUN] = must_run;
+    if (task && !started)
         spry_queue_push(&pool->queue, task);
-    }
     return SPRY_OK;
 }
 
 static SpryStatus admit_list(SpryPool *pool, SpryTask **tasks, bool must_run) {
     SpryStatus status = SPRY_OK;
+    SpryTime now = spry_now();
     pthread_mutex_lock(&pool->lock);
     while (*tasks) {
         SpryTask *next = (*tasks)->next;
-        status = admit(pool, *tasks, must_run);
+        (*tasks)->reserved[SPRY_TASK_KIND] = must_run;
+        (*tasks)->reserved[SPRY_TASK_SUBMITTED] = (uint64_t)now;
+        status = admit(pool, *tasks);
         if (status != SPRY_OK)
             break;
         *tasks = next;
@@ -71,7 +73,7 @@ static SpryStatus admit_list(SpryPool *pool, SpryTask **tasks, bool must_run) {
 SpryStatus spry_pool_submit(SpryPool *pool, SpryTask *task) {
     g_return_val_if_fail(pool && task && task->run, SPRY_SHUT_DOWN);
     pthread_mutex_lock(&pool->lock);
-    SpryStatus status = admit(pool, task, false);
+    SpryStatus status = admit(pool, task);
     spry_pool_unlock(pool);
     return status;
 }
@@ -85,9 +87,19 @@ SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks) {
     return admit_list(pool, tasks, true);
 }
 
+bool spry_pool_withdraw(SpryPool *pool, SpryTask *task) {
+    pthread_mutex_lock(&pool->lock);
+    bool removed = spry_queue_remove(&pool->queue, task);
+    pool->admitted -= removed;
+    if (pool->shut_down)
+        pthread_cond_broadcast(&pool->settled);
+    spry_pool_unlock(pool);
+    return removed;
+}
+
 SpryStatus spry_pool_reserve(SpryPool *pool) {
     pthread_mutex_lock(&pool->lock);
-    SpryStatus status = admit(pool, NULL, true);
+    SpryStatus status = admit(pool, NULL);
     pool->reserved += status == SPRY_OK;
     spry_pool_unlock(pool);
     return status;
@@ -105,7 +117,7 @@ static void fill_reserved(SpryPool *pool, SpryTask *tasks, bool must_run) {
     pthread_mutex_lock(&pool->lock);
     for (SpryTask *task = tasks, *next; task; task = next) {
         next = task->next;
-        task->reserved[SPRY_TASK_MUST_RUN] = must_run;
+        task->reserved[SPRY_TASK_KIND] = must_run;
         spry_queue_push(&pool->queue, task);
         pool->reserved--;
     }
@@ -122,14 +134,10 @@ void spry_pool_submit_reserved_returnable(SpryPool *pool, SpryTask *tasks) {
 
 /* With the lock held. */
 static SpryTask *take_back(SpryPool *pool) {
-    SpryTaskQueue kept = { 0 }, returned = { 0 };
-    for (SpryTask *task; (task = spry_queue_pop(&pool->queue));) {
-        bool must_run = task->reserved[SPRY_TASK_MUST_RUN];
-        spry_queue_push(must_run ? &kept : &returned, task);
-        pool->admitted -= !must_run;
-    }
-    pool->queue = kept;
-    return returned.first;
+    size_t length = pool->queue.length;
+    SpryTask *tasks = spry_queue_take_droppable(&pool->queue);
+    pool->admitted -= length - pool->queue.length;
+    return tasks;
 }
 
 static SpryTask *shut_down(SpryPool *pool, bool now) {

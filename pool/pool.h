@@ -3,7 +3,7 @@
 #ifndef SPRY_POOL_POOL_H
 #define SPRY_POOL_POOL_H
 
-#include <spry/pool.h>
+#include "pool/task.h"
 
 /* Keeps the pool's memory valid past spry_pool_free, after which it refuses tasks. */
 SpryPool *spry_pool_ref(SpryPool *pool);
@@ -12,6 +12,10 @@ void spry_pool_unref(SpryPool *pool);
 
 /* As spry_pool_submit_batch, but a task that is admitted always runs. */
 SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks);
+
+/* Takes `task` out of the queue and frees its place. It is the caller's again, and gets neither `run` nor `finish`.
+ * False if it is not in this pool's queue: it never was, or a worker has it or had it. */
+bool spry_pool_withdraw(SpryPool *pool, SpryTask *task);
 
 /* Takes a place for a task that comes later, and makes sure of a thread to run it. The pool's work is not done while a
  * place is reserved. */

@@ -1,45 +1,38 @@
-/* The tasks that wait for a worker, oldest first. The pool's lock guards it, and the pool bounds it. */
+/* The tasks that wait for a worker: oldest first, or highest priority and then oldest. The pool's lock guards the
+ * queue, and the pool bounds it.
+ *
+ * Tasks that must run have a lane of their own, so that the search for one to drop never passes them. Each operation
+ * takes constant time, or with priorities the logarithm of how many different ones are waiting. */
 #ifndef SPRY_POOL_QUEUE_H
 #define SPRY_POOL_QUEUE_H
 
-#include <spry/pool.h>
+#include "pool/task.h"
 
-/* What the words of a task's `reserved` hold. */
-enum {
-    SPRY_TASK_MUST_RUN, /* Not zero if the task is never handed back. */
-    SPRY_TASK_DUE,      /* In a scheduler: when to run. */
-    SPRY_TASK_ORDER,    /* In a scheduler: what decides between equal times. */
-};
-
-/* {0} is an empty queue. */
 typedef struct {
     SpryTask *first, *last;
+    GTree *levels; /* From each priority to its last task. NULL if priorities do not count. */
+} SpryLane;
+
+typedef struct {
+    size_t length;
+    uint64_t pushed;
+    SpryLane must_run, droppable;
 } SpryTaskQueue;
 
-static inline bool spry_queue_is_empty(const SpryTaskQueue *queue) {
-    return !queue->first;
-}
+void spry_queue_init(SpryTaskQueue *queue, bool by_priority);
+void spry_queue_clear(SpryTaskQueue *queue);
 
-static inline void spry_queue_push(SpryTaskQueue *queue, SpryTask *task) {
-    task->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = task;
-    queue->last = task;
-}
-
+void spry_queue_push(SpryTaskQueue *queue, SpryTask *task);
 /* NULL if the queue is empty. */
-static inline SpryTask *spry_queue_pop(SpryTaskQueue *queue) {
-    SpryTask *task = queue->first;
-    if (task)
-        queue->first = g_steal_pointer(&task->next);
-    return task;
-}
-
+SpryTask *spry_queue_pop(SpryTaskQueue *queue);
 /* Undoes a pop. */
-static inline void spry_queue_put_back(SpryTaskQueue *queue, SpryTask *task) {
-    if (!queue->first)
-        queue->last = task;
-    task->next = queue->first;
-    queue->first = task;
-}
+void spry_queue_put_back(SpryTaskQueue *queue, SpryTask *task);
+/* False if `task` is not in this queue. */
+bool spry_queue_remove(SpryTaskQueue *queue, SpryTask *task);
+
+/* Removes the oldest droppable task of the lowest priority. NULL if there is none, or if it outranks `newcomer`. */
+SpryTask *spry_queue_evict(SpryTaskQueue *queue, const SpryTask *newcomer);
+/* Removes every droppable task, and returns them as a list in their order. */
+SpryTask *spry_queue_take_droppable(SpryTaskQueue *queue);
 
 #endif

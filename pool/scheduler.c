@@ -9,7 +9,6 @@
 #include "base/options.h"
 #include "base/thread.h"
 #include "pool/pool.h"
-#include "pool/queue.h"
 
 enum {
     DEFAULT_MAX_TASKS = 100 * 1000,
@@ -28,7 +27,7 @@ struct SpryScheduler {
 
 static int compare_tasks(const void *left, const void *right) {
     const uint64_t *a = ((const SpryTask *)left)->reserved, *b = ((const SpryTask *)right)->reserved;
-    int word = a[SPRY_TASK_DUE] != b[SPRY_TASK_DUE] ? SPRY_TASK_DUE : SPRY_TASK_ORDER;
+    int word = a[SPRY_TASK_DUE] != b[SPRY_TASK_DUE] ? SPRY_TASK_DUE : SPRY_TASK_DUE_ORDER;
     return (a[word] > b[word]) - (a[word] < b[word]);
 }
 
@@ -43,12 +42,14 @@ static SpryTask *first_task(SpryScheduler *scheduler) {
 }
 
 static SpryTask *take_due(SpryScheduler *scheduler, SpryTime time) {
-    SpryTaskQueue due = { 0 };
+    SpryTask *due = NULL, **end = &due;
     for (SpryTask *task; (task = first_task(scheduler)) && due_time(task) <= time;) {
         g_tree_remove(scheduler->delayed, task);
-        spry_queue_push(&due, task);
+        *end = task;
+        end = &task->next;
     }
-    return due.first;
+    *end = NULL;
+    return due;
 }
 
 static void stop_clock(SpryScheduler *scheduler) {
@@ -123,7 +124,7 @@ SpryStatus spry_scheduler_after(SpryScheduler *scheduler, SpryTask *task, uint32
     bool stopped = scheduler->stopped;
     if (!stopped) {
         task->reserved[SPRY_TASK_DUE] = (uint64_t)spry_after(spry_now(), delay_ms);
-        task->reserved[SPRY_TASK_ORDER] = scheduler->scheduled++;
+        task->reserved[SPRY_TASK_DUE_ORDER] = scheduler->scheduled++;
         g_tree_insert(scheduler->delayed, task, NULL);
         if (first_task(scheduler) == task)
             pthread_cond_signal(&scheduler->changed);

@@ -44,7 +44,7 @@ static bool needs_stand_in(const SpryPool *pool) {
 
 void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
-    if (!pool->waking && pool->parked.head && (!spry_queue_is_empty(&pool->queue) || has_run_dry(pool))) {
+    if (!pool->waking && pool->parked.head && (pool->queue.length || has_run_dry(pool))) {
         next = g_queue_pop_head_link(&pool->parked)->data;
         next->woken = pool->waking = true;
     } else if (G_UNLIKELY(needs_stand_in(pool))) {
@@ -96,7 +96,7 @@ static bool must_leave(const SpryPool *pool) {
 }
 
 static bool may_retire(const SpryPool *pool) {
-    if (pool->threads <= pool->settings.core_threads || !spry_queue_is_empty(&pool->queue))
+    if (pool->threads <= pool->settings.core_threads || pool->queue.length)
         return false;
     bool is_last = pool->threads - pool->aside == 1;
     return !pool->reserved || (!is_last && pool->admitted <= spry_pool_places(pool, pool->threads - 1));
@@ -129,7 +129,10 @@ static void run_task(Worker *self) {
     SpryPool *pool = self->pool;
     SpryTask *task = g_steal_pointer(&self->task);
     void (*finish)(SpryTask *, bool) = task->finish;
+    task->reserved[SPRY_TASK_STARTED] = (uint64_t)spry_now();
     task->run(task);
+    if (finish)
+        task->reserved[SPRY_TASK_ENDED] = (uint64_t)spry_now();
 
     pthread_mutex_lock(&pool->lock);
     pool->admitted--;

@@ -32,7 +32,7 @@ struct SpryPool {
 
 /* Whether a task is queued or is still to come. */
 static inline bool spry_pool_has_backlog(const SpryPool *pool) {
-    return !spry_queue_is_empty(&pool->queue) || pool->reserved;
+    return pool->queue.length || pool->reserved;
 }
 
 /* How many tasks the pool holds when it has `threads`, whether they are busy, parked or waking. */

@@ -18,7 +18,8 @@ struct SpryTask {
      * may be waiting for this worker. Not called for a task that is refused or handed back. */
     void (*finish)(SpryTask *task, bool ran);
     SpryTask *next;       /* Links a batch, or the tasks that are handed back. */
-    uint64_t reserved[5]; /* The pool's. */
+    int32_t priority;     /* In a priority queue, the higher goes first. */
+    uint64_t reserved[8]; /* The pool's. */
 };
 
 typedef struct {

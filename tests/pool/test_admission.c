@@ -201,6 +201,28 @@ START_TEST(a_reservation_holds_a_place_and_a_thread_past_the_shutdown) {
 }
 END_TEST
 
+START_TEST(a_withdrawn_task_frees_its_place_and_never_runs) {
+    Held running, queued[3], extra;
+    g_autoptr(SpryPool) pool = NEW_POOL(.max_threads = 1, .max_queued = 3);
+    assert_submitted(pool, held(&running));
+    SpryTask *batch = held_batch(queued, 3);
+    ck_assert_int_eq(spry_pool_offer(pool, &batch), SPRY_OK);
+    ck_assert(!spry_pool_withdraw(pool, &running.task));
+    ck_assert(!spry_pool_withdraw(pool, quick(&extra)));
+    ck_assert(spry_pool_withdraw(pool, &queued[_i].task));
+    ck_assert(!spry_pool_withdraw(pool, &queued[_i].task));
+    assert_submitted(pool, &extra.task);
+
+    for (int i = 0; i < 3; i++)
+        latch_open(&queued[i].release);
+    latch_open(&running.release);
+    latch_wait(&extra.finished);
+    ck_assert(!spry_pool_withdraw(pool, &extra.task));
+    for (int i = 0; i < 3; i++)
+        ck_assert_uint_eq(latch_count(&queued[i].finished), i != _i);
+}
+END_TEST
+
 static const struct {
     uint32_t core, max, queued;
     const char *message;
@@ -245,6 +267,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, threads_above_the_core_retire_and_the_pool_grows_again, 0, 3);
     tcase_add_test(tests, a_refused_thread_costs_no_task_and_no_place);
     tcase_add_test(tests, a_reservation_holds_a_place_and_a_thread_past_the_shutdown);
+    tcase_add_loop_test(tests, a_withdrawn_task_frees_its_place_and_never_runs, 0, 3);
     tcase_add_loop_test(tests, bad_options_are_explained, 0, G_N_ELEMENTS(bad_options));
     tcase_add_test(tests, the_default_is_a_thread_a_core_and_a_queue_of_1000);
 }
