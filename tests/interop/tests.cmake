@@ -1,10 +1,21 @@
-find_program(SPRY_APACHE_THRIFT thrift REQUIRED)
-set(probe_idl ${PROJECT_SOURCE_DIR}/examples/probe/probe.thrift)
-add_custom_command(OUTPUT python/probe/Probe.py DEPENDS ${probe_idl}
-  COMMAND ${CMAKE_COMMAND} -E make_directory python
-  COMMAND ${SPRY_APACHE_THRIFT} --gen py -out python ${probe_idl})
-add_custom_target(probe-python ALL DEPENDS python/probe/Probe.py)
+find_program(SPRY_THRIFT thrift REQUIRED)
+set(SPRY_CPP_PEER_DIR ${PROJECT_BINARY_DIR}/cpp-peer CACHE PATH "Where the tests' C++ peer is built. Builds may share it")
 
-spry_add_suites(interop test-probe)
-target_compile_definitions(interop-python_server PRIVATE SPRY_PYTHON="${SPRY_PYTHON}")
-spry_add_test(interop-python_client ${SPRY_PYTHON} tests/interop/test_python_client.py)
+set(here ${CMAKE_CURRENT_LIST_DIR})
+set(bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set(idl ${here}/matrix.thrift ${here}/basics.thrift)
+
+add_custom_command(OUTPUT python/matrix/Matrix.py DEPENDS ${idl}
+  COMMAND ${CMAKE_COMMAND} -E make_directory python
+  COMMAND ${SPRY_THRIFT} -nowarn -r --gen py -out python ${here}/matrix.thrift VERBATIM)
+file(GENERATE OUTPUT ${bin}/interop-python CONTENT "#!/bin/sh\nexec '${SPRY_PYTHON}' '${here}/peer.py' \"$@\"\n"
+  FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+add_custom_command(OUTPUT ${bin}/interop-cpp DEPENDS ${idl} ${here}/peer.cpp ${here}/build_cpp.sh
+  COMMAND ${here}/build_cpp.sh ${SPRY_THRIFT} ${SPRY_CPP_PEER_DIR} ${bin}/interop-cpp VERBATIM)
+add_custom_target(interop-apache ALL DEPENDS python/matrix/Matrix.py ${bin}/interop-cpp)
+
+add_executable(interop-native ${here}/native.c ${here}/peer.c tests/support/latch.c)
+target_include_directories(interop-native PRIVATE ${PROJECT_SOURCE_DIR})
+spry_generate(interop-native ${here}/matrix.thrift)
+
+spry_add_test(interop-matrix ${SPRY_PYTHON} tests/interop/test_matrix.py)
