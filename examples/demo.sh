@@ -75,3 +75,10 @@ kill -TERM "$server"
 wait "$client"
 await_exit
 echo "  The server exited with status 0."
+
+step "6. The same service, written for Apache's c_glib, runs on spry unchanged. So does its client."
+start_server stock-server
+expect 0 '^$' demo-client put plum purple
+expect 0 '^purple$' stock-client plum
+kill -TERM "$server"
+await_exit

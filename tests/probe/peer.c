@@ -61,7 +61,7 @@ void peer_reset(Peer *peer) {
     *peer = -1;
 }
 
-static void append_hex(GByteArray *out, const char *hex) {
+void append_hex(GByteArray *out, const char *hex) {
     for (; *hex; hex++) {
         if (*hex == ' ')
             continue;

@@ -24,7 +24,9 @@ Peer peer_accept(Peer listener);
 /* Closes with RST. */
 void peer_reset(Peer *peer);
 
-/* Appends a frame. `fields` is hexadecimal, with any spaces, and includes the stop byte. */
+/* `hex` may have spaces anywhere between bytes. */
+void append_hex(GByteArray *out, const char *hex);
+/* Appends a frame. `fields` is hexadecimal too, and includes the stop byte. */
 void append_message(GByteArray *out, int type, const char *name, int32_t seqid, const char *fields);
 /* Appends a call whose only argument is an i32, with that number as the seqid too. */
 void append_call_i32(GByteArray *out, const char *name, int32_t value);

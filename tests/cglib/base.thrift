@@ -1,0 +1,3 @@
+service Base {
+  i32 version()
+}

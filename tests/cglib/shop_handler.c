@@ -1,0 +1,81 @@
+#include "tests/cglib/shop_handler.h"
+
+#define UNUSED G_GNUC_UNUSED
+
+typedef struct {
+    ShopHandler parent;
+    Fixture *fixture;
+} TestShop;
+typedef ShopHandlerClass TestShopClass;
+GType test_shop_get_type(void);
+G_DEFINE_TYPE(TestShop, test_shop, TYPE_SHOP_HANDLER)
+
+static gboolean version(BaseIf *self UNUSED, gint32 *result, GError **error UNUSED) {
+    *result = 7;
+    return TRUE;
+}
+
+static gboolean mirror(ShopIf *self UNUSED, Order **result, const Order *order, GError **error UNUSED) {
+    g_set_object(result, (Order *)order);
+    return TRUE;
+}
+
+static gboolean hold(ShopIf *self, gint32 *result, gint32 releases, GError **error UNUSED) {
+    Fixture *fixture = ((TestShop *)self)->fixture;
+    latch_open(&fixture->started);
+    latch_wait_for(&fixture->release, (unsigned)releases);
+    *result = releases;
+    return TRUE;
+}
+
+static gboolean act(ShopIf *self UNUSED, gchar **result, gint32 how, Gone **gone, GError **error) {
+    char name[16] = "";
+    pthread_getname_np(pthread_self(), name, sizeof name);
+    *result = g_strdup(how == RETURN_PROCESSOR_NAME ? G_OBJECT_TYPE_NAME(spry_call_data(spry_call_current())) : name);
+    if (how == THROW_GONE)
+        *gone = g_object_new(TYPE_GONE, "code", 410, NULL);
+    if (how == RETURN_WITH_ERROR_SET || how == FAIL_WITH_CODE_9)
+        g_set_error(error, G_FILE_ERROR, 9, "Server overloaded, said another");
+    if (how == FAIL_THROUGH_SPRY)
+        spry_call_fail(spry_call_current(), "through spry");
+    return how < THROW_GONE || how == FAIL_THROUGH_SPRY;
+}
+
+static gboolean note(ShopIf *self, gint32 how, GError **error) {
+    ((TestShop *)self)->fixture->noted++;
+    if (how == FAIL_WITH_CODE_9)
+        g_set_error(error, G_FILE_ERROR, 9, "a oneway failed");
+    return how != FAIL_WITH_CODE_9;
+}
+
+static void test_shop_init(TestShop *self UNUSED) {}
+
+static void test_shop_class_init(TestShopClass *class) {
+    BASE_HANDLER_CLASS(class)->version = version;
+    class->mirror = mirror;
+    class->hold = hold;
+    class->act = act;
+    class->note = note;
+}
+
+ThriftProcessor *shop_processor_new(Fixture *fixture) {
+    g_autoptr(GObject) handler = g_object_new(test_shop_get_type(), NULL);
+    ((TestShop *)handler)->fixture = fixture;
+    return g_object_new(TYPE_SHOP_PROCESSOR, "handler", handler, NULL);
+}
+
+SpryService *shop_service_new(Fixture *fixture, const SpryCglibOptions *options) {
+    g_autoptr(GObject) processor = G_OBJECT(shop_processor_new(fixture));
+    g_autoptr(GError) error = NULL;
+    SpryService *service = spry_cglib_service_new(&shop_spry_table, THRIFT_PROCESSOR(processor), options, &error);
+    assert_ok(service, error);
+    return service;
+}
+
+Fixture *serve_shop(SpryServerOptions options, const SpryCglibOptions *stock_options) {
+    Fixture *fixture = fixture_new(options);
+    ck_assert(spry_server_add(fixture->server, shop_service_new(fixture, stock_options), NULL));
+    ck_assert(spry_server_add(fixture->server, fixture_service(fixture), NULL));
+    fixture_start(fixture);
+    return fixture;
+}

@@ -1,0 +1,25 @@
+/* shop.thrift on stock stubs, served in this process. */
+#ifndef SPRY_TESTS_SHOP_HANDLER_H
+#define SPRY_TESTS_SHOP_HANDLER_H
+
+#include "shop.h"
+#include "shop_spry.h"
+#include "tests/probe/fixture.h"
+
+/* The argument of `act` and `note`. */
+enum {
+    RETURN_THREAD_NAME,
+    RETURN_PROCESSOR_NAME,
+    RETURN_WITH_ERROR_SET,
+    THROW_GONE,
+    FAIL_WITH_CODE_9,
+    FAIL_WITHOUT_ERROR,
+    FAIL_THROUGH_SPRY,
+};
+
+/* Its handlers use the latches of `fixture`, and count notes in `noted`. */
+ThriftProcessor *shop_processor_new(Fixture *fixture);
+SpryService *shop_service_new(Fixture *fixture, const SpryCglibOptions *options);
+Fixture *serve_shop(SpryServerOptions options, const SpryCglibOptions *stock_options);
+
+#endif
