@@ -1,5 +1,7 @@
 #include "cglib/internals.h"
 
+#include "cglib/protocol.h"
+
 #include <pthread.h>
 #include <thrift/c_glib/thrift_application_exception.h>
 #include <thrift/c_glib/thrift_struct.h>
@@ -84,6 +86,8 @@ bool spry_stock_prepare(const SpryCglibTable *table, GError **error) {
         && prepare_struct(THRIFT_TYPE_APPLICATION_EXCEPTION, error);
     for (; ready && table; table = spry_stock_base(table))
         ready = prepare_service(table, error);
+    if (ready) /* GLib would do this safely at first use, but under locks that ThreadSanitizer cannot see. */
+        g_object_unref(spry_stock_protocol_new());
     pthread_mutex_unlock(&lock);
     return ready;
 }
