@@ -148,10 +148,14 @@ const char *idl_cglib_source(IdlProgram *program, IdlFile *const *files, size_t 
     return idl_writer_finish(&out);
 }
 
-static void include_stock_files(IdlWriter *out, const IdlFile *file, char extension) {
-    const GPtrArray *names = idl_stock_files(file);
-    for (guint i = 0; i < names->len; i++)
-        idl_write(out, "#include \"%s.%c\"\n", (const char *)names->pdata[i], extension);
+/* A service's table is of no use without its base's, so the header that declares that one can be counted on. */
+static void include_bases(IdlWriter *out, const IdlFile *file) {
+    g_autoptr(GHashTable) included = g_hash_table_new(NULL, NULL);
+    for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next) {
+        IdlFile *home = definition->base ? definition->base->name.place.file : NULL;
+        if (home && home != file && g_hash_table_add(included, home))
+            idl_write(out, "#include \"%s.h\"\n", home->c_stem);
+    }
 }
 
 const char *idl_cglib_header(const IdlFile *file, const char *extra_include) {
@@ -160,8 +164,13 @@ const char *idl_cglib_header(const IdlFile *file, const char *extra_include) {
     idl_write(&out, "#ifndef %s\n#define %s\n\n#include <spry/cglib.h>\n\n", file->c_guard, file->c_guard);
     if (extra_include)
         idl_write(&out, "#include \"%s\"\n", extra_include);
-    include_stock_files(&out, file, 'h');
+    include_bases(&out, file);
+
     idl_write(&out, "\nG_BEGIN_DECLS\n\n");
+    const GPtrArray *stock_files = idl_stock_files(file);
+    for (guint i = 0; i < stock_files->len; i++)
+        idl_write(&out, "#include \"%s.h\"\n", (const char *)stock_files->pdata[i]);
+    idl_write(&out, "\n");
     for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next)
         if (definition->kind == IDL_SERVICE)
             declare_table(&out, definition);
@@ -171,8 +180,14 @@ const char *idl_cglib_header(const IdlFile *file, const char *extra_include) {
 
 const char *idl_cglib_stock_bundle(IdlProgram *program) {
     IdlWriter out = idl_writer_new(program, NULL);
-    idl_write(&out, IDL_BANNER ". It gathers what `thrift -r --gen c_glib` writes to this folder. */\n");
-    for (guint i = 0; i < program->files->len; i++)
-        include_stock_files(&out, program->files->pdata[i], 'c');
+    idl_write(&out, IDL_BANNER ". It gathers what `thrift -r --gen c_glib` writes to this folder.\n"
+                               " * Of the private names in those files, only PROP_0 has no prefix. */\n");
+    unsigned count = 0;
+    for (guint i = 0; i < program->files->len; i++) {
+        const GPtrArray *names = idl_stock_files(program->files->pdata[i]);
+        for (guint j = 0; j < names->len; j++)
+            idl_write(&out, "\n#define PROP_0 SPRY_PROP_0_%u\n#include \"%s.c\"\n#undef PROP_0\n", count++,
+                      (const char *)names->pdata[j]);
+    }
     return idl_writer_finish(&out);
 }

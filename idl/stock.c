@@ -56,8 +56,7 @@ static size_t made_for(const IdlField *field) {
     const IdlType *type = field->use->type;
     if (idl_is_container(type->kind))
         return type->kind == IDL_LIST ? ARRAY_SIZE : HASH_TABLE_SIZE;
-    bool is_made = (type->kind == IDL_STRUCT || type->kind == IDL_UNION) && !field->by_pointer;
-    return is_made ? type->definition->stock_size : 0;
+    return type->kind == IDL_STRUCT || type->kind == IDL_UNION ? type->definition->stock_size : 0;
 }
 
 /* Unions of unions could double the size at each level, hence the cap. */
@@ -74,18 +73,46 @@ static bool check_use(const IdlTypeUse *use) {
 }
 
 static bool check_definition(const IdlDefinition *definition) {
-    for (const IdlField *field = definition->fields; field; field = field->next)
+    for (const IdlField *field = definition->fields; field; field = field->next) {
+        if (field->by_pointer)
+            return idl_fail(field->use->name.place,
+                            "in Apache's c_glib stubs, \"%s\" can hold itself only through a list, set or map",
+                            definition->name.text);
         if (!check_use(field->use))
             return false;
+    }
     for (const IdlMethod *method = definition->methods; method; method = method->next)
         if (!check_use(method->result) || !check_definition(method->args))
             return false;
     return check_use(definition->use);
 }
 
+/* `writers` has the IdlFile that each stock file so far comes from. */
+static bool check_file_names(IdlFile *file, GHashTable *writers) {
+    IdlPlace start = { file, 0 };
+    for (const char *at = file->stem; *at; at++)
+        if (*at == '"' || *at == '\\' || g_ascii_iscntrl(*at))
+            return idl_fail(start, "Apache's c_glib stubs are named after this file, and C cannot include such a name");
+
+    const GPtrArray *names = idl_stock_files(file);
+    for (guint i = 0; i < names->len; i++) {
+        const IdlFile *rival = g_hash_table_lookup(writers, names->pdata[i]);
+        if (rival)
+            return idl_fail(start,
+                            "Apache's compiler would overwrite the %s.h of %s; rename a file or a service, or give one "
+                            "another `namespace c_glib`",
+                            (const char *)names->pdata[i], rival->path);
+        g_hash_table_insert(writers, names->pdata[i], file);
+    }
+    return true;
+}
+
 bool idl_study_stock(IdlProgram *program) {
+    GHashTable *writers = idl_name_table(program);
     for (guint i = 0; i < program->files->len; i++) {
-        const IdlFile *file = program->files->pdata[i];
+        IdlFile *file = program->files->pdata[i];
+        if (!check_file_names(file, writers))
+            return false;
         for (guint j = 0; j < file->structs->len; j++)
             estimate(file->structs->pdata[j]);
         for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next) {

@@ -49,6 +49,7 @@ class Gen(unittest.TestCase):
             (["gen", "--frob"], "--frob"),
             (["gen", "shop.thrift", "-o", "out", "--prefix", "a b"], "--prefix takes"),
             (["gen", "shop.thrift", "-o", "out", "--bundle", "../x"], "--bundle takes"),
+            (["gen", "shop.thrift", "-o", "out", "--cglib", "--prefix", "a"], "--prefix does not go with --cglib"),
         ]:
             with self.subTest(args):
                 self.assertIn(message, self.spry(*args, status=2).stderr)
@@ -63,6 +64,42 @@ class Gen(unittest.TestCase):
         self.gen("shop.thrift", "--bundle", "shop")
         self.assertEqual(self.outputs(), ["base.h", "shop.c", "shop.h", "shop_2.h"])
         self.assertIn("const SpryType item_type = {", self.read("out/c/shop.c"))
+
+    def test_cglib_writes_tables_in_place_of_stubs(self):
+        self.assertEqual(self.gen("--cglib", "shop.thrift").stderr, "")
+        self.assertEqual(self.outputs(), ["shop_spry.c", "shop_spry.h"])
+        self.gen("--cglib", "shop.thrift", "-r")
+        self.assertEqual(self.outputs(), ["base_spry.c", "base_spry.h", "shop_spry.c", "shop_spry.h"])
+
+    def test_cglib_bundle_gathers_apaches_files(self):
+        self.gen("--cglib", "shop.thrift", "--bundle", "all")
+        self.assertEqual(self.outputs(), ["all-stock.c", "all.c", "all.h", "base_spry.h", "shop_spry.h"])
+        self.assertIn('#include "base_types.c"', self.read("out/c/all-stock.c"))
+
+    def test_cglib_names_follow_apaches(self):
+        self.write("a.thrift", "namespace c native namespace c_glib acme.Web.v2 service Library {}")
+        self.gen("--cglib", "a.thrift")
+        subprocess.run(["thrift", "--gen", "c_glib", "-out", "out/c", "a.thrift"], cwd=self.dir, capture_output=True,
+                       check=True, timeout=60)
+        self.assertIn("acme__web_v2_library_client_get_type", self.read("out/c/acme__web_v2_library.h"))
+        self.assertIn('#include "acme__web_v2_library.h"', self.read("out/c/a_spry.h"))
+        self.assertIn("acme__web_v2_library_spry_table;", self.read("out/c/a_spry.h"))
+
+    def test_cglib_refuses_what_stock_stubs_cannot_do(self):
+        for name, text, message in [
+            ("a.thrift", "struct A { 1: uuid id }", "a.thrift:1:15: error: Apache's c_glib stubs have no uuid"),
+            ("a.thrift", "typedef map<i32, list<uuid>> A", "a.thrift:1:23: error: Apache's c_glib stubs have no uuid"),
+            ("a.thrift", "service A { uuid make() }", "have no uuid"),
+            ("a.thrift", "service A { void take(1: set<uuid> ids) }", "have no uuid"),
+            ("a.thrift", "struct A { 1: optional A rest }", '"A" can hold itself only through a list, set or map'),
+            ("v2/shop.thrift", "", "would overwrite the shop_types.h of shop.thrift"),
+            ("a.thrift", "service BaseTypes {}", "would overwrite the base_types.h of my lib/base.thrift"),
+            ('a".thrift', "", "C cannot include such a name"),
+        ]:
+            with self.subTest(text or name):
+                self.write(name, text)
+                self.assertIn(message, self.gen("--cglib", "shop.thrift", name, status=1).stderr)
+                self.assertFalse((self.dir / "out").exists())
 
     def test_own_folder_is_searched_first(self):
         self.write("base.thrift", "struct Item { 1: i32 near }")

@@ -49,6 +49,23 @@ class Cases(unittest.TestCase):
                     self.assert_quiet(run(*compiler, *flags, *out.glob("*.c")))
                 self.assert_quiet(run("g++", *WARNINGS, *flags, "-x", "c++", out / f"{idl.stem}.h"))
 
+    def test_stock_tables_compile_apart_and_list_apaches_structs(self):
+        idl, out = CASES / "stock/HTTPShop.thrift", self.scratch
+        self.assertEqual(run("thrift", "-r", "--gen", "c_glib", "-out", out, idl).returncode, 0)
+        stock = "".join(path.read_text() for path in out.glob("*.c"))
+        self.assert_quiet(run(SPRY, "gen", "--cglib", "-r", idl, "-o", out))
+        tables = sorted(out.glob("*_spry.c"))
+
+        flags = ["-fsyntax-only", "-Iinclude", *run("pkg-config", "--cflags", "thrift_c_glib").stdout.split()]
+        for compiler in COMPILERS:
+            self.assert_quiet(run(*compiler, *flags, *tables))
+        self.assert_quiet(run("g++", *WARNINGS, *flags, "-x", "c++", out / "HTTPShop_spry.h"))
+
+        # A service's interface, NAME_if, is registered with its handler and its client.
+        structs = set(re.findall(r"^(\w+(?<!_if)_get_type) \(void\)", stock, re.M))
+        listed = set(re.findall(r"^    (\w+_get_type),$", "".join(path.read_text() for path in tables), re.M))
+        self.assertEqual(structs ^ listed, {"my_shop_unused_get_type"})
+
     def test_rejected_files_name_their_line(self):
         for idl in self.cases("reject"):
             with self.subTest(idl.name):
