@@ -9,6 +9,7 @@ file with the call's name. All judging is done here.
 """
 import itertools
 import math
+import os
 import pathlib
 import subprocess
 import sys
@@ -32,11 +33,14 @@ class Peer(NamedTuple):
 
 SERVERS = {
     "native": Peer("interop-native", True, "server", failure="6 Handler failed: as asked"),
+    "stock": Peer("interop-stock", True, "server", failure="5 Handler failed: as asked"),
     "python": Peer("interop-python", False, "server", failure="6 Internal error"),
     "cpp": Peer("interop-cpp", False, "server", failure="0 as asked"),
 }
 CLIENTS = {
     "native": Peer("interop-native", True, "client"),
+    "stock": Peer("interop-stock", True, "client"),
+    "c_glib": Peer("interop-stock", False, "apache-client"),
     "python": Peer("interop-python", False, "client"),
     "python_multiplexed": Peer("interop-python", False, "client", ("--service", "Matrix")),
     "cpp": Peer("interop-cpp", False, "client"),
@@ -66,7 +70,7 @@ SAMPLE = Everything(
     by_real={-0.5: LOWEST, math.inf: HIGHEST},
     blobs=[b"", bytes(range(256))],
     choice=Choice(text="chosen"),
-    bulk=bytes(range(251)) * 4099,  # More than one read or write of a socket.
+    bulk=bytes(range(251)) * 523,  # More than spry reads from a socket at once.
 )
 
 
@@ -107,10 +111,12 @@ class Matrix(unittest.TestCase):
                 *peer.flags]
 
     def converse(self, client, port, wire):
+        # Without spry to mend them, c_glib's structs leak.
+        env = os.environ if client.is_spry else {**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}
         with tempfile.TemporaryDirectory() as folder:
             done = subprocess.run([program(client.program), "--port", str(port), *self.flags(client, wire)],
-                                  cwd=folder, capture_output=True, encoding="utf-8", timeout=60)
-            self.assertEqual((done.returncode, done.stderr), (0, ""))
+                                  cwd=folder, env=env, capture_output=True, encoding="utf-8", timeout=60)
+            self.assertFalse(done.returncode or done.stderr, f"status {done.returncode}: {done.stderr}")
             said = dict(line.split(" ", 1) for line in done.stdout.splitlines())
             for file in pathlib.Path(folder).iterdir():
                 said[file.name] = comparable(TSerialization.deserialize(Everything(), file.read_bytes()))

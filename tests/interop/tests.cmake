@@ -18,4 +18,8 @@ add_executable(interop-native ${here}/native.c ${here}/peer.c tests/support/latc
 target_include_directories(interop-native PRIVATE ${PROJECT_SOURCE_DIR})
 spry_generate(interop-native ${here}/matrix.thrift)
 
+add_executable(interop-stock ${here}/stock.c ${here}/peer.c)
+target_include_directories(interop-stock PRIVATE ${PROJECT_SOURCE_DIR})
+spry_generate(interop-stock ${here}/matrix.thrift CGLIB)
+
 spry_add_test(interop-matrix ${SPRY_PYTHON} tests/interop/test_matrix.py)
