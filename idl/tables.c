@@ -19,10 +19,14 @@ static void open_table(IdlWriter *out, const char *storage, const char *name, Id
         idl_write(out, "    .size = sizeof(%s),\n", c_type);
 }
 
-/* The room for a key or a value in an entry of a stock table's map. */
+/* The room that a value has in a stock table: about what stock stubs allocate for it when it is empty. */
 static size_t stock_room(const IdlType *type) {
     if (idl_has_fields(type->kind))
         return type->definition->stock_size;
+    if (type->kind == IDL_MAP || type->kind == IDL_SET)
+        return 240;
+    if (type->kind == IDL_LIST)
+        return 48;
     return type->kind <= IDL_DOUBLE || type->kind == IDL_ENUM ? 8 : 16;
 }
 
@@ -44,7 +48,9 @@ static void need_table(IdlTables *tables, const IdlType *type) {
     need_table(tables, type->value);
 
     IdlWriter *out = tables->out;
-    open_table(out, "static ", name_container(tables, type), type->kind, tables->is_stock ? "void *[2]" : type->c_name);
+    open_table(out, "static ", name_container(tables, type), type->kind, tables->is_stock ? NULL : type->c_name);
+    if (tables->is_stock)
+        idl_write(out, "    .size = %zu,\n", stock_room(type));
     idl_write(out, "    .item = &%s,\n", table_of(tables, type->item));
     if (type->value)
         idl_write(out, "    .value = &%s,\n", table_of(tables, type->value));

@@ -43,6 +43,7 @@ typedef GType (*SpryCglibGetType)(void);
  * - A struct, union, exception or argument list is a SPRY_KIND_STRUCT with no defaults, whose nth field is a
  *   SPRY_FIELD_POINTER at the offset of the nth pointer. Its `size` is what a stock object of it roughly takes, and at
  *   least those pointers, so that the limit on decoded size bounds the objects too.
+ * - A container's `size` is likewise what an empty stock one roughly takes.
  * - A map's entry has the value after the key, each rounded up to 8 bytes.
  * - Methods have neither `invoke` nor `complete`. */
 struct SpryCglibTable {

@@ -13,6 +13,7 @@ struct Order {
   1: list<Part> parts
   2: set<i32> codes
   3: list<Label> labels
+  4: list<set<i32>> groups
 }
 
 exception Gone { 1: i32 code }

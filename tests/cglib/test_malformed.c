@@ -48,8 +48,9 @@ START_TEST(deep_nesting_is_refused) {
 }
 END_TEST
 
-START_TEST(empty_structs_cannot_multiply_into_objects) {
-    g_autofree char *fields = repeat("0c 0001 0f 0003 0c 000f4240", "00", 1000000, "00 00");
+START_TEST(empty_values_cannot_multiply_into_objects) {
+    g_autofree char *fields = _i ? repeat("0c 0001 0f 0003 0c 000f4240", "00", 1000000, "00 00")
+                                 : repeat("0c 0001 0f 0004 0e 00030d40", "0800000000", 200000, "00 00");
     expect_refusal(NULL, fields, "decoded size");
 }
 END_TEST
@@ -136,7 +137,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, malformed_arguments_are_refused, 0, G_N_ELEMENTS(malformed));
     tcase_add_loop_test(tests, deep_nesting_is_refused, 0, 2);
-    tcase_add_test(tests, empty_structs_cannot_multiply_into_objects);
+    tcase_add_loop_test(tests, empty_values_cannot_multiply_into_objects, 0, 2);
     tcase_add_loop_test(tests, truncation_at_every_byte_is_refused, 0, 2);
     tcase_add_loop_test(tests, mutations_are_answered_or_refused, 0, 2);
     tcase_add_test(tests, old_header_never_reaches_the_stubs);
