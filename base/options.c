@@ -27,3 +27,11 @@ bool spry_options_copy(void *copy, size_t size, const void *given, const char *m
     memcpy(copy, given, MIN(size, given_size));
     return true;
 }
+
+bool spry_check_range(const char *name, size_t value, size_t least, size_t most, GError **error) {
+    if (value < least)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at least %zu", name, value, least);
+    else if (value > most)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at most %zu", name, value, most);
+    return value >= least && value <= most;
+}

@@ -7,6 +7,9 @@
 /* Copies `given` (NULL: nothing) over `size` zeroed bytes of `copy`. `macro` names the struct's macro in errors. */
 bool spry_options_copy(void *copy, size_t size, const void *given, const char *macro, GError **error);
 
+/* False with an error that names the option, unless `value` is from `least` to `most`. */
+bool spry_check_range(const char *name, size_t value, size_t least, size_t most, GError **error);
+
 /* What an option means: `fallback` for zero, and zero for SPRY_NONE. */
 static inline uint32_t spry_option(uint32_t value, uint32_t fallback) {
     if (value == 0)

@@ -52,9 +52,9 @@ static bool answer_exception(SpryCall *call, SpryReader *in) {
 static bool answer_outcome(SpryCall *call, SpryReader *in) {
     const SpryType *type = call->route->method->outcome;
     SpryOutcome outcome;
-    if (!spry_binary_codec.read(in, type, &outcome))
+    if (!type || !spry_binary_codec.read(in, type, &outcome))
         return false;
-    spry_call_answer(call, type, &outcome);
+    spry_call_answer(call, &outcome);
     return true;
 }
 
@@ -70,7 +70,9 @@ static void answer(SpryCall *call, SpryStockProtocol *protocol) {
 static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol) {
     g_autoptr(GError) error = NULL;
     bool processed = thrift_processor_process(adapter->processor, &protocol->parent, &protocol->parent, &error);
-    if (call->oneway || atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* A handler may use spry_call_fail. */
+    if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* A handler may use spry_call_fail. */
+        return;
+    if (call->oneway && processed && !protocol->out.len) /* One that fails writes an exception. */
         return;
     if (processed)
         answer(call, protocol);

@@ -3,6 +3,7 @@
 #include "base/thread.h"
 
 #include <errno.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -121,6 +122,29 @@ void spry_loop_call(SpryLoop *loop, void (*function)(void *data), void *data) {
     Invocation *invocation = g_new(Invocation, 1);
     *invocation = (Invocation){ { .run = invoke }, function, data };
     spry_loop_post(loop, &invocation->job);
+}
+
+typedef struct {
+    SpryJob job;
+    sem_t reached;
+} Sync;
+
+static void end_sync(SpryJob *job) {
+    sem_post(&SPRY_CONTAINER_OF(job, Sync, job)->reached);
+}
+
+static void begin_sync(SpryJob *job) {
+    job->run = end_sync;
+    spry_loop_defer(current, job);
+}
+
+void spry_loop_sync(SpryLoop *loop) {
+    Sync sync = { .job.run = begin_sync };
+    sem_init(&sync.reached, 0, 0);
+    spry_loop_post(loop, &sync.job);
+    while (sem_wait(&sync.reached) != 0)
+        continue; /* A signal's handler has run. */
+    sem_destroy(&sync.reached);
 }
 
 static void on_ready(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data) {

@@ -44,6 +44,9 @@ static inline void spry_loop_post(SpryLoop *loop, SpryJob *job) {
 /* The same for what is too rare to embed a job. */
 void spry_loop_call(SpryLoop *loop, void (*function)(void *data), void *data);
 
+/* Any other thread. Waits for the jobs posted so far, and for those that they defer. */
+void spry_loop_sync(SpryLoop *loop);
+
 /* Runs `job` once at the end of this turn, however often it is deferred until then. */
 static inline void spry_loop_defer(SpryLoop *loop, SpryJob *job) {
     if (job->deferred)

@@ -19,27 +19,33 @@ enum {
     SPRY_CALL_CANCELLED = 1 << 1, /* If this comes before STARTED, the handler never runs. */
     SPRY_CALL_ANSWERED = 1 << 2,
     SPRY_CALL_RETURNED = 1 << 3,
+    SPRY_CALL_EXCUSED = 1 << 4, /* Its handler is itself waiting for the drain. */
 };
 
-typedef struct SpryConnection SpryConnection;
+enum {
+    SPRY_RESULT_COUNT = SPRY_RESULT_SHUTTING_DOWN + 1,
+};
+
+typedef struct SpryLocal SpryLocal;
 
 struct SpryCall {
     /* Constant while the call is out. */
     SpryLoop *loop;
-    const SpryServerOptions *settings;
+    SpryServer *server;
     SpryConnection *connection;
     const SpryRoute *route; /* NULL for an unknown method. */
     SpryEnvelope envelope;
     SpryHeader header; /* With the bare method name. */
     SpryBytes args;    /* In the arena. */
     SpryTime read_at;
+    uint32_t queue_timeout_ms, timeout_ms; /* From then. */
     bool oneway;
 
     /* The loop's. */
     bool out;
-    bool detached;  /* Given up on: a stand-in has its place in the connection's order. */
-    SpryCall *next; /* In that order. */
-    size_t charged; /* The bytes that count against the connection. */
+    GList *detached; /* Its place in the drain's list, once a stand-in has its place in the connection's order. */
+    SpryCall *next;  /* In that order. */
+    size_t charged;  /* The bytes that count against the connection. */
 
     atomic_uint state;
     SpryTask task;
@@ -48,6 +54,10 @@ struct SpryCall {
     /* Whoever runs or answers the call has these. */
     SpryArena arena;
     SpryBuffer reply;
+    SpryResult result;
+    unsigned entered; /* How many interceptors are owed their `after`. */
+    char *why;        /* For them. */
+    SpryLocal *locals;
 
     /* A small call needs no other memory. These are not zeroed, and so come last. */
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t arena_start[512];
@@ -61,19 +71,20 @@ void spry_call_clear(SpryCall *call);
 /* Runs the call on this thread, its loop, and says whether it is back already. */
 bool spry_call_run_inline(SpryCall *call);
 
-/* For a call that is not out: makes a TApplicationException its reply, unless it is oneway. */
-void spry_call_set_error(SpryCall *call, SpryExceptionType type, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
-/* The texts of the two timeouts, which the loop or a worker may be first to notice. Each takes milliseconds. */
-#define SPRY_TEXT_QUEUE_TIMEOUT SPRY_TEXT_NOT_RUN "it waited past the queue timeout of %u ms"
-#define SPRY_TEXT_TASK_TIMEOUT "The call timed out: it was not answered within %u ms"
-
-/* For adapters: a reader of the arguments, and the ways to answer, which do nothing for a oneway. */
-static inline SpryReader spry_call_reader(SpryCall *call) {
-    return spry_reader(call->args, &call->arena, call->settings->max_decoded);
+static inline bool spry_is_call(SpryMessageType type) {
+    return type == SPRY_MESSAGE_CALL || type == SPRY_MESSAGE_ONEWAY;
 }
-void spry_call_answer(SpryCall *call, const SpryType *type, const void *body);
-void spry_call_answer_error(SpryCall *call, SpryExceptionType type, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* For whoever has the reply: these set the result, and unless the call is oneway a TApplicationException. The second
+ * is for the timeouts of `expired`, which the loop or a worker may be first to notice. */
+void spry_call_set_error(SpryCall *call, SpryResult result, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queue);
+/* The reply is ready. The call may be gone when this returns. */
+void spry_call_end_answer(SpryCall *call);
+
+/* For adapters: a reader of the arguments, and the ways to answer. All but the first of those accept a oneway. */
+SpryReader spry_call_reader(SpryCall *call);
+void spry_call_answer(SpryCall *call, const SpryOutcome *outcome);
 void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why); /* Of the handler. */
 void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
 

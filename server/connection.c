@@ -2,6 +2,7 @@
 
 #include "server/deadlines.h"
 #include "server/dispatch.h"
+#include "server/drain.h"
 #include "server/server.h"
 
 enum {
@@ -10,8 +11,8 @@ enum {
 };
 
 void spry_connection_give_up(SpryConnection *connection, const char *why) {
-    spry_warn_limited(&connection->shard->server->peer_log, "closing the connection from %s: %s",
-                      spry_address_text(&connection->peer).text, why);
+    spry_warn_limited(&connection->shard->server->peer_log, "closing the connection from %s: %s", connection->peer.text,
+                      why);
     spry_stream_stop_input(&connection->stream);
 }
 
@@ -27,11 +28,13 @@ static SpryCall *new_call(SpryConnection *connection, SpryEnvelope envelope, con
         return NULL;
     }
     call->loop = shard->loop;
-    call->settings = &shard->server->settings;
+    call->server = shard->server;
     call->connection = connection;
     call->envelope = envelope;
     call->header = *header;
     call->read_at = connection->stream.in.read_at;
+    call->queue_timeout_ms = shard->server->settings.queue_timeout_ms;
+    call->timeout_ms = shard->server->settings.task_timeout_ms;
     call->back.run = on_back;
     return call;
 }
@@ -56,6 +59,7 @@ void spry_connection_take_back(SpryCall *call) {
     SpryConnection *connection = call->connection;
     spry_connection_schedule(connection);
     if (call->detached) {
+        spry_drain_forget(call);
         free_call(connection, call);
         return;
     }
@@ -87,7 +91,7 @@ SpryCall *spry_connection_detach(SpryCall *call) {
     if (!call->next)
         connection->calls_end = place;
 
-    call->detached = true;
+    spry_drain_remember(call);
     connection->call_bytes -= call->charged;
     call->charged += sizeof *call; /* No cap on calls bounds these. */
     connection->detached_bytes += call->charged;
@@ -161,6 +165,17 @@ static void close_if_done(SpryConnection *connection) {
     spry_stream_close(stream);
 }
 
+static void free_connection(SpryConnection *connection) {
+    const SpryServerOptions *settings = &connection->shard->server->settings;
+    if (connection->let_in && settings->on_close)
+        settings->on_close(connection, settings->data);
+    if (connection->release_data)
+        connection->release_data(connection->data);
+    spry_timer_set(&connection->timer, SPRY_NEVER);
+    g_queue_unlink(&connection->shard->connections, &connection->link);
+    g_free(connection);
+}
+
 /* The drain does not wait for detached calls. */
 static void free_if_done(SpryConnection *connection) {
     SpryShard *shard = connection->shard;
@@ -172,11 +187,8 @@ static void free_if_done(SpryConnection *connection) {
         atomic_fetch_sub(&shard->server->connections, 1);
     }
     spry_connection_count_bytes(connection);
-    if (!connection->detached_bytes) {
-        spry_timer_set(&connection->timer, SPRY_NEVER);
-        g_queue_unlink(&shard->connections, &connection->link);
-        g_free(connection);
-    }
+    if (!connection->detached_bytes)
+        free_connection(connection);
     spry_shard_check_drained(shard);
 }
 
@@ -203,6 +215,8 @@ static void update(SpryJob *job) {
     send_ready_replies(connection);
     apply_backpressure(connection);
     close_if_done(connection);
+    if (connection->stream.in.ended || connection->stream.out.broken)
+        connection->peer_has_left = true;
     if (!connection->update.deferred)
         spry_apply_deadlines(connection);
     free_if_done(connection);
@@ -216,13 +230,17 @@ static void on_timer(SpryTimer *timer) {
 static void attach(SpryJob *job) {
     SpryConnection *connection = SPRY_CONTAINER_OF(job, SpryConnection, update);
     SpryShard *shard = connection->shard;
+    const SpryServerOptions *settings = &shard->server->settings;
     connection->update.run = update;
     connection->active_at = shard->loop->now;
     spry_stream_open(&connection->stream, shard->loop, connection->stream.fd, &spry_request_handlers,
-                     &connection->update, shard->server->settings.max_message);
+                     &connection->update, settings->max_message);
     spry_timer_init(&connection->timer, shard->loop, on_timer);
     g_queue_push_tail_link(&shard->connections, &connection->link);
     shard->busy++;
+    connection->let_in = !settings->on_open || settings->on_open(connection, settings->data);
+    if (!connection->let_in)
+        spry_stream_close(&connection->stream);
     spry_connection_schedule(connection);
 }
 
@@ -231,11 +249,12 @@ void spry_connection_start(SpryShard *shard, int fd, const SpryAddress *peer) {
     *connection = (SpryConnection){
         .shard = shard,
         .link.data = connection,
-        .peer = *peer,
+        .peer = spry_address_text(peer),
         .update.run = attach,
         .stream.fd = fd,
         .calls_end = &connection->calls,
         .serve_until = UINT64_MAX,
+        .next_expiry = SPRY_NEVER,
         .quiet_by = SPRY_NEVER,
         .busy = true,
     };

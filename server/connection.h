@@ -10,9 +10,14 @@
 #include "server/shard.h"
 
 struct SpryConnection {
+    /* Handlers read these too. */
+    SpryAddressText peer;
+    atomic_bool peer_has_left;
+    _Atomic(void *) data;
+    GDestroyNotify release_data;
+
     SpryShard *shard;
     GList link; /* In the shard's connections. */
-    SpryAddress peer;
     SpryJob update;
     SpryTimer timer;
     SpryStream stream;
@@ -25,11 +30,13 @@ struct SpryConnection {
     SpryCall *oneway;      /* What follows waits for this call. */
 
     SpryTime active_at;   /* When a request last came or a reply last left. */
+    SpryTime next_expiry; /* No call times out before this. */
     SpryTime taken_at;    /* When the peer was last seen to take bytes; 0 while none wait for it. */
     uint64_t taken;       /* How many it had taken then. */
     uint64_t serve_until; /* Requests that end past this offset of the input came after the listeners closed. */
     SpryTime quiet_by;    /* In a drain: when to stop waiting for a pause in requests. */
     bool lingering;       /* FIN has been sent. */
+    bool let_in;          /* By `on_open`. */
     bool busy;            /* Counted in the shard's `busy`. */
 };
 

@@ -1,5 +1,6 @@
 #include "server/deadlines.h"
 
+#include "pool/pool.h"
 #include "server/server.h"
 #include "wire/exception.h"
 
@@ -20,33 +21,55 @@ static bool cancel(SpryCall *call) {
     return !(atomic_fetch_or(&call->state, SPRY_CALL_CANCELLED) & SPRY_CALL_STARTED);
 }
 
+/* The same, but leaves a call that has started as it is. */
+static bool cancel_if_queued(SpryCall *call) {
+    unsigned queued = 0;
+    return atomic_compare_exchange_strong(&call->state, &queued, SPRY_CALL_CANCELLED);
+}
+
 static bool is_queued(SpryCall *call) {
     return !(atomic_load(&call->state) & SPRY_CALL_STARTED);
 }
 
-static void expire_calls(SpryConnection *connection, const SpryServerOptions *settings) {
-    uint32_t queue_ms = settings->queue_timeout_ms, task_ms = settings->task_timeout_ms;
-    if (MIN(queue_ms, task_ms) == SPRY_UNLIMITED)
-        return;
+/* Stops waiting for a call that is out, and returns the one to give the error to, or NULL. That is the call itself if
+ * its pool gives it back, which frees its place there for a call that still has time. */
+static SpryCall *give_up_on(SpryCall *call) {
+    if (!is_queued(call) || !spry_pool_withdraw(call->route->pool, &call->task))
+        return spry_connection_detach(call);
+    spry_connection_take_back(call);
+    return call;
+}
 
+static void expire(SpryCall *call) {
+    SpryTime now = call->loop->now;
+    bool in_queue = call->queue_timeout_ms <= call->timeout_ms
+                    && now >= spry_after(call->read_at, call->queue_timeout_ms) && cancel_if_queued(call);
+    if (!in_queue && now < spry_after(call->read_at, call->timeout_ms)) {
+        spry_watch_call(call);
+        return;
+    }
+    cancel(call);
+    SpryCall *answering = give_up_on(call);
+    if (answering)
+        spry_call_set_expired(answering, call, in_queue);
+}
+
+static void expire_calls(SpryConnection *connection) {
+    if (!has_passed(connection, connection->next_expiry))
+        return;
+    connection->next_expiry = SPRY_NEVER;
     SpryCall *next;
     for (SpryCall *call = connection->calls; call; call = next) {
         next = call->next;
-        if (!call->out)
-            continue;
-        if (!has_passed(connection, spry_after(call->read_at, MIN(queue_ms, task_ms))))
-            break; /* The later ones are younger still. */
-
-        bool in_queue = queue_ms <= task_ms && is_queued(call) && cancel(call);
-        if (!in_queue && !has_passed(connection, spry_after(call->read_at, task_ms)))
-            continue;
-        cancel(call);
-        SpryCall *stand_in = spry_connection_detach(call);
-        if (stand_in)
-            spry_call_set_error(stand_in, SPRY_EXCEPTION_INTERNAL_ERROR,
-                                in_queue ? SPRY_TEXT_QUEUE_TIMEOUT : SPRY_TEXT_TASK_TIMEOUT,
-                                in_queue ? queue_ms : task_ms);
+        if (call->out)
+            expire(call);
     }
+    spry_timer_set_by(&connection->timer, connection->next_expiry);
+}
+
+void spry_watch_call(SpryCall *call) {
+    uint32_t limit_ms = is_queued(call) ? MIN(call->queue_timeout_ms, call->timeout_ms) : call->timeout_ms;
+    call->connection->next_expiry = MIN(call->connection->next_expiry, spry_after(call->read_at, limit_ms));
 }
 
 unsigned spry_abandon_calls(SpryConnection *connection) {
@@ -57,10 +80,12 @@ unsigned spry_abandon_calls(SpryConnection *connection) {
         if (!call->out)
             continue;
         count++;
-        const char *text = cancel(call) ? SPRY_TEXT_SHUTTING_DOWN : "The call timed out: the server's drain is over";
-        SpryCall *stand_in = spry_connection_detach(call);
-        if (stand_in)
-            spry_call_set_error(stand_in, SPRY_EXCEPTION_INTERNAL_ERROR, "%s", text);
+        bool not_run = cancel(call);
+        SpryCall *answering = give_up_on(call);
+        if (answering && not_run)
+            spry_call_set_error(answering, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
+        else if (answering)
+            spry_call_set_error(answering, SPRY_RESULT_TIMEOUT, "The call timed out: the server's drain is over");
     }
     return count;
 }
@@ -73,7 +98,7 @@ void spry_excuse_call(void *call) {
     if (atomic_load(&own->state) & SPRY_CALL_ANSWERED)
         spry_buffer_append(&stand_in->reply, own->reply.data, own->reply.len);
     else
-        spry_call_set_error(stand_in, SPRY_EXCEPTION_INTERNAL_ERROR,
+        spry_call_set_error(stand_in, SPRY_RESULT_FAILED,
                             SPRY_TEXT_HANDLER_FAILED "it shut the server down before answering");
 }
 
@@ -115,7 +140,7 @@ static bool is_idle(SpryConnection *connection, uint32_t timeout_ms) {
 void spry_apply_deadlines(SpryConnection *connection) {
     const SpryServerOptions *settings = &connection->shard->server->settings;
     SpryStream *stream = &connection->stream;
-    expire_calls(connection, settings);
+    expire_calls(connection);
     if (stream->fd < 0)
         return;
 

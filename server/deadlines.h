@@ -7,6 +7,9 @@
 /* Acts on the deadlines that have passed, and sets the timer for the next. */
 void spry_apply_deadlines(SpryConnection *connection);
 
+/* A call is going out: its timeouts must be looked at when the first falls due. */
+void spry_watch_call(SpryCall *call);
+
 /* Gives up on every call that is out, each with an error reply. Returns how many there were. */
 unsigned spry_abandon_calls(SpryConnection *connection);
 

@@ -1,6 +1,7 @@
 #include "server/dispatch.h"
 
 #include "server/connection.h"
+#include "server/deadlines.h"
 #include "server/server.h"
 #include "wire/exception.h"
 
@@ -51,17 +52,16 @@ static bool fits_budget(SpryConnection *connection, const SpryFrame *frame, bool
 static bool refuse(SpryCall *call, const SpryFrame *frame, SpryStr asked_for) {
     SpryConnection *connection = call->connection;
     char name[LONGEST_SHOWN_NAME];
-    if (call->header.type != SPRY_MESSAGE_CALL && call->header.type != SPRY_MESSAGE_ONEWAY)
-        spry_call_set_error(call, SPRY_EXCEPTION_INVALID_MESSAGE_TYPE, "A message of type %u is not a call",
-                            call->header.type);
+    if (!spry_is_call(call->header.type))
+        spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "A message of type %u is not a call", call->header.type);
     else if (!call->route || !call->route->handler)
-        spry_call_set_error(call, SPRY_EXCEPTION_UNKNOWN_METHOD, "Unknown method \"%s\"%s",
+        spry_call_set_error(call, SPRY_RESULT_UNKNOWN_METHOD, "Unknown method \"%s\"%s",
                             spry_printable(name, sizeof name, asked_for.data, asked_for.len),
                             call->route ? ": the server has no handler for it" : "");
     else if (connection->stream.in.delivered > connection->serve_until)
-        spry_call_set_error(call, SPRY_EXCEPTION_INTERNAL_ERROR, SPRY_TEXT_SHUTTING_DOWN);
+        spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
     else if (!fits_budget(connection, frame, connection->calls == call))
-        spry_call_set_error(call, SPRY_EXCEPTION_INTERNAL_ERROR, TEXT_OUT_OF_BUFFERS);
+        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
     else
         return false;
     return true;
@@ -72,7 +72,7 @@ static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
     SpryConnection *connection = call->connection;
     const uint8_t *message = spry_stream_keep(&connection->stream, frame, &call->arena);
     if (!message) {
-        spry_call_set_error(call, SPRY_EXCEPTION_INTERNAL_ERROR, SPRY_TEXT_OVERLOADED ": memory has run out");
+        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, SPRY_TEXT_OVERLOADED ": memory has run out");
         return false;
     }
     call->args = (SpryBytes){ message + frame->message.len - args_len, args_len };
@@ -81,6 +81,7 @@ static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
     connection->call_bytes += call->charged;
     if (call->oneway)
         connection->oneway = call;
+    spry_watch_call(call);
 
     if (call->route->is_inline)
         return !spry_call_run_inline(call);
@@ -124,7 +125,7 @@ static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
     }
     SpryCall *call = open_call(connection, frame, header);
     if (call) {
-        spry_call_set_error(call, SPRY_EXCEPTION_INTERNAL_ERROR, TEXT_OUT_OF_BUFFERS);
+        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
         spry_connection_take_back(call);
     }
     return false;

@@ -6,6 +6,8 @@
 
 /* How long after the deadline the loops get to close their connections and count what they left. */
 #define LAST_WORDS (250 * SPRY_MS)
+#define HANDLER_POLL (5 * SPRY_MS)
+#define IDLE_WORKERS_END_MS 5000
 
 /* With the lock held. */
 static void stop_by(SpryServer *server, SpryTime deadline) {
@@ -52,7 +54,10 @@ static void describe(GString *text, unsigned count, const char *singular, const 
 
 static void excuse_own_call(bool entering) {
     SpryCall *own = spry_call_current();
-    if (entering && own && !spry_loop_current())
+    if (!entering || !own)
+        return;
+    own->state |= SPRY_CALL_EXCUSED;
+    if (!spry_loop_current())
         spry_loop_call(own->loop, spry_excuse_call, own);
 }
 
@@ -63,7 +68,7 @@ static void listen_to_shutdown(void) {
 
 static bool wait_for_connections(SpryServer *server, GError **error) {
     const SpryCall *own = spry_call_current();
-    excuse_own_call(own && own->settings == &server->settings);
+    excuse_own_call(own && own->server == server);
 
     SpryDrain *drain = &server->drain;
     pthread_mutex_lock(&drain->lock);
@@ -84,31 +89,48 @@ static bool wait_for_connections(SpryServer *server, GError **error) {
     return left->len == 0;
 }
 
-/* The deadline can move while this waits. */
-static bool wait_for_pool(SpryServer *server, SpryPool *pool) {
-    enum {
-        SLICE_MS = 100,
-    };
-    spry_pool_shutdown(pool);
-    for (;;) {
-        pthread_mutex_lock(&server->drain.lock);
-        uint32_t left_ms = spry_ms_until(server->drain.deadline);
-        pthread_mutex_unlock(&server->drain.lock);
-        if (spry_pool_wait(pool, SLICE_MS))
-            return true;
-        if (left_ms <= SLICE_MS)
-            return false;
-    }
+void spry_drain_remember(SpryCall *call) {
+    SpryDrain *drain = &call->server->drain;
+    pthread_mutex_lock(&drain->lock);
+    g_queue_push_head(&drain->detached, call);
+    call->detached = drain->detached.head;
+    pthread_mutex_unlock(&drain->lock);
 }
 
-/* Workers may still be in handlers whose calls timed out. */
+void spry_drain_forget(SpryCall *call) {
+    SpryDrain *drain = &call->server->drain;
+    pthread_mutex_lock(&drain->lock);
+    g_queue_delete_link(&drain->detached, call->detached);
+    pthread_mutex_unlock(&drain->lock);
+}
+
+/* With the lock held. */
+static bool has_running_handlers(const SpryDrain *drain) {
+    for (const GList *link = drain->detached.head; link; link = link->next) {
+        unsigned state = ((SpryCall *)link->data)->state;
+        if ((state & SPRY_CALL_STARTED) && !(state & (SPRY_CALL_RETURNED | SPRY_CALL_EXCUSED)))
+            return true;
+    }
+    return false;
+}
+
+/* Workers may still be in handlers whose calls timed out. A user's pool has other work too, so this watches the calls
+ * and not the pools. It polls, so that a handler's return needs no lock. */
 static bool wait_for_workers(SpryServer *server, GError **error) {
-    bool finished = true;
-    for (guint i = 0; i < server->pools->len; i++)
-        finished &= wait_for_pool(server, server->pools->pdata[i]);
-    if (!finished)
+    SpryDrain *drain = &server->drain;
+    bool running;
+    pthread_mutex_lock(&drain->lock);
+    while ((running = has_running_handlers(drain)) && spry_now() < drain->deadline)
+        spry_cond_wait_until(&drain->changed, &drain->lock, spry_now() + HANDLER_POLL);
+    pthread_mutex_unlock(&drain->lock);
+
+    for (guint i = 0; i < server->pools->len; i++) {
+        spry_pool_shutdown(server->pools->pdata[i]);
+        spry_pool_wait(server->pools->pdata[i], running ? 0 : IDLE_WORKERS_END_MS);
+    }
+    if (running)
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running", server->address);
-    return finished;
+    return !running;
 }
 
 bool spry_server_wait(SpryServer *server, GError **error) {

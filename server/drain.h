@@ -2,12 +2,16 @@
 #ifndef SPRY_SERVER_DRAIN_H
 #define SPRY_SERVER_DRAIN_H
 
-#include <spry/server.h>
+#include "server/call.h"
 
 /* Marks the server as started, and adds its shutdown hooks. */
 void spry_drain_enable(SpryServer *server);
 
 /* Drains the server if nobody has, and removes its hooks. */
 void spry_drain_finish(SpryServer *server);
+
+/* On the call's loop. The drain does not wait for the answer to a detached call, but does for its handler. */
+void spry_drain_remember(SpryCall *call);
+void spry_drain_forget(SpryCall *call);
 
 #endif

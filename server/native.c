@@ -31,5 +31,5 @@ void spry_stub_answer(SpryCall *call, const SpryMethod *method, int16_t id, cons
         return;
     }
     bool is_void = id == 0 && !value && !spry_field_by_id(method->outcome, 0);
-    spry_call_answer(call, method->outcome, &(SpryOutcome){ is_void ? 0 : SPRY_TAG(id), value });
+    spry_call_answer(call, &(SpryOutcome){ is_void ? 0 : SPRY_TAG(id), value });
 }

@@ -1,11 +1,12 @@
 /* Makes, starts and frees a server. */
 #include "server/server.h"
 
+#include "base/options.h"
 #include "base/thread.h"
+#include "net/loops.h"
+#include "pool/pool.h"
 #include "server/drain.h"
 #include "server/settings.h"
-
-#include "pool/pool.h"
 
 #include <stdio.h>
 
@@ -31,12 +32,16 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     *server = (SpryServer){
         .references = 1,
         .settings = settings,
+        .interceptors = g_array_new(false, false, sizeof(SpryInterceptor)),
         .pools = g_ptr_array_new_with_free_func(drop_pool),
         .shards = g_new0(SpryShard, settings.io_threads),
         .drain = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .deadline = SPRY_NEVER },
     };
     spry_router_init(&server->router);
-    add_pool(server, "thrift-worker", settings.workers);
+    server->settings.pool =
+        spry_pool_ref(settings.pool ? settings.pool : add_pool(server, "thrift-worker", settings.workers));
+    if (settings.loops)
+        spry_loops_ref(settings.loops);
     return server;
 }
 
@@ -45,24 +50,26 @@ bool spry_server_add(SpryServer *server, SpryService *service, GError **error) {
     if (service->is_serial)
         spry_service_place_rest(service, add_pool(server, "thrift-serial", 1));
     else
-        spry_service_place_rest(service, server->settings.run_inline ? NULL : server->pools->pdata[0]);
+        spry_service_place_rest(service, server->settings.run_inline ? NULL : server->settings.pool);
     return spry_router_add(&server->router, service, error);
 }
 
-/* The acceptor goes first, since it posts to the shards. */
-static void stop_threads(SpryServer *server) {
-    spry_acceptor_clear(&server->acceptor);
-    for (uint32_t i = 0; i < server->settings.io_threads; i++)
-        spry_shard_clear(&server->shards[i]);
+bool spry_server_intercept(SpryServer *server, const SpryInterceptor *interceptor, GError **error) {
+    g_return_val_if_fail(server && interceptor && !server->started, false);
+    SpryInterceptor copy;
+    if (!spry_options_copy(&copy, sizeof copy, interceptor, "SPRY_INTERCEPTOR", error))
+        return false;
+    g_array_append_val(server->interceptors, copy);
+    return true;
 }
 
-static bool start_threads(SpryServer *server, GError **error) {
-    if (!spry_acceptor_init(&server->acceptor, server, error))
-        return false;
-    for (uint32_t i = 0; i < server->settings.io_threads; i++)
-        if (!spry_shard_init(&server->shards[i], server, i + 1, error))
-            return false;
-    return true;
+static bool start_shards(SpryServer *server, GError **error) {
+    SpryServerOptions *settings = &server->settings;
+    if (!settings->loops)
+        settings->loops = spry_loops_new(settings->io_threads, error);
+    for (uint32_t i = 0; settings->loops && i < settings->io_threads; i++)
+        spry_shard_init(&server->shards[i], server, settings->loops->loops[i]);
+    return settings->loops != NULL;
 }
 
 bool spry_server_start(SpryServer *server, GError **error) {
@@ -71,8 +78,8 @@ bool spry_server_start(SpryServer *server, GError **error) {
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the server has no service; add one with spry_server_add");
         return false;
     }
-    if (!start_threads(server, error)) {
-        stop_threads(server);
+    if (!spry_acceptor_init(&server->acceptor, server, error) || !start_shards(server, error)) {
+        spry_acceptor_clear(&server->acceptor);
         return false;
     }
 
@@ -113,9 +120,15 @@ SpryServer *spry_server_ref(SpryServer *server) {
     return server;
 }
 
+/* The acceptor goes first, since it posts to the shards. */
 static void destroy(void *data) {
     SpryServer *server = data;
-    stop_threads(server);
+    spry_acceptor_clear(&server->acceptor);
+    for (uint32_t i = 0; server->started && i < server->settings.io_threads; i++)
+        spry_shard_clear(&server->shards[i]);
+    spry_loops_free(server->settings.loops);
+    spry_pool_unref(server->settings.pool);
+    g_array_unref(server->interceptors);
     g_ptr_array_unref(server->pools);
     spry_router_clear(&server->router);
     g_free(server->shards);
@@ -123,8 +136,8 @@ static void destroy(void *data) {
     g_free(server);
 }
 
-/* A loop cannot join itself. It holds the last reference only when a call outlived the server; if no thread is to be
- * had even then, the idle loops stay. */
+/* A loop cannot wait for itself. It holds the last reference only when a call outlived the server; if no thread is to
+ * be had even then, the idle loops stay. */
 void spry_server_unref(SpryServer *server) {
     if (atomic_fetch_sub(&server->references, 1) != 1)
         return;

@@ -19,6 +19,7 @@ typedef struct {
     SpryTime deadline; /* When what is left is abandoned. */
     unsigned abandoned_calls;
     unsigned abandoned_connections; /* Those with replies that the peer had not taken. */
+    GQueue detached;                /* Calls that were given up on and are still out. */
     uint64_t hooks[3];
 } SpryDrain;
 
@@ -26,9 +27,10 @@ struct SpryServer {
     atomic_uint references;
 
     /* Constant once the server has started. */
-    SpryServerOptions settings;
+    SpryServerOptions settings; /* It holds a reference to `pool`, and to `loops`, which the start fills in. */
     SpryRouter router;
-    GPtrArray *pools;  /* Those that it made: the default one first, then one for each serial service. */
+    GArray *interceptors;
+    GPtrArray *pools;  /* Those that it made itself. */
     SpryShard *shards; /* One for each IO thread. */
     char *address;
     bool started; /* Set under the drain's lock. */

@@ -2,20 +2,12 @@
 
 #include "base/options.h"
 #include "base/thread.h"
+#include "net/loops.h"
 #include "wire/framing.h"
 
 enum {
-    MAX_IO_THREADS = 1024,
     MAX_WORKERS = 100000,
 };
-
-static bool check_range(const char *name, size_t value, size_t least, size_t most, GError **error) {
-    if (value < least)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at least %zu", name, value, least);
-    else if (value > most)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at most %zu", name, value, most);
-    return value >= least && value <= most;
-}
 
 bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *options, GError **error) {
     SpryServerOptions *s = settings;
@@ -28,7 +20,7 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     s->max_buffered = spry_size_option(s->max_buffered, 1 << 30);
     s->port = spry_option(s->port, 9090);
     s->backlog = MIN(spry_option(s->backlog, 4096), INT32_MAX);
-    s->io_threads = spry_option(s->io_threads, spry_core_count());
+    s->io_threads = s->loops ? s->loops->count : spry_option(s->io_threads, spry_core_count());
     s->workers = spry_option(s->workers, 200);
     s->queue = spry_option(s->queue, 1000);
     s->max_connections = spry_limit_option(s->max_connections, SPRY_UNLIMITED);
@@ -39,11 +31,11 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     s->drain_delay_ms = spry_option(s->drain_delay_ms, 0);
     s->drain_timeout_ms = spry_option(s->drain_timeout_ms, 30000);
 
-    return check_range("port", s->port, 0, UINT16_MAX, error)
-           && check_range("io_threads", s->io_threads, 1, MAX_IO_THREADS, error)
-           && check_range("workers", s->workers, 1, MAX_WORKERS, error)
-           && check_range("queue", s->queue, 0, INT32_MAX, error)
-           && check_range("max_message", s->max_message, 1, SIZE_MAX, error)
-           && check_range("max_buffered", s->max_buffered, 1, SIZE_MAX, error)
-           && check_range("drain_delay_ms", s->drain_delay_ms, 0, INT32_MAX, error);
+    return spry_check_range("port", s->port, 0, UINT16_MAX, error)
+           && spry_check_range("io_threads", s->io_threads, 1, SPRY_MAX_LOOPS, error)
+           && spry_check_range("workers", s->workers, 1, MAX_WORKERS, error)
+           && spry_check_range("queue", s->queue, 0, INT32_MAX, error)
+           && spry_check_range("max_message", s->max_message, 1, SIZE_MAX, error)
+           && spry_check_range("max_buffered", s->max_buffered, 1, SIZE_MAX, error)
+           && spry_check_range("drain_delay_ms", s->drain_delay_ms, 0, INT32_MAX, error);
 }

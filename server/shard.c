@@ -24,9 +24,11 @@ static void submit_batch(SpryShard *shard) {
     while (refused) {
         SpryCall *call = SPRY_CONTAINER_OF(refused, SpryCall, task);
         refused = refused->next;
-        spry_call_set_error(call, SPRY_EXCEPTION_INTERNAL_ERROR, "%s",
-                            status == SPRY_OVERLOADED ? SPRY_TEXT_OVERLOADED ": the workers are busy and the queue full"
-                                                      : SPRY_TEXT_SHUTTING_DOWN);
+        if (status == SPRY_OVERLOADED)
+            spry_call_set_error(call, SPRY_RESULT_OVERLOADED,
+                                SPRY_TEXT_OVERLOADED ": the workers are busy and the queue full");
+        else
+            spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
         spry_connection_take_back(call);
     }
 }
@@ -47,18 +49,14 @@ void spry_shard_submit(SpryShard *shard, SpryCall *call) {
         spry_loop_defer(shard->loop, &shard->submit);
 }
 
-bool spry_shard_init(SpryShard *shard, SpryServer *server, unsigned number, GError **error) {
-    g_autofree char *name = g_strdup_printf("thrift-io-%u", number);
-    *shard = (SpryShard){ .server = server, .submit.run = on_turn_end, .batch_end = &shard->batch };
-    shard->loop = spry_loop_start(name, error);
-    return shard->loop != NULL;
+void spry_shard_init(SpryShard *shard, SpryServer *server, SpryLoop *loop) {
+    *shard = (SpryShard){ .server = server, .loop = loop, .submit.run = on_turn_end, .batch_end = &shard->batch };
 }
 
 void spry_shard_clear(SpryShard *shard) {
-    spry_loop_stop(shard->loop);
+    spry_loop_sync(shard->loop);
     while (shard->spare_calls)
         free(spry_shard_new_call(shard));
-    *shard = (SpryShard){ 0 };
 }
 
 SpryCall *spry_shard_new_call(SpryShard *shard) {
@@ -112,7 +110,7 @@ void spry_shard_abandon(void *shard) {
 }
 
 /* Letting go comes first, so that the thread which waits for the drain is the one to free the server. Whoever frees it
- * joins this loop before. */
+ * waits for the end of this turn. */
 void spry_shard_check_drained(SpryShard *shard) {
     if (!shard->draining || shard->busy || shard->released)
         return;

@@ -24,8 +24,8 @@ typedef struct {
     long long unreported; /* The change in buffered bytes that the server has not heard of. */
 } SpryShard;
 
-/* These two are for other threads. Clearing accepts a zeroed shard. */
-bool spry_shard_init(SpryShard *shard, SpryServer *server, unsigned number, GError **error);
+/* These two are for other threads. Clearing waits for the jobs posted to the loop so far. */
+void spry_shard_init(SpryShard *shard, SpryServer *server, SpryLoop *loop);
 void spry_shard_clear(SpryShard *shard);
 
 /* NULL if memory has run out. */

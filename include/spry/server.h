@@ -2,6 +2,7 @@
 #ifndef SPRY_SERVER_H
 #define SPRY_SERVER_H
 
+#include <spry/loops.h>
 #include <spry/service.h>
 
 G_BEGIN_DECLS
@@ -14,7 +15,14 @@ typedef struct {
     const char *host; /* A name, an address, or "*" for every address. Default: 127.0.0.1. */
     /* Optional. Runs on the starting thread once the port accepts connections. See spry_server_print_ready. */
     void (*on_ready)(SpryServer *server, void *data);
-    void *data;                /* For on_ready. */
+    /* Optional. Runs on the IO loop before a connection is read, so it must not block. False closes the connection. */
+    bool (*on_open)(SpryConnection *connection, void *data);
+    /* Optional. Runs there once a connection that was let in has closed and all its calls have ended. */
+    void (*on_close)(SpryConnection *connection, void *data);
+    void *data; /* For those three. */
+    /* Optional, in place of `workers` and `queue`. It stays the caller's, as for spry_service_set_pool. */
+    SpryPool *pool;
+    SpryLoops *loops;          /* Optional, in place of `io_threads`. */
     size_t max_message;        /* The largest request, in bytes. Default: 64 MiB. */
     size_t max_decoded;        /* The most memory that a request may decode to. Default: 8 MiB + 32 times its size. */
     size_t max_buffered;       /* Request and reply bytes held, server-wide. Default: 1 GiB. */
@@ -47,6 +55,22 @@ SPRY_API SpryServer *spry_server_new(const SpryServerOptions *options, GError **
 /* Before the start only. Takes `service`, even on failure. It answers to `NAME:method`, and the first one added to the
  * bare `method` too. */
 SPRY_API bool spry_server_add(SpryServer *server, SpryService *service, GError **error);
+
+/* Runs around each call that reaches a worker, or its inline handler. Neither function may answer the call. */
+typedef struct {
+    size_t size; /* Set by SPRY_INTERCEPTOR. */
+    /* Optional. Runs on the handler's thread, before the arguments are decoded. False refuses the call: the caller gets
+     * an INTERNAL_ERROR that reads "The call was not run: " and the message in `error`. */
+    bool (*before)(SpryCall *call, void *data, GError **error);
+    /* Optional. Runs unless `before` refused, once the call has been answered and its handler has returned, on the
+     * thread that did so last. `why` is NULL, the name of a declared exception, or an error's text. */
+    void (*after)(SpryCall *call, SpryResult result, const char *why, void *data);
+    void *data;
+} SpryInterceptor;
+#define SPRY_INTERCEPTOR(...) ((SpryInterceptor){ .size = sizeof(SpryInterceptor), __VA_ARGS__ })
+
+/* Before the start only. Copies `interceptor`. The first one added is the outermost. */
+SPRY_API bool spry_server_intercept(SpryServer *server, const SpryInterceptor *interceptor, GError **error);
 
 /* Once only. Returns when the port accepts connections. On failure nothing is left running. */
 SPRY_API bool spry_server_start(SpryServer *server, GError **error);

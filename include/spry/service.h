@@ -1,14 +1,9 @@
-/* Services, and the calls that their handlers answer.
- *
- * A handler answers exactly once, now or later, from any thread: with a generated ..._reply or ..._throw_... function,
- * or with spry_call_fail. The answer is encoded before that function returns. The call and its arguments live until it
- * has been answered and the handler has returned. A oneway call is not answered, and ends when its handler returns. */
+/* Services, and where their handlers run. */
 #ifndef SPRY_SERVICE_H
 #define SPRY_SERVICE_H
 
-#include <spry/error.h>
+#include <spry/call.h>
 #include <spry/pool.h>
-#include <spry/value.h>
 
 G_BEGIN_DECLS
 
@@ -28,20 +23,6 @@ SPRY_API bool spry_service_set_pool(SpryService *service, const char *method, Sp
 /* Only for a service that was never given to a server. Accepts NULL. */
 SPRY_API void spry_service_free(SpryService *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryService, spry_service_free)
-
-typedef struct SpryCall SpryCall;
-
-/* The call whose handler this thread is running, or NULL. */
-SPRY_API SpryCall *spry_call_current(void);
-
-/* The `data` that the service was made with. */
-SPRY_API void *spry_call_data(const SpryCall *call);
-
-/* Memory that lives as long as the call, in which to build a reply. */
-SPRY_API SpryArena *spry_call_arena(SpryCall *call);
-
-/* Answers with an error that the IDL does not declare: an INTERNAL_ERROR that reads "Handler failed: " and the text. */
-SPRY_API void spry_call_fail(SpryCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 G_END_DECLS
 

@@ -2,8 +2,10 @@
 #ifndef SPRY_SPRY_H
 #define SPRY_SPRY_H
 
+#include <spry/call.h>
 #include <spry/client.h>
 #include <spry/error.h>
+#include <spry/loops.h>
 #include <spry/pool.h>
 #include <spry/scheduler.h>
 #include <spry/server.h>

@@ -1,8 +1,8 @@
 /* Stock processors as services. */
 #include "tests/cglib/shop_handler.h"
 #include "tests/probe/peer.h"
-
-#include <malloc.h>
+#include "tests/probe/trace.h"
+#include "tests/support/usage.h"
 
 /* An order of one part, with one label. */
 #define ONE_PART "0c 0001 0f 0001 0c 00000001 08 0001 00000005 0d 0004 0b 0c 00000001 00000001 6b 00 00 00 00"
@@ -71,6 +71,20 @@ START_TEST(failing_oneway_gets_no_reply) {
 }
 END_TEST
 
+START_TEST(interceptors_see_how_stock_handlers_end) {
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
+    ck_assert(spry_server_add(fixture->server, shop_service_new(fixture, NULL), NULL));
+    trace_calls(fixture->server, "a");
+    fixture_start(fixture);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_call_i32(peer, "note", RETURN_THREAD_NAME);
+    peer_call_i32(peer, "note", FAIL_WITH_CODE_9);
+    peer_call_i32(peer, "act", THROW_GONE);
+    peer_expect_reply(peer, "act", THROW_GONE);
+    expect_trace("<a note;a> ok -;<a note;a> failed Handler failed: a oneway failed;<a act;a> thrown Gone;");
+}
+END_TEST
+
 START_TEST(calls_run_concurrently_unless_serial) {
     g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(.run_inline = _i), &SPRY_CGLIB_OPTIONS(.serial = _i));
     g_auto(Peer) peer = peer_connect(fixture->port), other = peer_connect(fixture->port);
@@ -120,14 +134,13 @@ static void mirror_often(Peer peer, int times) {
     }
 }
 
-/* Under a sanitizer malloc keeps no figures, and the leak checker has this job. */
 START_TEST(memory_stays_flat) {
     g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(.workers = 1), NULL);
     g_auto(Peer) peer = peer_connect(fixture->port);
     mirror_often(peer, 100);
-    size_t before = mallinfo2().uordblks;
+    size_t before = heap_bytes();
     mirror_often(peer, 2000);
-    ck_assert_uint_lt(mallinfo2().uordblks, before + (size_t)2000 * 16);
+    ck_assert_uint_lt(heap_bytes(), before + (size_t)2000 * 16);
 }
 END_TEST
 
@@ -156,6 +169,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, failing_oneway_gets_no_reply);
     tcase_add_loop_test(tests, calls_run_concurrently_unless_serial, 0, 2);
     tcase_add_loop_test(tests, cold_start_under_load_answers_every_call, 0, 10);
+    tcase_add_test(tests, interceptors_see_how_stock_handlers_end);
     tcase_add_test(tests, memory_stays_flat);
     tcase_add_loop_test(tests, wrong_table_or_processor_is_refused_at_start_up, 0, 4);
 }

@@ -121,7 +121,11 @@ void capture_warnings(void) {
 }
 
 char *await_warnings(void) {
-    latch_wait(&warned);
+    return await_warnings_until(1);
+}
+
+char *await_warnings_until(unsigned count) {
+    latch_wait_for(&warned, count);
     pthread_mutex_lock(&warnings_lock);
     char *text = g_strdup(warnings);
     pthread_mutex_unlock(&warnings_lock);

@@ -45,6 +45,8 @@ SpryClient *fixture_client(const Fixture *fixture, const SpryClientOptions *opti
 void capture_warnings(void);
 /* Waits for the first warning, and returns all so far. */
 char *await_warnings(void);
+/* The same for `count` of them. */
+char *await_warnings_until(unsigned count);
 unsigned warning_count(void);
 
 #endif

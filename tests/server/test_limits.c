@@ -39,7 +39,7 @@ END_TEST
 START_TEST(lone_caller_of_a_hand_off_pool_is_never_rejected) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue = SPRY_NONE);
     g_auto(Peer) peer = peer_connect(fixture->port);
-    for (int i = 0; i < 5000; i++)
+    for (int i = 0; i < 100000; i++)
         peer_ping(peer);
 }
 END_TEST

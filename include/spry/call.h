@@ -1,0 +1,78 @@
+/* The calls that handlers answer, and the connections that they came on.
+ *
+ * A handler answers exactly once, now or later, from any thread: with a generated ..._reply or ..._throw_... function,
+ * or with spry_call_fail. The answer is encoded before that function returns. The call, its arguments and its
+ * connection live until it has been answered and the handler has returned. A oneway call is not answered, and ends when
+ * its handler returns. */
+#ifndef SPRY_CALL_H
+#define SPRY_CALL_H
+
+#include <spry/value.h>
+
+G_BEGIN_DECLS
+
+typedef struct SpryCall SpryCall;
+typedef struct SpryConnection SpryConnection;
+
+/* How a call ended. Later releases may add values. */
+typedef enum {
+    SPRY_RESULT_OK,
+    SPRY_RESULT_THROWN,         /* An exception that the IDL declares. */
+    SPRY_RESULT_FAILED,         /* An error that it does not. */
+    SPRY_RESULT_REFUSED,        /* By an interceptor. */
+    SPRY_RESULT_BAD_REQUEST,    /* It could not be decoded. */
+    SPRY_RESULT_UNKNOWN_METHOD, /* Or one with no handler. */
+    SPRY_RESULT_OVERLOADED,
+    SPRY_RESULT_QUEUE_TIMEOUT,
+    SPRY_RESULT_TIMEOUT, /* Not answered by its deadline. */
+    SPRY_RESULT_SHUTTING_DOWN,
+} SpryResult;
+
+/* "ok", "thrown", "bad_request" and so on. */
+SPRY_API const char *spry_result_name(SpryResult result);
+
+/* The call whose handler or interceptor this thread is running, or NULL. */
+SPRY_API SpryCall *spry_call_current(void);
+
+/* Answers with an error that the IDL does not declare: an INTERNAL_ERROR that reads "Handler failed: " and the text. */
+SPRY_API void spry_call_fail(SpryCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* These are safe on any number of threads at once. */
+
+/* The `data` that the service was made with. */
+SPRY_API void *spry_call_data(const SpryCall *call);
+SPRY_API const char *spry_call_service(const SpryCall *call);
+SPRY_API const char *spry_call_method(const SpryCall *call);
+SPRY_API SpryConnection *spry_call_connection(const SpryCall *call);
+
+/* Milliseconds until the call's deadline, or SPRY_UNLIMITED. At least 1, so that it can be another call's timeout. */
+SPRY_API uint32_t spry_call_time_left(const SpryCall *call);
+
+/* Whether the call has timed out, or its caller has closed the connection. It must be answered all the same. A caller
+ * that has only half-closed looks no different, and does get the answer. */
+SPRY_API bool spry_call_is_abandoned(const SpryCall *call);
+
+/* These are for one thread at a time. */
+
+/* Memory that lives as long as the call, in which to build a reply. */
+SPRY_API SpryArena *spry_call_arena(SpryCall *call);
+
+/* Values that interceptors and the handler share, each under any address as its key. The first is false if memory has
+ * run out, and the second NULL for a key that was not set. */
+SPRY_API bool spry_call_set_local(SpryCall *call, const void *key, void *value);
+SPRY_API void *spry_call_local(const SpryCall *call, const void *key);
+
+/* A connection's calls run concurrently, so these are safe on any thread. */
+
+/* HOST:PORT, with an IPv6 address in brackets. */
+SPRY_API const char *spry_connection_peer(const SpryConnection *connection);
+
+/* Succeeds once for each connection, and only then takes `data`, which is not NULL. `release`, if not NULL, gets it
+ * on the IO loop after `on_close`. */
+SPRY_API bool spry_connection_set_data(SpryConnection *connection, void *data, GDestroyNotify release);
+/* NULL until it is set. */
+SPRY_API void *spry_connection_data(const SpryConnection *connection);
+
+G_END_DECLS
+
+#endif

@@ -1,0 +1,97 @@
+/* Turns a call's outcome into its reply. */
+#include "server/call.h"
+
+enum {
+    LONGEST_ERROR = 400,
+};
+
+static bool write_reply(SpryCall *call, SpryMessageType kind, const SpryType *type, const void *body,
+                        SpryFault *fault) {
+    SpryHeader header = { call->header.name, kind, call->header.seqid };
+    return spry_frame_write(&call->reply, call->envelope, &header, type, body, fault);
+}
+
+static void set_result(SpryCall *call, SpryResult result, const char *why) {
+    call->result = result;
+    if (call->entered) {
+        g_free(call->why);
+        call->why = g_strdup(why);
+    }
+}
+
+/* Clients decode the text as UTF-8. If even this reply cannot be made, the connection sees that there is none. */
+static void write_error(SpryCall *call, SpryResult result, SpryExceptionType type, const char *text) {
+    g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    SpryException exception = { spry_str(valid ? valid : text), type };
+    set_result(call, result, exception.message.data);
+    if (!call->oneway)
+        write_reply(call, SPRY_MESSAGE_EXCEPTION, &spry_exception_type, &exception, &(SpryFault){ 0 });
+}
+
+static SpryExceptionType exception_type(const SpryCall *call, SpryResult result) {
+    if (result == SPRY_RESULT_BAD_REQUEST)
+        return spry_is_call(call->header.type) ? SPRY_EXCEPTION_PROTOCOL_ERROR : SPRY_EXCEPTION_INVALID_MESSAGE_TYPE;
+    return result == SPRY_RESULT_UNKNOWN_METHOD ? SPRY_EXCEPTION_UNKNOWN_METHOD : SPRY_EXCEPTION_INTERNAL_ERROR;
+}
+
+void spry_call_set_error(SpryCall *call, SpryResult result, const char *format, ...) {
+    char text[LONGEST_ERROR];
+    va_list args;
+    va_start(args, format);
+    g_vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    write_error(call, result, exception_type(call, result), text);
+}
+
+void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queue) {
+    if (in_queue)
+        spry_call_set_error(call, SPRY_RESULT_QUEUE_TIMEOUT,
+                            SPRY_TEXT_NOT_RUN "it waited past the queue timeout of %u ms", expired->queue_timeout_ms);
+    else
+        spry_call_set_error(call, SPRY_RESULT_TIMEOUT, "The call timed out: it was not answered within %u ms",
+                            expired->timeout_ms);
+}
+
+/* A second answer is a bug that can be seen only while the handler keeps the call alive. */
+static bool may_answer(SpryCall *call) {
+    if (G_LIKELY(!(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED)))
+        return true;
+    g_critical("%s was answered twice; the second answer is dropped", call->route->method->name);
+    return false;
+}
+
+void spry_call_answer(SpryCall *call, const SpryOutcome *outcome) {
+    if (!may_answer(call))
+        return;
+    const SpryType *type = call->route->method->outcome;
+    SpryFault fault;
+    if (!write_reply(call, SPRY_MESSAGE_REPLY, type, outcome, &fault))
+        spry_call_set_error(call, SPRY_RESULT_FAILED, SPRY_TEXT_HANDLER_FAILED "its answer cannot be encoded: %s",
+                            spry_fault_text(&fault).text);
+    else if (outcome->tag && outcome->tag != SPRY_TAG(0))
+        set_result(call, SPRY_RESULT_THROWN, spry_field_by_tag(type, outcome->tag)->type->name);
+    spry_call_end_answer(call);
+}
+
+void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault) {
+    spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "Cannot decode the arguments of %s: %s",
+                        call->route->method->name, spry_fault_text(fault).text);
+    spry_call_end_answer(call);
+}
+
+void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why) {
+    if (!may_answer(call))
+        return;
+    g_autofree char *text = g_strconcat(SPRY_TEXT_HANDLER_FAILED, why, NULL);
+    write_error(call, SPRY_RESULT_FAILED, type, text);
+    spry_call_end_answer(call);
+}
+
+void spry_call_fail(SpryCall *call, const char *format, ...) {
+    g_return_if_fail(call && format);
+    va_list args;
+    va_start(args, format);
+    g_autofree char *why = g_strdup_vprintf(format, args);
+    va_end(args);
+    spry_call_answer_failure(call, SPRY_EXCEPTION_INTERNAL_ERROR, why);
+}

@@ -1,0 +1,108 @@
+/* What handlers and interceptors can ask about a call and its connection. */
+#include "server/connection.h"
+
+struct SpryLocal {
+    SpryLocal *next;
+    const void *key;
+    void *value;
+};
+
+const char *spry_result_name(SpryResult result) {
+    static const char *const names[SPRY_RESULT_COUNT] = {
+        [SPRY_RESULT_OK] = "ok",
+        [SPRY_RESULT_THROWN] = "thrown",
+        [SPRY_RESULT_FAILED] = "failed",
+        [SPRY_RESULT_REFUSED] = "refused",
+        [SPRY_RESULT_BAD_REQUEST] = "bad_request",
+        [SPRY_RESULT_UNKNOWN_METHOD] = "unknown_method",
+        [SPRY_RESULT_OVERLOADED] = "overloaded",
+        [SPRY_RESULT_QUEUE_TIMEOUT] = "queue_timeout",
+        [SPRY_RESULT_TIMEOUT] = "timeout",
+        [SPRY_RESULT_SHUTTING_DOWN] = "shutting_down",
+    };
+    g_return_val_if_fail((unsigned)result < SPRY_RESULT_COUNT, NULL);
+    return names[result];
+}
+
+void *spry_call_data(const SpryCall *call) {
+    g_return_val_if_fail(call, NULL);
+    return call->route->service->data;
+}
+
+const char *spry_call_service(const SpryCall *call) {
+    g_return_val_if_fail(call, NULL);
+    return call->route->service->name;
+}
+
+const char *spry_call_method(const SpryCall *call) {
+    g_return_val_if_fail(call, NULL);
+    return call->route->method->name;
+}
+
+SpryConnection *spry_call_connection(const SpryCall *call) {
+    g_return_val_if_fail(call, NULL);
+    return call->connection;
+}
+
+uint32_t spry_call_time_left(const SpryCall *call) {
+    g_return_val_if_fail(call, 1);
+    uint32_t left = spry_ms_until(spry_after(call->read_at, call->timeout_ms));
+    return MAX(left, 1);
+}
+
+bool spry_call_is_abandoned(const SpryCall *call) {
+    g_return_val_if_fail(call, false);
+    return call->state & SPRY_CALL_CANCELLED || call->connection->peer_has_left
+           || spry_now() >= spry_after(call->read_at, call->timeout_ms);
+}
+
+SpryArena *spry_call_arena(SpryCall *call) {
+    g_return_val_if_fail(call, NULL);
+    return &call->arena;
+}
+
+static SpryLocal *find_local(const SpryCall *call, const void *key) {
+    SpryLocal *local = call->locals;
+    while (local && local->key != key)
+        local = local->next;
+    return local;
+}
+
+bool spry_call_set_local(SpryCall *call, const void *key, void *value) {
+    g_return_val_if_fail(call, false);
+    SpryLocal *local = find_local(call, key);
+    if (!local) {
+        local = spry_arena_take(&call->arena, sizeof *local);
+        if (!local)
+            return false;
+        *local = (SpryLocal){ .next = call->locals, .key = key };
+        call->locals = local;
+    }
+    local->value = value;
+    return true;
+}
+
+void *spry_call_local(const SpryCall *call, const void *key) {
+    g_return_val_if_fail(call, NULL);
+    const SpryLocal *local = find_local(call, key);
+    return local ? local->value : NULL;
+}
+
+const char *spry_connection_peer(const SpryConnection *connection) {
+    g_return_val_if_fail(connection, NULL);
+    return connection->peer.text;
+}
+
+bool spry_connection_set_data(SpryConnection *connection, void *data, GDestroyNotify release) {
+    g_return_val_if_fail(connection && data, false);
+    void *unset = NULL;
+    if (!atomic_compare_exchange_strong(&connection->data, &unset, data))
+        return false;
+    connection->release_data = release;
+    return true;
+}
+
+void *spry_connection_data(const SpryConnection *connection) {
+    g_return_val_if_fail(connection, NULL);
+    return connection->data;
+}
