@@ -66,6 +66,7 @@ include(cmake/SpryGenerate.cmake)
 
 if(SPRY_BUILD_EXAMPLES OR SPRY_BUILD_TESTS)
   add_subdirectory(examples)
+  add_subdirectory(bench)
 endif()
 
 if(SPRY_BUILD_TESTS)

@@ -102,8 +102,9 @@ SpryCall *spry_connection_detach(SpryCall *call) {
 }
 
 size_t spry_connection_count_bytes(SpryConnection *connection) {
-    size_t bytes = connection->call_bytes + connection->detached_bytes + connection->stream.out.unsent
-                   + connection->stream.in.waiting.len;
+    const SpryStream *stream = &connection->stream;
+    size_t output = stream->out.unsent + stream->out.start; /* A block is held until all of it is sent. */
+    size_t bytes = connection->call_bytes + connection->detached_bytes + output + stream->in.waiting.len;
     long long change = (long long)bytes - (long long)connection->counted_bytes;
     connection->counted_bytes = bytes;
     return spry_shard_count_bytes(connection->shard, change);

@@ -1,0 +1,2 @@
+add_executable(bench-overload overload.c)
+target_link_libraries(bench-overload PRIVATE probe-stubs)
