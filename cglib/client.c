@@ -31,10 +31,9 @@ static bool refuse(const SpryHeader *header, const char *why, GError **error) {
 
 static bool put_reply(SpryStockProtocol *protocol, SpryHeader header, SpryMessageType kind, const SpryType *type,
                       const void *body, GError **error) {
-    SpryFault fault;
+    SpryFaultText why;
     header.type = kind;
-    return spry_stock_put(protocol, &header, type, body, &fault)
-           || refuse(&header, spry_fault_text(&fault).text, error);
+    return spry_stock_put(protocol, &header, type, body, &why) || refuse(&header, why.text, error);
 }
 
 /* Exceptions reach the program as they do from a stock connection. Every other error passes through the stub. */

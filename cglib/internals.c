@@ -2,9 +2,12 @@
 
 #include "cglib/protocol.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <thrift/c_glib/thrift_application_exception.h>
 #include <thrift/c_glib/thrift_struct.h>
+
+const SpryType spry_cglib_enum_type = { .kind = SPRY_KIND_ENUM, .size = sizeof(int32_t) };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Held while types are registered and mended. */
 
@@ -60,6 +63,57 @@ static bool prepare_struct(GType type, GError **error) {
     return true;
 }
 
+static bool is_enum_list(const SpryType *type) {
+    return type->kind == SPRY_KIND_LIST && type->item->kind == SPRY_KIND_ENUM;
+}
+
+/* A processor passes arguments and results through properties, some of which are declared wrongly. That of a list of
+ * enums treats its GArray as a GPtrArray, and so frees it twice. That of an enum refuses a number beyond the declared
+ * ones, and that of a double infinity and NaN, which leaves the reply without a result. */
+static bool mend_property(GType owner, const SpryField *field, GError **error) {
+    SpryKind kind = field->type->kind;
+    if (kind != SPRY_KIND_ENUM && kind != SPRY_KIND_DOUBLE && !is_enum_list(field->type))
+        return true;
+    GParamSpec *spec = g_object_class_find_property(g_type_class_peek(owner), field->name);
+    if (kind == SPRY_KIND_ENUM && G_IS_PARAM_SPEC_INT(spec)) {
+        G_PARAM_SPEC_INT(spec)->minimum = G_MININT;
+        G_PARAM_SPEC_INT(spec)->maximum = G_MAXINT;
+    } else if (kind == SPRY_KIND_DOUBLE && G_IS_PARAM_SPEC_DOUBLE(spec)) {
+        G_PARAM_SPEC_DOUBLE(spec)->minimum = -HUGE_VAL;
+        G_PARAM_SPEC_DOUBLE(spec)->maximum = HUGE_VAL;
+        spec->flags |= G_PARAM_LAX_VALIDATION;
+    } else if (kind == SPRY_KIND_LIST && G_IS_PARAM_SPEC_BOXED(spec)) {
+        spec->value_type = G_TYPE_ARRAY;
+    } else {
+        return assume(false, owner, "lacks a property of the table's name and type", error);
+    }
+    return true;
+}
+
+static bool mend_properties(SpryCglibGetType get_type, const SpryType *layout, GError **error) {
+    g_return_val_if_fail(get_type, false);
+    for (uint32_t i = 0; i < layout->count; i++)
+        if (!mend_property(get_type(), &layout->fields[i], error))
+            return false;
+    return true;
+}
+
+/* Once only, as calls may be using the properties when the table is prepared again. */
+static bool mend_methods(const SpryCglibTable *table, GError **error) {
+    GQuark mended = g_quark_from_static_string("spry_stock_mended");
+    if (g_type_get_qdata(table->processor(), mended))
+        return true;
+    const SpryCglibGetType *get_type = table->structs;
+    for (uint32_t i = 0; i < table->service.count; i++) {
+        const SpryMethod *method = &table->service.methods[i];
+        if (!mend_properties(*get_type++, method->args, error)
+            || (method->outcome && !mend_properties(*get_type++, method->outcome, error)))
+            return false;
+    }
+    g_type_set_qdata(table->processor(), mended, (void *)table);
+    return true;
+}
+
 static size_t first_handler_slot(const SpryCglibTable *table) {
     return query(g_type_parent(table->handler())).class_size;
 }
@@ -75,7 +129,8 @@ static bool prepare_service(const SpryCglibTable *table, GError **error) {
     return assume(g_object_class_find_property(g_type_class_ref(table->processor()), "handler"), table->processor(),
                   "has no property \"handler\"", error)
            && assume(query(table->handler()).class_size == handler_size, table->handler(),
-                     "does not have one slot for each method of the table", error);
+                     "does not have one slot for each method of the table", error)
+           && mend_methods(table, error);
 }
 
 bool spry_stock_prepare(const SpryCglibTable *table, GError **error) {

@@ -1,11 +1,17 @@
 /* A function of a ThriftProtocol returns -1 with the error set, or else a count of bytes that stubs only add up. */
 #include "cglib/protocol.h"
 
+#include "cglib/losses.h"
 #include "cglib/transport.h"
 
 #include <endian.h>
+#include <pthread.h>
 
 #define UNUSED G_GNUC_UNUSED
+
+enum {
+    STACK_RESERVE = 64 << 10, /* For what stubs call between one map or set and the next. */
+};
 
 typedef ThriftProtocolClass SpryStockProtocolClass;
 GType spry_stock_protocol_get_type(void);
@@ -21,13 +27,15 @@ SpryStockProtocol *spry_stock_protocol_new(void) {
 }
 
 bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, const void *value,
-                    SpryFault *fault) {
+                    SpryFaultText *why) {
+    if (!spry_stock_can_hold(type, value, why))
+        return false;
     size_t len = protocol->in.len;
     SpryWriter out = { .buffer = &protocol->in };
     if (spry_binary_codec.write_header(&out, header) && spry_binary_codec.write(&out, type, value))
         return true;
     protocol->in.len = len;
-    *fault = out.fault;
+    *why = spry_fault_text(&out.fault);
     return false;
 }
 
@@ -120,7 +128,8 @@ static gint32 write_struct_begin(ThriftProtocol *protocol UNUSED, const gchar *n
 
 static gint32 write_field_begin(ThriftProtocol *protocol, const gchar *name UNUSED, ThriftType type, gint16 id,
                                 GError **error) {
-    return write_byte(protocol, (gint8)type, error) < 0 ? -1 : write_i16(protocol, id, error);
+    const uint8_t header[] = { (uint8_t)type, (uint8_t)((uint16_t)id >> 8), (uint8_t)id };
+    return put(protocol, header, sizeof header, error);
 }
 
 static gint32 write_field_stop(ThriftProtocol *protocol, GError **error) {
@@ -131,9 +140,28 @@ static gint32 write_list_begin(ThriftProtocol *protocol, ThriftType item, guint3
     return write_byte(protocol, (gint8)item, error) < 0 ? -1 : write_i32(protocol, (gint32)count, error);
 }
 
+/* Huge if that is not known. */
+static size_t stack_left(void) {
+    static _Thread_local void *lowest;
+    pthread_attr_t attributes;
+    if (!lowest && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &lowest, &(size_t){ 0 });
+        pthread_attr_destroy(&attributes);
+    }
+    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+}
+
+/* Next the stub puts the keys on the stack, where they stay until it has written the whole struct. So many small maps
+ * overflow it as one large one does. */
+static gint32 write_set_begin(ThriftProtocol *protocol, ThriftType item, guint32 count, GError **error) {
+    if (stack_left() < (size_t)count * sizeof(void *) + STACK_RESERVE)
+        return fail("c_glib stubs write maps and sets on the stack, and these have too many entries for it", error);
+    return write_list_begin(protocol, item, count, error);
+}
+
 static gint32 write_map_begin(ThriftProtocol *protocol, ThriftType key, ThriftType value, guint32 count,
                               GError **error) {
-    return write_byte(protocol, (gint8)key, error) < 0 ? -1 : write_list_begin(protocol, value, count, error);
+    return write_byte(protocol, (gint8)key, error) < 0 ? -1 : write_set_begin(protocol, value, count, error);
 }
 
 /* Stubs read past the end only if they were made from another IDL than the table. */
@@ -283,7 +311,8 @@ static void spry_stock_protocol_class_init(SpryStockProtocolClass *class) {
     class->write_field_begin = write_field_begin;
     class->write_field_stop = write_field_stop;
     class->write_map_begin = write_map_begin;
-    class->write_list_begin = class->write_set_begin = write_list_begin;
+    class->write_list_begin = write_list_begin;
+    class->write_set_begin = write_set_begin;
     class->write_bool = write_bool;
     class->write_byte = write_byte;
     class->write_i16 = write_i16;

@@ -26,9 +26,9 @@ struct SpryStockProtocol {
 
 SpryStockProtocol *spry_stock_protocol_new(void);
 
-/* Appends a message for the stub to read. */
+/* Appends a message for the stub to read, unless the stub would lose some of it. */
 bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, const void *value,
-                    SpryFault *fault);
+                    SpryFaultText *why);
 
 /* Reads the header of what the stub wrote, and leaves `*in` at its body. */
 bool spry_stock_take(SpryStockProtocol *protocol, SpryArena *arena, SpryReader *in, SpryHeader *header);

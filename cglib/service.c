@@ -21,8 +21,9 @@ static SpryStockProtocol *own_protocol(void) {
     return protocol;
 }
 
-/* The decoded values are needed only until they are encoded again, so they stay out of the call's arena. */
-static bool put_arguments(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol, SpryFault *fault) {
+/* False once it has answered with a refusal. The decoded values are needed only until they are encoded again, so they
+ * stay out of the call's arena. */
+static bool put_arguments(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol) {
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t start[4096];
     SpryArena arena = SPRY_ARENA_IN(start);
     SpryReader in = spry_call_reader(call);
@@ -33,10 +34,17 @@ static bool put_arguments(SpryCall *call, const Adapter *adapter, SpryStockProto
     const SpryType *type = call->route->method->args;
     void *args = spry_arena_take(&arena, type->size);
     in.fault.cause = SPRY_FAULT_NO_MEMORY;
-    bool put = args && spry_codec(call->envelope.protocol)->read(&in, type, args)
-               && spry_stock_put(protocol, &call->header, type, args, &in.fault);
+    SpryFaultText why;
+    bool decoded = args && spry_codec(call->envelope.protocol)->read(&in, type, args);
+    bool put = decoded && spry_stock_put(protocol, &call->header, type, args, &why);
     spry_arena_clear(&arena);
-    *fault = in.fault;
+    if (!decoded) {
+        spry_call_refuse_arguments(call, &in.fault);
+    } else if (!put) {
+        spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "Cannot pass on the arguments of %s: %s",
+                            call->route->method->name, why.text);
+        spry_call_end_answer(call);
+    }
     return put;
 }
 
@@ -77,17 +85,15 @@ static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *p
     if (processed)
         answer(call, protocol);
     else
-        spry_call_fail(call, "%s", error ? error->message : "its processor gave no error");
+        spry_call_fail(call, "%s",
+                       error ? error->message : "its processor gave no error; is a struct in its result NULL?");
 }
 
 static void run_stock(SpryCall *call) {
     const Adapter *adapter = call->route->service->adapter;
     SpryStockProtocol *protocol = own_protocol();
-    SpryFault fault;
-    if (put_arguments(call, adapter, protocol, &fault))
+    if (put_arguments(call, adapter, protocol))
         process(call, adapter, protocol);
-    else
-        spry_call_refuse_arguments(call, &fault);
     spry_stock_clear_input(protocol);
     spry_stock_clear_output(protocol);
 }

@@ -6,39 +6,6 @@
 #include "idl/stock.h"
 #include "idl/tables.h"
 
-/* The structs that a service's own methods can make. */
-typedef struct {
-    GHashTable *seen; /* A set of IdlTypes. */
-    GPtrArray *structs;
-} Reach;
-
-static void reach_type(Reach *reach, IdlType *type) {
-    if (!type || !g_hash_table_add(reach->seen, type))
-        return;
-    reach_type(reach, type->item);
-    reach_type(reach, type->value);
-    if (idl_has_fields(type->kind))
-        g_ptr_array_add(reach->structs, type->definition);
-}
-
-static void reach_fields(Reach *reach, const IdlDefinition *owner) {
-    for (const IdlField *field = owner->fields; field; field = field->next)
-        reach_type(reach, field->use->type);
-}
-
-static GPtrArray *reachable_structs(const IdlDefinition *service) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Reach reach = { seen, g_ptr_array_new() };
-    for (const IdlMethod *method = service->methods; method; method = method->next) {
-        reach_fields(&reach, method->args);
-        reach_type(&reach, method->result ? method->result->type : NULL);
-        reach_fields(&reach, method->throws);
-    }
-    for (guint i = 0; i < reach.structs->len; i++) /* It grows meanwhile. */
-        reach_fields(&reach, reach.structs->pdata[i]);
-    return reach.structs;
-}
-
 static const char *claim_static(IdlWriter *out, const char *stock_name, const char *suffix) {
     return idl_claim(&out->names, idl_format(out->program, "%s_%s", stock_name, suffix));
 }
@@ -89,13 +56,13 @@ static const char *write_methods(IdlTables *tables, const IdlDefinition *service
 /* Returns the name of the array. */
 static const char *write_get_types(IdlWriter *out, const IdlDefinition *service, const GPtrArray *structs) {
     g_autoptr(GPtrArray) types = g_ptr_array_new();
-    for (guint i = 0; i < structs->len; i++)
-        g_ptr_array_add(types, (char *)idl_stock_name(structs->pdata[i]));
     for (const IdlMethod *method = service->methods; method; method = method->next) {
         g_ptr_array_add(types, (char *)idl_stock_helper_name(service, method, "Args"));
         if (!method->is_oneway)
             g_ptr_array_add(types, (char *)idl_stock_helper_name(service, method, "Result"));
     }
+    for (guint i = 0; i < structs->len; i++)
+        g_ptr_array_add(types, (char *)idl_stock_name(structs->pdata[i]));
     for (guint i = 0; i < types->len; i++)
         idl_write(out, "%sGType %s_get_type(void);\n", i ? "" : "\n", (const char *)types->pdata[i]);
 
@@ -114,7 +81,7 @@ static void declare_table(IdlWriter *out, const IdlDefinition *service) {
 static void write_service(IdlTables *tables, const IdlDefinition *service) {
     static const char *const roles[] = { "handler", "processor", "client" };
     IdlWriter *out = tables->out;
-    g_autoptr(GPtrArray) structs = reachable_structs(service);
+    g_autoptr(GPtrArray) structs = idl_stock_structs(service);
     write_struct_tables(tables, structs);
     const char *methods = write_methods(tables, service), *get_types = write_get_types(out, service, structs);
 

@@ -51,6 +51,38 @@ GPtrArray *idl_stock_files(const IdlFile *file) {
     return names;
 }
 
+typedef struct {
+    GHashTable *seen; /* A set of IdlTypes. */
+    GPtrArray *structs;
+} Reach;
+
+static void reach_type(Reach *reach, IdlType *type) {
+    if (!type || !g_hash_table_add(reach->seen, type))
+        return;
+    reach_type(reach, type->item);
+    reach_type(reach, type->value);
+    if (idl_has_fields(type->kind))
+        g_ptr_array_add(reach->structs, type->definition);
+}
+
+static void reach_fields(Reach *reach, const IdlDefinition *owner) {
+    for (const IdlField *field = owner->fields; field; field = field->next)
+        reach_type(reach, field->use->type);
+}
+
+GPtrArray *idl_stock_structs(const IdlDefinition *service) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Reach reach = { seen, g_ptr_array_new() };
+    for (const IdlMethod *method = service->methods; method; method = method->next) {
+        reach_fields(&reach, method->args);
+        reach_type(&reach, method->result ? method->result->type : NULL);
+        reach_fields(&reach, method->throws);
+    }
+    for (guint i = 0; i < reach.structs->len; i++) /* It grows meanwhile. */
+        reach_fields(&reach, reach.structs->pdata[i]);
+    return reach.structs;
+}
+
 /* A new object makes its containers, structs and unions at once, even optional ones, but not its exceptions. */
 static size_t made_for(const IdlField *field) {
     const IdlType *type = field->use->type;
@@ -87,6 +119,24 @@ static bool check_definition(const IdlDefinition *definition) {
     return check_use(definition->use);
 }
 
+static bool check_defaults(const IdlDefinition *owner) {
+    for (const IdlField *field = owner->fields; field; field = field->next)
+        if (field->value && field->use->type->kind == IDL_BINARY)
+            return idl_fail(field->name.place, "Apache's c_glib stubs crash on a binary with a default; remove it");
+    return true;
+}
+
+/* Stubs set such a field to a C string, and free it as a GByteArray unless the peer has sent another. */
+static bool check_service(const IdlDefinition *service) {
+    g_autoptr(GPtrArray) structs = idl_stock_structs(service);
+    for (const IdlMethod *method = service->methods; method; method = method->next)
+        g_ptr_array_add(structs, method->args);
+    for (guint i = 0; i < structs->len; i++)
+        if (!check_defaults(structs->pdata[i]))
+            return false;
+    return true;
+}
+
 /* `writers` has the IdlFile that each stock file so far comes from. */
 static bool check_file_names(IdlFile *file, GHashTable *writers) {
     IdlPlace start = { file, 0 };
@@ -116,7 +166,7 @@ bool idl_study_stock(IdlProgram *program) {
         for (guint j = 0; j < file->structs->len; j++)
             estimate(file->structs->pdata[j]);
         for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next) {
-            if (!check_definition(definition))
+            if (!check_definition(definition) || (definition->kind == IDL_SERVICE && !check_service(definition)))
                 return false;
             for (const IdlMethod *method = definition->methods; method; method = method->next)
                 estimate(method->args);

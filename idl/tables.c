@@ -6,7 +6,7 @@ static const char *table_of(const IdlTables *tables, const IdlType *type) {
     if (type->definition && !tables->is_stock)
         return type->definition->c_table;
     if (type->kind == IDL_ENUM)
-        return "spry_i32_type";
+        return "spry_cglib_enum_type";
     if (type->kind >= IDL_LIST)
         return g_hash_table_lookup(tables->statics, type);
     return idl_format(tables->out->program, "spry_%s_type", idl_keyword(type->kind));

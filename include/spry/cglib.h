@@ -38,6 +38,9 @@ SPRY_API ThriftProtocol *spry_cglib_protocol_new(const SpryCglibTable *table, Sp
 
 typedef GType (*SpryCglibGetType)(void);
 
+/* Stands for every enum. */
+SPRY_API extern const SpryType spry_cglib_enum_type;
+
 /* The types of `service` describe the IDL's values as they are on the wire, not as stock structs hold them:
  *
  * - A struct, union, exception or argument list is a SPRY_KIND_STRUCT with no defaults, whose nth field is a
@@ -49,7 +52,9 @@ typedef GType (*SpryCglibGetType)(void);
 struct SpryCglibTable {
     SpryServiceType service; /* Its `base` is the `service` of another table. */
     SpryCglibGetType handler, processor, client;
-    const SpryCglibGetType *structs; /* All that its own methods can make, to any depth. Ends with NULL. */
+    /* For each of its own methods the arguments and, unless it is oneway, the result. Then all that those can hold, to
+     * any depth, and NULL. */
+    const SpryCglibGetType *structs;
 };
 
 G_END_DECLS

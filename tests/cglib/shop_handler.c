@@ -48,6 +48,35 @@ static gboolean note(ShopIf *self, gint32 how, GError **error) {
     return how != FAIL_WITH_CODE_9;
 }
 
+static gboolean same_size(ShopIf *self UNUSED, Size *result, Size size, GError **error UNUSED) {
+    *result = size;
+    return TRUE;
+}
+
+static gboolean same_sizes(ShopIf *self UNUSED, GArray **result, const GArray *sizes, GError **error UNUSED) {
+    g_array_append_vals(*result, sizes->data, sizes->len);
+    return TRUE;
+}
+
+static gboolean same_weight(ShopIf *self UNUSED, gdouble *result, gdouble weight, GError **error UNUSED) {
+    *result = weight;
+    return TRUE;
+}
+
+static gboolean tally(ShopIf *self UNUSED, Order **result, gint32 maps, gint32 entries, GError **error UNUSED) {
+    g_autoptr(GHashTable) map = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
+    for (gint32 i = 0; i < entries; i++)
+        g_hash_table_add(map, g_memdup2(&i, sizeof i));
+    Order *order = *result;
+    g_ptr_array_set_free_func(order->tallies, (GDestroyNotify)g_hash_table_unref);
+    for (gint32 i = 0; i < maps; i++)
+        g_ptr_array_add(order->tallies, g_hash_table_ref(map));
+    if (!maps)
+        g_hash_table_add(order->sizes, GINT_TO_POINTER(SIZE_NONE));
+    order->__isset_tallies = order->__isset_sizes = TRUE;
+    return TRUE;
+}
+
 static void test_shop_init(TestShop *self UNUSED) {}
 
 static void test_shop_class_init(TestShopClass *class) {
@@ -56,6 +85,10 @@ static void test_shop_class_init(TestShopClass *class) {
     class->hold = hold;
     class->act = act;
     class->note = note;
+    class->same_size = same_size;
+    class->same_sizes = same_sizes;
+    class->same_weight = same_weight;
+    class->tally = tally;
 }
 
 ThriftProcessor *shop_processor_new(Fixture *fixture) {

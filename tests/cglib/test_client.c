@@ -85,6 +85,18 @@ START_TEST(sends_may_come_before_their_receives) {
 }
 END_TEST
 
+START_TEST(reply_that_the_stubs_would_lose_is_an_error) {
+    start(0);
+    Order *order = g_object_new(TYPE_ORDER, NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!shop_if_tally(shop, &order, 0, 0, &error));
+    expect_error(&error, SPRY_ERROR_PROTOCOL, false, "an enum of 0 as a key or in a set, at Order.sizes");
+    ck_assert(shop_if_tally(shop, &order, 2, 3, NULL));
+    ck_assert_uint_eq(order->tallies->len, 2);
+    g_object_unref(order);
+}
+END_TEST
+
 START_TEST(method_outside_the_table_is_refused) {
     fixture = serve_shop(SPRY_SERVER_OPTIONS(), NULL);
     connect_to(fixture->address, 0, &base_spry_table);
@@ -131,6 +143,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, exceptions_arrive_as_they_do_on_a_stock_connection);
     tcase_add_test(tests, call_after_a_timeout_never_reads_the_stale_reply);
     tcase_add_test(tests, sends_may_come_before_their_receives);
+    tcase_add_test(tests, reply_that_the_stubs_would_lose_is_an_error);
     tcase_add_test(tests, method_outside_the_table_is_refused);
     tcase_add_loop_test(tests, bad_reply_is_an_error, 0, G_N_ELEMENTS(bad_replies));
 }

@@ -28,6 +28,12 @@ static const char *const malformed[][2] = {
     { PARTS("00000001", ID "0d 0004 0b 08 00000001 00000000 00000001 00"), "wrong type, at Part.labels" },
     { PARTS("00000001", "00"), "missing, at Part.id" },
     { "0c 0001 0e 0002 08 00000003 00000001 00000002 00000003 00 00", "max_entries, at Order.codes" },
+    { "0c 0001 0f 0004 0e 00000001 08 00000001 00000007 00 00", "a set inside a container, at Order.groups" },
+    { "0c 0001 0d 0008 0e 0b 00000001 08 00000000 00000001 61 00 00", "a set inside a container, at Order.by_group" },
+    { "0c 0001 0d 0009 08 0e 00000001 00000001 08 00000001 00000007 00 00", "container, at Order.groups_by_id" },
+    { "0c 0001 0d 0005 08 0b 00000002 00000001 00000000 00000000 00000001 61 00 00", "in a set, at Order.names" },
+    { "0c 0001 0e 0006 08 00000001 00000000 00 00", "an enum of 0 as a key or in a set, at Order.sizes" },
+    { "0c 0001 0d 0007 04 08 00000001 7ff8000000000000 00000001 00 00", "NaN as a key, at Order.by_weight" },
 };
 
 START_TEST(malformed_arguments_are_refused) {

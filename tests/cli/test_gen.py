@@ -92,6 +92,8 @@ class Gen(unittest.TestCase):
             ("a.thrift", "service A { uuid make() }", "have no uuid"),
             ("a.thrift", "service A { void take(1: set<uuid> ids) }", "have no uuid"),
             ("a.thrift", "struct A { 1: optional A rest }", '"A" can hold itself only through a list, set or map'),
+            ("a.thrift", 'service A { void take(1: binary b = "x") }', "crash on a binary with a default"),
+            ("a.thrift", 'struct B { 1: binary b = "" } service A { list<B> make() }', "binary with a default"),
             ("v2/shop.thrift", "", "would overwrite the shop_types.h of shop.thrift"),
             ("a.thrift", "service BaseTypes {}", "would overwrite the base_types.h of my lib/base.thrift"),
             ('a".thrift', "", "C cannot include such a name"),

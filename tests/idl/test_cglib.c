@@ -41,15 +41,15 @@ START_TEST(table_names_apaches_classes) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (const SpryCglibGetType *get_type = shop->structs; *get_type; get_type++)
         g_string_append_printf(names, "%s ", g_type_name((*get_type)()) + strlen("MyShop"));
-    ck_assert_str_eq(names->str, "shelf_rowType SoldOutType ChoiceType CrateType SKUCodeType "
-                                 "HTTPShopGetRowByIDArgsType HTTPShopGetRowByIDResultType HTTPShopRestockArgsType ");
+    ck_assert_str_eq(names->str, "HTTPShopGetRowByIDArgsType HTTPShopGetRowByIDResultType HTTPShopRestockArgsType "
+                                 "shelf_rowType SoldOutType ChoiceType CrateType SKUCodeType ");
 }
 END_TEST
 
 START_TEST(fields_are_pointers_by_ascending_id) {
     const SpryType *args = shop->service.methods[0].args, *row = row_type();
     assert_field(args, 0, 1, SPRY_KIND_MAP, 0);
-    assert_field(args, 1, 2, SPRY_KIND_I32, 0);
+    assert_field(args, 1, 2, SPRY_KIND_ENUM, 0);
     assert_field(row, 0, 2, SPRY_KIND_MAP, SPRY_FIELD_REQUIRED);
     assert_field(row, 1, 4, SPRY_KIND_STRING, 0);
     assert_field(row, 2, 7, SPRY_KIND_LIST, 0);
