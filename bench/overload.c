@@ -100,8 +100,9 @@ static GByteArray *request(const char *method, uint32_t len) {
     g_byte_array_append(bytes, (const uint8_t *)method, name_len);
     g_byte_array_append(bytes, (const uint8_t *)"\0\0\0\1\x0b\0\1", 7);
     g_byte_array_append(bytes, (const uint8_t *)&(uint32_t){ htonl(len) }, 4);
-    g_autofree uint8_t *zeroes = g_malloc0(len + 1);
-    return g_byte_array_append(bytes, zeroes, len + 1);
+    g_byte_array_set_size(bytes, bytes->len + len + 1);
+    memset(bytes->data + bytes->len - len - 1, 0, len + 1);
+    return bytes;
 }
 
 static double resident_mib(const Server *server) {
