@@ -22,7 +22,24 @@ static void *thread_main(void *argument) {
     return NULL;
 }
 
+static int create(pthread_t *thread, size_t stack_size, Start *start) {
+    if (!stack_size)
+        return pthread_create(thread, NULL, thread_main, start);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = pthread_attr_setstacksize(&attributes, stack_size);
+    if (!failure)
+        failure = pthread_create(thread, &attributes, thread_main, start);
+    pthread_attr_destroy(&attributes);
+    return failure;
+}
+
 bool spry_thread_start(pthread_t *thread, const char *name, void (*run)(void *data), void *data, GError **error) {
+    return spry_thread_start_sized(thread, name, 0, run, data, error);
+}
+
+bool spry_thread_start_sized(pthread_t *thread, const char *name, size_t stack_size, void (*run)(void *data),
+                             void *data, GError **error) {
     Start *start = g_new(Start, 1);
     *start = (Start){ .run = run, .data = data };
     g_strlcpy(start->name, name, sizeof start->name);
@@ -35,7 +52,7 @@ bool spry_thread_start(pthread_t *thread, const char *name, void (*run)(void *da
         sigdelset(&blocked, faults[i]);
 
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    int failure = pthread_create(thread, NULL, thread_main, start);
+    int failure = create(thread, stack_size, start);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (failure) {
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_SYSTEM, "cannot start thread %s: %s", name, g_strerror(failure));

@@ -8,6 +8,9 @@
 /* Starts a joinable thread that blocks signals, so that they reach the program's own threads. The kernel keeps 15
  * bytes of `name`, which the thread has before `run` starts. */
 bool spry_thread_start(pthread_t *thread, const char *name, void (*run)(void *data), void *data, GError **error);
+/* The same with a stack of `stack_size` bytes, or for zero the system's default. */
+bool spry_thread_start_sized(pthread_t *thread, const char *name, size_t stack_size, void (*run)(void *data),
+                             void *data, GError **error);
 
 /* The whole name of this thread, or NULL if spry did not start it. */
 const char *spry_thread_name(void);

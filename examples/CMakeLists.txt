@@ -20,4 +20,7 @@ if(SPRY_BUILD_CGLIB)
   add_subdirectory(stock)
 endif()
 
+add_executable(pool-primes pool/primes.c)
+target_link_libraries(pool-primes PRIVATE spry)
+
 add_subdirectory(tutorial)

@@ -1,16 +1,19 @@
-/* What a pool admits, and its life from new to free.
- *
- * Admission goes by count alone, so it does not depend on how soon a worker wakes. */
+/* A pool's life from new to free, its sizes and its figures. */
 #include "pool/pool.h"
 
+#include "pool/future.h"
+#include "pool/registry.h"
 #include "pool/settings.h"
 #include "pool/worker.h"
+
+#include <string.h>
 
 SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error) {
     SpryPoolOptions settings;
     if (!spry_pool_settle(&settings, options, error))
         return NULL;
     settings.name = g_strdup(settings.name);
+    settings.thread_name = g_strdup(settings.thread_name);
     SpryPool *pool = g_new(SpryPool, 1);
     *pool = (SpryPool){
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -18,7 +21,8 @@ SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error) {
         .settings = settings,
         .references = 1,
     };
-    spry_queue_init(&pool->queue, false);
+    spry_queue_init(&pool->queue, settings.order == SPRY_QUEUE_PRIORITY);
+    spry_registry_add(pool);
     return pool;
 }
 
@@ -30,133 +34,92 @@ SpryPool *spry_pool_ref(SpryPool *pool) {
 void spry_pool_unref(SpryPool *pool) {
     if (atomic_fetch_sub(&pool->references, 1) != 1)
         return;
+    spry_registry_remove(pool);
+    spry_queue_clear(&pool->queue);
     pthread_cond_destroy(&pool->settled);
     pthread_mutex_destroy(&pool->lock);
     g_free((char *)pool->settings.name);
+    g_free((char *)pool->settings.thread_name);
     g_free(pool);
 }
 
-/* With the lock held. Java's rule, for `task` or, given NULL, for a reservation. A step that cannot start its thread
- * falls through to the next. */
-static SpryStatus admit(SpryPool *pool, SpryTask *task) {
-    if (pool->shut_down)
-        return SPRY_SHUT_DOWN;
-    bool can_queue = pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
-    uint32_t wanted_threads = can_queue ? pool->settings.core_threads : pool->settings.max_threads;
-    bool started = pool->threads < wanted_threads && spry_worker_start(pool, task);
-    if (!started && !can_queue)
-        return SPRY_OVERLOADED;
-
-    pool->admitted++;
-    if (task && !started)
-        spry_queue_push(&pool->queue, task);
-    return SPRY_OK;
-}
-
-static SpryStatus admit_list(SpryPool *pool, SpryTask **tasks, bool must_run) {
-    SpryStatus status = SPRY_OK;
-    SpryTime now = spry_now();
-    pthread_mutex_lock(&pool->lock);
-    while (*tasks) {
-        SpryTask *next = (*tasks)->next;
-        (*tasks)->reserved[SPRY_TASK_KIND] = must_run;
-        (*tasks)->reserved[SPRY_TASK_SUBMITTED] = (uint64_t)now;
-        status = admit(pool, *tasks);
-        if (status != SPRY_OK)
-            break;
-        *tasks = next;
-    }
-    spry_pool_unlock(pool);
-    return status;
-}
-
-SpryStatus spry_pool_submit(SpryPool *pool, SpryTask *task) {
-    g_return_val_if_fail(pool && task && task->run, SPRY_SHUT_DOWN);
-    pthread_mutex_lock(&pool->lock);
-    SpryStatus status = admit(pool, task);
-    spry_pool_unlock(pool);
-    return status;
-}
-
-SpryStatus spry_pool_submit_batch(SpryPool *pool, SpryTask **tasks) {
-    g_return_val_if_fail(pool && tasks, SPRY_SHUT_DOWN);
-    return admit_list(pool, tasks, false);
-}
-
-SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks) {
-    return admit_list(pool, tasks, true);
-}
-
-bool spry_pool_withdraw(SpryPool *pool, SpryTask *task) {
-    pthread_mutex_lock(&pool->lock);
-    bool removed = spry_queue_remove(&pool->queue, task);
-    pool->admitted -= removed;
-    if (pool->shut_down)
-        pthread_cond_broadcast(&pool->settled);
-    spry_pool_unlock(pool);
-    return removed;
-}
-
-SpryStatus spry_pool_reserve(SpryPool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    SpryStatus status = admit(pool, NULL);
-    pool->reserved += status == SPRY_OK;
-    spry_pool_unlock(pool);
-    return status;
-}
-
-void spry_pool_unreserve(SpryPool *pool, size_t places) {
-    pthread_mutex_lock(&pool->lock);
-    pool->reserved -= places;
-    pool->admitted -= places;
-    pthread_cond_broadcast(&pool->settled);
-    spry_pool_unlock(pool);
-}
-
-static void fill_reserved(SpryPool *pool, SpryTask *tasks, bool must_run) {
-    pthread_mutex_lock(&pool->lock);
-    for (SpryTask *task = tasks, *next; task; task = next) {
-        next = task->next;
-        task->reserved[SPRY_TASK_KIND] = must_run;
-        spry_queue_push(&pool->queue, task);
-        pool->reserved--;
-    }
-    spry_pool_unlock(pool);
-}
-
-void spry_pool_submit_reserved(SpryPool *pool, SpryTask *tasks) {
-    fill_reserved(pool, tasks, true);
-}
-
-void spry_pool_submit_reserved_returnable(SpryPool *pool, SpryTask *tasks) {
-    fill_reserved(pool, tasks, false);
-}
-
 /* With the lock held. */
-static SpryTask *take_back(SpryPool *pool) {
-    size_t length = pool->queue.length;
-    SpryTask *tasks = spry_queue_take_droppable(&pool->queue);
-    pool->admitted -= length - pool->queue.length;
-    return tasks;
+static void start_core_threads(SpryPool *pool, size_t at_most) {
+    while (at_most && pool->threads < pool->settings.core_threads && spry_worker_start(pool, NULL))
+        at_most--;
 }
 
-static SpryTask *shut_down(SpryPool *pool, bool now) {
+bool spry_pool_prestart(SpryPool *pool, GError **error) {
+    g_return_val_if_fail(pool, false);
+    pthread_mutex_lock(&pool->lock);
+    if (!pool->shut_down)
+        start_core_threads(pool, SIZE_MAX);
+    GError *failure = g_steal_pointer(&pool->start_failure);
+    spry_pool_unlock(pool);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+bool spry_pool_resize(SpryPool *pool, uint32_t core_threads, uint32_t max_threads, uint32_t max_queued,
+                      GError **error) {
+    g_return_val_if_fail(pool, false);
+    pthread_mutex_lock(&pool->lock);
+    SpryPoolOptions before = pool->settings;
+    bool valid = spry_pool_resettle(&pool->settings, core_threads, max_threads, max_queued, error);
+    if (pool->settings.core_threads < before.core_threads || pool->settings.max_threads < before.max_threads)
+        spry_workers_wake_all(pool);
+    if (valid)
+        start_core_threads(pool, pool->queue.length);
+    spry_pool_unlock(pool);
+    return valid;
+}
+
+void spry_pool_stats(SpryPool *pool, SpryPoolStats *stats) {
+    g_return_if_fail(pool && stats && stats->size >= sizeof stats->size);
+    pthread_mutex_lock(&pool->lock);
+    size_t taken = pool->admitted - pool->reserved;
+    SpryPoolStats now = {
+        .size = stats->size,
+        .core_threads = pool->settings.core_threads,
+        .max_threads = pool->settings.max_threads,
+        .max_queued = pool->settings.max_queued,
+        .threads = pool->threads,
+        .largest_threads = pool->largest_threads,
+        .active = (uint32_t)(taken - pool->queue.length),
+        .queued = pool->queue.length,
+        .reserved = pool->reserved,
+        .submitted = pool->submitted,
+        .completed = pool->run_time.count,
+        .removed = pool->removed,
+        .rejected = pool->rejected,
+        .queue_wait = pool->queue_wait,
+        .run_time = pool->run_time,
+    };
+    pthread_mutex_unlock(&pool->lock);
+    memcpy(stats, &now, MIN(now.size, sizeof now));
+}
+
+SpryTask *spry_pool_close(SpryPool *pool, bool take_back) {
     pthread_mutex_lock(&pool->lock);
     pool->shut_down = true;
-    SpryTask *returned = now ? take_back(pool) : NULL;
+    size_t length = pool->queue.length;
+    SpryTask *tasks = take_back ? spry_queue_take_droppable(&pool->queue) : NULL;
+    pool->admitted -= length - pool->queue.length;
+    pool->removed += length - pool->queue.length;
     pthread_cond_broadcast(&pool->settled);
     spry_pool_unlock(pool);
-    return returned;
+    return tasks;
 }
 
 void spry_pool_shutdown(SpryPool *pool) {
     g_return_if_fail(pool);
-    shut_down(pool, false);
+    spry_pool_close(pool, false);
 }
 
 SpryTask *spry_pool_shutdown_now(SpryPool *pool) {
     g_return_val_if_fail(pool, NULL);
-    return shut_down(pool, true);
+    return spry_futures_abandon(spry_pool_close(pool, true));
 }
 
 bool spry_pool_wait(SpryPool *pool, uint32_t timeout_ms) {

@@ -10,7 +10,7 @@ SpryPool *spry_pool_ref(SpryPool *pool);
 /* Never waits. The reference that spry_pool_new returned may be dropped this way too, after a shutdown. */
 void spry_pool_unref(SpryPool *pool);
 
-/* As spry_pool_submit_batch, but a task that is admitted always runs. */
+/* As spry_pool_submit_batch, but the rejection policy is not applied, and a task that is admitted always runs. */
 SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks);
 
 /* Takes `task` out of the queue and frees its place. It is the caller's again, and gets neither `run` nor `finish`.
@@ -26,5 +26,8 @@ void spry_pool_submit_reserved(SpryPool *pool, SpryTask *tasks);
 void spry_pool_submit_reserved_returnable(SpryPool *pool, SpryTask *tasks);
 /* Gives back reserved places that no task will fill. */
 void spry_pool_unreserve(SpryPool *pool, size_t places);
+
+/* Shuts down. With `take_back`, returns what spry_pool_shutdown_now does, and the futures too. */
+SpryTask *spry_pool_close(SpryPool *pool, bool take_back);
 
 #endif

@@ -47,4 +47,9 @@ static inline SpryTime spry_task_ended(const SpryTask *task) {
     return (SpryTime)task->reserved[SPRY_TASK_ENDED];
 }
 
+/* When a scheduler was to run it. */
+static inline SpryTime spry_task_due(const SpryTask *task) {
+    return (SpryTime)task->reserved[SPRY_TASK_DUE];
+}
+
 #endif

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <string.h>
 
 /* How often a waiter tries again for a thread that the system refused. */
 #define START_RETRY (100 * SPRY_MS)
@@ -26,6 +27,7 @@ typedef struct {
     sem_t bell;       /* Rung once for each time that `woken` is set. */
     bool woken;       /* Under the lock: another thread took this one off `parked`. */
     bool resting;     /* It parked, and has not looked at `woken` since. */
+    bool has_left;    /* It no longer counts among the pool's `threads`. */
     uint32_t idle_ms; /* How long it rests before it asks whether to retire. */
     unsigned asides;  /* How deeply it has stepped aside. */
 } Worker;
@@ -42,11 +44,23 @@ static bool needs_stand_in(const SpryPool *pool) {
     return pool->threads == pool->aside && spry_pool_has_backlog(pool);
 }
 
+/* The caller must ring the worker's bell. */
+static Worker *unpark(SpryPool *pool) {
+    Worker *worker = g_queue_pop_head_link(&pool->parked)->data;
+    worker->woken = true;
+    pool->waking++;
+    return worker;
+}
+
+void spry_workers_wake_all(SpryPool *pool) {
+    while (pool->parked.head)
+        sem_post(&unpark(pool)->bell);
+}
+
 void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
     if (!pool->waking && pool->parked.head && (pool->queue.length || has_run_dry(pool))) {
-        next = g_queue_pop_head_link(&pool->parked)->data;
-        next->woken = pool->waking = true;
+        next = unpark(pool);
     } else if (G_UNLIKELY(needs_stand_in(pool))) {
         spry_worker_start(pool, NULL);
     }
@@ -76,7 +90,7 @@ static bool hear_bell(Worker *self, uint32_t timeout_ms) {
     return true;
 }
 
-/* With the lock held, as for the next five. */
+/* With the lock held, as for the next six. */
 static void stop_resting(Worker *self, bool heard_bell) {
     if (!self->resting)
         return;
@@ -85,12 +99,13 @@ static void stop_resting(Worker *self, bool heard_bell) {
         g_queue_unlink(&self->pool->parked, &self->link);
         return;
     }
-    self->woken = self->pool->waking = false;
+    self->woken = false;
+    self->pool->waking--;
     if (!heard_bell) /* The waker has unlocked and is about to ring; the bell must outlive that. */
         hear_bell(self, SPRY_UNLIMITED);
 }
 
-/* There is a thread too many when one that had a stand-in comes back. */
+/* There is a thread too many when the pool shrinks, or when one that had a stand-in comes back. */
 static bool must_leave(const SpryPool *pool) {
     return has_run_dry(pool) || pool->threads - pool->aside > pool->settings.max_threads;
 }
@@ -102,8 +117,14 @@ static bool may_retire(const SpryPool *pool) {
     return !pool->reserved || (!is_last && pool->admitted <= spry_pool_places(pool, pool->threads - 1));
 }
 
-static void take_task_or_park(Worker *self) {
+/* Leaves the pool, takes a task or parks. */
+static void choose_next(Worker *self, bool idled_enough) {
     SpryPool *pool = self->pool;
+    if (must_leave(pool) || (idled_enough && may_retire(pool))) {
+        self->has_left = true;
+        pool->threads--;
+        return;
+    }
     self->task = spry_queue_pop(&pool->queue);
     if (self->task)
         return;
@@ -117,50 +138,58 @@ static void step_aside(Worker *self) {
     stop_resting(self, false);
     if (self->task)
         spry_queue_put_back(&self->pool->queue, g_steal_pointer(&self->task));
-    self->pool->aside += self->asides++ == 0;
+    if (self->asides++ == 0) {
+        self->pool->living_aside++;
+        self->pool->aside += !self->has_left;
+    }
     pthread_cond_broadcast(&self->pool->settled);
 }
 
 static void step_back(Worker *self) {
-    self->pool->aside -= --self->asides == 0;
+    if (--self->asides == 0) {
+        self->pool->living_aside--;
+        self->pool->aside -= !self->has_left;
+    }
 }
 
-static void run_task(Worker *self) {
+/* Takes the time, and returns it: with no `finish` between them, one task's end serves as the next one's start. */
+static SpryTime run_task(Worker *self, SpryTime now) {
     SpryPool *pool = self->pool;
     SpryTask *task = g_steal_pointer(&self->task);
     void (*finish)(SpryTask *, bool) = task->finish;
-    task->reserved[SPRY_TASK_STARTED] = (uint64_t)spry_now();
+    bool keeps_place = spry_task_kind(task) == SPRY_TASK_PERIODIC;
+    SpryTime submitted = spry_task_submitted(task), started = MAX(now, submitted);
+    task->reserved[SPRY_TASK_STARTED] = (uint64_t)started;
     task->run(task);
-    if (finish)
-        task->reserved[SPRY_TASK_ENDED] = (uint64_t)spry_now();
+    SpryTime ended = spry_now();
 
     pthread_mutex_lock(&pool->lock);
-    pool->admitted--;
-    if (!must_leave(pool))
-        take_task_or_park(self);
+    spry_histogram_record(&pool->queue_wait, started - submitted);
+    spry_histogram_record(&pool->run_time, ended - started);
+    if (keeps_place)
+        pool->reserved++;
+    else
+        pool->admitted--;
+    choose_next(self, pool->settings.keep_alive_ms == 0);
     spry_pool_unlock(pool);
-    if (finish)
-        finish(task, true);
+    if (!finish)
+        return ended;
+    task->reserved[SPRY_TASK_ENDED] = (uint64_t)ended;
+    finish(task, true);
+    return self->task ? spry_now() : ended;
 }
 
-/* Rests if the worker has parked, then looks at the queue once. False if the worker has left the pool. */
-static bool look_for_task(Worker *self) {
+/* Rests if the worker has parked, then looks at the queue once. */
+static void look_for_task(Worker *self) {
     SpryPool *pool = self->pool;
     bool timed_out = self->resting && !hear_bell(self, self->idle_ms);
 
     pthread_mutex_lock(&pool->lock);
     stop_resting(self, !timed_out);
-    bool leaves = must_leave(pool) || (timed_out && may_retire(pool));
-    if (leaves) {
-        pool->threads--;
-        pthread_cond_broadcast(&pool->settled);
-    } else {
-        take_task_or_park(self);
-        if (timed_out)
-            self->idle_ms = MAX(self->idle_ms, RETIRE_RETRY_MS);
-    }
+    choose_next(self, timed_out);
+    if (timed_out)
+        self->idle_ms = MAX(self->idle_ms, RETIRE_RETRY_MS);
     spry_pool_unlock(pool);
-    return !leaves;
 }
 
 static void free_worker(Worker *worker) {
@@ -171,12 +200,35 @@ static void free_worker(Worker *worker) {
 
 static void work(void *data) {
     Worker *self = own_worker = data;
-    do {
-        while (self->task)
-            run_task(self);
-    } while (look_for_task(self));
+    SpryPool *pool = self->pool;
+    if (pool->settings.thread_start)
+        pool->settings.thread_start(pool->settings.data);
+    while (!self->has_left) {
+        if (!self->task)
+            look_for_task(self);
+        for (SpryTime now = self->task ? spry_now() : 0; self->task;)
+            now = run_task(self, now);
+    }
+    if (pool->settings.thread_stop)
+        pool->settings.thread_stop(pool->settings.data);
+
     own_worker = NULL;
+    pthread_mutex_lock(&pool->lock);
+    pool->living--;
+    pthread_cond_broadcast(&pool->settled);
+    pthread_mutex_unlock(&pool->lock);
     free_worker(self);
+}
+
+/* The pattern is no printf format: all but its first "%d" is text. */
+static char *name_thread(const SpryPoolOptions *settings, uint64_t number) {
+    const char *pattern = settings->thread_name;
+    if (!pattern)
+        return g_strdup_printf("%s-%" G_GUINT64_FORMAT, settings->name, number);
+    const char *mark = strstr(pattern, "%d");
+    if (!mark)
+        return g_strdup(pattern);
+    return g_strdup_printf("%.*s%" G_GUINT64_FORMAT "%s", (int)(mark - pattern), pattern, number, mark + 2);
 }
 
 /* Starting under the lock means that nobody ever counts on a thread that then fails to start. */
@@ -187,15 +239,17 @@ bool spry_worker_start(SpryPool *pool, SpryTask *task) {
     *worker = (Worker){ .pool = spry_pool_ref(pool), .task = task, .link.data = worker };
     sem_init(&worker->bell, 0, 0);
 
-    g_autofree char *name = g_strdup_printf("%s-%" G_GUINT64_FORMAT, pool->settings.name, pool->threads_named + 1);
+    g_autofree char *name = name_thread(&pool->settings, pool->threads_named + 1);
     pthread_t thread;
-    if (!spry_thread_start(&thread, name, work, worker, &pool->start_failure)) {
+    if (!spry_thread_start_sized(&thread, name, pool->settings.stack_size, work, worker, &pool->start_failure)) {
         free_worker(worker);
         return false;
     }
     pthread_detach(thread);
     pool->threads++;
+    pool->living++;
     pool->threads_named++;
+    pool->largest_threads = MAX(pool->largest_threads, pool->threads);
     return true;
 }
 
@@ -219,8 +273,8 @@ void spry_worker_leave_shutdown(void) {
 
 /* A waiter does not wait for threads that wait for it, or with it. */
 static bool is_done(const SpryPool *pool, bool from_inside) {
-    uint32_t excused = from_inside ? pool->aside : shutdown_depth ? pool->in_shutdown : 0;
-    return has_run_dry(pool) && pool->threads == excused;
+    uint32_t excused = from_inside ? pool->living_aside : shutdown_depth ? pool->in_shutdown : 0;
+    return has_run_dry(pool) && pool->living == excused;
 }
 
 bool spry_workers_wait(SpryPool *pool, SpryTime deadline) {

@@ -1,11 +1,11 @@
-/* A pool's state, and the threads that serve it. pool.c decides what is admitted; worker.c sees that it runs.
+/* A pool's state, and the threads that serve it. admission.c decides what is admitted; worker.c sees that it runs.
  *
  * Whoever changes the state leaves through spry_pool_unlock, which keeps the invariant: while a task is queued and a
  * worker is parked, one worker is on its way to the queue. No code of the user's runs under the lock. */
 #ifndef SPRY_POOL_WORKER_H
 #define SPRY_POOL_WORKER_H
 
-#include "base/clock.h"
+#include "base/histogram.h"
 #include "pool/queue.h"
 
 #include <stdatomic.h>
@@ -13,21 +13,27 @@
 struct SpryPool {
     pthread_mutex_t lock;
     SpryTaskQueue queue;
-    GQueue parked; /* Of idle workers. The head parked last, and has the warmest stack. */
-    bool waking;   /* A worker has been woken and has not looked at the queue yet. */
+    GQueue parked;   /* Of idle workers. The head parked last, and has the warmest stack. */
+    uint32_t waking; /* Workers that have been woken and have not looked at the queue yet. */
     bool shut_down;
     size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
     size_t reserved;
+    uint64_t submitted, removed, rejected;
 
-    uint32_t threads;
-    uint32_t aside;         /* Threads that wait for the pool itself or are in the shutdown, and so take no task. */
-    uint32_t in_shutdown;   /* Those of them that are in the shutdown. */
+    uint32_t threads;      /* Those that serve the queue. */
+    uint32_t aside;        /* Those of them that wait for the pool itself or are in the shutdown, and take no task. */
+    uint32_t living;       /* With those that have left, but are still in a `finish` or in the stop hook. */
+    uint32_t living_aside; /* As `aside`, of the living. */
+    uint32_t in_shutdown;  /* Those of them that are in the shutdown. */
+    uint32_t largest_threads;
     uint64_t threads_named; /* The number of the latest. */
     GError *start_failure;  /* Why a thread did not start since the lock was taken. */
     pthread_cond_t settled; /* Broadcast when the work may be done. */
 
-    SpryPoolOptions settings; /* Owns its name. */
+    SpryPoolOptions settings; /* Owns its names. Only the three sizes change. */
     atomic_uint references;   /* Each worker holds one. */
+    GList registered;         /* Under the registry's lock. */
+    SpryHistogram queue_wait, run_time;
 };
 
 /* Whether a task is queued or is still to come. */
@@ -44,6 +50,9 @@ static inline uint64_t spry_pool_places(const SpryPool *pool, uint32_t threads) 
 
 /* With the lock held. Starts a thread that begins with `task`, which may be NULL. False if the system refuses. */
 bool spry_worker_start(SpryPool *pool, SpryTask *task);
+
+/* With the lock held. Has each idle worker ask again whether it is needed. */
+void spry_workers_wake_all(SpryPool *pool);
 
 /* Unlocks, then wakes a worker if one is needed. It touches the pool no more once it has unlocked. */
 void spry_pool_unlock(SpryPool *pool);

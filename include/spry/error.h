@@ -28,6 +28,7 @@ typedef enum {
     SPRY_ERROR_APPLICATION,   /* The server answered with any other TApplicationException. */
     SPRY_ERROR_WOULD_BLOCK,   /* A blocking call was made on an IO thread. */
     SPRY_ERROR_ABANDONED,     /* A shutdown gave up on unfinished work. */
+    SPRY_ERROR_CANCELLED,     /* A future was cancelled, or its work gave up. */
 } SpryErrorCode;
 
 /* The `type` field of Thrift's TApplicationException. A peer may send numbers that are not listed. */

@@ -1,5 +1,6 @@
 /* Runs tasks after a delay, on a small pool of its own. A task that waits for its time holds no thread, and changes of
- * the wall clock do not move it. Every function is safe on any thread. */
+ * the wall clock do not move it. Every function is safe on any thread. For work that repeats or can be cancelled,
+ * see <spry/future.h>. */
 #ifndef SPRY_SCHEDULER_H
 #define SPRY_SCHEDULER_H
 
@@ -21,13 +22,18 @@ typedef struct {
 SPRY_API SpryScheduler *spry_scheduler_new(const SprySchedulerOptions *options, GError **error);
 
 /* Runs `task` once, no sooner than `delay_ms` from now. Tasks start in the order they fall due. Never blocks. Borrows
- * `task` until it has finished. A refused task stays the caller's, untouched. */
+ * `task` until it has finished. A refused task stays the caller's. */
 SPRY_API SpryStatus spry_scheduler_after(SpryScheduler *scheduler, SpryTask *task, uint32_t delay_ms);
 
-/* Refuses new tasks. The others still run, each at its time. */
+/* As spry_pool_stats. Tasks that are not due yet are `reserved`, and each run of repeated work is one task. */
+SPRY_API void spry_scheduler_stats(SpryScheduler *scheduler, SpryPoolStats *stats);
+
+/* Refuses new tasks, and ends repeated work once a run that is due has been made. The other tasks still run, each at
+ * its time. */
 SPRY_API void spry_scheduler_shutdown(SpryScheduler *scheduler);
 
-/* Refuses new tasks, and hands back the list of those that have not started, in the order they fall due. */
+/* Refuses new tasks, and hands back the list of those that have not started, in the order they fall due. Waiting
+ * futures fail instead. */
 SPRY_API SpryTask *spry_scheduler_shutdown_now(SpryScheduler *scheduler);
 
 /* As spry_pool_wait. */

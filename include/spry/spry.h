@@ -5,6 +5,8 @@
 #include <spry/call.h>
 #include <spry/client.h>
 #include <spry/error.h>
+#include <spry/future.h>
+#include <spry/histogram.h>
 #include <spry/loops.h>
 #include <spry/pool.h>
 #include <spry/scheduler.h>

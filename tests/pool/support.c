@@ -30,6 +30,26 @@ SpryTask *quick(Held *task) {
     return &task->task;
 }
 
+void release_all(Held *tasks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        latch_open(&tasks[i].release);
+    for (size_t i = 0; i < count; i++)
+        latch_wait(&tasks[i].finished);
+}
+
+SpryTask *held_batch(Held *tasks, size_t count) {
+    SpryTask *batch = NULL;
+    for (size_t i = count; i-- > 0; batch = &tasks[i].task)
+        held(&tasks[i])->next = batch;
+    return batch;
+}
+
+SpryPoolStats stats_of(SpryPool *pool) {
+    SpryPoolStats stats = SPRY_POOL_STATS;
+    spry_pool_stats(pool, &stats);
+    return stats;
+}
+
 SpryPool *new_pool(const SpryPoolOptions *options) {
     g_autoptr(GError) error = NULL;
     SpryPool *pool = spry_pool_new(options, &error);

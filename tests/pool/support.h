@@ -17,6 +17,12 @@ typedef struct {
 SpryTask *held(Held *task);
 /* The same, released in advance. */
 SpryTask *quick(Held *task);
+/* A list of held tasks. */
+SpryTask *held_batch(Held *tasks, size_t count);
+/* Returns once they have finished. */
+void release_all(Held *tasks, size_t count);
+
+SpryPoolStats stats_of(SpryPool *pool);
 
 /* Fails the test if the options are refused. */
 #define NEW_POOL(...) new_pool(&SPRY_POOL_OPTIONS(__VA_ARGS__))

@@ -4,38 +4,16 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "pool/pool.h"
-#include "pool/worker.h"
-
-static uint32_t thread_count(SpryPool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    uint32_t threads = pool->threads;
-    pthread_mutex_unlock(&pool->lock);
-    return threads;
-}
-
-static void release_all(Held *tasks, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        latch_open(&tasks[i].release);
-    for (size_t i = 0; i < count; i++)
-        latch_wait(&tasks[i].finished);
-}
-
-static SpryTask *held_batch(Held *tasks, size_t count) {
-    SpryTask *batch = NULL;
-    for (size_t i = count; i-- > 0; batch = &tasks[i].task)
-        held(&tasks[i])->next = batch;
-    return batch;
-}
 
 START_TEST(order_is_core_then_queue_then_maximum_then_refusal) {
     Held tasks[5], extra;
     g_autoptr(SpryPool) pool = NEW_POOL(.name = "p", .core_threads = 2, .max_threads = 3, .max_queued = 2);
-    ck_assert_uint_eq(thread_count(pool), 0);
+    ck_assert_uint_eq(stats_of(pool).threads, 0);
 
     const uint32_t threads_after[] = { 1, 2, 2, 2, 3 };
     for (size_t i = 0; i < 5; i++) {
         assert_submitted(pool, held(&tasks[i]));
-        ck_assert_uint_eq(thread_count(pool), threads_after[i]);
+        ck_assert_uint_eq(stats_of(pool).threads, threads_after[i]);
     }
     ck_assert_int_eq(spry_pool_submit(pool, held(&extra)), SPRY_OVERLOADED);
 
@@ -148,7 +126,7 @@ START_TEST(threads_above_the_core_retire_and_the_pool_grows_again) {
     latch_wait_for(&thread_ends, 3 - core);
     ck_assert_int_ge(spry_now() - idle_from, 20 * SPRY_MS);
     ck_assert(!spry_pool_wait(pool, 50));
-    ck_assert_uint_eq(thread_count(pool), core);
+    ck_assert_uint_eq(stats_of(pool).threads, core);
 
     for (size_t i = 0; i < 3; i++)
         assert_submitted(pool, held(&again[i]));
@@ -169,7 +147,7 @@ START_TEST(a_refused_thread_costs_no_task_and_no_place) {
     refuse_threads(true);
     assert_submitted(pool, held(&tasks[1]));
     ck_assert_int_eq(spry_pool_submit(pool, &extra.task), SPRY_OVERLOADED);
-    ck_assert_uint_eq(thread_count(pool), 1);
+    ck_assert_uint_eq(stats_of(pool).threads, 1);
 
     refuse_threads(false);
     assert_submitted(pool, held(&tasks[2]));
@@ -252,7 +230,7 @@ START_TEST(the_default_is_a_thread_a_core_and_a_queue_of_1000) {
     SpryTask *batch = held_batch(tasks, places + 1);
     ck_assert_int_eq(spry_pool_submit_batch(pool, &batch), SPRY_OVERLOADED);
     ck_assert_ptr_eq(batch, &tasks[places].task);
-    ck_assert_uint_eq(thread_count(pool), spry_core_count());
+    ck_assert_uint_eq(stats_of(pool).threads, spry_core_count());
     release_all(tasks, places);
 }
 END_TEST

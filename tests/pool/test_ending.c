@@ -156,7 +156,7 @@ enum {
 
 typedef struct {
     SpryTask task;
-    unsigned runs, finishes, returns, refusals; /* Plain, so that ThreadSanitizer checks the hand-overs. */
+    unsigned runs, finishes, drops, returns, refusals; /* Plain, so that ThreadSanitizer checks the hand-overs. */
 } Counted;
 
 typedef struct {
@@ -173,19 +173,25 @@ static void count_run(SpryTask *task) {
 
 static void count_finish(SpryTask *task, bool ran) {
     ((Counted *)task)->finishes += ran;
+    ((Counted *)task)->drops += !ran;
 }
 
 static void *submit_all(void *data) {
     Submitter *self = data;
     for (uint32_t i = 0; i < TASKS_EACH; i++) {
         SpryTask *task = &self->tasks[i].task;
-        self->tasks[i] = (Counted){ .task = { .run = count_run, .finish = count_finish } };
+        self->tasks[i] =
+            (Counted){ .task = { .run = count_run, .finish = count_finish, .priority = (int32_t)(i % 5) } };
         SpryStatus status = !self->pool ? spry_scheduler_after(self->scheduler, task, i % 2)
                             : i % 2     ? spry_pool_submit(self->pool, task)
                                         : spry_pool_submit_batch(self->pool, &task);
         if (status != SPRY_OK)
             self->tasks[i].refusals++;
         latch_open(self->progress);
+        if (self->pool && i % 7 == 0 && spry_pool_withdraw(self->pool, &self->tasks[i].task))
+            self->tasks[i].returns++;
+        if (self->pool && i % 64 == 63)
+            spry_pool_resize(self->pool, 1, 1 + i % 5, 0, NULL);
         if (i % 8 == 0)
             g_thread_yield();
     }
@@ -212,12 +218,13 @@ static void race_with_shutdown(SpryPool *pool, SpryScheduler *scheduler, GRand *
         ((Counted *)returned)->returns++;
     ck_assert(pool ? spry_pool_wait(pool, SPRY_UNLIMITED) : spry_scheduler_wait(scheduler, SPRY_UNLIMITED));
 
-    for (Submitter *each = submitters; each < submitters + SUBMITTERS; each++) {
+    for (Submitter *each = submitters; each < submitters + SUBMITTERS; each++)
         pthread_join(each->thread, NULL);
+    for (Submitter *each = submitters; each < submitters + SUBMITTERS; each++) {
         for (const Counted *task = each->tasks; task < each->tasks + TASKS_EACH; task++)
-            if (task->runs + task->returns + task->refusals != 1 || task->finishes != task->runs)
-                ck_abort_msg("a task had %u runs, %u finishes, %u returns and %u refusals", task->runs, task->finishes,
-                             task->returns, task->refusals);
+            if (task->runs + task->drops + task->returns + task->refusals != 1 || task->finishes != task->runs)
+                ck_abort_msg("a task had %u runs, %u finishes, %u drops, %u returns and %u refusals", task->runs,
+                             task->finishes, task->drops, task->returns, task->refusals);
     }
 }
 
@@ -226,10 +233,17 @@ START_TEST(in_a_race_with_shutdown_a_task_has_one_fate) {
     static const uint32_t keep_alives[] = { SPRY_NONE, 1, SPRY_UNLIMITED };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < ROUNDS; round++) {
+        SpryRejection rejection = (SpryRejection)(round % 4);
+        if (rejection == SPRY_REJECT_DISCARD_OLDEST && queues[round / 3 % 3] == SPRY_NONE)
+            rejection = SPRY_REJECT_ABORT;
         g_autoptr(SpryPool) pool =
             NEW_POOL(.core_threads = cores[round % 3], .max_threads = 4, .max_queued = queues[round / 3 % 3],
-                     .keep_alive_ms = keep_alives[round / 9 % 3]);
+                     .keep_alive_ms = keep_alives[round / 9 % 3], .rejection = rejection,
+                     .order = (SpryQueueOrder)(round / 4 % 2));
         race_with_shutdown(pool, NULL, random);
+        SpryPoolStats stats = stats_of(pool);
+        ck_assert_uint_eq(stats.submitted, stats.completed + stats.removed);
+        ck_assert_uint_eq(stats.threads + stats.active + stats.queued, 0);
     }
 }
 END_TEST

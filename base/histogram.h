@@ -1,0 +1,38 @@
+/* Fills histograms. One thread at a time records in each, and any thread may merge it meanwhile: every access is a
+ * relaxed atomic one, which costs no more than a plain one. */
+#ifndef SPRY_BASE_HISTOGRAM_H
+#define SPRY_BASE_HISTOGRAM_H
+
+#include "base/clock.h"
+
+#include <spry/histogram.h>
+
+enum {
+    SPRY_HISTOGRAM_FIRST_BITS = 8, /* The first bound is 2 to this power. */
+    SPRY_HISTOGRAM_STEP_BITS = 2,
+    SPRY_HISTOGRAM_STEPS = 1 << SPRY_HISTOGRAM_STEP_BITS, /* Buckets for each doubling. */
+};
+
+static inline size_t spry_histogram_bucket(uint64_t ns) {
+    if (ns <= 1 << SPRY_HISTOGRAM_FIRST_BITS)
+        return 0;
+    size_t top_bit = 63 - (size_t)__builtin_clzll(ns - 1);
+    size_t step = ((ns - 1) >> (top_bit - SPRY_HISTOGRAM_STEP_BITS)) % SPRY_HISTOGRAM_STEPS;
+    size_t bucket = (top_bit - SPRY_HISTOGRAM_FIRST_BITS) * SPRY_HISTOGRAM_STEPS + step + 1;
+    return MIN(bucket, SPRY_HISTOGRAM_BUCKETS - 1);
+}
+
+/* A negative time counts as zero. */
+static inline void spry_histogram_record(SpryHistogram *histogram, SpryTime time) {
+    uint64_t ns = (uint64_t)MAX(time, 0), *bucket = &histogram->buckets[spry_histogram_bucket(ns)];
+    double sum = histogram->sum_ns + (double)ns;
+    __atomic_store(&histogram->sum_ns, &sum, __ATOMIC_RELAXED);
+    __atomic_store_n(&histogram->max_ns, MAX(histogram->max_ns, ns), __ATOMIC_RELAXED);
+    __atomic_store_n(&histogram->count, histogram->count + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(bucket, *bucket + 1, __ATOMIC_RELAXED);
+}
+
+/* Adds `from` to `into`, which is the caller's alone. The count grows by exactly what the buckets do. */
+void spry_histogram_merge(SpryHistogram *into, const SpryHistogram *from);
+
+#endif
