@@ -6,7 +6,7 @@ set(SPRY_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has Apache's thri
 spry_sources(sources tests/support)
 add_library(test-support STATIC ${sources})
 target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(test-support PUBLIC spry PkgConfig::CHECK PkgConfig::LIBEVENT)
+target_link_libraries(test-support PUBLIC spry PkgConfig::CHECK spry::needs-private)
 
 # Registers a command as the test NAME. G_SLICE lets the sanitizers see GLib's allocations.
 function(spry_add_test NAME)
