@@ -39,12 +39,14 @@ typedef struct {
     bool strict;          /* Refuses a container of the wrong items, and a repeat of a field that is held by pointer. */
     uint32_t max_entries; /* If strict: of a map or a set. */
     uint8_t field_bool;   /* The compact protocol's: a value that came in its field's header. */
+    bool first_field;     /* The JSON protocol's: a struct has just been opened. */
     SpryFault fault;
 } SpryReader;
 
 typedef struct {
     SpryBuffer *buffer;
     unsigned depth;
+    bool in_message; /* The JSON protocol's: a header has been written, so the value ends a message. */
     SpryFault fault;
 } SpryWriter;
 
@@ -62,9 +64,11 @@ typedef struct {
     bool (*write)(SpryWriter *out, const SpryType *type, const void *value);
 } SpryCodec;
 
-extern const SpryCodec spry_binary_codec, spry_compact_codec;
+extern const SpryCodec spry_binary_codec, spry_compact_codec, spry_json_codec;
 
 static inline const SpryCodec *spry_codec(SpryProtocol protocol) {
+    if (protocol == SPRY_PROTOCOL_JSON)
+        return &spry_json_codec;
     return protocol == SPRY_PROTOCOL_COMPACT ? &spry_compact_codec : &spry_binary_codec;
 }
 

@@ -8,6 +8,16 @@
  *
  * Nothing is allocated before the input has been seen to be long enough for it and the budget to allow it. */
 
+/* A protocol that defines SPRY_TEXT_PROTOCOL brings its own of these too. */
+#ifndef SPRY_TEXT_PROTOCOL
+#define read_i8(in, value) spry_read_raw(in, value, sizeof(int8_t))
+#define read_uuid(in, value) spry_read_raw(in, value, sizeof(SpryUuid))
+#define read_struct(in) true     /* What precedes the first field. */
+#define read_mark(in, mark) true /* A container's punctuation. */
+#define decode_bytes(in, kind, span)                                                                                   \
+    ((kind) == SPRY_KIND_STRING || (in)->copy_binary ? decode_copy(in, span) : read_bytes(in, span))
+#endif
+
 static bool skip_value(SpryReader *in, SpryWireType wire_type);
 static bool decode_struct(SpryReader *in, const SpryType *type, void *value);
 static bool decode_list(SpryReader *in, const SpryType *type, SprySpan *list);
@@ -35,8 +45,15 @@ SPRY_INLINE bool open_container(SpryReader *in, bool is_map, SpryShape *shape) {
     return spry_check_size(in, shape->count, item_size + value_size);
 }
 
+/* Reads what precedes an item or an entry. */
+#define next_item(in, is_map, index) (((is_map) && (index) == 0) || read_mark(in, ','))
+
+SPRY_INLINE bool close_container(SpryReader *in, bool is_map) {
+    return (!is_map || read_mark(in, '}')) && read_mark(in, ']') && ascend(in);
+}
+
 static bool skip_struct(SpryReader *in) {
-    if (!descend(in))
+    if (!descend(in) || !read_struct(in))
         return false;
     int16_t id = 0;
     SpryWireType wire_type;
@@ -54,9 +71,10 @@ static bool skip_container(SpryReader *in, bool is_map) {
     if (!open_container(in, is_map, &shape))
         return false;
     for (uint32_t i = 0; i < shape.count; i++)
-        if (!skip_value(in, shape.item) || (is_map && !skip_value(in, shape.value)))
+        if (!next_item(in, is_map, i) || !skip_value(in, shape.item)
+            || (is_map && !(read_mark(in, ':') && skip_value(in, shape.value))))
             return false;
-    return ascend(in);
+    return close_container(in, is_map);
 }
 
 static bool skip_value(SpryReader *in, SpryWireType wire_type) {
@@ -64,7 +82,7 @@ static bool skip_value(SpryReader *in, SpryWireType wire_type) {
     case SPRY_WIRE_BOOL:
         return read_bool(in, &(bool){ 0 });
     case SPRY_WIRE_I8:
-        return spry_read_raw(in, &(int8_t){ 0 }, sizeof(int8_t));
+        return read_i8(in, &(int8_t){ 0 });
     case SPRY_WIRE_I16:
         return read_i16(in, &(int16_t){ 0 });
     case SPRY_WIRE_I32:
@@ -76,7 +94,7 @@ static bool skip_value(SpryReader *in, SpryWireType wire_type) {
     case SPRY_WIRE_BYTES:
         return read_bytes(in, &(SprySpan){ 0 });
     case SPRY_WIRE_UUID:
-        return spry_read_raw(in, &(SpryUuid){ 0 }, sizeof(SpryUuid));
+        return read_uuid(in, &(SpryUuid){ 0 });
     case SPRY_WIRE_STRUCT:
         return skip_struct(in);
     case SPRY_WIRE_LIST:
@@ -121,7 +139,7 @@ SPRY_INLINE bool decode_value(SpryReader *in, SpryKind kind, const SpryType *typ
     case SPRY_KIND_BOOL:
         return read_bool(in, value);
     case SPRY_KIND_I8:
-        return spry_read_raw(in, value, sizeof(int8_t));
+        return read_i8(in, value);
     case SPRY_KIND_I16:
         return read_i16(in, value);
     case SPRY_KIND_I32:
@@ -133,9 +151,9 @@ SPRY_INLINE bool decode_value(SpryReader *in, SpryKind kind, const SpryType *typ
         return read_double(in, value);
     case SPRY_KIND_STRING:
     case SPRY_KIND_BINARY:
-        return kind == SPRY_KIND_STRING || in->copy_binary ? decode_copy(in, value) : read_bytes(in, value);
+        return decode_bytes(in, kind, value);
     case SPRY_KIND_UUID:
-        return spry_read_raw(in, value, sizeof(SpryUuid));
+        return read_uuid(in, value);
     case SPRY_KIND_STRUCT:
     case SPRY_KIND_UNION:
         return decode_struct(in, type, value);
@@ -167,7 +185,7 @@ SPRY_INLINE bool begin_contents(SpryReader *in, const SpryType *type, bool is_ma
 
 SPRY_INLINE bool decode_items(SpryReader *in, SpryKind kind, const SpryType *type, uint8_t *items, size_t count) {
     for (size_t size = type->size; count; count--, items += size)
-        if (!decode_value(in, kind, type, items))
+        if (!read_mark(in, ',') || !decode_value(in, kind, type, items))
             return false;
     return true;
 }
@@ -191,7 +209,7 @@ static bool decode_list(SpryReader *in, const SpryType *type, SprySpan *list) {
     if (!decoded)
         return false;
     *list = (SprySpan){ items, count };
-    return ascend(in);
+    return close_container(in, false);
 }
 
 static bool decode_map(SpryReader *in, const SpryType *type, SprySpan *map) {
@@ -201,12 +219,12 @@ static bool decode_map(SpryReader *in, const SpryType *type, SprySpan *map) {
         return false;
     for (size_t i = 0; i < count; i++) {
         uint8_t *entry = entries + i * type->entry_size;
-        if (!decode_value(in, type->item->kind, type->item, entry)
+        if (!next_item(in, true, i) || !decode_value(in, type->item->kind, type->item, entry) || !read_mark(in, ':')
             || !decode_value(in, type->value->kind, type->value, entry + type->value_offset))
             return false;
     }
     *map = (SprySpan){ entries, count };
-    return ascend(in);
+    return close_container(in, true);
 }
 
 /* Decodes a field into `base`, the value of `type`. A container that turns out to hold the wrong type leaves it as it
@@ -240,7 +258,7 @@ static bool check_required(SpryReader *in, const SpryType *type, const uint64_t 
 }
 
 static bool decode_struct(SpryReader *in, const SpryType *type, void *value) {
-    if (!descend(in))
+    if (!descend(in) || !read_struct(in))
         return false;
     spry_value_init(type, value);
 

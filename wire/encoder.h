@@ -8,9 +8,18 @@
  * Every function here takes and returns the write position in the same way, NULL meaning a fault. Whoever calls
  * encode_value has made room for STEP bytes, less a field header. */
 
+/* A protocol that defines SPRY_TEXT_PROTOCOL brings its own of these, and needs no put_size. */
+#ifndef SPRY_TEXT_PROTOCOL
 enum {
     STEP = 32, /* Holds a field header, with any scalar, size or container header after it. */
+    STRUCT_END = SPRY_WIRE_STOP,
 };
+#define put_i8(at, value) spry_put_raw(at, value, sizeof(int8_t))
+#define put_uuid(at, value) spry_put_raw(at, value, sizeof(SpryUuid))
+#define put_struct(at) (at)             /* What precedes the first field. */
+#define encode_mark(out, at, mark) (at) /* Punctuation. Makes its own room, and passes NULL on. */
+#define encode_key encode_item
+#endif
 
 static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const uint8_t *base);
 static uint8_t *encode_list(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *list);
@@ -55,13 +64,15 @@ SPRY_INLINE bool enter(SpryWriter *out) {
     return G_LIKELY(++out->depth <= SPRY_MAX_DEPTH) || spry_fault(&out->fault, SPRY_FAULT_TOO_DEEP);
 }
 
-SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, const SprySpan *span) {
+#ifndef SPRY_TEXT_PROTOCOL
+SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, SpryKind kind G_GNUC_UNUSED, const SprySpan *span) {
     if (!check_span(out, span))
         return NULL;
     SprySpan bytes = *span;
     at = make_room(out, put_size(at, (uint32_t)bytes.len), bytes.len);
     return at ? spry_put_raw(at, bytes.data, bytes.len) : NULL;
 }
+#endif
 
 /* `kind` is that of `type`. Where a caller passes a constant, the switch folds away. */
 SPRY_INLINE uint8_t *encode_value(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type,
@@ -70,7 +81,7 @@ SPRY_INLINE uint8_t *encode_value(SpryWriter *out, uint8_t *at, SpryKind kind, c
     case SPRY_KIND_BOOL:
         return put_bool(at, *(const bool *)value);
     case SPRY_KIND_I8:
-        return spry_put_raw(at, value, sizeof(int8_t));
+        return put_i8(at, value);
     case SPRY_KIND_I16:
         return put_i16(at, *(const int16_t *)value);
     case SPRY_KIND_I32:
@@ -82,9 +93,9 @@ SPRY_INLINE uint8_t *encode_value(SpryWriter *out, uint8_t *at, SpryKind kind, c
         return put_double(at, *(const double *)value);
     case SPRY_KIND_STRING:
     case SPRY_KIND_BINARY:
-        return encode_bytes(out, at, value);
+        return encode_bytes(out, at, kind, value);
     case SPRY_KIND_UUID:
-        return spry_put_raw(at, value, sizeof(SpryUuid));
+        return put_uuid(at, value);
     case SPRY_KIND_STRUCT:
     case SPRY_KIND_UNION:
         return encode_struct(out, at, type, value);
@@ -103,8 +114,11 @@ SPRY_INLINE uint8_t *encode_item(SpryWriter *out, uint8_t *at, SpryKind kind, co
 }
 
 SPRY_INLINE uint8_t *encode_items(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type, SprySpan list) {
-    for (size_t i = 0, size = type->size; at && i < list.len; i++)
-        at = encode_item(out, at, kind, type, list.data + i * size);
+    for (size_t i = 0, size = type->size; at && i < list.len; i++) {
+        at = encode_mark(out, at, ',');
+        if (at)
+            at = encode_item(out, at, kind, type, list.data + i * size);
+    }
     return at;
 }
 
@@ -122,7 +136,7 @@ static uint8_t *encode_list(SpryWriter *out, uint8_t *at, const SpryType *type, 
     else
         at = encode_items(out, at, item->kind, item, *list);
     out->depth--;
-    return at;
+    return encode_mark(out, at, ']');
 }
 
 static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *map) {
@@ -131,12 +145,12 @@ static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, c
     at = put_map(at, (SpryShape){ spry_wire_type(type->item), spry_wire_type(type->value), (uint32_t)map->len });
     for (size_t i = 0; at && i < map->len; i++) {
         const uint8_t *entry = map->data + i * type->entry_size;
-        at = encode_item(out, at, type->item->kind, type->item, entry);
+        at = encode_key(out, at, type->item->kind, type->item, entry);
         if (at)
             at = encode_item(out, at, type->value->kind, type->value, entry + type->value_offset);
     }
     out->depth--;
-    return at;
+    return encode_mark(out, encode_mark(out, at, '}'), ']');
 }
 
 /* The field's value in `base`, or NULL if it is unset. A union with no member is: Java and Go cannot read one. */
@@ -175,12 +189,13 @@ static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type
             return refuse(out, SPRY_FAULT_BAD_TAG);
     }
 
+    at = put_struct(at);
     int16_t previous_id = 0;
     for (uint32_t i = 0; i < count; i++) {
         const SpryField *field = &fields[i];
         const void *value = field_value(field, base);
         if (G_LIKELY(value)) {
-            at = encode_field(out, at, previous_id, field, value);
+            at = encode_mark(out, encode_field(out, at, previous_id, field, value), '}');
             previous_id = field->id;
         } else if (is_union || (field->flags & SPRY_FIELD_REQUIRED)) {
             at = refuse(out, SPRY_FAULT_MISSING_FIELD);
@@ -194,7 +209,7 @@ static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type
     out->depth--;
     at = make_room(out, at, 1);
     if (at)
-        *at++ = SPRY_WIRE_STOP;
+        *at++ = STRUCT_END;
     return at;
 }
 

@@ -23,8 +23,8 @@ SpryBytes copy_bytes(const void *data, size_t len) {
 }
 
 SpryBytes sample(const char *name) {
-    const char *suffix = protocol == SPRY_PROTOCOL_COMPACT ? "compact" : "binary";
-    g_autofree char *path = g_strdup_printf("%s/%s.%s", SAMPLES, name, suffix), *contents = NULL;
+    static const char *const suffixes[] = { "binary", "compact", "json" };
+    g_autofree char *path = g_strdup_printf("%s/%s.%s", SAMPLES, name, suffixes[protocol]), *contents = NULL;
     g_autoptr(GError) error = NULL;
     size_t len;
     assert_ok(g_file_get_contents(path, &contents, &len, &error), error);

@@ -16,6 +16,9 @@ void add_arena_fixture(TCase *tests);
 /* Adds a test that runs once for each protocol, and sets `protocol` from `_i`. */
 #define add_protocol_test(tests, test) tcase_add_loop_test(tests, test, SPRY_PROTOCOL_BINARY, SPRY_PROTOCOL_COMPACT + 1)
 
+/* The same with JSON too, for a test that has no bytes of its own. */
+#define add_codec_test(tests, test) tcase_add_loop_test(tests, test, SPRY_PROTOCOL_BINARY, SPRY_PROTOCOL_JSON + 1)
+
 /* What samples.py wrote under `name`, in `protocol`. */
 SpryBytes sample(const char *name);
 /* Reads pairs of hexadecimal digits, with any spaces between them. */

@@ -1,4 +1,4 @@
-"""Writes the bytes that the codec tests compare with, using Apache's library: NAME.binary and NAME.compact.
+"""Writes the bytes that the codec tests compare with, using Apache's library: NAME.binary, .compact and .json.
 
 A value is its wire type and a function that writes it. Usage: samples.py FOLDER
 """
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.protocol.TCompactProtocol import TCompactProtocol
+from thrift.protocol.TJSONProtocol import TJSONProtocol
 from thrift.Thrift import TApplicationException, TMessageType, TType
 from thrift.transport.TTransport import TFramedTransport, TMemoryBuffer
 
@@ -172,7 +173,7 @@ for depth in [64, 65]:
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for name, (_, write) in SAMPLES.items():
-        for suffix, protocol in [("binary", TBinaryProtocol), ("compact", TCompactProtocol)]:
+        for suffix, protocol in [("binary", TBinaryProtocol), ("compact", TCompactProtocol), ("json", TJSONProtocol)]:
             memory = TMemoryBuffer()
             transport = TFramedTransport(memory) if name.startswith("framed-") else memory
             write(protocol(transport))

@@ -146,12 +146,12 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_arena_fixture(tests);
-    add_protocol_test(tests, truncation_at_any_byte_is_noticed);
+    add_codec_test(tests, truncation_at_any_byte_is_noticed);
     tcase_add_loop_test(tests, bad_sizes_and_types_are_refused_before_any_allocation, 0, G_N_ELEMENTS(malformed));
     tcase_add_loop_test(tests, a_varint_must_fit_its_type, 0, G_N_ELEMENTS(oversized_varints));
-    add_protocol_test(tests, depth_64_is_read_and_65_is_not_even_skipped);
-    add_protocol_test(tests, what_is_too_deep_to_read_is_not_written);
-    add_protocol_test(tests, the_decoded_size_is_limited_to_the_byte);
+    add_codec_test(tests, depth_64_is_read_and_65_is_not_even_skipped);
+    add_codec_test(tests, what_is_too_deep_to_read_is_not_written);
+    add_codec_test(tests, the_decoded_size_is_limited_to_the_byte);
     add_protocol_test(tests, by_default_a_swarm_of_empty_structs_is_too_large);
-    add_protocol_test(tests, a_value_that_cannot_be_encoded_names_its_field);
+    add_codec_test(tests, a_value_that_cannot_be_encoded_names_its_field);
 }

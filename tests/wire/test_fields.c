@@ -122,15 +122,15 @@ END_TEST
 
 void add_tests(TCase *tests) {
     add_arena_fixture(tests);
-    add_protocol_test(tests, order_repeats_unknown_fields_and_wrong_types_do_no_harm);
-    add_protocol_test(tests, a_container_of_the_wrong_items_is_skipped_whole);
-    add_protocol_test(tests, absent_fields_have_their_defaults);
+    add_codec_test(tests, order_repeats_unknown_fields_and_wrong_types_do_no_harm);
+    add_codec_test(tests, a_container_of_the_wrong_items_is_skipped_whole);
+    add_codec_test(tests, absent_fields_have_their_defaults);
     add_protocol_test(tests, a_missing_required_field_is_named);
-    add_protocol_test(tests, required_fields_are_tracked_past_64);
-    add_protocol_test(tests, a_union_holds_the_last_member_that_it_knows);
-    add_protocol_test(tests, a_union_with_an_unknown_member_is_not_passed_on);
+    add_codec_test(tests, required_fields_are_tracked_past_64);
+    add_codec_test(tests, a_union_holds_the_last_member_that_it_knows);
+    add_codec_test(tests, a_union_with_an_unknown_member_is_not_passed_on);
     tcase_add_loop_test(tests, compact_bools_are_read_in_each_form_that_apache_has_written, 0, 2);
-    add_protocol_test(tests, a_decoded_value_outlives_its_bytes);
+    add_codec_test(tests, a_decoded_value_outlives_its_bytes);
     add_protocol_test(tests, a_calls_binaries_point_into_its_message);
     add_protocol_test(tests, bytes_after_a_value_are_an_error_unless_asked_about);
 }

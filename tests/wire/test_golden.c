@@ -114,8 +114,8 @@ void add_tests(TCase *tests) {
     add_arena_fixture(tests);
     add_protocol_test(tests, scalars_at_their_bounds);
     add_protocol_test(tests, containers_of_every_type);
-    add_protocol_test(tests, field_ids_near_far_and_negative);
-    add_protocol_test(tests, optional_fields_are_written_only_when_set);
-    add_protocol_test(tests, a_union_is_a_struct_with_one_field);
+    add_codec_test(tests, field_ids_near_far_and_negative);
+    add_codec_test(tests, optional_fields_are_written_only_when_set);
+    add_codec_test(tests, a_union_is_a_struct_with_one_field);
     add_protocol_test(tests, a_uuid_is_16_bytes_in_network_order);
 }

@@ -2,6 +2,8 @@
 
 #include "wire/type.h"
 
+#include <math.h>
+
 enum {
     DEEPEST = 6, /* Below it, containers are empty and pointers NULL. */
 };
@@ -124,6 +126,8 @@ static void fill(Source from, const SpryType *type, uint8_t *value, int depth) {
         *value = (uint8_t)below(from, 2);
     else
         fill_bytes(from, value, type->size);
+    if (type->kind == SPRY_KIND_DOUBLE && isnan(*(double *)value))
+        *(double *)value = NAN; /* JSON has only the one. */
 }
 
 const void *random_value(const SpryType *type, GRand *random, SpryArena *memory) {
