@@ -5,6 +5,8 @@
 #ifndef SPRY_BASE_BLOCK_H
 #define SPRY_BASE_BLOCK_H
 
+#include "base/private.h"
+
 #include <spry/base.h>
 
 /* Under AddressSanitizer nothing is recycled or rounded up, so that it sees every overrun and late use. */
@@ -28,6 +30,6 @@ struct SpryBlock {
 SpryBlock *spry_block_new(size_t capacity);
 
 /* Frees `block` and those that follow it. Accepts NULL. */
-void spry_block_free(SpryBlock *block);
+SPRY_PRIVATE void spry_block_free(SpryBlock *block);
 
 #endif

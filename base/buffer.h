@@ -17,7 +17,7 @@ typedef struct {
 #define SPRY_BUFFER_IN(array) ((SpryBuffer){ .data = (array), .capacity = sizeof(array) })
 
 /* Moves to a block of at least `capacity` bytes. False if memory has run out, as for the two below. */
-bool spry_buffer_resize(SpryBuffer *buffer, size_t capacity);
+SPRY_PRIVATE bool spry_buffer_resize(SpryBuffer *buffer, size_t capacity);
 
 static inline bool spry_buffer_reserve(SpryBuffer *buffer, size_t more) {
     return G_LIKELY(more <= buffer->capacity - buffer->len)

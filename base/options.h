@@ -2,10 +2,12 @@
 #ifndef SPRY_BASE_OPTIONS_H
 #define SPRY_BASE_OPTIONS_H
 
+#include "base/private.h"
+
 #include <spry/error.h>
 
 /* Copies `given` (NULL: nothing) over `size` zeroed bytes of `copy`. `macro` names the struct's macro in errors. */
-bool spry_options_copy(void *copy, size_t size, const void *given, const char *macro, GError **error);
+SPRY_PRIVATE bool spry_options_copy(void *copy, size_t size, const void *given, const char *macro, GError **error);
 
 /* False with an error that names the option, unless `value` is from `least` to `most`. */
 bool spry_check_range(const char *name, size_t value, size_t least, size_t most, GError **error);

@@ -33,8 +33,8 @@ struct SpryClient {
 };
 
 /* Any thread. */
-void spry_client_ref(SpryClient *client);
-void spry_client_unref(SpryClient *client);
+SPRY_PRIVATE void spry_client_ref(SpryClient *client);
+SPRY_PRIVATE void spry_client_unref(SpryClient *client);
 
 /* Any thread. Hands an admitted request to its client's loop. */
 void spry_client_send(SpryRequest *request);

@@ -77,15 +77,16 @@ static inline bool spry_is_call(SpryMessageType type) {
 
 /* For whoever has the reply: these set the result, and unless the call is oneway a TApplicationException. The second
  * is for the timeouts of `expired`, which the loop or a worker may be first to notice. */
-void spry_call_set_error(SpryCall *call, SpryResult result, const char *format, ...) G_GNUC_PRINTF(3, 4);
+SPRY_PRIVATE void spry_call_set_error(SpryCall *call, SpryResult result, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queue);
 /* The reply is ready. The call may be gone when this returns. */
-void spry_call_end_answer(SpryCall *call);
+SPRY_PRIVATE void spry_call_end_answer(SpryCall *call);
 
 /* For adapters: a reader of the arguments, and the ways to answer. All but the first of those accept a oneway. */
-SpryReader spry_call_reader(SpryCall *call);
-void spry_call_answer(SpryCall *call, const SpryOutcome *outcome);
-void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why); /* Of the handler. */
-void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
+SPRY_PRIVATE SpryReader spry_call_reader(SpryCall *call);
+SPRY_PRIVATE void spry_call_answer(SpryCall *call, const SpryOutcome *outcome);
+SPRY_PRIVATE void spry_call_answer_failure(SpryCall *call, SpryExceptionType type,
+                                           const char *why); /* Of the handler. */
+SPRY_PRIVATE void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
 
 #endif

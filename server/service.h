@@ -2,6 +2,8 @@
 #ifndef SPRY_SERVER_SERVICE_H
 #define SPRY_SERVER_SERVICE_H
 
+#include "base/private.h"
+
 #include <spry/service.h>
 #include <spry/table.h>
 
@@ -28,7 +30,7 @@ struct SpryService {
 };
 
 /* The adapter then sets the handlers. */
-SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall *call), void *data);
+SPRY_PRIVATE SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall *call), void *data);
 
 /* Says where the methods run for which the program chose no place: on `pool`, or for NULL on the IO loop. */
 void spry_service_place_rest(SpryService *service, SpryPool *pool);

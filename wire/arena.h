@@ -3,6 +3,7 @@
 #define SPRY_WIRE_ARENA_H
 
 #include "base/block.h"
+#include "base/private.h"
 
 #include <spry/value.h>
 
@@ -21,7 +22,7 @@ struct SpryArena {
 /* An arena that uses up an aligned array of its owner's first. */
 #define SPRY_ARENA_IN(array) ((SpryArena){ .at = (array), .left = SPRY_EXACT_ALLOCATIONS ? 0 : sizeof(array) })
 
-void *spry_arena_take_from_new_block(SpryArena *arena, size_t size);
+SPRY_PRIVATE void *spry_arena_take_from_new_block(SpryArena *arena, size_t size);
 
 /* Uninitialised memory, or NULL if it has run out. `size` is above zero and below SIZE_MAX / 2. */
 static inline void *spry_arena_take(SpryArena *arena, size_t size) {

@@ -64,7 +64,7 @@ typedef struct {
     bool (*write)(SpryWriter *out, const SpryType *type, const void *value);
 } SpryCodec;
 
-extern const SpryCodec spry_binary_codec, spry_compact_codec, spry_json_codec;
+SPRY_PRIVATE extern const SpryCodec spry_binary_codec, spry_compact_codec, spry_json_codec;
 
 static inline const SpryCodec *spry_codec(SpryProtocol protocol) {
     if (protocol == SPRY_PROTOCOL_JSON)

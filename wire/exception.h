@@ -2,6 +2,8 @@
 #ifndef SPRY_WIRE_EXCEPTION_H
 #define SPRY_WIRE_EXCEPTION_H
 
+#include "base/private.h"
+
 #include <spry/table.h>
 
 #define SPRY_TEXT_OVERLOADED "Server overloaded"
@@ -14,6 +16,6 @@ typedef struct {
     int32_t type;
 } SpryException;
 
-extern const SpryType spry_exception_type;
+SPRY_PRIVATE extern const SpryType spry_exception_type;
 
 #endif

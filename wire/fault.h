@@ -2,6 +2,8 @@
 #ifndef SPRY_WIRE_FAULT_H
 #define SPRY_WIRE_FAULT_H
 
+#include "base/private.h"
+
 #include <spry/table.h>
 
 typedef enum {
@@ -40,7 +42,7 @@ typedef struct {
     char text[200];
 } SpryFaultText;
 
-SpryFaultText spry_fault_text(const SpryFault *fault);
+SPRY_PRIVATE SpryFaultText spry_fault_text(const SpryFault *fault);
 
 /* These two return false, for the caller to pass on. */
 static inline bool spry_fault(SpryFault *fault, SpryFaultCause cause) {

@@ -2,6 +2,8 @@
 #ifndef SPRY_WIRE_TYPE_H
 #define SPRY_WIRE_TYPE_H
 
+#include "base/private.h"
+
 #include <spry/table.h>
 
 /* The binary protocol's type ids, to which other protocols translate theirs. */
@@ -46,7 +48,7 @@ typedef struct __attribute__((may_alias)) {
 typedef void *__attribute__((may_alias)) SpryPointer;
 
 /* NULL if `type` has no such field. */
-const SpryField *spry_field_by_id(const SpryType *type, int32_t id);
+SPRY_PRIVATE const SpryField *spry_field_by_id(const SpryType *type, int32_t id);
 
 /* The member of a union that `tag` names, or NULL. */
 static inline const SpryField *spry_field_by_tag(const SpryType *type, int32_t tag) {
