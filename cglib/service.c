@@ -59,6 +59,11 @@ static bool answer_exception(SpryCall *call, SpryReader *in) {
 
 static bool answer_outcome(SpryCall *call, SpryReader *in) {
     const SpryType *type = call->route->method->outcome;
+    bool has_result = spry_reader_left(in) > 3 && in->at[0] != T_STOP && in->at[1] == 0 && in->at[2] == 0;
+    if (has_result && call->envelope.protocol == SPRY_PROTOCOL_BINARY) { /* The stubs wrote just that. */
+        spry_call_answer_encoded(call, SPRY_TAG(0), (SpryBytes){ in->at, spry_reader_left(in) });
+        return true;
+    }
     SpryOutcome outcome;
     if (!type || !spry_binary_codec.read(in, type, &outcome))
         return false;

@@ -1,9 +1,7 @@
 #include "client/client.h"
 
-#include "base/options.h"
 #include "client/drain.h"
 #include "client/threads.h"
-#include "net/socket.h"
 #include "pool/pool.h"
 
 #define TEXT_CANCELLED "this process shut down before the call ended"
@@ -36,7 +34,7 @@ static void on_dialled(void *data, int fd, const char *why) {
     SpryClient *client = data;
     client->dial = NULL;
     if (fd >= 0) {
-        client->link = spry_link_new(client->loop, fd, &client->update, client->settings.max_message);
+        client->link = spry_link_new(client->loop, fd, &client->update, &client->settings, &client->ticket);
     } else {
         g_autofree char *text = g_strconcat("cannot connect: ", why, NULL);
         fail_waiting(client, SPRY_ERROR_TRANSPORT, text);
@@ -61,11 +59,8 @@ static void disconnect(SpryClient *client) {
 }
 
 static void destroy(SpryClient *client) {
-    if (client->settings.callback_pool)
-        spry_pool_unref(client->settings.callback_pool);
-    g_free((char *)client->settings.service);
-    g_free(client->address);
-    g_free(client->host);
+    spry_client_settings_clear(&client->settings);
+    SSL_SESSION_free(client->ticket);
     g_free(client);
 }
 
@@ -89,13 +84,16 @@ static void update(SpryJob *job) {
     }
 
     tend_retired(client);
+    g_autofree char *unusable = client->link ? spry_link_why_unusable(client->link) : NULL;
+    if (unusable)
+        fail_waiting(client, SPRY_ERROR_TRANSPORT, unusable);
     if (client->link && spry_link_free_if_over(client->link))
         client->link = NULL;
     if (client->link)
         write_waiting(client);
     else if (client->waiting.head && !client->dial)
-        client->dial = spry_dial_start(client->loop, client->host, client->port, client->settings.connect_timeout_ms,
-                                       on_dialled, client);
+        client->dial = spry_dial_start(client->loop, client->settings.host, client->settings.port,
+                                       client->settings.options.connect_timeout_ms, on_dialled, client);
     submit_callbacks(client);
 }
 
@@ -113,9 +111,13 @@ static void retire(SpryClient *client, SpryLink *link) {
 static void on_deadline(SpryTimer *timer) {
     SpryRequest *request = SPRY_CONTAINER_OF(timer, SpryRequest, timer);
     SpryLink *link = request->link;
+    if (link && spry_link_excuse(request))
+        return;
     const char *detail;
     if (!link) {
-        detail = request->client->link ? ", as the server takes no more bytes" : " while connecting";
+        detail = request->client->link && spry_link_is_open(request->client->link)
+                     ? ", as the server is not ready for more"
+                     : " while connecting";
         g_queue_unlink(&request->client->waiting, &request->place);
     } else {
         detail = request->client->has_replied || link->has_replied
@@ -147,45 +149,22 @@ void spry_client_cancel(void *client) {
     schedule(client);
 }
 
-static bool settle(SpryClientOptions *settings, const SpryClientOptions *options, GError **error) {
-    if (!spry_options_copy(settings, sizeof *settings, options, "SPRY_CLIENT_OPTIONS", error))
-        return false;
-    settings->max_message = spry_size_option(settings->max_message, SPRY_DEFAULT_MAX_MESSAGE);
-    settings->max_decoded = spry_size_option(settings->max_decoded, 0);
-    settings->max_calls = spry_option(settings->max_calls, 100000);
-    settings->timeout_ms = spry_option(settings->timeout_ms, 30000);
-    settings->connect_timeout_ms = spry_option(settings->connect_timeout_ms, 5000);
-    if (settings->protocol == SPRY_PROTOCOL_BINARY || settings->protocol == SPRY_PROTOCOL_COMPACT)
-        return true;
-    g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "protocol is %u, which is no SpryProtocol", settings->protocol);
-    return false;
-}
-
 SpryClient *spry_client_new(const char *address, const SpryClientOptions *options, GError **error) {
     g_return_val_if_fail(address, NULL);
-    SpryClientOptions settings;
-    uint16_t port;
-    g_autofree char *host = settle(&settings, options, error) ? spry_address_split(address, &port, error) : NULL;
-    SpryLoop *loop = host ? spry_client_loop(error) : NULL;
-    if (!loop)
-        return NULL;
-
-    settings.service = g_strdup(settings.service);
-    if (settings.callback_pool)
-        spry_pool_ref(settings.callback_pool);
     SpryClient *client = g_new(SpryClient, 1);
     *client = (SpryClient){
         .references = 1,
         .next_seqid = 1,
         .place.data = client,
-        .settings = settings,
-        .address = g_strdup(address),
-        .host = g_steal_pointer(&host),
-        .port = port,
-        .loop = loop,
         .update.run = update,
         .callbacks_end = &client->callbacks,
     };
+    if (spry_client_settings_init(&client->settings, address, options, error))
+        client->loop = spry_client_loop(error);
+    if (!client->loop) {
+        destroy(client);
+        return NULL;
+    }
     spry_clients_add(client);
     return client;
 }

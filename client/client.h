@@ -15,9 +15,7 @@ struct SpryClient {
     GList place; /* Among the clients that a shutdown knows. */
 
     /* Constant. */
-    SpryClientOptions settings;
-    char *address, *host;
-    uint16_t port;
+    SpryClientSettings settings;
     SpryLoop *loop;
 
     /* The loop's. */
@@ -25,6 +23,7 @@ struct SpryClient {
     GQueue waiting;
     SpryDial *dial;
     SpryLink *link;
+    SSL_SESSION *ticket;                  /* To resume TLS with. */
     GSList *retired;                      /* Earlier links that still have requests. */
     SpryTask *callbacks, **callbacks_end; /* For the pool, at the end of the turn. */
     bool has_replied;                     /* On a link that was retired. */

@@ -108,7 +108,8 @@ SpryDial *spry_dial_start(SpryLoop *loop, const char *host, uint16_t port, uint3
         .fd = -1,
     };
     spry_timer_init(&dial->timer, loop, on_timeout);
-    if (g_hostname_is_ip_address(host)) /* That never blocks, and must not wait behind a lookup that does. */
+    /* These never block, and must not wait behind a lookup that does. */
+    if (g_hostname_is_ip_address(host) || g_str_has_prefix(host, SPRY_UNIX_PREFIX))
         look_up(&dial->lookup);
     else if (spry_pool_submit(spry_resolver_pool(), &dial->lookup) != SPRY_OK)
         spry_loop_post(loop, &dial->resolved);

@@ -20,15 +20,9 @@ typedef struct {
 
 static bool prepare(SpryRequest *request, SpryClient *client, const SpryCallOptions *options, const SpryMethod *method,
                     const void *args, GError **error) {
-    if (!spry_request_init(request, client, options, spry_str(method->name), method->flags & SPRY_METHOD_ONEWAY, error))
-        return false;
-    SpryFault fault;
-    SpryEnvelope envelope = { client->settings.protocol };
-    if (spry_frame_write(&request->frame, envelope, &request->header, method->args, args, &fault))
-        return true;
-    g_propagate_error(error, spry_request_error(request, SPRY_ERROR_PROTOCOL, true, "cannot encode the arguments: %s",
-                                                spry_fault_text(&fault).text));
-    return false;
+    return spry_request_init(request, client, options, spry_str(method->name), method->flags & SPRY_METHOD_ONEWAY,
+                             error)
+           && spry_request_encode(request, method->args, args, error);
 }
 
 static void free_thrown(void *data) {

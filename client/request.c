@@ -14,7 +14,7 @@ GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool 
     g_autofree char *cause = g_strdup_vprintf(format, args);
     va_end(args);
     GError *error = g_error_new(SPRY_ERROR, (int)code, "calling %s on %s: %s", request->method.data,
-                                request->client->address, cause);
+                                request->client->settings.address, cause);
     spry_error_detail(error)->not_run = not_run;
     return error;
 }
@@ -43,6 +43,31 @@ static bool add_service_prefix(SpryRequest *request, SpryStr service) {
     return true;
 }
 
+static bool add_headers(SpryRequest *request, SpryHeaders headers, GError **error) {
+    SpryTransport transport = request->client->settings.options.transport;
+    for (size_t i = 0; i < headers.len; i++) {
+        const char *why = spry_headers_set(&request->headers, &request->own_arena, transport, headers.items[i]);
+        if (why) {
+            g_propagate_error(
+                error, spry_request_error(request, SPRY_ERROR_OPTION, true, "cannot set header %zu: %s", i + 1, why));
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The server need not run a call that this side has given up on. */
+static void add_deadline(SpryRequest *request) {
+    SpryTransport transport = request->client->settings.options.transport;
+    if (transport < SPRY_TRANSPORT_HEADER || request->header.type == SPRY_MESSAGE_ONEWAY
+        || request->deadline == SPRY_NEVER)
+        return;
+    char text[16];
+    g_snprintf(text, sizeof text, "%u", MAX(request->timeout_ms, 1));
+    spry_headers_set(&request->headers, &request->own_arena, transport,
+                     (SpryHeaderField){ SPRY_STR(SPRY_HEADER_TIMEOUT), spry_str(text) });
+}
+
 bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options, SpryStr method,
                        bool oneway, GError **error) {
     memset(request, 0, offsetof(SpryRequest, arena_start));
@@ -61,11 +86,35 @@ bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallO
     SpryCallOptions given = { 0 };
     if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", error))
         return mark_not_run(error);
-    request->timeout_ms = spry_option(given.timeout_ms, client->settings.timeout_ms);
+    request->timeout_ms = spry_option(given.timeout_ms, client->settings.options.timeout_ms);
     request->deadline = spry_after(spry_now(), request->timeout_ms);
 
-    return !client->settings.service || add_service_prefix(request, spry_str(client->settings.service))
+    request->on_headers = given.on_headers;
+    request->headers_data = given.data;
+    if (given.headers && !add_headers(request, *given.headers, error))
+        return false;
+
+    return !client->settings.options.service || add_service_prefix(request, spry_str(client->settings.options.service))
            || refuse(request, SPRY_ERROR_SYSTEM, "memory has run out", error);
+}
+
+bool spry_request_encode(SpryRequest *request, const SpryType *type, const void *args, GError **error) {
+    SpryEnvelope envelope = request->client->settings.envelope;
+    envelope.sequence = (uint32_t)request->header.seqid;
+    SpryFault fault = { .cause = SPRY_FAULT_NO_MEMORY };
+    add_deadline(request);
+    bool written = spry_frame_write(&request->frame, &envelope, &request->header, type, args, &fault);
+    size_t len = request->frame.len - (envelope.transport == SPRY_TRANSPORT_FRAMED ? SPRY_FRAME_PREFIX : 0);
+    size_t limit = request->client->settings.options.max_message;
+    if (written && len > limit)
+        g_propagate_error(error, spry_request_error(request, SPRY_ERROR_PROTOCOL, true,
+                                                    "the request of %zu bytes is over max_message, %zu", len, limit));
+    else if (!written || !spry_frame_seal(&request->frame, &envelope, request->headers))
+        g_propagate_error(error, spry_request_error(request, SPRY_ERROR_PROTOCOL, true,
+                                                    "cannot encode the arguments: %s", spry_fault_text(&fault).text));
+    else
+        return true;
+    return false;
 }
 
 void spry_request_clear(SpryRequest *request) {
@@ -75,7 +124,7 @@ void spry_request_clear(SpryRequest *request) {
 }
 
 SpryReader spry_request_reader(const SpryRequest *request) {
-    return spry_reader(request->reply, request->arena, request->client->settings.max_decoded);
+    return spry_reader(request->reply, request->arena, request->client->settings.options.max_decoded);
 }
 
 static SpryErrorCode code_of(const SpryException *exception) {
@@ -107,7 +156,9 @@ static GError *exception_error(const SpryRequest *request) {
     return error;
 }
 
-static void decode_exception(SpryRequest *request) {
+static void open_reply(SpryRequest *request) {
+    if (request->reply_type && request->on_headers)
+        request->on_headers(request->headers, request->headers_data);
     if (request->reply_type == SPRY_MESSAGE_EXCEPTION)
         request->error = exception_error(request);
 }
@@ -120,17 +171,11 @@ static void release(SpryClient *client) {
 
 /* On success the request holds its client, and counts as in flight, until `release`. */
 static bool admit(SpryRequest *request, GError **error) {
-    size_t len = request->frame.len - SPRY_FRAME_PREFIX, limit = request->client->settings.max_message;
-    if (len > limit) {
-        g_propagate_error(error, spry_request_error(request, SPRY_ERROR_PROTOCOL, true,
-                                                    "the request of %zu bytes is over max_message, %zu", len, limit));
-        return false;
-    }
     if (!spry_calls_enter(request->blocked != NULL))
         return refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down", error);
     SpryClient *client = request->client;
     spry_client_ref(client);
-    if (client->calls++ < client->settings.max_calls)
+    if (client->calls++ < client->settings.options.max_calls)
         return true;
     refuse(request, SPRY_ERROR_OVERLOADED, "the client has max_calls in flight already", error);
     release(client);
@@ -149,7 +194,7 @@ bool spry_request_call(SpryRequest *request, GError **error) {
         while (sem_wait(&done) != 0)
             continue; /* A signal's handler has run. */
         sem_destroy(&done);
-        decode_exception(request);
+        open_reply(request);
         release(request->client);
     }
     request->blocked = NULL;
@@ -169,7 +214,7 @@ static void free_request(SpryRequest *request) {
 
 static void run_callback(SpryTask *task) {
     SpryRequest *request = SPRY_CONTAINER_OF(task, SpryRequest, task);
-    decode_exception(request);
+    open_reply(request);
     spry_calls_set_in_callback(true);
     request->deliver(request);
     spry_calls_set_in_callback(false);
@@ -177,7 +222,7 @@ static void run_callback(SpryTask *task) {
 }
 
 static bool reserve_callback(SpryRequest *request, GError **error) {
-    SpryPool *own = request->client->settings.callback_pool;
+    SpryPool *own = request->client->settings.options.callback_pool;
     request->pool = own ? own : spry_callback_pool(error);
     if (!request->pool)
         return mark_not_run(error);

@@ -20,7 +20,10 @@ struct SpryRequest {
     SpryHeader header;
     uint32_t timeout_ms;
     SpryTime deadline;
-    SpryBuffer frame; /* For the stubs to fill. */
+    SpryBuffer frame;    /* Filled by spry_request_encode. */
+    SpryHeaders headers; /* Its own until then, and in the end the reply's. */
+    void (*on_headers)(SpryHeaders headers, void *data);
+    void *headers_data;
 
     /* The loop's. */
     SpryJob arrival;
@@ -52,6 +55,9 @@ struct SpryRequest {
 bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options, SpryStr method,
                        bool oneway, GError **error);
 void spry_request_clear(SpryRequest *request);
+
+/* Makes `frame` of the arguments. */
+bool spry_request_encode(SpryRequest *request, const SpryType *type, const void *args, GError **error);
 
 /* Sends `frame` and waits. True if a REPLY came, or a oneway has been written. */
 bool spry_request_call(SpryRequest *request, GError **error);

@@ -1,36 +1,44 @@
-/* Addresses and TCP sockets. Every socket is non-blocking, closes on exec and sends without delay. Any thread. */
+/* Addresses and stream sockets. Every socket is non-blocking, closes on exec and sends without delay. Any thread. */
 #ifndef SPRY_NET_SOCKET_H
 #define SPRY_NET_SOCKET_H
 
 #include <netinet/in.h>
 #include <spry/error.h>
+#include <sys/un.h>
+
+/* Before the path of a Unix socket, where a host could stand. */
+#define SPRY_UNIX_PREFIX "unix:"
 
 typedef union {
     struct sockaddr any;
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
+    struct sockaddr_un local;
 } SpryAddress;
 
 typedef struct {
     char text[INET6_ADDRSTRLEN + sizeof "[]:65535"];
 } SpryAddressText;
 
+/* These two are for IP addresses. */
 SpryAddressText spry_address_text(const SpryAddress *address);
+uint16_t spry_address_port(const SpryAddress *address);
+
+socklen_t spry_address_length(const SpryAddress *address);
 
 /* Returns `host:port`, with an IPv6 address in brackets. */
 char *spry_address_join(const char *host, uint16_t port);
-/* The reverse. Returns the host, or NULL with `error` set. */
-char *spry_address_split(const char *address, uint16_t *port, GError **error);
 
 /* Blocks. Returns the SpryAddress of each address of `host`, where NULL is the wildcard, or NULL with `error` set. */
 GArray *spry_resolve(const char *host, uint16_t port, GError **error);
 
-/* Listens on every address of `host`, and returns the descriptors. A `*port` of 0 is replaced by a free one. */
-GArray *spry_listen(const char *host, uint16_t *port, int backlog, GError **error);
-
 /* These two return -1 with errno set. A connection may still be under way: see spry_socket_error. */
-int spry_accept(int listener, SpryAddress *peer);
+int spry_socket_open(const SpryAddress *address);
 int spry_connect(const SpryAddress *address);
+
+/* Closes a socket that has failed, keeps errno, and returns -1. */
+int spry_socket_discard(int fd);
+void spry_socket_turn_on(int fd, int level, int option);
 
 /* The errno that the socket holds, or 0. */
 int spry_socket_error(int fd);

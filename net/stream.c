@@ -20,13 +20,13 @@ static void on_writable(SpryWatch *watch) {
 }
 
 void spry_stream_open(SpryStream *stream, SpryLoop *loop, int fd, const SpryStreamHandlers *handlers, SpryJob *update,
-                      size_t max_message) {
+                      SpryScanner scanner) {
     *stream = (SpryStream){
         .loop = loop,
         .fd = fd,
         .handlers = handlers,
         .update = update,
-        .max_message = max_message,
+        .in.scanner = scanner,
         .in.read_at = loop->now,
     };
     spry_watch_init(&stream->in.watch, loop, fd, EV_READ, spry_stream_read);
@@ -48,10 +48,13 @@ void spry_stream_break_output(SpryStream *stream, int error) {
 void spry_stream_close(SpryStream *stream) {
     if (stream->fd < 0)
         return;
+    spry_stream_say_goodbye(stream);
+    SSL_free(g_steal_pointer(&stream->tls.session));
     spry_stream_break_output(stream, 0);
     stream->in.ended = true;
     spry_stream_stop_input(stream);
     spry_buffer_clear(&stream->in.waiting);
+    spry_scanner_next(&stream->in.scanner);
     close(stream->fd);
     stream->fd = -1;
 }
@@ -62,27 +65,37 @@ static void enqueue(SpryOutput *out, SpryBlock *block) {
     out->last = block;
 }
 
-static bool gather(SpryStream *stream, const uint8_t *data, size_t len) {
-    SpryBlock *block = stream->out.last;
-    if (!block || len > block->capacity - block->len) {
-        block = stream->loop->spare ? g_steal_pointer(&stream->loop->spare) : spry_block_new(GATHER_SIZE);
-        if (!block)
-            return false;
-        block->len = 0;
-        enqueue(&stream->out, block);
+void spry_stream_gather(SpryStream *stream, const uint8_t *data, size_t len) {
+    while (len && !stream->out.broken) {
+        SpryBlock *block = stream->out.last;
+        if (!block || block->len == block->capacity) {
+            block = stream->loop->spare ? g_steal_pointer(&stream->loop->spare) : spry_block_new(GATHER_SIZE);
+            if (!block) {
+                spry_stream_break_output(stream, ENOMEM);
+                return;
+            }
+            block->len = 0;
+            enqueue(&stream->out, block);
+        }
+        size_t piece = MIN(len, block->capacity - block->len);
+        memcpy(block->data + block->len, data, piece);
+        block->len += piece;
+        stream->out.unsent += piece;
+        data += piece;
+        len -= piece;
     }
-    memcpy(block->data + block->len, data, len);
-    block->len += len;
-    return true;
 }
 
 void spry_stream_write(SpryStream *stream, SpryBuffer *bytes) {
-    if (bytes->len && !stream->out.broken) {
+    if (!bytes->len || stream->out.broken) {
+        /* Nothing to queue. */
+    } else if (stream->tls.session) {
+        spry_stream_encrypt(stream, bytes);
+    } else if (bytes->len > COPY_LIMIT && bytes->block) {
         stream->out.unsent += bytes->len;
-        if (bytes->len > COPY_LIMIT)
-            enqueue(&stream->out, spry_buffer_steal(bytes));
-        else if (!gather(stream, bytes->data, bytes->len))
-            spry_stream_break_output(stream, ENOMEM);
+        enqueue(&stream->out, spry_buffer_steal(bytes));
+    } else {
+        spry_stream_gather(stream, bytes->data, bytes->len);
     }
     spry_buffer_clear(bytes);
 }
@@ -136,10 +149,16 @@ void spry_stream_flush(SpryStream *stream) {
         send_once(stream);
     if (out->watch.on || out->first)
         spry_watch_set(&out->watch, out->first != NULL);
+    if (G_UNLIKELY(out->ending) && !out->first) {
+        out->ending = false;
+        shutdown(stream->fd, SHUT_WR);
+    }
 }
 
 void spry_stream_end_output(SpryStream *stream) {
-    shutdown(stream->fd, SHUT_WR);
+    spry_stream_say_goodbye(stream);
+    stream->out.ending = true;
+    spry_stream_flush(stream);
 }
 
 size_t spry_stream_unacknowledged(const SpryStream *stream) {

@@ -7,6 +7,7 @@
 #define SPRY_NET_STREAM_H
 
 #include "net/loop.h"
+#include "net/tls.h"
 #include "wire/framing.h"
 
 typedef struct SpryStream SpryStream;
@@ -14,7 +15,8 @@ typedef struct SpryStream SpryStream;
 /* These may pause or stop the input, and must not close the stream. A frame's bytes last until they return. */
 typedef struct {
     void (*message)(SpryStream *stream, const SpryFrame *frame);
-    /* Optional. A large frame has grown: false drops it, and the rest of it as that arrives. */
+    /* Optional. A large frame has grown, or one waits for its `go_ahead`. False drops it, and the rest of it as that
+     * arrives; or if its size is unknown, stops the input. */
     bool (*partial)(SpryStream *stream, const SpryFrame *frame);
     /* The input cannot be followed any further, and has been stopped. */
     void (*garbled)(SpryStream *stream, const char *why);
@@ -22,6 +24,7 @@ typedef struct {
 
 typedef struct {
     SpryWatch watch;
+    SpryScanner scanner;
     SpryBuffer waiting;     /* Bytes not yet delivered, ... */
     size_t start;           /* ... from this offset on. */
     size_t awaited;         /* The size of the partial frame that they begin with, if known. */
@@ -29,7 +32,7 @@ typedef struct {
     uint64_t received;      /* Bytes read so far. */
     uint64_t delivered;     /* Bytes passed on so far, the frame being delivered included. */
     SpryTime read_at;       /* When bytes last came. */
-    SpryTime partial_since; /* When the frame that is arriving began, or 0. */
+    SpryTime partial_since; /* When the frame or TLS handshake that is arriving began, or 0. */
     bool paused;            /* The owner takes no messages. Only a frame that has begun is read on. */
     bool stopped;           /* The owner takes none ever again. Bytes are read and discarded. */
     bool ended;             /* Nothing more will come. */
@@ -42,8 +45,15 @@ typedef struct {
     size_t unsent; /* Bytes in those blocks. */
     uint64_t sent; /* Bytes that the kernel has taken so far. */
     bool blocked;
+    bool ending; /* FIN follows what is queued. */
     bool broken; /* Nothing more can be sent. Writes are discarded. */
 } SpryOutput;
+
+typedef struct {
+    SSL *session;      /* NULL for plaintext. */
+    SpryTlsInfo *info; /* Once the handshake is done. It outlives the close, for the owner to free. */
+    bool may_be_plain, has_begun, failed;
+} SpryStreamTls;
 
 struct SpryStream {
     SpryLoop *loop;
@@ -51,20 +61,28 @@ struct SpryStream {
     int error; /* The first errno that reading or writing met. */
     const SpryStreamHandlers *handlers;
     SpryJob *update;
-    size_t max_message;
+    SpryStreamTls tls;
     SpryInput in;
     SpryOutput out;
 };
 
 /* Takes `fd`, and starts to read. */
 void spry_stream_open(SpryStream *stream, SpryLoop *loop, int fd, const SpryStreamHandlers *handlers, SpryJob *update,
-                      size_t max_message);
+                      SpryScanner scanner);
+/* Right after that. Takes `session`, where NULL means that memory has run out. Nothing may be written until the
+ * handshake is done. */
+void spry_stream_secure(SpryStream *stream, SSL *session, bool may_be_plain);
 /* Drops whatever waits in either direction. Does nothing the second time. */
 void spry_stream_close(SpryStream *stream);
 
 /* Within `message`: returns the frame's message in memory that lasts as long as `arena`, or NULL if there is none. A
  * large frame is not copied. */
 const uint8_t *spry_stream_keep(SpryStream *stream, const SpryFrame *frame, SpryArena *arena);
+
+/* The memory that input takes while it waits. */
+static inline size_t spry_stream_held_input(const SpryStream *stream) {
+    return stream->in.waiting.len + (stream->in.scanner.progress ? spry_scanner_held(&stream->in.scanner) : 0);
+}
 
 /* Ends a pause, and delivers the frames that have waited. */
 void spry_stream_resume(SpryStream *stream);
@@ -75,7 +93,7 @@ void spry_stream_write(SpryStream *stream, SpryBuffer *bytes);
 /* Sends as much as the kernel takes. */
 void spry_stream_flush(SpryStream *stream);
 
-/* Sends FIN. */
+/* Sends FIN, after what is queued. */
 void spry_stream_end_output(SpryStream *stream);
 /* How many sent bytes the peer has not acknowledged. */
 size_t spry_stream_unacknowledged(const SpryStream *stream);
@@ -83,5 +101,14 @@ size_t spry_stream_unacknowledged(const SpryStream *stream);
 /* Between the files that implement a stream. */
 void spry_stream_read(SpryWatch *watch);
 void spry_stream_break_output(SpryStream *stream, int error);
+void spry_stream_garble(SpryStream *stream, const char *why);
+void spry_stream_gather(SpryStream *stream, const uint8_t *data, size_t len);
+/* These two return 0 if nothing came, and set `*ended` if nothing will. */
+size_t spry_stream_receive(SpryStream *stream, uint8_t *into, size_t room, int flags, bool *ended);
+size_t spry_stream_decrypt(SpryStream *stream, uint8_t *into, size_t room, bool *ended);
+/* Whether TLS holds input that the socket will not announce. */
+bool spry_stream_has_plaintext(const SpryStream *stream);
+void spry_stream_encrypt(SpryStream *stream, const SpryBuffer *bytes);
+void spry_stream_say_goodbye(SpryStream *stream);
 
 #endif

@@ -9,7 +9,8 @@
 
 enum {
     LARGE_FRAME = 16 << 10,
-    GROWTH = 32, /* Pages that no byte has reached cost nothing, so a large step saves copying. */
+    OPEN_ENDED_READ = 256 << 10, /* For a frame of unknown size, whose successors come along. */
+    GROWTH = 32,                 /* Pages that no byte has reached cost nothing, so a large step saves copying. */
 };
 
 static bool wants_bytes(const SpryInput *in) {
@@ -23,7 +24,7 @@ void spry_stream_stop_input(SpryStream *stream) {
     spry_watch_set(&stream->in.watch, wants_bytes(&stream->in));
 }
 
-static void garble(SpryStream *stream, const char *why) {
+void spry_stream_garble(SpryStream *stream, const char *why) {
     spry_stream_stop_input(stream);
     stream->handlers->garbled(stream, why);
 }
@@ -33,16 +34,22 @@ static size_t await_frame(SpryStream *stream, const SpryFrame *frame, size_t arr
     SpryInput *in = &stream->in;
     if (!in->partial_since)
         in->partial_since = stream->loop->now;
-    if (frame->size < LARGE_FRAME || !stream->handlers->partial || stream->handlers->partial(stream, frame)) {
+    bool matters = MAX(frame->size, arrived) >= LARGE_FRAME || frame->go_ahead.len;
+    if (!matters || !stream->handlers->partial || stream->handlers->partial(stream, frame)) {
         in->awaited = frame->size;
         return 0;
+    }
+    spry_scanner_next(&in->scanner);
+    if (!frame->size || frame->envelope.is_last) {
+        spry_stream_stop_input(stream);
+        return arrived;
     }
     in->to_drop = frame->size - arrived;
     in->delivered += frame->size;
     return arrived;
 }
 
-/* Returns how many bytes are used up. */
+/* Returns how many bytes are used up. A frame that completes during a pause is scanned again after it. */
 static size_t deliver(SpryStream *stream, const uint8_t *data, size_t len) {
     SpryInput *in = &stream->in;
     size_t used = MIN(in->to_drop, len);
@@ -51,21 +58,24 @@ static size_t deliver(SpryStream *stream, const uint8_t *data, size_t len) {
     if (used && !in->to_drop)
         in->partial_since = 0;
 
-    while (used < len && !in->stopped) {
+    for (; used < len && !in->stopped && (in->partial_since || !in->paused); spry_scanner_next(&in->scanner)) {
         SpryFrame frame;
-        SpryScan scan = spry_frame_scan((SpryBytes){ data + used, len - used }, stream->max_message, &frame);
-        if (scan == SPRY_SCAN_PARTIAL && (in->partial_since || !in->paused))
+        SpryScan scan = spry_frame_scan(&in->scanner, (SpryBytes){ data + used, len - used }, &frame);
+        if (scan == SPRY_SCAN_PARTIAL)
             return used + await_frame(stream, &frame, len - used);
         in->partial_since = 0;
         if (in->paused)
-            break;
-        if (scan != SPRY_SCAN_COMPLETE) {
-            garble(stream, spry_scan_text(scan, &frame, stream->max_message).text);
-            break;
+            continue;
+        if (scan == SPRY_SCAN_REFUSED) {
+            spry_stream_garble(stream, spry_scanner_refusal(&in->scanner));
+            continue;
         }
         used += frame.size;
         in->delivered += frame.size;
-        stream->handlers->message(stream, &frame);
+        if (scan == SPRY_SCAN_COMPLETE)
+            stream->handlers->message(stream, &frame);
+        if (G_UNLIKELY(frame.envelope.is_last) && scan == SPRY_SCAN_COMPLETE)
+            spry_stream_stop_input(stream);
     }
     return used;
 }
@@ -83,32 +93,37 @@ static void deliver_waiting(SpryStream *stream) {
     }
 }
 
-/* Returns 0 if nothing came. */
+size_t spry_stream_receive(SpryStream *stream, uint8_t *into, size_t room, int flags, bool *ended) {
+    ssize_t got = recv(stream->fd, into, room, flags);
+    if (got > 0)
+        return (size_t)got;
+    *ended = got == 0 || (errno != EAGAIN && errno != EINTR);
+    if (got < 0 && *ended)
+        spry_stream_break_output(stream, errno);
+    return 0;
+}
+
+/* What comes after a stop is discarded, and so need not be decrypted. */
 static size_t receive(SpryStream *stream, uint8_t *into, size_t room) {
     SpryInput *in = &stream->in;
-    ssize_t got = recv(stream->fd, into, room, 0);
-    if (got > 0) {
-        in->received += (size_t)got;
+    size_t got = stream->tls.session && !in->stopped ? spry_stream_decrypt(stream, into, room, &in->ended)
+                                                     : spry_stream_receive(stream, into, room, 0, &in->ended);
+    in->scanner.at_end = in->ended && !stream->error;
+    in->received += got;
+    if (got)
         in->read_at = stream->loop->now;
-        return (size_t)got;
-    }
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
-        return 0;
-    if (got < 0)
-        spry_stream_break_output(stream, errno);
-    in->ended = true;
-    spry_stream_stop_input(stream);
-    return 0;
+    return got;
 }
 
 static bool read_large_frame(SpryStream *stream) {
     SpryInput *in = &stream->in;
     SpryBuffer *waiting = &in->waiting;
-    size_t deserved = MIN(in->awaited, GROWTH * waiting->len);
+    size_t end = in->awaited ? in->awaited : waiting->len + OPEN_ENDED_READ;
+    size_t deserved = in->awaited ? MIN(end, GROWTH * waiting->len) : 4 * waiting->len;
     bool grows = waiting->len == waiting->capacity || (deserved == in->awaited && deserved > waiting->capacity);
     if (grows && !spry_buffer_resize(waiting, deserved))
         return false;
-    waiting->len += receive(stream, waiting->data + waiting->len, MIN(waiting->capacity, in->awaited) - waiting->len);
+    waiting->len += receive(stream, waiting->data + waiting->len, MIN(waiting->capacity, end) - waiting->len);
     deliver_waiting(stream);
     return true;
 }
@@ -137,8 +152,15 @@ void spry_stream_read(SpryWatch *watch) {
         spry_watch_set(watch, false);
         return;
     }
-    if (!(in->awaited >= LARGE_FRAME && !in->stopped ? read_large_frame(stream) : read_small_frames(stream)))
-        garble(stream, "memory has run out");
+    do {
+        bool is_large = MAX(in->awaited, in->waiting.len) >= LARGE_FRAME && !in->stopped;
+        if (!(is_large ? read_large_frame(stream) : read_small_frames(stream)))
+            spry_stream_garble(stream, "memory has run out");
+        if (in->ended) {
+            spry_stream_stop_input(stream);
+            spry_buffer_clear(&in->waiting);
+        }
+    } while (G_UNLIKELY(stream->tls.session) && wants_bytes(in) && spry_stream_has_plaintext(stream));
     spry_loop_defer(stream->loop, stream->update);
 }
 
@@ -149,12 +171,17 @@ void spry_stream_resume(SpryStream *stream) {
         deliver_waiting(stream);
     if (wants_bytes(in))
         spry_watch_set(&in->watch, true);
+    if (wants_bytes(in) && spry_stream_has_plaintext(stream))
+        spry_stream_read(&in->watch);
 }
 
 const uint8_t *spry_stream_keep(SpryStream *stream, const SpryFrame *frame, SpryArena *arena) {
     SpryBuffer *waiting = &stream->in.waiting;
-    if (frame->size >= LARGE_FRAME && frame->size == waiting->len) {
-        spry_arena_adopt(arena, spry_buffer_steal(waiting));
+    SpryBlock *block = spry_scanner_take_message(&stream->in.scanner);
+    if (!block && frame->size >= LARGE_FRAME && frame->size == waiting->len)
+        block = spry_buffer_steal(waiting);
+    if (block) {
+        spry_arena_adopt(arena, block);
         return frame->message.data;
     }
     uint8_t *copy = spry_arena_take(arena, frame->message.len);

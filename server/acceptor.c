@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define PAUSE (100 * SPRY_MS)
+#define RELOAD_INTERVAL SPRY_SECOND
 
 struct SpryListener {
     SpryWatch watch;
@@ -19,11 +20,11 @@ static void watch_listeners(SpryAcceptor *acceptor, bool on) {
         spry_watch_set(&acceptor->listeners[i].watch, on);
 }
 
-static void deal(SpryAcceptor *acceptor, int fd, const SpryAddress *peer) {
+static void deal(SpryAcceptor *acceptor, int fd, const SpryAddressText *peer) {
     SpryServer *server = acceptor->server;
     if (atomic_load(&server->connections) >= server->settings.max_connections) {
         spry_warn_limited(&acceptor->log, "closing the connection from %s: the limit of %u connections is reached",
-                          spry_address_text(peer).text, server->settings.max_connections);
+                          peer->text, server->settings.max_connections);
         close(fd);
         return;
     }
@@ -34,7 +35,7 @@ static void deal(SpryAcceptor *acceptor, int fd, const SpryAddress *peer) {
 static void accept_waiting(SpryListener *listener) {
     SpryAcceptor *acceptor = listener->acceptor;
     for (uint32_t i = 0; i <= acceptor->server->settings.backlog; i++) {
-        SpryAddress peer;
+        SpryAddressText peer;
         int fd = spry_accept(listener->fd, &peer);
         if (fd >= 0) {
             deal(acceptor, fd, &peer);
@@ -58,7 +59,15 @@ static void on_pause_over(SpryTimer *timer) {
     watch_listeners(SPRY_CONTAINER_OF(timer, SpryAcceptor, pause), true);
 }
 
+static void on_reload_timer(SpryTimer *timer) {
+    spry_certificates_follow(SPRY_CONTAINER_OF(timer, SpryAcceptor, reload)->server->certificates);
+    spry_timer_set(timer, timer->loop->now + RELOAD_INTERVAL);
+}
+
+/* The socket file goes first, while no successor can have replaced it. */
 static void close_listeners(SpryAcceptor *acceptor) {
+    if (acceptor->unix_path)
+        unlink(g_steal_pointer(&acceptor->unix_path));
     watch_listeners(acceptor, false);
     for (; acceptor->listener_count; acceptor->listener_count--)
         close(acceptor->listeners[acceptor->listener_count - 1].fd);
@@ -83,7 +92,7 @@ static void follow_drain(void *data) {
         return;
     }
     if (acceptor->listener_count) {
-        for (unsigned i = 0; i < acceptor->listener_count; i++)
+        for (unsigned i = 0; i < acceptor->listener_count && !acceptor->inherited; i++)
             accept_waiting(&acceptor->listeners[i]); /* Closing would reset them. */
         close_listeners(acceptor);
         tell_shards(acceptor->server, spry_shard_drain);
@@ -98,25 +107,60 @@ static void on_drain_timer(SpryTimer *timer) {
     follow_drain(SPRY_CONTAINER_OF(timer, SpryAcceptor, drain));
 }
 
-bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error) {
-    const SpryServerOptions *settings = &server->settings;
-    *acceptor = (SpryAcceptor){ .server = server, .port = (uint16_t)settings->port };
-    g_autoptr(GArray) fds = spry_listen(settings->host, &acceptor->port, (int)settings->backlog, error);
-    if (!fds)
+static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) {
+    const SpryServerOptions *settings = &acceptor->server->settings;
+    uint16_t port = (uint16_t)settings->port;
+    if (!spry_listen_inherited(fds, error))
         return false;
+    acceptor->inherited = fds->len;
+    if (acceptor->inherited)
+        return true;
+    if ((settings->host && !spry_listen(settings->host, &port, (int)settings->backlog, fds, error))
+        || (settings->unix_path && !spry_listen_unix(settings->unix_path, (int)settings->backlog, fds, error)))
+        return false;
+    acceptor->unix_path = settings->unix_path;
+    return true;
+}
+
+static SpryAddress first_address(const SpryAcceptor *acceptor) {
+    SpryAddress address = { .local = { 0 } };
+    getsockname(acceptor->listeners[0].fd, &address.any, &(socklen_t){ sizeof address });
+    return address;
+}
+
+bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error) {
+    *acceptor = (SpryAcceptor){ .server = server };
+    g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
+    if (!find_listeners(acceptor, fds, error)) {
+        spry_close_all(fds);
+        return false;
+    }
 
     acceptor->listener_count = fds->len;
-    acceptor->listeners = g_new(SpryListener, fds->len);
+    acceptor->listeners = g_new0(SpryListener, fds->len);
     for (guint i = 0; i < fds->len; i++)
         acceptor->listeners[i] = (SpryListener){ .acceptor = acceptor, .fd = g_array_index(fds, int, i) };
+    SpryAddress first = first_address(acceptor);
+    acceptor->port = first.any.sa_family == AF_UNIX ? 0 : spry_address_port(&first);
     acceptor->loop = spry_loop_start("thrift-acceptor", error);
     return acceptor->loop != NULL;
+}
+
+char *spry_acceptor_address(const SpryAcceptor *acceptor) {
+    SpryAddress first = first_address(acceptor);
+    if (!acceptor->port)
+        return g_strdup_printf(SPRY_UNIX_PREFIX "%.*s", (int)sizeof first.local.sun_path, first.local.sun_path);
+    return acceptor->inherited ? g_strdup(spry_address_text(&first).text)
+                               : spry_address_join(acceptor->server->settings.host, acceptor->port);
 }
 
 static void open_listeners(void *data) {
     SpryAcceptor *acceptor = data;
     spry_timer_init(&acceptor->pause, acceptor->loop, on_pause_over);
     spry_timer_init(&acceptor->drain, acceptor->loop, on_drain_timer);
+    spry_timer_init(&acceptor->reload, acceptor->loop, on_reload_timer);
+    if (acceptor->server->certificates)
+        on_reload_timer(&acceptor->reload);
     for (unsigned i = 0; i < acceptor->listener_count; i++)
         spry_watch_init(&acceptor->listeners[i].watch, acceptor->loop, acceptor->listeners[i].fd, EV_READ,
                         on_connection);

@@ -1,11 +1,11 @@
 /* Accepts connections on a thread of its own, and deals them out to the shards. No handler ever runs on that thread,
- * so it also keeps the drain's time. */
+ * so it also keeps the drain's time, and looks for new certificates. */
 #ifndef SPRY_SERVER_ACCEPTOR_H
 #define SPRY_SERVER_ACCEPTOR_H
 
 #include "base/log.h"
+#include "net/listener.h"
 #include "net/loop.h"
-#include "net/socket.h"
 
 #include <spry/server.h>
 
@@ -19,12 +19,16 @@ typedef struct {
     SpryListener *listeners;
     unsigned listener_count; /* 0 once closed. */
     uint32_t next_shard;
-    SpryTimer pause, drain;
+    bool inherited;        /* The listeners outlive this process. */
+    const char *unix_path; /* The socket file to remove. */
+    SpryTimer pause, drain, reload;
     SpryLogLimit log;
 } SpryAcceptor;
 
 /* These are for other threads. The first binds the port, and needs spry_acceptor_clear even if it fails. */
 bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error);
+/* Before it is opened: where it listens. */
+char *spry_acceptor_address(const SpryAcceptor *acceptor);
 void spry_acceptor_open(SpryAcceptor *acceptor);
 /* The times in the server's drain have changed. */
 void spry_acceptor_follow_drain(SpryAcceptor *acceptor);

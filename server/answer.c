@@ -8,7 +8,9 @@ enum {
 static bool write_reply(SpryCall *call, SpryMessageType kind, const SpryType *type, const void *body,
                         SpryFault *fault) {
     SpryHeader header = { call->header.name, kind, call->header.seqid };
-    return spry_frame_write(&call->reply, call->envelope, &header, type, body, fault);
+    return spry_frame_write(&call->reply, &call->envelope, &header, type, body, fault)
+           && (spry_frame_seal(&call->reply, &call->envelope, call->reply_headers)
+               || spry_fault(fault, SPRY_FAULT_NO_MEMORY));
 }
 
 static void set_result(SpryCall *call, SpryResult result, const char *why) {
@@ -60,17 +62,24 @@ static bool may_answer(SpryCall *call) {
     return false;
 }
 
-void spry_call_answer(SpryCall *call, const SpryOutcome *outcome) {
+static void answer(SpryCall *call, int32_t tag, const SpryType *type, const void *body) {
     if (!may_answer(call))
         return;
-    const SpryType *type = call->route->method->outcome;
     SpryFault fault;
-    if (!write_reply(call, SPRY_MESSAGE_REPLY, type, outcome, &fault))
+    if (!write_reply(call, SPRY_MESSAGE_REPLY, type, body, &fault))
         spry_call_set_error(call, SPRY_RESULT_FAILED, SPRY_TEXT_HANDLER_FAILED "its answer cannot be encoded: %s",
                             spry_fault_text(&fault).text);
-    else if (outcome->tag && outcome->tag != SPRY_TAG(0))
-        set_result(call, SPRY_RESULT_THROWN, spry_field_by_tag(type, outcome->tag)->type->name);
+    else if (tag && tag != SPRY_TAG(0))
+        set_result(call, SPRY_RESULT_THROWN, spry_field_by_tag(call->route->method->outcome, tag)->type->name);
     spry_call_end_answer(call);
+}
+
+void spry_call_answer(SpryCall *call, const SpryOutcome *outcome) {
+    answer(call, outcome->tag, call->route->method->outcome, outcome);
+}
+
+void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryBytes outcome) {
+    answer(call, tag, NULL, &outcome);
 }
 
 void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault) {

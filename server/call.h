@@ -36,7 +36,8 @@ struct SpryCall {
     const SpryRoute *route; /* NULL for an unknown method. */
     SpryEnvelope envelope;
     SpryHeader header; /* With the bare method name. */
-    SpryBytes args;    /* In the arena. */
+    SpryBytes args;    /* In the arena, as are the next. */
+    SpryHeaders headers;
     SpryTime read_at;
     uint32_t queue_timeout_ms, timeout_ms; /* From then. */
     bool oneway;
@@ -54,6 +55,7 @@ struct SpryCall {
     /* Whoever runs or answers the call has these. */
     SpryArena arena;
     SpryBuffer reply;
+    SpryHeaders reply_headers;
     SpryResult result;
     unsigned entered; /* How many interceptors are owed their `after`. */
     char *why;        /* For them. */
@@ -82,11 +84,13 @@ void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queu
 /* The reply is ready. The call may be gone when this returns. */
 SPRY_PRIVATE void spry_call_end_answer(SpryCall *call);
 
-/* For adapters: a reader of the arguments, and the ways to answer. All but the first of those accept a oneway. */
+/* For adapters: a reader of the arguments, and the ways to answer. All but the first two of those accept a oneway. */
 SPRY_PRIVATE SpryReader spry_call_reader(SpryCall *call);
 SPRY_PRIVATE void spry_call_answer(SpryCall *call, const SpryOutcome *outcome);
-SPRY_PRIVATE void spry_call_answer_failure(SpryCall *call, SpryExceptionType type,
-                                           const char *why); /* Of the handler. */
+/* The outcome has the member `tag`, and is encoded in the call's protocol already. */
+SPRY_PRIVATE void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryBytes outcome);
+/* The handler has failed. */
+SPRY_PRIVATE void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why);
 SPRY_PRIVATE void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
 
 #endif

@@ -104,7 +104,7 @@ SpryCall *spry_connection_detach(SpryCall *call) {
 size_t spry_connection_count_bytes(SpryConnection *connection) {
     const SpryStream *stream = &connection->stream;
     size_t output = stream->out.unsent + stream->out.start; /* A block is held until all of it is sent. */
-    size_t bytes = connection->call_bytes + connection->detached_bytes + output + stream->in.waiting.len;
+    size_t bytes = connection->call_bytes + connection->detached_bytes + output + spry_stream_held_input(stream);
     long long change = (long long)bytes - (long long)connection->counted_bytes;
     connection->counted_bytes = bytes;
     return spry_shard_count_bytes(connection->shard, change);
@@ -118,24 +118,35 @@ bool spry_connection_is_full(const SpryConnection *connection, size_t server_byt
            || (unsent && server_bytes > spry_soft_limit(&connection->shard->server->settings));
 }
 
-static void send_ready_replies(SpryConnection *connection) {
+static void send_reply(SpryConnection *connection, SpryCall *call) {
     SpryStream *stream = &connection->stream;
-    while (connection->calls && !connection->calls->out) {
-        SpryCall *call = connection->calls;
-        connection->calls = call->next;
-        connection->call_count--;
-        connection->active_at = stream->loop->now;
-        if (G_UNLIKELY(!call->reply.len && !call->oneway)) {
-            /* The next reply would be taken for this one. */
+    if (G_UNLIKELY(!call->reply.len)) {
+        if (call->oneway && call->envelope.acknowledges_oneway)
+            spry_frame_seal(&call->reply, &call->envelope, (SpryHeaders){ 0 });
+        if (!call->oneway) { /* The next reply would be taken for this one. */
             spry_connection_give_up(connection, "memory has run out");
             spry_stream_close(stream);
         }
-        spry_stream_write(stream, &call->reply);
-        free_call(connection, call);
     }
-    if (!connection->calls)
-        connection->calls_end = &connection->calls;
-    spry_stream_flush(stream);
+    connection->call_count--;
+    connection->active_at = stream->loop->now;
+    spry_stream_write(stream, &call->reply);
+    free_call(connection, call);
+}
+
+static void send_ready_replies(SpryConnection *connection) {
+    SpryCall **place = &connection->calls;
+    for (SpryCall *call; (call = *place) && (!call->out || connection->any_order);) {
+        if (call->out || (place != &connection->calls && !call->envelope.any_order)) {
+            place = &call->next;
+        } else {
+            *place = call->next;
+            send_reply(connection, call);
+        }
+    }
+    if (!*place)
+        connection->calls_end = place;
+    spry_stream_flush(&connection->stream);
 }
 
 static void apply_backpressure(SpryConnection *connection) {
@@ -160,7 +171,7 @@ static void close_if_done(SpryConnection *connection) {
         if (!connection->lingering)
             spry_stream_end_output(stream);
         connection->lingering = true;
-        if (spry_stream_unacknowledged(stream))
+        if (stream->out.unsent || spry_stream_unacknowledged(stream))
             return;
     }
     spry_stream_close(stream);
@@ -172,6 +183,7 @@ static void free_connection(SpryConnection *connection) {
         settings->on_close(connection, settings->data);
     if (connection->release_data)
         connection->release_data(connection->data);
+    spry_tls_info_free(connection->stream.tls.info);
     spry_timer_set(&connection->timer, SPRY_NEVER);
     g_queue_unlink(&connection->shard->connections, &connection->link);
     g_free(connection);
@@ -235,22 +247,26 @@ static void attach(SpryJob *job) {
     connection->update.run = update;
     connection->active_at = shard->loop->now;
     spry_stream_open(&connection->stream, shard->loop, connection->stream.fd, &spry_request_handlers,
-                     &connection->update, settings->max_message);
+                     &connection->update,
+                     (SpryScanner){ .max_message = settings->max_message, .max_decoded = settings->max_decoded });
     spry_timer_init(&connection->timer, shard->loop, on_timer);
     g_queue_push_tail_link(&shard->connections, &connection->link);
     shard->busy++;
     connection->let_in = !settings->on_open || settings->on_open(connection, settings->data);
     if (!connection->let_in)
         spry_stream_close(&connection->stream);
+    else if (shard->server->certificates)
+        spry_stream_secure(&connection->stream, spry_certificates_session(shard->server->certificates),
+                           settings->tls_allow_plain);
     spry_connection_schedule(connection);
 }
 
-void spry_connection_start(SpryShard *shard, int fd, const SpryAddress *peer) {
+void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer) {
     SpryConnection *connection = g_new(SpryConnection, 1);
     *connection = (SpryConnection){
         .shard = shard,
         .link.data = connection,
-        .peer = spry_address_text(peer),
+        .peer = *peer,
         .update.run = attach,
         .stream.fd = fd,
         .calls_end = &connection->calls,

@@ -36,12 +36,13 @@ struct SpryConnection {
     uint64_t serve_until; /* Requests that end past this offset of the input came after the listeners closed. */
     SpryTime quiet_by;    /* In a drain: when to stop waiting for a pause in requests. */
     bool lingering;       /* FIN has been sent. */
+    bool any_order;       /* Some of its calls may overtake others. */
     bool let_in;          /* By `on_open`. */
     bool busy;            /* Counted in the shard's `busy`. */
 };
 
 /* Any thread. Takes `fd`. */
-void spry_connection_start(SpryShard *shard, int fd, const SpryAddress *peer);
+void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer);
 
 static inline void spry_connection_schedule(SpryConnection *connection) {
     spry_loop_defer(connection->shard->loop, &connection->update);

@@ -44,6 +44,22 @@ SpryConnection *spry_call_connection(const SpryCall *call) {
     return call->connection;
 }
 
+SpryHeaders spry_call_headers(const SpryCall *call) {
+    g_return_val_if_fail(call, (SpryHeaders){ 0 });
+    return call->headers;
+}
+
+bool spry_call_set_header(SpryCall *call, const char *name, SpryStr value, GError **error) {
+    g_return_val_if_fail(call && name, false);
+    SpryHeaderField field = { spry_str(name), value };
+    const char *why = call->state & SPRY_CALL_ANSWERED
+                          ? "the call has been answered"
+                          : spry_headers_set(&call->reply_headers, &call->arena, call->envelope.transport, field);
+    if (why)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "cannot set a header: %s", why);
+    return !why;
+}
+
 uint32_t spry_call_time_left(const SpryCall *call) {
     g_return_val_if_fail(call, 1);
     uint32_t left = spry_ms_until(spry_after(call->read_at, call->timeout_ms));
@@ -91,6 +107,11 @@ void *spry_call_local(const SpryCall *call, const void *key) {
 const char *spry_connection_peer(const SpryConnection *connection) {
     g_return_val_if_fail(connection, NULL);
     return connection->peer.text;
+}
+
+const SpryTlsInfo *spry_connection_tls(const SpryConnection *connection) {
+    g_return_val_if_fail(connection, NULL);
+    return connection->stream.tls.info;
 }
 
 bool spry_connection_set_data(SpryConnection *connection, void *data, GDestroyNotify release) {

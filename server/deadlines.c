@@ -149,7 +149,9 @@ void spry_apply_deadlines(SpryConnection *connection) {
         spry_stream_close(stream);
     } else if (stream->in.partial_since
                && has_passed(connection, spry_after(stream->in.partial_since, settings->read_timeout_ms))) {
-        spry_connection_give_up(connection, "a message did not arrive in full within the read timeout");
+        spry_connection_give_up(connection, stream->tls.session && !stream->tls.info
+                                                ? "its TLS handshake did not finish within the read timeout"
+                                                : "a message did not arrive in full within the read timeout");
     } else if (!stream->in.stopped
                && ((connection->shard->draining && is_drained(connection))
                    || is_idle(connection, settings->idle_timeout_ms))) {

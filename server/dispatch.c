@@ -33,19 +33,20 @@ static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, S
     header.name = route ? spry_str(route->method->name) : bare_name(header.name);
     SpryCall *call = spry_connection_add_call(connection, frame->envelope, &header);
     if (call) {
+        connection->any_order |= frame->envelope.any_order;
         call->route = route;
         call->oneway = route ? route->method->flags & SPRY_METHOD_ONEWAY : header.type == SPRY_MESSAGE_ONEWAY;
     }
     return call;
 }
 
-/* Whether the frame, as far as it has come, fits in the server's budget of bytes. The last part of the budget goes
- * only to a frame that is alone in the server, or light and alone on its connection. */
-static bool fits_budget(SpryConnection *connection, const SpryFrame *frame, bool alone) {
+/* Whether the frame, which takes `len` bytes so far, fits in the server's budget. The last part of the budget goes only
+ * to a frame that is alone in the server, or light and alone on its connection. */
+static bool fits_budget(SpryConnection *connection, size_t len, bool alone) {
     const SpryServerOptions *settings = &connection->shard->server->settings;
-    size_t others = spry_connection_count_bytes(connection) - connection->stream.in.waiting.len;
-    bool favoured = others == 0 || (frame->size <= LIGHT_REQUEST && alone && !connection->stream.out.unsent);
-    return others + frame->message.len <= (favoured ? settings->max_buffered : spry_soft_limit(settings));
+    size_t others = spry_connection_count_bytes(connection) - spry_stream_held_input(&connection->stream);
+    bool favoured = others == 0 || (len <= LIGHT_REQUEST && alone && !connection->stream.out.unsent);
+    return others + len <= (favoured ? settings->max_buffered : spry_soft_limit(settings));
 }
 
 /* Gives the call its error reply and returns true, if it cannot be served. */
@@ -60,10 +61,21 @@ static bool refuse(SpryCall *call, const SpryFrame *frame, SpryStr asked_for) {
                             call->route ? ": the server has no handler for it" : "");
     else if (connection->stream.in.delivered > connection->serve_until)
         spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
-    else if (!fits_budget(connection, frame, connection->calls == call))
+    else if (!fits_budget(connection, MAX(frame->size, frame->message.len), connection->calls == call))
         spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
     else
         return false;
+    return true;
+}
+
+/* Nobody waits for a oneway, so its caller's deadline says nothing. */
+static bool take_headers(SpryCall *call, SpryHeaders headers) {
+    if (!spry_headers_copy(&call->arena, headers, &call->headers))
+        return false;
+    const char *timeout = spry_headers_get(call->headers, SPRY_HEADER_TIMEOUT).data;
+    guint64 timeout_ms;
+    if (timeout && !call->oneway && g_ascii_string_to_unsigned(timeout, 10, 1, INT32_MAX, &timeout_ms, NULL))
+        call->timeout_ms = MIN(call->timeout_ms, (uint32_t)timeout_ms);
     return true;
 }
 
@@ -71,12 +83,12 @@ static bool refuse(SpryCall *call, const SpryFrame *frame, SpryStr asked_for) {
 static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
     SpryConnection *connection = call->connection;
     const uint8_t *message = spry_stream_keep(&connection->stream, frame, &call->arena);
-    if (!message) {
+    if (!message || (G_UNLIKELY(frame->headers.len) && !take_headers(call, frame->headers))) {
         spry_call_set_error(call, SPRY_RESULT_OVERLOADED, SPRY_TEXT_OVERLOADED ": memory has run out");
         return false;
     }
     call->args = (SpryBytes){ message + frame->message.len - args_len, args_len };
-    call->charged = frame->size;
+    call->charged = MAX(frame->size, frame->message.len);
     call->out = true;
     connection->call_bytes += call->charged;
     if (call->oneway)
@@ -89,8 +101,21 @@ static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
     return true;
 }
 
+/* Takes a place in the order of replies, for bytes that answer no call. */
+static SpryBuffer *add_notice(SpryConnection *connection) {
+    SpryCall *notice = spry_connection_add_call(connection, (SpryEnvelope){ 0 }, &(SpryHeader){ 0 });
+    if (notice)
+        notice->oneway = true; /* It may stay empty. */
+    return notice ? &notice->reply : NULL;
+}
+
 static void on_garbled(SpryStream *stream, const char *why) {
-    spry_connection_give_up(connection_of(stream), why);
+    SpryConnection *connection = connection_of(stream);
+    SpryBuffer *notice = add_notice(connection);
+    if (notice)
+        spry_scanner_explain(&stream->in.scanner, why, notice);
+    if (!spry_scanner_met_visitor(&stream->in.scanner))
+        spry_connection_give_up(connection, why);
 }
 
 static void on_message(SpryStream *stream, const SpryFrame *frame) {
@@ -112,15 +137,18 @@ static void on_message(SpryStream *stream, const SpryFrame *frame) {
 /* Refusing a frame that outgrows the budget frees its bytes for the others, where pausing them all would deadlock. */
 static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
     SpryConnection *connection = connection_of(stream);
-    if (fits_budget(connection, frame, false))
+    SpryBuffer *notice = frame->go_ahead.len ? add_notice(connection) : NULL;
+    if (notice)
+        spry_buffer_append(notice, frame->go_ahead.data, frame->go_ahead.len);
+    if (fits_budget(connection, MAX(frame->message.len, spry_stream_held_input(stream)), false))
         return true;
 
     SpryReader in;
     SpryHeader header;
     if (!read_header(frame, &in, &header)) {
-        if (frame->message.len < LIGHT_REQUEST)
+        if (stream->in.waiting.len < LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)
             return true;
-        on_garbled(stream, spry_fault_text(&in.fault).text);
+        on_garbled(stream, frame->message.len ? spry_fault_text(&in.fault).text : TEXT_OUT_OF_BUFFERS);
         return false;
     }
     SpryCall *call = open_call(connection, frame, header);

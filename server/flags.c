@@ -37,9 +37,14 @@ static const char *const placeholders[] = {
     [SPRY_UNIT_DURATION] = "TIME",
 };
 
+/* GLib also takes the group's name as a prefix. */
+static bool is_named(const char *given, const char *name) {
+    return g_str_equal(given + strlen(g_str_has_prefix(given, "--server-") ? "--server-" : "--"), name);
+}
+
 static gboolean set_quantity(const char *name, const char *text, void *options, GError **error) {
     const Flag *flag = flags;
-    while (!g_str_has_suffix(name, flag->name)) /* GLib also takes the group's name as a prefix. */
+    while (!is_named(name, flag->name))
         flag++;
 
     bool is_size = flag->unit == SPRY_UNIT_BYTES;
@@ -56,9 +61,23 @@ static gboolean set_quantity(const char *name, const char *text, void *options, 
     return true;
 }
 
-static gboolean set_host(const char *name G_GNUC_UNUSED, const char *text, void *options,
-                         GError **error G_GNUC_UNUSED) {
-    ((SpryServerOptions *)options)->host = g_intern_string(text);
+static const struct {
+    const char *name, *placeholder;
+    size_t offset;
+    const char *help;
+} texts[] = {
+    { "host", "HOST", FIELD(host), "Name or address to listen on; * for all (127.0.0.1)" },
+    { "unix", "PATH", FIELD(unix_path), "Unix socket to listen on; beside TCP only with --host or --port" },
+    { "tls-cert", "FILE", FIELD(tls_cert), "Serve TLS with this PEM certificate chain" },
+    { "tls-key", "FILE", FIELD(tls_key), "Its private key, unless the same file holds it" },
+    { "tls-client-ca", "FILE", FIELD(tls_client_ca), "Require client certificates that this CA signed" },
+};
+
+static gboolean set_text(const char *name, const char *text, void *options, GError **error G_GNUC_UNUSED) {
+    size_t i = 0;
+    while (!is_named(name, texts[i].name))
+        i++;
+    *(const char **)(void *)((char *)options + texts[i].offset) = g_intern_string(text);
     return true;
 }
 
@@ -69,14 +88,18 @@ static void add_entry(GOptionGroup *group, GOptionEntry entry) {
 /* GOptionEntry holds a function in a data pointer, which POSIX allows and ISO C does not. */
 static void add_callback(GOptionGroup *group, const char *name, GOptionArgFunc set, const char *help,
                          const char *placeholder) {
-    add_entry(group, (GOptionEntry){ name, 0, 0, G_OPTION_ARG_CALLBACK, __extension__(void *) set, help, placeholder });
+    add_entry(group, (GOptionEntry){ name, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, __extension__(void *) set,
+                                     help, placeholder });
 }
 
 GOptionGroup *spry_server_option_group(SpryServerOptions *options) {
     g_return_val_if_fail(options, NULL);
 
     GOptionGroup *group = g_option_group_new("server", "Server Options:", "Show server options", options, NULL);
-    add_callback(group, "host", set_host, "Name or address to listen on; * for all (127.0.0.1)", "HOST");
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        add_callback(group, texts[i].name, set_text, texts[i].help, texts[i].placeholder);
+    add_entry(group, (GOptionEntry){ "tls-allow-plain", 0, 0, G_OPTION_ARG_NONE, &options->tls_allow_plain,
+                                     "Serve plaintext beside TLS, on the same port", NULL });
     for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++)
         add_callback(group, flag->name, set_quantity, flag->help, placeholders[flag->unit]);
     add_entry(group, (GOptionEntry){ "inline", 0, 0, G_OPTION_ARG_NONE, &options->run_inline,

@@ -27,11 +27,15 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     SpryServerOptions settings;
     if (!spry_server_settle(&settings, options, error))
         return NULL;
+    SpryCertificates *certificates = settings.tls_cert ? spry_certificates_new(&settings, error) : NULL;
+    if (settings.tls_cert && !certificates)
+        return NULL;
 
     SpryServer *server = g_new(SpryServer, 1);
     *server = (SpryServer){
         .references = 1,
         .settings = settings,
+        .certificates = certificates,
         .interceptors = g_array_new(false, false, sizeof(SpryInterceptor)),
         .pools = g_ptr_array_new_with_free_func(drop_pool),
         .shards = g_new0(SpryShard, settings.io_threads),
@@ -83,13 +87,18 @@ bool spry_server_start(SpryServer *server, GError **error) {
         return false;
     }
 
-    server->address = spry_address_join(server->settings.host, server->acceptor.port);
+    server->address = spry_acceptor_address(&server->acceptor);
     atomic_fetch_add(&server->references, server->settings.io_threads); /* The shards'. */
     spry_acceptor_open(&server->acceptor);
     spry_drain_enable(server);
     if (server->settings.on_ready)
         server->settings.on_ready(server, server->settings.data);
     return true;
+}
+
+bool spry_server_reload_tls(SpryServer *server, GError **error) {
+    g_return_val_if_fail(server && server->certificates, false);
+    return spry_certificates_reload(server->certificates, error);
 }
 
 uint16_t spry_server_port(const SpryServer *server) {
@@ -131,6 +140,7 @@ static void destroy(void *data) {
     g_array_unref(server->interceptors);
     g_ptr_array_unref(server->pools);
     spry_router_clear(&server->router);
+    spry_certificates_free(server->certificates);
     g_free(server->shards);
     g_free(server->address);
     g_free(server);

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "server/acceptor.h"
+#include "server/certificates.h"
 #include "server/router.h"
 #include "server/shard.h"
 
@@ -30,8 +31,9 @@ struct SpryServer {
     SpryServerOptions settings; /* It holds a reference to `pool`, and to `loops`, which the start fills in. */
     SpryRouter router;
     GArray *interceptors;
-    GPtrArray *pools;  /* Those that it made itself. */
-    SpryShard *shards; /* One for each IO thread. */
+    GPtrArray *pools;               /* Those that it made itself. */
+    SpryShard *shards;              /* One for each IO thread. */
+    SpryCertificates *certificates; /* NULL without TLS. */
     char *address;
     bool started; /* Set under the drain's lock. */
 

@@ -14,7 +14,16 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     if (!spry_options_copy(s, sizeof *s, options, "SPRY_SERVER_OPTIONS", error))
         return false;
 
-    s->host = g_intern_string(s->host ? s->host : "127.0.0.1");
+    if (!s->tls_cert && (s->tls_key || s->tls_client_ca || s->tls_allow_plain)) {
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
+                    "a TLS option is set, and the certificate is not: set tls_cert");
+        return false;
+    }
+    if (!s->host && (s->port || !s->unix_path))
+        s->host = "127.0.0.1";
+    const char **texts[] = { &s->host, &s->unix_path, &s->tls_cert, &s->tls_key, &s->tls_client_ca };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = g_intern_string(*texts[i]);
     s->max_message = spry_size_option(s->max_message, SPRY_DEFAULT_MAX_MESSAGE);
     s->max_decoded = spry_size_option(s->max_decoded, 0);
     s->max_buffered = spry_size_option(s->max_buffered, 1 << 30);

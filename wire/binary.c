@@ -86,15 +86,30 @@ SPRY_INLINE size_t least_size(SpryWireType wire_type) {
 
 #include "wire/decoder.h"
 
+/* It has no version, so only a name and a known type tell it from a run of zeroes. */
+static bool read_old_header(SpryReader *in, uint32_t name_len, SpryHeader *header) {
+    uint8_t type;
+    if (!spry_read_span(in, name_len, (SprySpan *)&header->name) || !spry_read_raw(in, &type, sizeof type))
+        return false;
+    if (!name_len || type < SPRY_MESSAGE_CALL || type > SPRY_MESSAGE_ONEWAY)
+        return spry_fault(&in->fault, SPRY_FAULT_BAD_VERSION);
+    header->type = type;
+    return read_i32(in, &header->seqid);
+}
+
 static bool read_header(SpryReader *in, SpryHeader *header) {
     uint32_t first;
     if (!read_u32(in, &first))
         return false;
+    if (G_UNLIKELY(first <= INT32_MAX))
+        return read_old_header(in, first, header);
     if ((first & VERSION_MASK) != VERSION_1)
         return spry_fault(&in->fault, SPRY_FAULT_BAD_VERSION);
     header->type = first & 0xff;
     return read_bytes(in, (SprySpan *)&header->name) && read_i32(in, &header->seqid);
 }
+
+#include "wire/measurer.h"
 
 SPRY_INLINE uint8_t *put_bool(uint8_t *at, bool value) {
     *at = value;
@@ -155,4 +170,14 @@ static bool write_header(SpryWriter *out, const SpryHeader *header) {
     return commit(out, put_i32(at, header->seqid));
 }
 
-const SpryCodec spry_binary_codec = { read_header, decode_struct, write_header, encode };
+static bool write_old_header(SpryWriter *out, const SpryHeader *header) {
+    uint8_t *at = extend(out, STEP + header->name.len);
+    if (!at)
+        return false;
+    at = spry_put_raw(put_size(at, (uint32_t)header->name.len), header->name.data, header->name.len);
+    *at = (uint8_t)header->type;
+    return commit(out, put_i32(at + 1, header->seqid));
+}
+
+const SpryCodec spry_binary_codec = { read_header, decode_struct, write_header, encode, measure };
+const SpryCodec spry_old_binary_codec = { read_header, decode_struct, write_old_header, encode, measure };

@@ -40,6 +40,7 @@ typedef struct {
     uint32_t max_entries; /* If strict: of a map or a set. */
     uint8_t field_bool;   /* The compact protocol's: a value that came in its field's header. */
     bool first_field;     /* The JSON protocol's: a struct has just been opened. */
+    uint64_t wanted;      /* After SPRY_FAULT_SIZE_BEYOND_END: the bytes that should have followed `at`. */
     SpryFault fault;
 } SpryReader;
 
@@ -56,20 +57,40 @@ typedef struct {
     uint32_t count;
 } SpryShape;
 
+/* A struct or container whose end has not been reached. */
+typedef struct {
+    uint32_t left;    /* A container's items, where a map's keys and values each count. */
+    uint8_t types[2]; /* Of the next item, when that count is even and when it is odd. */
+    bool is_struct;
+} SpryLevel;
+
+/* How far a message has been followed. Starts zeroed. */
+typedef struct {
+    size_t len;
+    unsigned depth;
+    SpryLevel levels[SPRY_MAX_DEPTH];
+} SpryExtent;
+
 /* Each function returns false with the reader's or writer's `fault` set. `type` is a struct or a union. */
 typedef struct {
     bool (*read_header)(SpryReader *in, SpryHeader *header);
     bool (*read)(SpryReader *in, const SpryType *type, void *value);
     bool (*write_header)(SpryWriter *out, const SpryHeader *header);
     bool (*write)(SpryWriter *out, const SpryType *type, const void *value);
+    /* Follows a whole message from its start, and may be repeated with more of it. NULL for JSON. */
+    bool (*measure)(SpryReader *in, SpryExtent *extent);
 } SpryCodec;
 
-SPRY_PRIVATE extern const SpryCodec spry_binary_codec, spry_compact_codec, spry_json_codec;
+SPRY_PRIVATE extern const SpryCodec spry_binary_codec, spry_compact_codec, spry_json_codec, spry_old_binary_codec;
 
 static inline const SpryCodec *spry_codec(SpryProtocol protocol) {
-    if (protocol == SPRY_PROTOCOL_JSON)
-        return &spry_json_codec;
-    return protocol == SPRY_PROTOCOL_COMPACT ? &spry_compact_codec : &spry_binary_codec;
+    static const SpryCodec *const codecs[] = {
+        [SPRY_PROTOCOL_BINARY] = &spry_binary_codec,
+        [SPRY_PROTOCOL_COMPACT] = &spry_compact_codec,
+        [SPRY_PROTOCOL_JSON] = &spry_json_codec,
+        [SPRY_PROTOCOL_OLD_BINARY] = &spry_old_binary_codec,
+    };
+    return codecs[protocol];
 }
 
 /* `max_decoded` of 0 is the default, which any message fits unless it is mostly empty structs. */
@@ -100,9 +121,10 @@ SPRY_INLINE bool spry_read_raw(SpryReader *in, void *out, size_t len) {
 SPRY_INLINE bool spry_check_size(SpryReader *in, uint32_t size, size_t item_size) {
     if (G_UNLIKELY(size > INT32_MAX))
         return spry_fault(&in->fault, SPRY_FAULT_NEGATIVE_SIZE);
-    if (G_UNLIKELY((uint64_t)size * item_size > spry_reader_left(in)))
-        return spry_fault(&in->fault, SPRY_FAULT_SIZE_BEYOND_END);
-    return true;
+    if (G_LIKELY((uint64_t)size * item_size <= spry_reader_left(in)))
+        return true;
+    in->wanted = (uint64_t)size * item_size;
+    return spry_fault(&in->fault, SPRY_FAULT_SIZE_BEYOND_END);
 }
 
 /* Borrows the next `size` bytes, where the input declared `size`. */

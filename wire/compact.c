@@ -1,5 +1,5 @@
 /* Thrift's compact protocol: zigzag varints, little-endian doubles, field ids as deltas, bools in field headers. */
-#include "wire/codec.h"
+#include "wire/varint.h"
 
 #include <endian.h>
 
@@ -25,34 +25,9 @@ static const uint8_t compact_types[] = {
     [SPRY_WIRE_SET] = 10, [SPRY_WIRE_MAP] = 11,   [SPRY_WIRE_STRUCT] = 12, [SPRY_WIRE_UUID] = 13,
 };
 
-SPRY_INLINE bool read_varint(SpryReader *in, uint64_t *value) {
-    const uint8_t *at = in->at;
-    uint64_t sum = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        if (G_UNLIKELY(at == in->end))
-            return spry_fault(&in->fault, SPRY_FAULT_TRUNCATED);
-        uint8_t byte = *at++;
-        sum |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) {
-            in->at = at;
-            *value = sum;
-            return G_LIKELY(shift < 63 || byte <= 1) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
-        }
-    }
-    return spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
-}
-
-SPRY_INLINE bool read_u32(SpryReader *in, uint32_t *value) {
-    uint64_t wide;
-    if (!read_varint(in, &wide))
-        return false;
-    *value = (uint32_t)wide;
-    return G_LIKELY(wide <= UINT32_MAX) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
-}
-
 SPRY_INLINE bool read_i64(SpryReader *in, int64_t *value) {
     uint64_t zigzag;
-    if (!read_varint(in, &zigzag))
+    if (!spry_read_varint(in, &zigzag))
         return false;
     *value = (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
     return true;
@@ -95,7 +70,7 @@ SPRY_INLINE bool read_double(SpryReader *in, double *value) {
 
 SPRY_INLINE bool read_bytes(SpryReader *in, SprySpan *span) {
     uint32_t size;
-    return read_u32(in, &size) && spry_read_span(in, size, span);
+    return spry_read_varint32(in, &size) && spry_read_span(in, size, span);
 }
 
 SPRY_INLINE bool read_field(SpryReader *in, int16_t *id, SpryWireType *wire_type) {
@@ -118,13 +93,13 @@ SPRY_INLINE bool read_list(SpryReader *in, SpryShape *shape) {
     if (!spry_read_raw(in, &byte, sizeof byte))
         return false;
     *shape = (SpryShape){ .item = wire_types[byte & 0xf], .count = byte >> 4 };
-    return shape->count != LONG_LIST || read_u32(in, &shape->count);
+    return shape->count != LONG_LIST || spry_read_varint32(in, &shape->count);
 }
 
 /* An empty map names no types. */
 SPRY_INLINE bool read_map(SpryReader *in, SpryShape *shape) {
     uint8_t types = 0;
-    if (!read_u32(in, &shape->count) || (shape->count && !spry_read_raw(in, &types, sizeof types)))
+    if (!spry_read_varint32(in, &shape->count) || (shape->count && !spry_read_raw(in, &types, sizeof types)))
         return false;
     shape->item = wire_types[types >> 4];
     shape->value = wire_types[types & 0xf];
@@ -147,19 +122,17 @@ static bool read_header(SpryReader *in, SpryHeader *header) {
     if (first[0] != PROTOCOL_ID || (first[1] & ((1 << VERSION_BITS) - 1)) != VERSION)
         return spry_fault(&in->fault, SPRY_FAULT_BAD_VERSION);
     header->type = first[1] >> VERSION_BITS;
-    return read_u32(in, (uint32_t *)&header->seqid) && read_bytes(in, (SprySpan *)&header->name);
+    return spry_read_varint32(in, (uint32_t *)&header->seqid) && read_bytes(in, (SprySpan *)&header->name);
 }
+
+#include "wire/measurer.h"
 
 SPRY_INLINE uint8_t *put_byte(uint8_t *at, unsigned byte) {
     *at = (uint8_t)byte;
     return at + 1;
 }
 
-SPRY_INLINE uint8_t *put_size(uint8_t *at, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        at = put_byte(at, (unsigned)value | 0x80);
-    return put_byte(at, (unsigned)value);
-}
+#define put_size spry_put_varint
 
 SPRY_INLINE uint8_t *put_i64(uint8_t *at, int64_t value) {
     return put_size(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
@@ -216,4 +189,4 @@ static bool write_header(SpryWriter *out, const SpryHeader *header) {
     return commit(out, spry_put_raw(at, header->name.data, header->name.len));
 }
 
-const SpryCodec spry_compact_codec = { read_header, decode_struct, write_header, encode };
+const SpryCodec spry_compact_codec = { read_header, decode_struct, write_header, encode, measure };

@@ -5,6 +5,7 @@
 
 GBytes *spry_encode(const SpryType *type, const void *value, SpryProtocol protocol, GError **error) {
     g_return_val_if_fail(type && value && spry_wire_type(type) == SPRY_WIRE_STRUCT, NULL);
+    g_return_val_if_fail(protocol <= SPRY_PROTOCOL_OLD_BINARY, NULL);
 
     SpryBuffer buffer = { 0 };
     SpryWriter out = { .buffer = &buffer };
@@ -21,6 +22,7 @@ GBytes *spry_encode(const SpryType *type, const void *value, SpryProtocol protoc
 bool spry_decode(const SpryType *type, SpryBytes bytes, SpryProtocol protocol, SpryArena *arena, void *value,
                  size_t *used, GError **error) {
     g_return_val_if_fail(type && arena && value && spry_wire_type(type) == SPRY_WIRE_STRUCT, false);
+    g_return_val_if_fail(protocol <= SPRY_PROTOCOL_OLD_BINARY, false);
 
     SpryReader in = spry_reader(bytes.data ? bytes : (SpryBytes){ (const uint8_t *)"", 0 }, arena, 0);
     in.copy_binary = true;

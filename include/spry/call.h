@@ -7,7 +7,8 @@
 #ifndef SPRY_CALL_H
 #define SPRY_CALL_H
 
-#include <spry/value.h>
+#include <spry/error.h>
+#include <spry/transport.h>
 
 G_BEGIN_DECLS
 
@@ -45,7 +46,11 @@ SPRY_API const char *spry_call_service(const SpryCall *call);
 SPRY_API const char *spry_call_method(const SpryCall *call);
 SPRY_API SpryConnection *spry_call_connection(const SpryCall *call);
 
-/* Milliseconds until the call's deadline, or SPRY_UNLIMITED. At least 1, so that it can be another call's timeout. */
+/* Those that came with the request, over THeader or HTTP. */
+SPRY_API SpryHeaders spry_call_headers(const SpryCall *call);
+
+/* Milliseconds until the task timeout or the caller's own deadline, or SPRY_UNLIMITED. At least 1, so that it can be
+ * another call's timeout. */
 SPRY_API uint32_t spry_call_time_left(const SpryCall *call);
 
 /* Whether the call has timed out, or its caller has closed the connection. It must be answered all the same. A caller
@@ -57,6 +62,10 @@ SPRY_API bool spry_call_is_abandoned(const SpryCall *call);
 /* Memory that lives as long as the call, in which to build a reply. */
 SPRY_API SpryArena *spry_call_arena(SpryCall *call);
 
+/* Before the answer only. Copies a header for the reply, in place of one of the same name. False with `error` set if
+ * the caller's transport cannot carry it. */
+SPRY_API bool spry_call_set_header(SpryCall *call, const char *name, SpryStr value, GError **error);
+
 /* Values that interceptors and the handler share, each under any address as its key. The first is false if memory has
  * run out, and the second NULL for a key that was not set. */
 SPRY_API bool spry_call_set_local(SpryCall *call, const void *key, void *value);
@@ -64,8 +73,11 @@ SPRY_API void *spry_call_local(const SpryCall *call, const void *key);
 
 /* A connection's calls run concurrently, so these are safe on any thread. */
 
-/* HOST:PORT, with an IPv6 address in brackets. */
+/* HOST:PORT, with an IPv6 address in brackets; or on a Unix socket `unix:pid=PID,uid=UID`. */
 SPRY_API const char *spry_connection_peer(const SpryConnection *connection);
+
+/* NULL for plaintext, and in `on_open`, which comes before the handshake. */
+SPRY_API const SpryTlsInfo *spry_connection_tls(const SpryConnection *connection);
 
 /* Succeeds once for each connection, and only then takes `data`, which is not NULL. `release`, if not NULL, gets it
  * on the IO loop after `on_close`. */

@@ -13,6 +13,11 @@ typedef struct SpryServer SpryServer;
 typedef struct {
     size_t size;      /* Set by SPRY_SERVER_OPTIONS. */
     const char *host; /* A name, an address, or "*" for every address. Default: 127.0.0.1. */
+    /* Optional. A Unix socket to listen on: by itself, unless `host` or `port` is set too. */
+    const char *unix_path;
+    /* Optional PEM files, which turn TLS on and are read again when they change. The key may be in `tls_cert`. With
+     * `tls_client_ca`, clients must show a certificate that it signed. */
+    const char *tls_cert, *tls_key, *tls_client_ca;
     /* Optional. Runs on the starting thread once the port accepts connections. See spry_server_print_ready. */
     void (*on_ready)(SpryServer *server, void *data);
     /* Optional. Runs on the IO loop before a connection is read, so it must not block. False closes the connection. */
@@ -39,7 +44,7 @@ typedef struct {
     uint32_t drain_delay_ms;   /* How long serving goes on after a stop. Default: 0. */
     uint32_t drain_timeout_ms; /* How long calls in flight then have. Default: 30 s. */
     gboolean run_inline;       /* Run every handler on the IO loop. They must never block. */
-    uint32_t reserved;         /* Leave zero. */
+    gboolean tls_allow_plain;  /* Serve plaintext beside TLS. */
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 
@@ -72,7 +77,8 @@ typedef struct {
 /* Before the start only. Copies `interceptor`. The first one added is the outermost. */
 SPRY_API bool spry_server_intercept(SpryServer *server, const SpryInterceptor *interceptor, GError **error);
 
-/* Once only. Returns when the port accepts connections. On failure nothing is left running. */
+/* Once only. Returns when the port accepts connections. On failure nothing is left running. If systemd has passed
+ * sockets to the process, the first server to start listens on those instead. */
 SPRY_API bool spry_server_start(SpryServer *server, GError **error);
 
 /* Starts the server if need be, and serves until SIGTERM, SIGINT, spry_shutdown or spry_server_stop. A signal runs all
@@ -80,7 +86,10 @@ SPRY_API bool spry_server_start(SpryServer *server, GError **error);
  * second signal. After a failure handlers may still be running, so exit without freeing what they use. */
 SPRY_API bool spry_server_run(SpryServer *server, GError **error);
 
-/* After the start; any thread. The address is HOST:PORT, and lives as long as the server. */
+/* Any thread. Reads the TLS files again now, for new connections. On failure the old ones stay in use. */
+SPRY_API bool spry_server_reload_tls(SpryServer *server, GError **error);
+
+/* After the start; any thread. The address is HOST:PORT, or with no port unix:PATH, and lives as long as the server. */
 SPRY_API uint16_t spry_server_port(const SpryServer *server);
 SPRY_API const char *spry_server_address(const SpryServer *server);
 

@@ -55,7 +55,8 @@ typedef struct SpryType SpryType;
 typedef enum {
     SPRY_PROTOCOL_BINARY,
     SPRY_PROTOCOL_COMPACT,
-    SPRY_PROTOCOL_JSON, /* Apache's TJSONProtocol, which has field ids and types in place of names. */
+    SPRY_PROTOCOL_JSON,       /* Apache's TJSONProtocol, which has field ids and types in place of names. */
+    SPRY_PROTOCOL_OLD_BINARY, /* With the message header of before "strict", which has no version. */
 } SpryProtocol;
 
 /* Serialises `*value`, a struct, union or exception, with no message header or frame. NULL with `error` set if it

@@ -131,12 +131,15 @@ START_TEST(mutations_are_answered_or_refused) {
 }
 END_TEST
 
-START_TEST(old_header_never_reaches_the_stubs) {
-    capture_warnings();
+START_TEST(old_header_is_read_by_spry_and_answered_in_kind) {
     g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(), NULL);
     g_auto(Peer) peer = peer_connect(fixture->port);
     peer_send_hex(peer, "00000011 00000007 76657273696f6e 01 00000001 00");
-    peer_expect_end(peer);
+    g_autoptr(GByteArray) expected = g_byte_array_new();
+    append_hex(expected, "00000018 00000007 76657273696f6e 02 00000001 08 0000 00000007 00");
+    uint8_t reply[28];
+    ck_assert_int_eq(recv(peer, reply, sizeof reply, MSG_WAITALL), expected->len);
+    ck_assert_mem_eq(reply, expected->data, sizeof reply);
 }
 END_TEST
 
@@ -146,5 +149,5 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, empty_values_cannot_multiply_into_objects, 0, 2);
     tcase_add_loop_test(tests, truncation_at_every_byte_is_refused, 0, 2);
     tcase_add_loop_test(tests, mutations_are_answered_or_refused, 0, 2);
-    tcase_add_test(tests, old_header_never_reaches_the_stubs);
+    tcase_add_test(tests, old_header_is_read_by_spry_and_answered_in_kind);
 }

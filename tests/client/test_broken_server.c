@@ -85,7 +85,7 @@ static const struct {
 } bad_streams[] = {
     { "", SPRY_ERROR_TRANSPORT, "another transport or protocol" },
     { "00000020 8001", SPRY_ERROR_TRANSPORT, "closed the connection" },
-    { "00000008 deadbeef deadbeef", SPRY_ERROR_PROTOCOL, "not framed Thrift" },
+    { "00000008 deadbeef deadbeef", SPRY_ERROR_PROTOCOL, "not Thrift" },
     { "10000000 8001", SPRY_ERROR_PROTOCOL, "over the limit" },
     { "00000008 80010002 7fffffff", SPRY_ERROR_PROTOCOL, "beyond the end" },
 };
@@ -138,7 +138,7 @@ START_TEST(call_that_never_left_is_known_not_to_have_run) {
     g_autoptr(GError) error = NULL;
     ck_assert(probe_echo_async(scene->client, NULL, (SpryBytes){ large, 32 << 20 }, NULL, NULL, NULL));
     ck_assert(!probe_ping(scene->client, &SPRY_CALL_OPTIONS(.timeout_ms = 20), &error));
-    expect_error(&error, SPRY_ERROR_TIMEOUT, true, "takes no more bytes");
+    expect_error(&error, SPRY_ERROR_TIMEOUT, true, "not ready for more");
     peer_reset(&scene->peer);
     expect_failure(&scene->result, SPRY_ERROR_TRANSPORT, false, "the connection was lost");
 }

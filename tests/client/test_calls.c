@@ -171,15 +171,6 @@ START_TEST(name_is_resolved) {
 }
 END_TEST
 
-static const char *const bad_addresses[] = { "", "localhost", "localhost:0", "localhost:70000", "::1:80", "a:1/b" };
-
-START_TEST(bad_address_is_named) {
-    g_autoptr(GError) error = NULL;
-    ck_assert_ptr_null(spry_client_new(bad_addresses[_i], NULL, &error));
-    expect_error(&error, SPRY_ERROR_OPTION, false, "HOST:PORT");
-}
-END_TEST
-
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, values_come_back_equal, 0, 4);
     tcase_add_test(tests, large_result_lives_in_the_arena);
@@ -191,5 +182,4 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, threads_share_a_client);
     tcase_add_test(tests, blocking_call_on_an_io_thread_fails_at_once);
     tcase_add_test(tests, name_is_resolved);
-    tcase_add_loop_test(tests, bad_address_is_named, 0, G_N_ELEMENTS(bad_addresses));
 }

@@ -1,4 +1,4 @@
-#include "net/socket.h"
+#include "net/listener.h"
 #include "tests/support/suite.h"
 
 #include <errno.h>
@@ -14,14 +14,13 @@ enum {
 
 static GArray *listen_on(const char *host, uint16_t *port) {
     g_autoptr(GError) error = NULL;
-    GArray *listeners = spry_listen(host, port, BACKLOG, &error);
-    assert_ok(listeners != NULL, error);
+    GArray *listeners = g_array_new(false, false, sizeof(int));
+    assert_ok(spry_listen(host, port, BACKLOG, listeners, &error), error);
     return listeners;
 }
 
 static void close_all(GArray *fds) {
-    for (guint i = 0; i < fds->len; i++)
-        close(g_array_index(fds, int, i));
+    spry_close_all(fds);
     g_array_unref(fds);
 }
 
@@ -40,7 +39,7 @@ static int connect_to(const SpryAddress *address, int *fd) {
     return spry_socket_error(*fd);
 }
 
-static int accept_any(const GArray *listeners, SpryAddress *peer) {
+static int accept_any(const GArray *listeners, SpryAddressText *peer) {
     struct pollfd waits[2];
     ck_assert_uint_le(listeners->len, G_N_ELEMENTS(waits));
     for (guint i = 0; i < listeners->len; i++)
@@ -59,16 +58,17 @@ static void assert_usual_options(int fd) {
 
 /* The server's side closes first, which leaves the port in TIME_WAIT. */
 static void assert_reachable(const GArray *listeners, const char *host, uint16_t port) {
-    SpryAddress address = address_of(host, port), peer, own;
+    SpryAddress address = address_of(host, port), own;
+    SpryAddressText seen;
     int client;
     ck_assert_int_eq(connect_to(&address, &client), 0);
-    int server = accept_any(listeners, &peer);
+    int server = accept_any(listeners, &seen);
     ck_assert_int_ge(server, 0);
     assert_usual_options(client);
     assert_usual_options(server);
 
     ck_assert_int_eq(getsockname(client, &own.any, &(socklen_t){ sizeof own }), 0);
-    SpryAddressText seen = spry_address_text(&peer), expected = spry_address_text(&own);
+    SpryAddressText expected = spry_address_text(&own);
     ck_assert_str_eq(seen.text, expected.text);
     close(server);
     close(client);
@@ -90,7 +90,7 @@ START_TEST(port_0_picks_a_free_one) {
     ck_assert(port && other_port && port != other_port);
     assert_reachable(listeners, "127.0.0.1", port);
 
-    ck_assert_int_eq(spry_accept(g_array_index(others, int, 0), &(SpryAddress){ 0 }), -1);
+    ck_assert_int_eq(spry_accept(g_array_index(others, int, 0), &(SpryAddressText){ 0 }), -1);
     ck_assert_int_eq(errno, EAGAIN);
     close_all(listeners);
     close_all(others);
@@ -101,7 +101,7 @@ START_TEST(a_port_in_use_is_named) {
     uint16_t port = 0;
     GArray *listeners = listen_on("127.0.0.1", &port);
     g_autoptr(GError) error = NULL;
-    ck_assert_ptr_null(spry_listen("127.0.0.1", &port, BACKLOG, &error));
+    ck_assert(!spry_listen("127.0.0.1", &port, BACKLOG, listeners, &error));
     ck_assert(g_error_matches(error, SPRY_ERROR, SPRY_ERROR_SYSTEM));
     g_autofree char *expected = g_strdup_printf("cannot listen on 127.0.0.1:%u: Address already in use", port);
     assert_contains(error->message, expected);
@@ -136,7 +136,7 @@ START_TEST(a_wildcard_takes_both_families_or_neither) {
     uint16_t port = 0;
     close_all(listen_on("*", &port));
     GArray *taken = listen_on(hosts[_i], &port);
-    ck_assert_ptr_null(spry_listen("*", &port, BACKLOG, NULL));
+    ck_assert(!spry_listen("*", &port, BACKLOG, taken, NULL));
     close_all(listen_on(hosts[1 - _i], &port));
     close_all(taken);
 }
@@ -162,31 +162,14 @@ static const struct {
     { "[::ffff:127.0.0.1]:9090", "::ffff:127.0.0.1", 9090 },
 };
 
-START_TEST(addresses_split_join_and_print_alike) {
-    uint16_t port = 0;
-    g_autofree char *host = spry_address_split(addresses[_i].text, &port, NULL);
-    ck_assert_pstr_eq(host, addresses[_i].host);
-    ck_assert_uint_eq(port, addresses[_i].port);
-
+START_TEST(addresses_join_and_print_alike) {
+    const char *host = addresses[_i].host;
+    uint16_t port = addresses[_i].port;
     g_autofree char *joined = spry_address_join(host, port);
     ck_assert_str_eq(joined, addresses[_i].text);
     SpryAddress address = address_of(host, port);
     SpryAddressText printed = spry_address_text(&address);
     ck_assert_str_eq(printed.text, addresses[_i].text);
-}
-END_TEST
-
-static const char *const malformed[] = {
-    "",       "host",    "host:",   ":9090",      "host:0",    "host:65536",   "host:-1",  "host:port",
-    "::1:90", "[::1:90", "[::1]90", "me@host:90", "host:90/x", "tcp://host:9", "host:9?x", "host:9#x",
-};
-
-START_TEST(a_malformed_address_is_refused) {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *host = spry_address_split(malformed[_i], &(uint16_t){ 0 }, &error);
-    ck_assert_msg(!host, "\"%s\" was accepted", malformed[_i]);
-    ck_assert(g_error_matches(error, SPRY_ERROR, SPRY_ERROR_OPTION));
-    assert_contains(error->message, malformed[_i]);
 }
 END_TEST
 
@@ -200,6 +183,5 @@ void add_tests(TCase *tests) {
     else
         puts("This machine has no IPv6 loopback, so only IPv4 is tested.");
     tcase_add_test(tests, a_refused_connection_says_so);
-    tcase_add_loop_test(tests, addresses_split_join_and_print_alike, 0, G_N_ELEMENTS(addresses));
-    tcase_add_loop_test(tests, a_malformed_address_is_refused, 0, G_N_ELEMENTS(malformed));
+    tcase_add_loop_test(tests, addresses_join_and_print_alike, 0, G_N_ELEMENTS(addresses));
 }

@@ -59,7 +59,7 @@ static void set_up(void) {
     fed = 0;
     memset(&owner, 0, sizeof owner);
     owner.messages = g_array_new(false, false, sizeof(SpryBytes));
-    spry_stream_open(&stream, stepper_start(), fds[0], &handlers, &update, MAX_MESSAGE);
+    spry_stream_open(&stream, stepper_start(), fds[0], &handlers, &update, (SpryScanner){ .max_message = MAX_MESSAGE });
 }
 
 static void tear_down(void) {
@@ -250,8 +250,8 @@ static const struct {
     uint8_t start[6];
     const char *why;
 } refusals[] = {
-    { "GET / ", "not framed Thrift" },
-    { { 0x80, 1, 0, 1, 0, 0 }, "unframed" },
+    { "GET / ", "not Thrift" },
+    { { 0x80, 1, 0, 1, 0, 0 }, "not Thrift" },
     { { 0, 0x80, 0, 1, 0x80, 1 }, "8388609 bytes is over the limit of 8388608" },
 };
 

@@ -105,7 +105,7 @@ static const struct {
     const char *hex, *cause;
 } garbage[] = {
     { "5353482d322e302d4f70656e5353480d0a", "" }, /* An SSH banner. */
-    { "00000008 deadbeef deadbeef", "not framed Thrift" },
+    { "00000008 deadbeef deadbeef", "not Thrift" },
     { "00000401 8001", "1025 bytes is over the limit of 1024" },
     { "00000008 80010001 7fffffff", "beyond the end" },
 };

@@ -19,12 +19,19 @@ static const struct {
     { "framed-exception", { { "move", 4 }, SPRY_MESSAGE_EXCEPTION, INT32_MIN }, &spry_exception_type, &exception },
 };
 
+static SpryScan scan(SpryBytes input, size_t max_message, SpryFrame *frame) {
+    SpryScanner scanner = { .max_message = max_message };
+    SpryScan result = spry_frame_scan(&scanner, input, frame);
+    spry_scanner_next(&scanner);
+    return result;
+}
+
 START_TEST(messages_are_written_as_apache_writes_them) {
     protocol = (SpryProtocol)_i;
     SpryBuffer buffer = { 0 };
     for (size_t i = 0; i < G_N_ELEMENTS(messages); i++) {
-        ck_assert(spry_frame_write(&buffer, (SpryEnvelope){ protocol }, &messages[i].header, messages[i].type,
-                                   messages[i].body, &(SpryFault){ 0 }));
+        ck_assert(spry_frame_write(&buffer, &(SpryEnvelope){ .protocol = protocol }, &messages[i].header,
+                                   messages[i].type, messages[i].body, &(SpryFault){ 0 }));
         assert_bytes_equal((SpryBytes){ buffer.data, buffer.len }, sample(messages[i].sample));
     }
     spry_buffer_clear(&buffer);
@@ -35,7 +42,7 @@ START_TEST(apaches_messages_are_read) {
     protocol = (SpryProtocol)_i;
     for (size_t i = 0; i < G_N_ELEMENTS(messages); i++) {
         SpryFrame frame;
-        ck_assert_int_eq(spry_frame_scan(sample(messages[i].sample), 100, &frame), SPRY_SCAN_COMPLETE);
+        ck_assert_int_eq(scan(sample(messages[i].sample), 100, &frame), SPRY_SCAN_COMPLETE);
         ck_assert_int_eq(frame.envelope.protocol, protocol);
 
         SpryReader in = spry_reader(frame.message, arena, 0);
@@ -58,8 +65,8 @@ START_TEST(each_part_of_a_frame_tells_what_it_can) {
     for (size_t len = 0; len <= 2 * whole.len; len++) {
         SpryBytes input = copy_bytes(twice, len);
         SpryFrame frame;
-        ck_assert_int_eq(spry_frame_scan(input, 100, &frame), len < whole.len ? SPRY_SCAN_PARTIAL : SPRY_SCAN_COMPLETE);
-        ck_assert_uint_eq(frame.size, len < SPRY_FRAME_PREFIX ? 0 : whole.len);
+        ck_assert_int_eq(scan(input, 100, &frame), len < whole.len ? SPRY_SCAN_PARTIAL : SPRY_SCAN_COMPLETE);
+        ck_assert_uint_eq(frame.size, len <= SPRY_FRAME_PREFIX ? 0 : whole.len);
         ck_assert_uint_eq(frame.message.len, len < 6 ? 0 : MIN(len, whole.len) - SPRY_FRAME_PREFIX);
         if (frame.message.len)
             ck_assert(frame.envelope.protocol == protocol && frame.message.data == input.data + SPRY_FRAME_PREFIX);
@@ -71,36 +78,8 @@ START_TEST(a_message_may_be_exactly_as_large_as_the_limit) {
     protocol = (SpryProtocol)_i;
     SpryBytes whole = sample("framed-call");
     SpryFrame frame;
-    ck_assert_int_eq(spry_frame_scan(whole, whole.len - SPRY_FRAME_PREFIX, &frame), SPRY_SCAN_COMPLETE);
-    ck_assert_int_eq(spry_frame_scan(whole, whole.len - SPRY_FRAME_PREFIX - 1, &frame), SPRY_SCAN_TOO_LARGE);
-}
-END_TEST
-
-static const struct {
-    const char *start; /* The fewest bytes that settle it. */
-    SpryScan scan;
-    const char *why;
-} refusals[] = {
-    { "00000065", SPRY_SCAN_TOO_LARGE, "a message of 101 bytes is over the limit of 100" },
-    { "3fffffff", SPRY_SCAN_TOO_LARGE, "a message of 1073741823 bytes" },
-    { "80010001", SPRY_SCAN_UNFRAMED, "unframed" },
-    { "82210004", SPRY_SCAN_UNFRAMED, "unframed" },
-    { "00000000", SPRY_SCAN_UNRECOGNISED, "not framed Thrift" },
-    { "00000001", SPRY_SCAN_UNRECOGNISED, "not framed Thrift" },
-    { "40000000", SPRY_SCAN_UNRECOGNISED, "not framed Thrift" },
-    { "ffffffff", SPRY_SCAN_UNRECOGNISED, "not framed Thrift" },
-    { "00000010 8002", SPRY_SCAN_UNRECOGNISED, "not framed Thrift" },
-    { "00000010 8222", SPRY_SCAN_UNRECOGNISED, "not framed Thrift" }, /* fbthrift's compact protocol. */
-};
-
-START_TEST(a_frame_is_refused_from_its_first_bytes) {
-    SpryBytes start = hex(refusals[_i].start);
-    SpryFrame frame;
-    for (size_t len = 0; len < start.len; len++)
-        ck_assert_int_eq(spry_frame_scan(copy_bytes(start.data, len), 100, &frame), SPRY_SCAN_PARTIAL);
-    ck_assert_int_eq(spry_frame_scan(start, 100, &frame), refusals[_i].scan);
-    SpryFaultText why = spry_scan_text(refusals[_i].scan, &frame, 100);
-    assert_contains(why.text, refusals[_i].why);
+    ck_assert_int_eq(scan(whole, whole.len - SPRY_FRAME_PREFIX, &frame), SPRY_SCAN_COMPLETE);
+    ck_assert_int_eq(scan(whole, whole.len - SPRY_FRAME_PREFIX - 1, &frame), SPRY_SCAN_REFUSED);
 }
 END_TEST
 
@@ -128,7 +107,7 @@ START_TEST(a_failed_write_leaves_no_half_frame) {
     protocol = (SpryProtocol)_i;
     SpryBuffer buffer = { 0 };
     SpryFault fault;
-    ck_assert(!spry_frame_write(&buffer, (SpryEnvelope){ protocol }, &messages[0].header, &decision_type,
+    ck_assert(!spry_frame_write(&buffer, &(SpryEnvelope){ .protocol = protocol }, &messages[0].header, &decision_type,
                                 &(Decision){ 0 }, &fault));
     ck_assert_int_eq(fault.cause, SPRY_FAULT_MISSING_FIELD);
     ck_assert_uint_eq(buffer.len, 0);
@@ -142,7 +121,6 @@ void add_tests(TCase *tests) {
     add_protocol_test(tests, apaches_messages_are_read);
     add_protocol_test(tests, each_part_of_a_frame_tells_what_it_can);
     add_protocol_test(tests, a_message_may_be_exactly_as_large_as_the_limit);
-    tcase_add_loop_test(tests, a_frame_is_refused_from_its_first_bytes, 0, G_N_ELEMENTS(refusals));
     add_protocol_test(tests, a_bad_header_is_refused);
     add_protocol_test(tests, a_failed_write_leaves_no_half_frame);
 }

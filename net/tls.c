@@ -1,0 +1,144 @@
+#include "net/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/x509v3.h>
+
+/* The first error in OpenSSL's queue is the cause, and the rest are its callers. */
+static const char *take_reason(void) {
+    unsigned long code = ERR_get_error();
+    ERR_clear_error();
+    const char *reason = ERR_SYSTEM_ERROR(code) ? g_strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
+    return reason ? reason : "OpenSSL gave no reason";
+}
+
+static bool check(int status, const char *what, const char *path, GError **error) {
+    if (status != 1)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "cannot use %s as the TLS %s: %s", path, what, take_reason());
+    return status == 1;
+}
+
+static bool load_identity(SSL_CTX *context, const SpryTlsFiles *files, GError **error) {
+    const char *key = files->key ? files->key : files->cert;
+    return check(SSL_CTX_use_certificate_chain_file(context, files->cert), "certificate", files->cert, error)
+           && check(SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM), "key", key, error)
+           && check(SSL_CTX_check_private_key(context), "key", key, error);
+}
+
+/* Messages show their own ends, so a close without TLS's goodbye can cut nothing off unseen. */
+static SSL_CTX *new_context(const SSL_METHOD *method, const SpryTlsFiles *files, GError **error) {
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL); /* The drain at exit still needs it. */
+    ERR_clear_error();
+    g_autoptr(SSL_CTX) context = SSL_CTX_new(method);
+    if (!check(context != NULL, "library", "OpenSSL", error))
+        return NULL;
+    if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
+        SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    SSL_CTX_set_default_passwd_cb_userdata(context, (char *)""); /* Or an encrypted key would prompt on the terminal. */
+    if ((files->cert && !load_identity(context, files, error))
+        || (files->ca && !check(SSL_CTX_load_verify_file(context, files->ca), "CA", files->ca, error)))
+        return NULL;
+    return g_steal_pointer(&context);
+}
+
+SSL_CTX *spry_tls_server_context(const SpryTlsFiles *files, GError **error) {
+    SSL_CTX *context = new_context(TLS_server_method(), files, error);
+    if (context)
+        SSL_CTX_set_session_id_context(context, (const uint8_t *)"spry", 4);
+    if (context && files->ca) {
+        SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(files->ca));
+        SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
+    }
+    return context;
+}
+
+static int keep_ticket(SSL *session, SSL_SESSION *ticket) {
+    SSL_SESSION **kept = SSL_get_app_data(session);
+    SSL_SESSION_free(*kept);
+    *kept = ticket;
+    return 1;
+}
+
+SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, bool verifies, GError **error) {
+    SSL_CTX *context = new_context(TLS_client_method(), files, error);
+    if (!context)
+        return NULL;
+    if (verifies && !files->ca)
+        SSL_CTX_set_default_verify_paths(context);
+    SSL_CTX_set_verify(context, verifies ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
+    SSL_CTX_sess_set_new_cb(context, keep_ticket);
+    return context;
+}
+
+bool spry_tls_has_expired(const SSL_CTX *context) {
+    return X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context))) < 0;
+}
+
+SSL *spry_tls_client_session(SSL_CTX *context, const char *server_name, SSL_SESSION **ticket) {
+    SSL *session = SSL_new(context);
+    if (!session || !SSL_set1_host(session, server_name)) {
+        SSL_free(session);
+        return NULL;
+    }
+    if (!g_hostname_is_ip_address(server_name))
+        SSL_set_tlsext_host_name(session, server_name);
+    SSL_set_hostflags(session, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    SSL_set_app_data(session, ticket);
+    if (*ticket)
+        SSL_set_session(session, *ticket);
+    SSL_set_connect_state(session);
+    return session;
+}
+
+char *spry_tls_failure(const SSL *session) {
+    int reason = ERR_GET_REASON(ERR_peek_error());
+    const char *text = take_reason();
+    if (reason == SSL_R_CERTIFICATE_VERIFY_FAILED)
+        return g_strconcat("TLS failed: the peer's certificate is refused: ",
+                           X509_verify_cert_error_string(SSL_get_verify_result(session)), NULL);
+    if (reason == SSL_R_WRONG_VERSION_NUMBER)
+        return g_strdup("TLS failed: the peer does not speak it");
+    return g_strconcat("TLS failed: ", reason > SSL_AD_REASON_OFFSET ? "the peer says: " : "", text, NULL);
+}
+
+/* OpenSSL prints to a BIO only. Takes the text out of `printed`. */
+static char *take_text(BIO *printed) {
+    char *data = NULL;
+    long len = BIO_get_mem_data(printed, &data);
+    char *text = len > 0 ? g_utf8_make_valid(data, len) : g_strdup("");
+    BIO_ctrl(printed, BIO_CTRL_RESET, 0, NULL);
+    return text;
+}
+
+SpryTlsInfo *spry_tls_info_new(const SSL *session) {
+    SpryTlsInfo *info = g_new(SpryTlsInfo, 1);
+    *info = (SpryTlsInfo){ .version = SSL_get_version(session), .resumed = SSL_session_reused(session) };
+    const X509 *certificate = SSL_get0_peer_certificate(session);
+    GENERAL_NAMES *alternatives = certificate ? X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL) : NULL;
+    int count = MAX(sk_GENERAL_NAME_num(alternatives), 0);
+    char **names = g_new0(char *, (size_t)count + 1);
+
+    BIO *printed = BIO_new(BIO_s_mem());
+    for (int i = 0; i < count; i++) {
+        GENERAL_NAME_print(printed, sk_GENERAL_NAME_value(alternatives, i));
+        names[i] = take_text(printed);
+    }
+    if (certificate) {
+        X509_NAME_print_ex(printed, X509_get_subject_name(certificate), 0, XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB);
+        info->subject = take_text(printed);
+    }
+    BIO_free(printed);
+    GENERAL_NAMES_free(alternatives);
+    info->names = (const char *const *)names;
+    return info;
+}
+
+void spry_tls_info_free(SpryTlsInfo *info) {
+    if (!info)
+        return;
+    g_free((char *)info->subject);
+    g_strfreev((char **)info->names);
+    g_free(info);
+}

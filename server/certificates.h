@@ -1,0 +1,25 @@
+/* A server's TLS certificates, which follow their files. */
+#ifndef SPRY_SERVER_CERTIFICATES_H
+#define SPRY_SERVER_CERTIFICATES_H
+
+#include "net/tls.h"
+
+#include <spry/server.h>
+
+typedef struct SpryCertificates SpryCertificates;
+
+/* NULL with `error` set. The rest are for any thread. */
+SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GError **error);
+/* Accepts NULL. */
+void spry_certificates_free(SpryCertificates *certificates);
+
+/* For a new connection. NULL if memory has run out. */
+SSL *spry_certificates_session(SpryCertificates *certificates);
+
+/* On failure the ones in use stay. */
+bool spry_certificates_reload(SpryCertificates *certificates, GError **error);
+
+/* One thread only. Reloads if a file has changed since the last look, and logs a failure. */
+void spry_certificates_follow(SpryCertificates *certificates);
+
+#endif

@@ -1,0 +1,254 @@
+/* HTTP/1.1: a message is the body of a POST, or of its response. */
+#include "wire/transport.h"
+
+#include <stdlib.h>
+
+#define GREETING                                                                                                       \
+    "This is a Thrift server. POST one message to any path, in the binary, compact or JSON protocol:\n\n"              \
+    "  curl --data '[1,\"METHOD\",1,0,{}]' http://HOST:PORT/"
+
+enum {
+    OLD_CPP_CLIENTS = 24, /* Before release 0.24, Apache's C++ client took a oneway's response for the next call's. */
+    STOP = -1,            /* From a callback that has refused the input. */
+};
+
+/* What the parser's callbacks work on, during one scan. */
+typedef struct {
+    SpryScanner *scanner;
+    SpryProgress *progress;
+    const char *input;
+    bool head_ended, message_ended;
+} Scan;
+
+static int stop(Scan *scan, unsigned status, const char *why) {
+    scan->progress->http_status = status;
+    spry_refuse(scan->scanner, "%s", why);
+    return STOP;
+}
+
+static int stop_at_large_head(Scan *scan) {
+    return stop(scan, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE,
+                "the HTTP headers are over the limit of 128, or 32 KiB in all");
+}
+
+static SpryFieldPlace *last_place(const SpryProgress *progress) {
+    return (SpryFieldPlace *)(void *)(progress->places.data + progress->places.len) - 1;
+}
+
+/* A name or a value may come in pieces, which lie side by side in the input. Trailers are ignored. */
+static int on_name(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    SpryProgress *progress = scan->progress;
+    if (progress->http.body_start)
+        return 0;
+    if (progress->http.in_value || !progress->places.len) {
+        SpryFieldPlace place = { .name = (uint32_t)(at - scan->input) };
+        if (progress->places.len == SPRY_MAX_HEADERS * sizeof place)
+            return stop_at_large_head(scan);
+        if (!spry_buffer_append(&progress->places, &place, sizeof place))
+            return stop(scan, HTTP_STATUS_SERVICE_UNAVAILABLE, "memory has run out");
+    }
+    progress->http.in_value = false;
+    last_place(progress)->name_len += (uint32_t)len;
+    return 0;
+}
+
+static int on_value(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    if (scan->progress->http.body_start)
+        return 0;
+    SpryFieldPlace *place = last_place(scan->progress);
+    if (!scan->progress->http.in_value)
+        place->value = (uint32_t)(at - scan->input);
+    scan->progress->http.in_value = true;
+    place->value_len = (uint32_t)(at + len - scan->input) - place->value;
+    return 0;
+}
+
+/* Pausing tells the scan where the body starts. */
+static int on_head_end(http_parser *parser) {
+    ((Scan *)parser->data)->head_ended = true;
+    parser->upgrade = false;
+    http_parser_pause(parser, true);
+    return 0;
+}
+
+static int on_body(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    if (!(parser->flags & F_CHUNKED) || spry_buffer_append(&scan->progress->unpacked, at, len))
+        return 0;
+    return stop(scan, HTTP_STATUS_SERVICE_UNAVAILABLE, "memory has run out");
+}
+
+static int on_chunk_start(http_parser *parser) {
+    Scan *scan = parser->data;
+    size_t len = scan->progress->unpacked.len + MIN(parser->content_length, SIZE_MAX / 2);
+    return len <= scan->scanner->max_message ? 0 : (spry_refuse_size(scan->scanner, len, false), STOP);
+}
+
+static int on_message_end(http_parser *parser) {
+    ((Scan *)parser->data)->message_ended = true;
+    http_parser_pause(parser, true);
+    return 0;
+}
+
+/* Feeds the parser up to `end`, or to its next pause. No new bytes at all tell it that the input has ended. */
+static bool parse(Scan *scan, size_t end) {
+    static const http_parser_settings settings = {
+        .on_header_field = on_name,
+        .on_header_value = on_value,
+        .on_headers_complete = on_head_end,
+        .on_body = on_body,
+        .on_chunk_header = on_chunk_start,
+        .on_message_complete = on_message_end,
+    };
+    SpryHttpProgress *http = &scan->progress->http;
+    http->parser.data = scan;
+    http->parsed += http_parser_execute(&http->parser, &settings, scan->input + http->parsed, end - http->parsed);
+    http->parser.data = NULL;
+    enum http_errno failure = HTTP_PARSER_ERRNO(&http->parser);
+    if (failure == HPE_PAUSED)
+        http_parser_pause(&http->parser, false);
+    else if (failure != HPE_OK && !scan->progress->refusal)
+        spry_refuse(scan->scanner, "the HTTP cannot be parsed: %s", http_errno_description(failure));
+    return !scan->progress->refusal;
+}
+
+static SpryHeaders find_headers(const Scan *scan) {
+    SpryProgress *progress = scan->progress;
+    const SpryFieldPlace *places = (const void *)progress->places.data;
+    progress->fields.len = 0;
+    for (size_t i = 0; i < progress->places.len / sizeof *places; i++) {
+        SpryHeaderField field = { { scan->input + places[i].name, places[i].name_len },
+                                  { scan->input + places[i].value, places[i].value_len } };
+        while (field.value.len && g_ascii_isspace(field.value.data[field.value.len - 1]))
+            field.value.len--;
+        spry_buffer_append(&progress->fields, &field, sizeof field);
+    }
+    return (SpryHeaders){ (const void *)progress->fields.data, progress->fields.len / sizeof(SpryHeaderField) };
+}
+
+static bool has_value(SpryHeaders headers, const char *name, const char *value) {
+    SpryStr found = spry_headers_get(headers, name);
+    return found.len == strlen(value) && g_ascii_strncasecmp(found.data, value, found.len) == 0;
+}
+
+/* A line's end follows the value in the input, and stops strtoul. */
+static bool is_old_cpp_client(SpryHeaders headers) {
+    static const char prefix[] = "Thrift/0.";
+    SpryStr agent = spry_headers_get(headers, "User-Agent");
+    return agent.len > sizeof prefix && memcmp(agent.data, prefix, sizeof prefix - 1) == 0
+           && g_strstr_len(agent.data, (gssize)agent.len, "(C++/")
+           && strtoul(agent.data + sizeof prefix - 1, NULL, 10) < OLD_CPP_CLIENTS;
+}
+
+static bool check_head(Scan *scan, SpryHeaders headers) {
+    SpryScanner *scanner = scan->scanner;
+    SpryHttpProgress *http = &scan->progress->http;
+    const http_parser *parser = &http->parser;
+    http->body_start = http->parsed + 1; /* The parser pauses before the head's last byte. */
+    http->has_length = parser->flags & F_CONTENTLENGTH;
+    http->body_len = http->has_length ? parser->content_length : 0;
+
+    if (scanner->reads_replies && parser->status_code != HTTP_STATUS_OK && parser->status_code / 100 != 1)
+        spry_refuse(scanner, "the server answered HTTP %u %s", parser->status_code,
+                    http_status_str(parser->status_code));
+    else if (!scanner->reads_replies && parser->method != HTTP_POST)
+        stop(scan, HTTP_STATUS_METHOD_NOT_ALLOWED, GREETING);
+    else if (http->body_len > scanner->max_message)
+        spry_refuse_size(scanner, http->body_len, true);
+    else if (spry_headers_get(headers, "Content-Encoding").len && !has_value(headers, "Content-Encoding", "identity"))
+        stop(scan, HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE, "the body has a Content-Encoding, and spry takes none");
+    return !scan->progress->refusal;
+}
+
+static bool scan_head(Scan *scan, size_t len) {
+    if (scan->progress->http.parsed < len && !parse(scan, MIN(len, (size_t)SPRY_MAX_HEADER_BYTES)))
+        return false;
+    if (scan->head_ended)
+        return check_head(scan, find_headers(scan));
+    return len < SPRY_MAX_HEADER_BYTES || !stop_at_large_head(scan);
+}
+
+/* Chunks may add an eighth to a body. */
+static bool scan_body(Scan *scan, size_t len) {
+    SpryScanner *scanner = scan->scanner;
+    const SpryHttpProgress *http = &scan->progress->http;
+    if ((http->parsed < len && !parse(scan, len))
+        || (!scan->message_ended && scanner->at_end && scanner->reads_replies && !parse(scan, len)))
+        return false;
+    size_t raw = http->parsed - http->body_start;
+    if (http->parser.flags & F_CHUNKED ? raw - raw / 9 > MAX(scanner->max_message, SPRY_MAX_HEADER_BYTES)
+                                       : raw > scanner->max_message)
+        spry_refuse_size(scanner, raw, false);
+    return !scan->progress->refusal;
+}
+
+/* JSON that was saved by an editor may start with a byte order mark or blank lines. */
+static SpryBytes find_message(const Scan *scan) {
+    const SpryProgress *progress = scan->progress;
+    const SpryHttpProgress *http = &progress->http;
+    SpryBytes body = { (const uint8_t *)scan->input + http->body_start, http->parsed - http->body_start };
+    if (http->parser.flags & F_CHUNKED)
+        body = (SpryBytes){ progress->unpacked.data, progress->unpacked.len };
+    size_t skipped = body.len >= 3 && memcmp(body.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    while (skipped < MIN(body.len, (size_t)SPRY_MAX_HEADER_BYTES) && g_ascii_isspace(body.data[skipped]))
+        skipped++;
+    return skipped ? (SpryBytes){ body.data + skipped, body.len - skipped } : body;
+}
+
+SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
+    Scan scan = { .scanner = scanner, .progress = spry_progress(scanner), .input = (const char *)input.data };
+    SpryHttpProgress *http = &scan.progress->http;
+    if (!http->parsed) {
+        if (input.len && g_ascii_isspace(input.data[0])) { /* Some clients end a body with a line break. */
+            frame->size = 1;
+            return SPRY_SCAN_FILLER;
+        }
+        http_parser_init(&http->parser, scanner->reads_replies ? HTTP_RESPONSE : HTTP_REQUEST);
+    }
+    if ((!http->body_start && !scan_head(&scan, input.len)) || (http->body_start && !scan_body(&scan, input.len)))
+        return SPRY_SCAN_REFUSED;
+    if (!http->body_start)
+        return SPRY_SCAN_PARTIAL;
+
+    frame->headers = find_headers(&scan);
+    frame->size = scan.message_ended ? http->parsed : http->has_length ? http->body_start + http->body_len : 0;
+    frame->envelope.is_last = !http_should_keep_alive(&http->parser);
+    frame->envelope.acknowledges_oneway = !is_old_cpp_client(frame->headers);
+    if (!scan.message_ended && !scanner->reads_replies && !http->was_told_to_continue
+        && has_value(frame->headers, "Expect", "100-continue"))
+        frame->go_ahead = SPRY_STR("HTTP/1.1 100 Continue\r\n\r\n");
+    http->was_told_to_continue = true;
+
+    SpryBytes message = find_message(&scan);
+    if (!scan.message_ended)
+        return message.len < 3 ? SPRY_SCAN_PARTIAL : spry_open_message(scanner, SPRY_SCAN_PARTIAL, message, frame);
+    if (scanner->reads_replies && !message.len)
+        return http->parser.status_code == HTTP_STATUS_OK ? SPRY_SCAN_COMPLETE : SPRY_SCAN_FILLER;
+    return spry_open_message(scanner, SPRY_SCAN_COMPLETE, message, frame);
+}
+
+static bool end_head(GString *head, const char *content_type, bool is_last, SpryBuffer *body) {
+    g_string_append_printf(head, "Content-Type: %s\r\nContent-Length: %zu\r\nConnection: %s\r\n\r\n", content_type,
+                           body->len, is_last ? "close" : "keep-alive");
+    return spry_prepend(body, head->str, head->len);
+}
+
+bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
+    g_autoptr(GString) head = g_string_sized_new(256);
+    g_string_append(head, envelope->http_start ? envelope->http_start : "HTTP/1.1 200 OK\r\n");
+    for (size_t i = 0; i < headers.len; i++)
+        g_string_append_printf(head, "%s: %s\r\n", headers.items[i].name.data, headers.items[i].value.data);
+    return end_head(head, "application/x-thrift", envelope->is_last, buffer);
+}
+
+void spry_explain_http(unsigned status, const char *why, SpryBuffer *buffer) {
+    status = status ? status : HTTP_STATUS_BAD_REQUEST;
+    g_autoptr(GString) head = g_string_new(NULL);
+    g_string_printf(head, "HTTP/1.1 %u %s\r\nAllow: POST\r\nX-Content-Type-Options: nosniff\r\n", status,
+                    http_status_str(status));
+    if (!spry_buffer_append(buffer, why, strlen(why)) || !spry_buffer_append(buffer, "\n", 1)
+        || !end_head(head, "text/plain; charset=utf-8", true, buffer))
+        buffer->len = 0;
+}
