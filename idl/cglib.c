@@ -93,8 +93,10 @@ static void write_service(IdlTables *tables, const IdlDefinition *service) {
         declare_table(out, service->base);
         base = idl_format(out->program, "&%s_spry_table.service", idl_stock_name(service->base));
     }
-    idl_write(out, "\nconst SpryCglibTable %s_spry_table = {\n    .service = { \"%s\", %s, %s, %zu },\n", name,
-              service->name.text, base, methods, service->count);
+    idl_write(out,
+              "\nconst SpryCglibTable %s_spry_table = {\n    .service = { .name = \"%s\", .base = %s, .methods = %s, "
+              ".count = %zu },\n",
+              name, service->name.text, base, methods, service->count);
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
         idl_write(out, "    .%s = %s_%s_get_type,\n", roles[i], name, roles[i]);
     idl_write(out, "    .structs = %s,\n};\n", get_types);

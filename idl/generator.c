@@ -5,6 +5,7 @@
 #include "idl/initializer.h"
 #include "idl/names.h"
 #include "idl/signature.h"
+#include "idl/source.h"
 #include "idl/stock.h"
 #include "idl/stubs.h"
 
@@ -25,7 +26,7 @@ static void write_definitions(IdlTables *tables, const IdlFile *file) {
 }
 
 /* One source file for `count` IDL files. */
-static const char *native_source(IdlProgram *program, IdlFile *const *files, size_t count) {
+static const char *native_source(IdlProgram *program, IdlFile *const *files, size_t count, bool is_bundle) {
     IdlWriter out = idl_writer_new(program, count == 1 ? files[0] : NULL);
     g_autoptr(GHashTable) statics = g_hash_table_new(NULL, NULL);
     IdlTables tables = { &out, statics, .is_stock = false };
@@ -34,9 +35,19 @@ static const char *native_source(IdlProgram *program, IdlFile *const *files, siz
         idl_write(&out, "#include \"%s.h\"\n\n", files[i]->c_stem);
     }
     idl_write(&out, "#include <spry/stub.h>\n");
+    if (is_bundle)
+        idl_write_bundled_sources(&out);
+    else
+        idl_write_source(&out, files[0]);
     for (size_t i = 0; i < count; i++)
         write_definitions(&tables, files[i]);
     return idl_writer_finish(&out);
+}
+
+static const char *source(IdlProgram *program, const IdlGeneratorOptions *options, IdlFile *const *files,
+                          size_t count) {
+    return options->cglib ? idl_cglib_source(program, files, count)
+                          : native_source(program, files, count, options->bundle != NULL);
 }
 
 static void add_output(IdlProgram *program, GPtrArray *outputs, const char *stem, char extension, const char *text) {
@@ -54,7 +65,6 @@ GPtrArray *idl_generate(IdlProgram *program, const IdlGeneratorOptions *options)
     else
         idl_name(program, options->prefix, bundle);
     const char *(*header)(const IdlFile *, const char *) = options->cglib ? idl_cglib_header : idl_header;
-    const char *(*source)(IdlProgram *, IdlFile *const *, size_t) = options->cglib ? idl_cglib_source : native_source;
 
     GPtrArray *outputs = idl_array(program);
     IdlFile *const *files = (IdlFile *const *)program->files->pdata;
@@ -64,12 +74,12 @@ GPtrArray *idl_generate(IdlProgram *program, const IdlGeneratorOptions *options)
         add_output(program, outputs, files[i]->c_stem, 'h',
                    header(files[i], bundle ? idl_format(program, "%s.h", bundle) : NULL));
         if (!bundle)
-            add_output(program, outputs, files[i]->c_stem, 'c', source(program, &files[i], 1));
+            add_output(program, outputs, files[i]->c_stem, 'c', source(program, options, &files[i], 1));
     }
     if (bundle) {
         add_output(program, outputs, bundle, 'h',
                    IDL_BANNER ". The headers beside it include it, so that a build sees them change. */\n");
-        add_output(program, outputs, bundle, 'c', source(program, files, program->files->len));
+        add_output(program, outputs, bundle, 'c', source(program, options, files, program->files->len));
     }
     if (bundle && options->cglib)
         add_output(program, outputs, idl_format(program, "%s-stock", bundle), 'c', idl_cglib_stock_bundle(program));

@@ -4,6 +4,7 @@
 
 #include "idl/initializer.h"
 #include "idl/signature.h"
+#include "idl/source.h"
 
 #include <math.h>
 #include <string.h>
@@ -174,23 +175,23 @@ static void write_each(IdlWriter *out, const IdlFile *file, IdlKind kind,
             write(out, definition);
 }
 
-static void write_opening(IdlWriter *out, const IdlFile *file, const char *extra_include) {
+static void write_opening(IdlWriter *out, const IdlFile *file, const char *bundle_header) {
     idl_write_banner(out, file);
     idl_write(out, "#ifndef %s\n#define %s\n\n", file->c_guard, file->c_guard);
     idl_write(out, "#include <spry/spry.h>\n#include <spry/table.h>\n");
-    if (file->includes || extra_include)
+    if (file->includes || bundle_header)
         idl_write(out, "\n");
-    if (extra_include)
-        idl_write(out, "#include \"%s\"\n", extra_include);
+    if (bundle_header)
+        idl_write(out, "#include \"%s\"\n", bundle_header);
     for (const IdlInclude *include = file->includes; include; include = include->next)
         idl_write(out, "#include \"%s.h\"\n", include->file->c_stem);
     idl_write_version_check(out);
     idl_write(out, "\nG_BEGIN_DECLS\n");
 }
 
-const char *idl_header(const IdlFile *file, const char *extra_include) {
+const char *idl_header(const IdlFile *file, const char *bundle_header) {
     IdlWriter out = idl_writer_new(file->program, file);
-    write_opening(&out, file, extra_include);
+    write_opening(&out, file, bundle_header);
     write_each(&out, file, IDL_ENUM, write_enum);
     write_struct_names(&out, file);
     for (guint i = 0; i < file->containers->len; i++)
@@ -205,6 +206,8 @@ const char *idl_header(const IdlFile *file, const char *extra_include) {
         idl_write_storage(&out, file->structs->pdata[i], false);
     write_each(&out, file, IDL_CONST, write_constant);
     write_each(&out, file, IDL_SERVICE, write_service);
+    if (!bundle_header)
+        idl_declare_source(&out, file);
     idl_write(&out, "\nG_END_DECLS\n\n#endif\n");
     return idl_writer_finish(&out);
 }

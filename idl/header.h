@@ -4,7 +4,7 @@
 
 #include "idl/model.h"
 
-/* The file has been named. `extra_include`, if not NULL, is another header for it to include. */
-const char *idl_header(const IdlFile *file, const char *extra_include);
+/* The file has been named. `bundle_header`, if not NULL, is that of the bundle that has its definitions. */
+const char *idl_header(const IdlFile *file, const char *bundle_header);
 
 #endif

@@ -155,7 +155,7 @@ typedef struct IdlMethod IdlMethod;
 struct IdlMethod {
     IdlName name;
     const char *doc;
-    bool is_oneway;
+    bool is_oneway, is_idempotent;
     IdlTypeUse *result;    /* NULL for void. */
     IdlDefinition *args;   /* A struct that is in no file's list. */
     IdlDefinition *throws; /* Likewise. */
@@ -225,6 +225,7 @@ struct IdlFile {
     GPtrArray *containers;                    /* The IdlTypes that it uses, each after those within it. */
 
     const char *c_stem, *c_guard;
+    const char *c_source, *c_source_symbol; /* Its SprySource, as C files spell it and as the linker sees it. */
     const IdlDefinition *clash; /* Its first that a file which it does not include forces to take a prefix, or NULL. */
 };
 

@@ -12,6 +12,8 @@
 
 #include <string.h>
 
+#define GUARD_PREFIX "SPRY_GENERATED_"
+
 enum {
     MAX_WORD = 200, /* Through typedefs, a container's name could double at each level. */
 };
@@ -252,6 +254,17 @@ static void name_all_members(IdlFile *file) {
     }
 }
 
+/* Files of one name may be generated apart and linked together, so the symbol borrows a name that the program can
+ * hold only once anyway. Other files reach it through a macro, and need not be generated again when it changes. */
+static void name_source(IdlFile *file) {
+    const char *stem = file->c_guard + strlen(GUARD_PREFIX);
+    const IdlDefinition *first = file->definitions;
+    while (first && !first->c_table && first->next)
+        first = first->next;
+    file->c_source = idl_format(file->program, "SPRY_SOURCE_%s", stem);
+    file->c_source_symbol = idl_format(file->program, "spry_source_%s_%s", stem, first ? first->c_name : "empty");
+}
+
 void idl_name_files(IdlProgram *program, const char *suffix, const char *taken_stem) {
     GHashTable *stems = idl_name_table(program);
     if (taken_stem)
@@ -268,7 +281,7 @@ void idl_name_files(IdlProgram *program, const char *suffix, const char *taken_s
             file->c_stem = idl_format(program, "%s_%u", stem, n);
         g_hash_table_add(stems, (char *)file->c_stem);
         file->c_guard =
-            idl_claim(&guards, idl_format(program, "SPRY_GENERATED_%s_H", idl_upper_case(program, file->c_stem)));
+            idl_claim(&guards, idl_format(program, GUARD_PREFIX "%s_H", idl_upper_case(program, file->c_stem)));
     }
 }
 
@@ -286,6 +299,8 @@ void idl_name(IdlProgram *program, const char *prefix, const char *taken_stem) {
     namer.survey = NULL;
     namer.globals = (IdlNames){ program, .is_reserved = idl_is_reserved_global, .taken = idl_name_table(program) };
     name_globals(&namer);
-    for (guint i = 0; i < program->files->len; i++)
+    for (guint i = 0; i < program->files->len; i++) {
         name_all_members(program->files->pdata[i]);
+        name_source(program->files->pdata[i]);
+    }
 }

@@ -96,15 +96,23 @@ static IdlName parse_string(Parser *in, const char *what) {
     return (IdlName){ token.string, token.place };
 }
 
-static void skip_annotations(Parser *in) {
+/* Returns whether they turn on `flag`, which may be NULL. An annotation without a value has the value "1". */
+static bool parse_annotations(Parser *in, const char *flag) {
+    bool is_on = false;
     if (!take(in, "("))
-        return;
+        return false;
     while (continues(in, ")")) {
-        parse_word(in, "an annotation");
-        if (take(in, "="))
-            parse_string(in, "the annotation's value in quotes");
+        const char *name = parse_word(in, "an annotation").text;
+        const char *value = take(in, "=") ? parse_string(in, "the annotation's value in quotes").text : "1";
+        if (value && g_strcmp0(name, flag) == 0)
+            is_on = strcmp(value, "1") == 0 || g_ascii_strcasecmp(value, "true") == 0;
         skip_separator(in);
     }
+    return is_on;
+}
+
+static void skip_annotations(Parser *in) {
+    parse_annotations(in, NULL);
 }
 
 static void skip_cpp_type(Parser *in) {
@@ -273,7 +281,7 @@ static void parse_methods(Parser *in, IdlDefinition *service) {
         parse_fields(in, method->args, "(", ")");
         if (take(in, "throws"))
             parse_fields(in, method->throws, "(", ")");
-        skip_annotations(in);
+        method->is_idempotent = parse_annotations(in, "idempotent");
         skip_separator(in);
     }
 }

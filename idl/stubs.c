@@ -144,8 +144,11 @@ void idl_write_stubs(IdlTables *tables, const IdlDefinition *service) {
             idl_write_method_row(out, &g_array_index(stubs, Stub, i).row);
         idl_write(out, "};\n");
     }
-    idl_write(out, "\nconst SpryServiceType %s = { \"%s\", %s%s, %s, %u };\n\n", service->c_table, service->name.text,
-              service->base ? "&" : "", service->base ? service->base->c_table : "NULL", methods, stubs->len);
+    idl_write(out, "\nconst SpryServiceType %s = {\n    .name = \"%s\",\n", service->c_table, service->name.text);
+    if (service->base)
+        idl_write(out, "    .base = &%s,\n", service->base->c_table);
+    idl_write(out, "    .methods = %s,\n    .count = %u,\n    .source = &%s,\n};\n\n", methods, stubs->len,
+              service->name.place.file->c_source);
     idl_declare_service_new(out, service, " {\n");
     idl_write(out, "    return spry_stub_service_new(&%s, handlers, data);\n}\n", service->c_table);
 

@@ -82,7 +82,7 @@ static GPtrArray *prepare_fields(IdlTables *tables, IdlField *first) {
 static void write_field(IdlTables *tables, const char *c_type, const IdlField *field, guint position) {
     IdlProgram *program = tables->out->program;
     bool by_pointer = field->by_pointer || tables->is_stock;
-    const char *flags = field->c_flag ? "SPRY_FIELD_OPTIONAL" : by_pointer ? "SPRY_FIELD_POINTER" : "0";
+    const char *flags = field->c_flag ? "SPRY_FIELD_OPTIONAL" : by_pointer ? "SPRY_FIELD_POINTER" : NULL;
     if (field->presence == IDL_FIELD_REQUIRED)
         flags = by_pointer ? "SPRY_FIELD_REQUIRED | SPRY_FIELD_POINTER" : "SPRY_FIELD_REQUIRED";
 
@@ -91,8 +91,11 @@ static void write_field(IdlTables *tables, const char *c_type, const IdlField *f
     g_ptr_array_add(row, idl_format(program, "&%s", table_of(tables, field->use->type)));
     g_ptr_array_add(row, tables->is_stock ? idl_format(program, "%u * sizeof(void *)", position)
                                           : idl_format(program, "offsetof(%s, %s)", c_type, field->c_name));
-    g_ptr_array_add(row, field->c_flag ? idl_format(program, "offsetof(%s, %s)", c_type, field->c_flag) : (char *)"0");
-    g_ptr_array_add(row, idl_format(program, "%d, %s", field->id, flags));
+    if (field->c_flag)
+        g_ptr_array_add(row, idl_format(program, "offsetof(%s, %s)", c_type, field->c_flag));
+    g_ptr_array_add(row, idl_format(program, ".id = %d", field->id));
+    if (flags)
+        g_ptr_array_add(row, idl_format(program, ".flags = %s", flags));
     idl_write_list(tables->out, "        { ", row, " },\n");
 }
 
@@ -171,12 +174,19 @@ void idl_write_outcome_table(IdlTables *tables, const IdlMethod *method, const c
 
 void idl_write_method_row(IdlWriter *out, const IdlMethodRow *row) {
     IdlProgram *program = out->program;
+    const IdlMethod *method = row->method;
     g_autoptr(GPtrArray) items = g_ptr_array_new();
-    g_ptr_array_add(items, idl_format(program, "\"%s\"", row->method->name.text));
-    g_ptr_array_add(items, (char *)(row->method->is_oneway ? "SPRY_METHOD_ONEWAY" : "0"));
-    g_ptr_array_add(items, idl_format(program, "&%s", row->args_table));
-    g_ptr_array_add(items, row->outcome_table ? idl_format(program, "&%s", row->outcome_table) : (char *)"NULL");
-    g_ptr_array_add(items, (char *)(row->invoke ? row->invoke : "NULL"));
-    g_ptr_array_add(items, (char *)(row->complete ? row->complete : "NULL"));
+    g_ptr_array_add(items, idl_format(program, ".name = \"%s\"", method->name.text));
+    if (method->is_oneway || method->is_idempotent)
+        g_ptr_array_add(items, idl_format(program, ".flags = %s%s%s", method->is_oneway ? "SPRY_METHOD_ONEWAY" : "",
+                                          method->is_oneway && method->is_idempotent ? " | " : "",
+                                          method->is_idempotent ? "SPRY_METHOD_IDEMPOTENT" : ""));
+    g_ptr_array_add(items, idl_format(program, ".args = &%s", row->args_table));
+    if (row->outcome_table)
+        g_ptr_array_add(items, idl_format(program, ".outcome = &%s", row->outcome_table));
+    if (row->invoke) {
+        g_ptr_array_add(items, idl_format(program, ".invoke = %s", row->invoke));
+        g_ptr_array_add(items, idl_format(program, ".complete = %s", row->complete));
+    }
     idl_write_list(out, "    { ", items, " },\n");
 }

@@ -1,4 +1,8 @@
-/* The constant tables in which generated code describes its types and services. Programs need not read this. */
+/* The constant tables in which generated code describes its types and services. Programs need not read this.
+ *
+ * These structs are compiled into programs, so no member ever moves and no size changes. A later release takes what it
+ * adds from `reserved` or from unused flags, where zero means "absent". Initialisers name their members and leave
+ * `reserved` out. */
 #ifndef SPRY_TABLE_H
 #define SPRY_TABLE_H
 
@@ -43,6 +47,7 @@ typedef struct {
     uint32_t has_offset;
     int16_t id;
     uint16_t flags;
+    uint32_t reserved; /* More than fits here goes in an array beside `fields`, to keep the decoder's rows short. */
 } SpryField;
 
 typedef struct {
@@ -65,6 +70,8 @@ struct SpryType {
     const SpryType *value; /* Map: the values. */
     uint32_t entry_size;   /* Map. */
     uint32_t value_offset; /* Map: within an entry. */
+
+    const void *reserved[3];
 };
 
 SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry_i32_type, spry_i64_type,
@@ -77,8 +84,8 @@ typedef struct {
 } SpryOutcome;
 
 /* One of the `fields` of a method's `outcome` type. */
-#define SPRY_OUTCOME_FIELD(id, name, type)                                                                             \
-    { (name), (type), offsetof(SpryOutcome, value), 0, (id), SPRY_FIELD_POINTER }
+#define SPRY_OUTCOME_FIELD(ID, name, type)                                                                             \
+    { (name), (type), offsetof(SpryOutcome, value), .id = (ID), .flags = SPRY_FIELD_POINTER }
 
 typedef struct SpryCall SpryCall;
 
@@ -87,6 +94,7 @@ typedef void (*SpryFunction)(void);
 
 enum {
     SPRY_METHOD_ONEWAY = 1 << 0,
+    SPRY_METHOD_IDEMPOTENT = 1 << 1, /* The IDL says that running it twice does no harm. */
 };
 
 typedef struct {
@@ -98,7 +106,26 @@ typedef struct {
     void (*invoke)(SpryFunction handler, SpryCall *call, const void *args);
     /* Calls `callback`. `result` points to the return value, and is NULL for void or with an error. */
     void (*complete)(SpryFunction callback, const GError *error, const void *result, void *data);
+    const void *reserved[2];
 } SpryMethod;
+
+typedef struct SprySource SprySource;
+
+typedef struct {
+    const char *path; /* As the `include` spells it. */
+    const SprySource *source;
+} SprySourceInclude;
+
+/* An IDL file. One that is included along several paths has one SprySource, and there are no cycles. */
+struct SprySource {
+    const char *name; /* Without its folder. */
+    /* Pieces to join, then NULL, since C limits the length of a literal. There is no byte order mark, and lines end in
+     * \n. Comments and strings may hold bytes that are not UTF-8. */
+    const char *const *text;
+    const SprySourceInclude *includes; /* In declared order. */
+    uint32_t count;                    /* Of those. */
+    const void *reserved[2];
+};
 
 typedef struct SpryServiceType SpryServiceType;
 struct SpryServiceType {
@@ -106,6 +133,8 @@ struct SpryServiceType {
     const SpryServiceType *base; /* The service that it extends, or NULL. */
     const SpryMethod *methods;   /* Its own, in declared order. */
     uint32_t count;
+    const SprySource *source; /* The file that defines it. NULL for stock stubs. */
+    const void *reserved[3];
 };
 
 G_END_DECLS

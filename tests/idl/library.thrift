@@ -12,7 +12,7 @@ union Query { 1: i64 isbn, 2: string title }
 exception NotFound { 1: string why }
 
 service Counter {
-  i32 count()
+  i32 count() (idempotent)
 }
 
 service Library extends Counter {

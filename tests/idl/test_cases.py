@@ -15,6 +15,7 @@ COMPILERS = [
     ["gcc", "-std=c11", *STRICT_C],
     ["clang", "-D_GNU_SOURCE", "-include", "stdio.h", "-include", "sys/stat.h", *STRICT_C],
 ]
+CARRIED_TEXT = re.compile(r'^    \.text = .*\n(        ".*\n)*', re.M)
 
 
 def run(*command):
@@ -38,6 +39,11 @@ class Cases(unittest.TestCase):
 
     def assert_quiet(self, result):
         self.assertEqual((result.returncode, result.stderr), (0, ""), result.stderr)
+
+    def c_of(self, idl):
+        (self.scratch / "a.thrift").write_bytes(idl)
+        self.assert_quiet(generate(self.scratch / "a.thrift", self.scratch))
+        return (self.scratch / "a.h").read_text() + (self.scratch / "a.c").read_text()
 
     def test_accepted_files_compile(self):
         flags = ["-fsyntax-only", "-Iinclude", *run("pkg-config", "--cflags", "glib-2.0").stdout.split()]
@@ -78,14 +84,25 @@ class Cases(unittest.TestCase):
     def test_file_gives_the_same_c_however_it_was_saved(self):
         for name in "comments", "string_literals":
             clean = (CASES / "accept" / f"{name}.thrift").read_bytes()
-            variants = [clean, b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n"), clean.replace(b"\n", b"\r"),
-                        b"# caf\xe9\n" + clean.replace(b"\n", b" \t\n").rstrip()]
-            results = set()
-            for variant in variants:
-                (self.scratch / "a.thrift").write_bytes(variant)
-                self.assert_quiet(generate(self.scratch / "a.thrift", self.scratch))
-                results.add((self.scratch / "a.h").read_bytes() + (self.scratch / "a.c").read_bytes())
-            self.assertEqual(len(results), 1)
+            expected = self.c_of(clean)
+            self.assertEqual(self.c_of(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n")), expected)
+            self.assertEqual(self.c_of(clean.replace(b"\n", b"\r")), expected)
+            # Other comments and spacing show only in the copy of the IDL that the C carries.
+            spaced = self.c_of(b"# caf\xe9\n" + clean.replace(b"\n", b" \t\n").rstrip())
+            self.assertEqual(CARRIED_TEXT.sub("", spaced), CARRIED_TEXT.sub("", expected))
+
+    def test_files_generated_apart_link_together(self):
+        """Each includes a types.thrift of its own, and has a line that no C literal could hold."""
+        for name in "shop", "bank":
+            folder = self.scratch / name
+            folder.mkdir()
+            (folder / "types.thrift").write_text(f"typedef i32 Id struct {name}Row {{}} # {'?' * 9000}")
+            (folder / f"{name}.thrift").write_text(f'include "types.thrift" service {name} {{}}')
+            for idl in sorted(folder.glob("*.thrift")):
+                self.assert_quiet(run(SPRY, "gen", idl, "-o", folder))
+        flags = ["-shared", "-fPIC", "-Iinclude", *run("pkg-config", "--cflags", "glib-2.0").stdout.split()]
+        self.assert_quiet(run(*COMPILERS[0], *flags, *self.scratch.glob("*/*.c"), "-o", self.scratch / "both.so"))
+        self.assertNotIn("spry_source", run("nm", "--undefined-only", self.scratch / "both.so").stdout)
 
 
 if __name__ == "__main__":

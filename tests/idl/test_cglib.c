@@ -26,7 +26,7 @@ START_TEST(table_lists_own_methods_and_the_base) {
     ck_assert_uint_eq(get->flags, 0);
     ck_assert_int_eq(get->outcome->fields[1].id, 3);
     ck_assert_str_eq(get->outcome->fields[1].type->name, "SoldOut");
-    ck_assert_uint_eq(restock->flags, SPRY_METHOD_ONEWAY);
+    ck_assert_uint_eq(restock->flags, SPRY_METHOD_ONEWAY | SPRY_METHOD_IDEMPOTENT);
     ck_assert_ptr_null(restock->outcome);
     ck_assert_uint_eq(my_shop_idle_spry_table.service.count, 0);
     ck_assert(!my_shop_idle_spry_table.structs[0]);

@@ -25,7 +25,7 @@ exception SoldOut { 1: stockRoom.Crate due }
 
 service HTTPShop extends stockRoom.Counter {
   shelf_row get_rowByID(2: Size size, 1: map<string, set<i64>> filter) throws (3: SoldOut sold_out)
-  oneway void restock()
+  oneway void restock() (idempotent = "true")
 }
 
 service Idle {}
