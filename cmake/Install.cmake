@@ -75,8 +75,10 @@ if(PROJECT_IS_TOP_LEVEL)
 under overload and stop without losing a call, and for their clients.")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_VERBATIM_VARIABLES ON)
-  set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS # Whatever the umask.
-      OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  # Or the .deb's folders would follow the packager's umask, which CPack's own setting for their mode does not override.
+  set(CPACK_PRE_BUILD_SCRIPTS ${staging}/SetModes.cmake)
+  file(WRITE ${CPACK_PRE_BUILD_SCRIPTS}
+       [[execute_process(COMMAND chmod -R u=rwX,go=rX "${CPACK_TEMPORARY_DIRECTORY}" COMMAND_ERROR_IS_FATAL ANY)]])
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

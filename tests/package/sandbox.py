@@ -13,11 +13,11 @@ CMAKE = Path(os.environ["SPRY_CMAKE"])
 LIBDIR = os.environ["SPRY_LIBDIR"]
 
 
-def run(*command, status=0, cwd=None, **variables):
+def run(*command, status=0, cwd=None, umask=-1, **variables):
     # In a git hook, GIT_DIR and its kin would point git at the checkout.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=280, cwd=cwd,
-                            env={**inherited, "LC_ALL": "C.UTF-8", **variables})
+                            umask=umask, env={**inherited, "LC_ALL": "C.UTF-8", **variables})
     assert result.returncode == status, f"{command} exited with status {result.returncode}:\n{result.stdout}"
     return result.stdout
 

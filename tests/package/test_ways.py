@@ -158,10 +158,12 @@ class Ways(Sandbox):
 
     @unittest.skipUnless(shutil.which("dpkg"), "needs Debian's tools")
     def test_unpacked_deb(self):
-        run(CMAKE.with_name("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        run(CMAKE.with_name("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", self.folder, umask=0o077)
         [deb] = self.folder.glob("spry_*.deb")
         usr = self.folder / "root/usr"
         run("dpkg-deb", "--extract", deb, usr.parent)
+        modes = {line.split()[0] for line in run("dpkg-deb", "--contents", deb).splitlines()}
+        self.assertEqual(modes, {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--", "lrwxrwxrwx"})
 
         depends = set(re.findall(r"(?:^|, )([^\s,]+)", run("dpkg-deb", "--field", deb, "Depends")))
         self.assertLessEqual(dependencies("public", "private"), depends)
