@@ -36,6 +36,9 @@ struct Everything {
   46: map<double, basics.Scalars> by_real
   47: list<binary> blobs
   48: Choice choice
+  49: list<basics.Colour> palette
+  50: set<basics.Colour> shades
+  51: map<basics.Colour, string> by_colour
   32767: binary bulk
 }
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static SpryArena *sample_arena;
 static Everything sample;
 static _Atomic Amount last_noted;
 
@@ -96,8 +97,9 @@ static void save(const char *path, const Everything *value) {
          && g_file_set_contents(path, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes), &peer_error));
 }
 
-static void converse(SpryArena *arena) {
-    g_autoptr(SpryClient) client = peer_client_new();
+static void converse(const Job *job) {
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    g_autoptr(SpryClient) client = peer_client_new(job);
     call_subtract(client);
     printf("noted %" PRId64, call_note(client, INT64_MIN));
     printf(" %" PRId64 "\n", call_note(client, INT64_MAX));
@@ -113,16 +115,24 @@ static void converse(SpryArena *arena) {
     g_autoptr(GError) failure = NULL;
     if (!matrix_fail(client, NULL, &failure))
         printf("fail %d %s\n", spry_error_exception_type(failure), failure->message);
-    must(basics_ping(client, NULL, &peer_error));
-    printf("ping ok\n");
+    SpryCallOptions options = peer_ping_options(job);
+    must(basics_ping(client, &options, &peer_error));
+    peer_print_ping();
 }
 
-void peer_run(void) {
+void peer_begin(SpryBytes bytes) {
+    sample_arena = spry_arena_new();
+    must(spry_decode(&everything_type, bytes, SPRY_PROTOCOL_BINARY, sample_arena, &sample, NULL, &peer_error));
+}
+
+void peer_work(const char *role, const Job *job) {
     static const MatrixHandlers handlers = { ping, subtract, note, noted, stated, mirror, refuse, fail };
-    g_autoptr(SpryArena) arena = spry_arena_new();
-    must(spry_decode(&everything_type, flags.sample, SPRY_PROTOCOL_BINARY, arena, &sample, NULL, &peer_error));
-    if (CHOOSE(flags.role, "server", "client") == 0)
-        peer_serve(matrix_service_new(&handlers, NULL));
+    if (CHOOSE(role, "server", "client") == 0)
+        peer_serve(job, matrix_service_new(&handlers, NULL));
     else
-        converse(arena);
+        converse(job);
+}
+
+void peer_end(void) {
+    spry_arena_free(sample_arena);
 }

@@ -1,10 +1,12 @@
 #include "tests/interop/peer.h"
+#include "idle.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-Flags flags;
 GError *peer_error;
+static GSList *servers;
+static char *returned_trace_id;
 
 void must(bool succeeded) {
     if (succeeded)
@@ -20,39 +22,76 @@ int choose(const char *name, const char *const *names) {
     g_error("\"%s\" is not a choice that this peer has", name);
 }
 
-/* The server tells protocols and transports apart by itself. */
-void peer_serve(SpryService *service) {
-    SpryServerOptions options =
-        SPRY_SERVER_OPTIONS(.port = flags.port ? (uint32_t)flags.port : SPRY_NONE, .on_ready = spry_server_print_ready);
-    g_autoptr(SpryServer) server = spry_server_new(&options, &peer_error);
-    must(server && spry_server_add(server, service, &peer_error) && spry_server_run(server, &peer_error));
+static bool return_trace_id(SpryCall *call, void *data G_GNUC_UNUSED, GError **error) {
+    SpryStr id = spry_headers_get(spry_call_headers(call), "trace-id");
+    return !id.data || spry_call_set_header(call, "trace-id", id, error);
 }
 
-SpryClient *peer_client_new(void) {
-    SpryClientOptions options =
-        SPRY_CLIENT_OPTIONS(.protocol = (SpryProtocol)CHOOSE(flags.protocol, "binary", "compact"));
-    CHOOSE(flags.transport, "framed");
-    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", flags.port);
-    SpryClient *client = spry_client_new(address, &options, &peer_error);
+void peer_serve(const Job *job, SpryService *service) {
+    SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready);
+    if (g_str_equal(job->link, "unix"))
+        options.unix_path = job->place;
+    else
+        options.port = SPRY_NONE;
+    if (g_str_equal(job->link, "tls")) {
+        options.tls_cert = "../server.pem";
+        options.tls_key = "../server.key";
+        options.tls_client_ca = "../ca.pem";
+    }
+    SpryServer *server = spry_server_new(&options, &peer_error);
+    must(server && spry_server_intercept(server, &SPRY_INTERCEPTOR(.before = return_trace_id), &peer_error));
+    if (job->multiplexed) /* The first service gets the bare names. */
+        must(spry_server_add(server, idle_service_new(&(IdleHandlers){ 0 }, NULL), &peer_error));
+    must(spry_server_add(server, service, &peer_error) && spry_server_start(server, &peer_error));
+    servers = g_slist_prepend(servers, server);
+}
+
+SpryClient *peer_client_new(const Job *job) {
+    static const char *const starts[] = { "127.0.0.1:", "thrift+tls://127.0.0.1:", "unix:" };
+    g_autofree char *address =
+        g_strconcat(starts[CHOOSE(job->link, "tcp", "tls", "unix")], job->place, "?protocol=", job->protocol,
+                    "&transport=", g_str_equal(job->transport, "zlib") ? "header&zlib=true" : job->transport,
+                    g_str_equal(job->link, "tls") ? "&ca=../ca.pem&cert=../client.pem&key=../client.key" : "",
+                    job->multiplexed ? "&service=Matrix" : "", NULL);
+    SpryClient *client = spry_client_new(address, NULL, &peer_error);
     must(client);
     return client;
 }
 
+static void keep_trace_id(SpryHeaders headers, void *data G_GNUC_UNUSED) {
+    g_free(returned_trace_id);
+    returned_trace_id = g_strdup(spry_headers_get(headers, "trace-id").data);
+}
+
+SpryCallOptions peer_ping_options(const Job *job) {
+    static const SpryHeaderField field = { { "trace-id", 8 }, { "4bf9 2f35", 9 } };
+    static const SpryHeaders headers = { &field, 1 };
+    bool is_header = g_str_equal(job->transport, "header") || g_str_equal(job->transport, "zlib");
+    return SPRY_CALL_OPTIONS(.headers = is_header ? &headers : NULL, .on_headers = keep_trace_id);
+}
+
+void peer_print_ping(void) {
+    printf("ping %s\n\n", returned_trace_id ? returned_trace_id : "ok");
+    g_clear_pointer(&returned_trace_id, g_free);
+}
+
 int main(int argc, char **argv) {
-    g_autofree char *path = NULL, *sample = NULL;
-    const GOptionEntry entries[] = {
-        { "port", 0, 0, G_OPTION_ARG_INT, &flags.port, "On 127.0.0.1", "N" },
-        { "role", 0, 0, G_OPTION_ARG_STRING, &flags.role, "Such as server or client", "ROLE" },
-        { "protocol", 0, 0, G_OPTION_ARG_STRING, &flags.protocol, "Such as binary", "NAME" },
-        { "transport", 0, 0, G_OPTION_ARG_STRING, &flags.transport, "Such as framed", "NAME" },
-        { "sample", 0, 0, G_OPTION_ARG_FILENAME, &path, "An Everything in the binary protocol", "FILE" },
-        { 0 },
-    };
-    g_autoptr(GOptionContext) context = g_option_context_new("- serve or call matrix.thrift");
-    g_option_context_add_main_entries(context, entries, NULL);
-    must(g_option_context_parse(context, &argc, &argv, &peer_error)
-         && g_file_get_contents(path, &sample, &flags.sample.len, &peer_error));
-    flags.sample.data = (const uint8_t *)sample;
-    peer_run();
+    g_set_prgname(argv[0]);
+    g_autofree char *sample = NULL;
+    size_t size = 0;
+    must(argc == 2 && g_file_get_contents("../sample", &sample, &size, &peer_error));
+    peer_begin((SpryBytes){ (const uint8_t *)sample, size });
+
+    char line[256];
+    while (fgets(line, sizeof line, stdin)) {
+        g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", 5);
+        must(g_strv_length(words) == 5);
+        peer_work(argv[1], &(Job){ words[0], words[1], words[2], words[4], g_str_equal(words[3], "multiplexed") });
+        fflush(stdout);
+    }
+    for (GSList *server = servers; server; server = server->next)
+        spry_server_free(server->data);
+    g_slist_free(servers);
+    peer_end();
     return EXIT_SUCCESS;
 }

@@ -8,13 +8,20 @@
 
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <iostream>
+#include <thrift/processor/TMultiplexedProcessor.h>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/protocol/TCompactProtocol.h>
-#include <thrift/server/TSimpleServer.h>
+#include <thrift/protocol/THeaderProtocol.h>
+#include <thrift/protocol/TJSONProtocol.h>
+#include <thrift/protocol/TMultiplexedProtocol.h>
+#include <thrift/server/TThreadedServer.h>
 #include <thrift/transport/TBufferTransports.h>
-#include <thrift/transport/TServerSocket.h>
-#include <thrift/transport/TSocket.h>
+#include <thrift/transport/THttpClient.h>
+#include <thrift/transport/THttpServer.h>
+#include <thrift/transport/TSSLServerSocket.h>
+#include <thrift/transport/TSSLSocket.h>
 
 using namespace apache::thrift;
 using namespace apache::thrift::protocol;
@@ -22,22 +29,49 @@ using namespace apache::thrift::server;
 using namespace apache::thrift::transport;
 using std::cout;
 using std::make_shared;
+using std::shared_ptr;
+using std::string;
 
-static const std::map<std::string, std::shared_ptr<TProtocolFactory>> protocols = {
-    { "binary", make_shared<TBinaryProtocolFactory>() },
+struct Job {
+    string transport, protocol, link, naming, place;
+
+    bool is_header() const {
+        return transport == "header" || transport == "zlib";
+    }
+};
+
+static const string host = "127.0.0.1";
+static const std::map<string, shared_ptr<TProtocolFactory>> protocols = {
+    { "binary", make_shared<TBinaryProtocolFactory>(0, 0, true, true) },
+    { "old-binary", make_shared<TBinaryProtocolFactory>(0, 0, false, false) },
     { "compact", make_shared<TCompactProtocolFactory>() },
+    { "json", make_shared<TJSONProtocolFactory>() },
 };
-static const std::map<std::string, std::shared_ptr<TTransportFactory>> transports = {
-    { "framed", make_shared<TFramedTransportFactory>() },
+static const std::map<string, shared_ptr<TTransportFactory>> transports = {
+    { "framed", make_shared<TFramedTransportFactory>() }, { "unframed", make_shared<TBufferedTransportFactory>() },
+    { "header", make_shared<TTransportFactory>() }, /* THeaderProtocol brings its own. */
+    { "zlib", make_shared<TTransportFactory>() },         { "http", make_shared<THttpServerTransportFactory>() },
 };
 
-static std::map<std::string, std::string> flags;
 static Everything sample;
 
-struct Handler : MatrixIf {
+struct Handler : MatrixIf, TServerEventHandler {
     Amount amount = 0;
+    std::promise<void> listening;
+    static inline thread_local shared_ptr<THeaderProtocol> header; /* Each connection has a thread. */
 
-    void ping() override {}
+    void preServe() override {
+        listening.set_value();
+    }
+    void *createContext(shared_ptr<TProtocol> input, shared_ptr<TProtocol>) override {
+        header = std::dynamic_pointer_cast<THeaderProtocol>(input);
+        return nullptr;
+    }
+
+    void ping() override {
+        if (header)
+            header->setHeader("trace-id", header->getHeaders().at("trace-id"));
+    }
     Amount subtract(Amount a, Amount b) override {
         return a - b;
     }
@@ -67,13 +101,38 @@ struct Handler : MatrixIf {
     }
 };
 
-static void serve(int port) {
-    std::signal(SIGTERM, [](int) { std::_Exit(EXIT_SUCCESS); });
-    auto socket = make_shared<TServerSocket>("127.0.0.1", port);
-    socket->setListenCallback([&](int) { cout << "listening on 127.0.0.1:" << socket->getPort() << std::endl; });
-    TSimpleServer(make_shared<MatrixProcessor>(make_shared<Handler>()), socket, transports.at(flags["--transport"]),
-                  protocols.at(flags["--protocol"]))
-        .serve();
+static shared_ptr<TSSLSocketFactory> tls_factory(const string &name) {
+    auto factory = make_shared<TSSLSocketFactory>();
+    factory->loadTrustedCertificates("../ca.pem");
+    factory->loadCertificate(("../" + name + ".pem").c_str());
+    factory->loadPrivateKey(("../" + name + ".key").c_str());
+    factory->authenticate(true);
+    return factory;
+}
+
+static void serve(const Job &job) {
+    static const auto tls = tls_factory("server");
+    shared_ptr<TServerSocket> socket = job.link == "tls"    ? make_shared<TSSLServerSocket>(host, 0, tls)
+                                       : job.link == "unix" ? make_shared<TServerSocket>(job.place)
+                                                            : make_shared<TServerSocket>(host, 0);
+    auto handler = make_shared<Handler>();
+    shared_ptr<TProcessor> processor = make_shared<MatrixProcessor>(handler);
+    if (job.naming == "multiplexed") {
+        auto services = make_shared<TMultiplexedProcessor>();
+        services->registerProcessor("Matrix", processor);
+        processor = services;
+    }
+    auto server =
+        make_shared<TThreadedServer>(processor, socket, transports.at(job.transport), protocols.at(job.protocol));
+    if (job.is_header()) {
+        server->setInputProtocolFactory(make_shared<THeaderProtocolFactory>());
+        server->setOutputProtocolFactory(nullptr); /* One protocol then does both. */
+    }
+    server->setServerEventHandler(handler);
+    auto listening = handler->listening.get_future();
+    std::thread([server] { server->serve(); }).detach();
+    listening.wait();
+    cout << socket->getPort() << std::endl;
 }
 
 static void save(const char *path, const Everything &value) {
@@ -83,10 +142,28 @@ static void save(const char *path, const Everything &value) {
     std::ofstream(path) << buffer->getBufferAsString();
 }
 
-static void converse(int port) {
-    auto transport = transports.at(flags["--transport"])->getTransport(make_shared<TSocket>("127.0.0.1", port));
-    MatrixClient client(protocols.at(flags["--protocol"])->getProtocol(transport));
-    transport->open();
+static shared_ptr<TProtocol> connect(const Job &job) {
+    static const auto tls = tls_factory("client");
+    shared_ptr<TSocket> socket = job.link == "tls"    ? tls->createSocket(host, std::stoi(job.place))
+                                 : job.link == "unix" ? make_shared<TSocket>(job.place)
+                                                      : make_shared<TSocket>(host, std::stoi(job.place));
+    socket->open();
+    if (job.transport == "http")
+        return protocols.at(job.protocol)->getProtocol(make_shared<THttpClient>(socket, host, "/"));
+    if (!job.is_header())
+        return protocols.at(job.protocol)->getProtocol(transports.at(job.transport)->getTransport(socket));
+
+    auto header =
+        make_shared<THeaderProtocol>(socket, job.protocol == "binary" ? T_BINARY_PROTOCOL : T_COMPACT_PROTOCOL);
+    if (job.transport == "zlib")
+        std::dynamic_pointer_cast<THeaderTransport>(header->getTransport())
+            ->setTransform(THeaderTransport::ZLIB_TRANSFORM);
+    return header;
+}
+
+static void converse(const Job &job) {
+    auto protocol = connect(job);
+    MatrixClient client(job.naming == "multiplexed" ? make_shared<TMultiplexedProtocol>(protocol, "Matrix") : protocol);
 
     cout << "subtract";
     for (int bits = 0; bits < 63; bits++)
@@ -118,16 +195,22 @@ static void converse(int port) {
     } catch (TApplicationException &failure) {
         cout << "fail " << failure.getType() << " " << failure.what() << "\n";
     }
+    auto header = std::dynamic_pointer_cast<THeaderProtocol>(protocol);
+    if (header)
+        header->setHeader("trace-id", "4bf9 2f35");
     client.ping();
-    cout << "ping ok\n";
+    cout << "ping " << (header ? header->getHeaders().at("trace-id") : "ok") << "\n" << std::endl;
 }
 
-int main(int argc, char **argv) {
-    for (int i = 1; i + 1 < argc; i += 2)
-        flags[argv[i]] = argv[i + 1];
-    std::ifstream file(flags["--sample"]);
-    std::string bytes(std::istreambuf_iterator<char>{ file }, {});
+int main(int, char **argv) {
+    std::signal(SIGPIPE, SIG_IGN);                       /* OpenSSL writes to sockets without MSG_NOSIGNAL. */
+    GlobalOutput.setOutputFunction([](const char *) {}); /* It reports clients that simply closed. */
+    std::ifstream file("../sample");
+    string bytes(std::istreambuf_iterator<char>{ file }, {});
     TBinaryProtocol protocol(make_shared<TMemoryBuffer>(reinterpret_cast<uint8_t *>(bytes.data()), bytes.size()));
     sample.read(&protocol);
-    (flags["--role"] == "server" ? serve : converse)(std::stoi(flags["--port"]));
+    for (Job job;
+         std::getline(std::cin >> job.transport >> job.protocol >> job.link >> job.naming >> std::ws, job.place);)
+        (argv[1] == string("server") ? serve : converse)(job);
+    std::_Exit(EXIT_SUCCESS); /* The servers' threads still use the globals. */
 }

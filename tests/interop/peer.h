@@ -5,14 +5,14 @@
 #include <spry/spry.h>
 
 typedef struct {
-    int port;
-    char *role, *protocol, *transport;
-    SpryBytes sample;
-} Flags;
+    const char *transport, *protocol, *link, *place;
+    bool multiplexed;
+} Job;
 
-/* Set before peer_run, which each peer defines. */
-extern Flags flags;
-void peer_run(void);
+/* Each peer defines these. The bytes are the sample, and live until `peer_end` has returned. */
+void peer_begin(SpryBytes bytes);
+void peer_work(const char *role, const Job *job);
+void peer_end(void);
 
 /* For the call that `must` checks. */
 extern GError *peer_error;
@@ -23,8 +23,12 @@ void must(bool succeeded);
 int choose(const char *name, const char *const *names);
 #define CHOOSE(name, ...) choose(name, (const char *const[]){ __VA_ARGS__, NULL })
 
-/* spry's server and client, as the flags ask. */
-void peer_serve(SpryService *service);
-SpryClient *peer_client_new(void);
+/* Starts spry's server, which runs until the input ends. */
+void peer_serve(const Job *job, SpryService *service);
+
+/* spry's client, and the options for its `ping`. They keep the reply's header for peer_print_ping. */
+SpryClient *peer_client_new(const Job *job);
+SpryCallOptions peer_ping_options(const Job *job);
+void peer_print_ping(void);
 
 #endif

@@ -1,30 +1,59 @@
 """The peer on Apache's Python library. test_matrix.py says what a peer does."""
-import argparse
 import logging
 import pathlib
-import signal
+import ssl
 import sys
+import threading
 
 from basics.ttypes import Refused
 from matrix import Matrix
 from matrix.ttypes import Choice, Everything, Missing
 from thrift import TSerialization
-from thrift.protocol import TBinaryProtocol, TCompactProtocol, TMultiplexedProtocol
-from thrift.server import TServer
+from thrift.protocol import TBinaryProtocol, TCompactProtocol, THeaderProtocol, TJSONProtocol, TMultiplexedProtocol
+from thrift.server import THttpServer, TServer
 from thrift.Thrift import TApplicationException
-from thrift.transport import TSocket, TTransport
+from thrift.TMultiplexedProcessor import TMultiplexedProcessor
+from thrift.transport import THeaderTransport, THttpClient, TSocket, TSSLSocket, TTransport
+from wires import Wire
 
-PROTOCOLS = {"binary": TBinaryProtocol.TBinaryProtocolFactory, "compact": TCompactProtocol.TCompactProtocolFactory}
-TRANSPORTS = {"framed": TTransport.TFramedTransportFactory}
+HOST = "127.0.0.1"
+PROTOCOLS = {
+    "binary": TBinaryProtocol.TBinaryProtocolFactory(strictRead=True),
+    "old-binary": TBinaryProtocol.TBinaryProtocolFactory(strictWrite=False),
+    "compact": TCompactProtocol.TCompactProtocolFactory(),
+    "json": TJSONProtocol.TJSONProtocolFactory(),
+}
+
+
+def protocol_factory(wire):
+    if not wire.is_header:
+        return PROTOCOLS[wire.protocol]
+    inner = getattr(THeaderTransport.THeaderSubprotocolID, wire.protocol.upper())
+    return THeaderProtocol.THeaderProtocolFactory(default_protocol=inner)
+
+
+def transport_factory(wire):
+    factories = {"framed": TTransport.TFramedTransportFactory, "unframed": TTransport.TBufferedTransportFactory}
+    return factories.get(wire.transport, TTransport.TTransportFactoryBase)()
+
+
+def tls_context(purpose, name):
+    context = ssl.create_default_context(purpose, cafile="../ca.pem")
+    context.load_cert_chain(f"../{name}.pem", f"../{name}.key")
+    context.verify_mode = ssl.CERT_REQUIRED
+    return context
 
 
 class Handler:
     def __init__(self, sample):
         self.sample = sample
         self.amount = 0
+        self.connection = threading.local()  # Each has a thread.
 
     def ping(self):
-        pass
+        transport = self.connection.transport
+        if isinstance(transport, THeaderTransport.THeaderTransport):
+            transport.set_header(b"trace-id", transport.get_headers()[b"trace-id"])
 
     def subtract(self, a, b):
         return a - b
@@ -48,25 +77,55 @@ class Handler:
         raise RuntimeError("as asked")
 
 
-class AnnouncingSocket(TSocket.TServerSocket):
-    def listen(self):
-        super().listen()
-        print("listening on %s:%d" % self.handle.getsockname(), flush=True)
+class Processor(Matrix.Processor):
+    def process(self, iprot, oprot):
+        self._handler.connection.transport = iprot.trans
+        return super().process(iprot, oprot)
 
 
-def serve(flags, sample):
-    logging.disable()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    TServer.TThreadedServer(Matrix.Processor(Handler(sample)), AnnouncingSocket("127.0.0.1", flags.port),
-                            TRANSPORTS[flags.transport](), PROTOCOLS[flags.protocol](), daemon=True).serve()
+def serve(wire, place, sample):
+    processor = Processor(Handler(sample))
+    if wire.naming == "multiplexed":
+        processor, service = TMultiplexedProcessor(), processor
+        processor.registerProcessor("Matrix", service)
+    tls = tls_context(ssl.Purpose.CLIENT_AUTH, "server") if wire.link == "tls" else None
+
+    if wire.transport == "http":
+        server = THttpServer.THttpServer(processor, (HOST, 0), protocol_factory(wire))
+        server.httpd.RequestHandlerClass.log_message = lambda *_: None
+        if tls:  # Its own options take no context.
+            server.httpd.socket = tls.wrap_socket(server.httpd.socket, server_side=True)
+        listener = server.httpd.socket
+    else:
+        if tls:  # By default, it wants the client's certificate to name the client's address.
+            socket = TSSLSocket.TSSLServerSocket(HOST, 0, ssl_context=tls, validate_callback=lambda *_: None)
+        else:
+            socket = TSocket.TServerSocket(HOST, 0, unix_socket=place if wire.link == "unix" else None)
+        socket.listen()
+        socket.listen = lambda: None  # The server would listen again, on another port.
+        server = TServer.TThreadedServer(processor, socket, transport_factory(wire), protocol_factory(wire),
+                                         daemon=True)
+        listener = socket.handle
+    threading.Thread(target=server.serve, daemon=True).start()
+    print(place if wire.link == "unix" else listener.getsockname()[1])
 
 
-def converse(flags, sample):
-    transport = TRANSPORTS[flags.transport]().getTransport(TSocket.TSocket("127.0.0.1", flags.port))
-    protocol = PROTOCOLS[flags.protocol]().getProtocol(transport)
-    if flags.service:
-        protocol = TMultiplexedProtocol.TMultiplexedProtocol(protocol, flags.service)
-    client = Matrix.Client(protocol)
+def connect(wire, place):
+    tls = tls_context(ssl.Purpose.SERVER_AUTH, "client") if wire.link == "tls" else None
+    if wire.transport == "http":
+        return THttpClient.THttpClient(f"{'https' if tls else 'http'}://{HOST}:{place}/", ssl_context=tls)
+    if tls:  # The context checks the name.
+        return TSSLSocket.TSSLSocket(HOST, int(place), ssl_context=tls, validate_callback=lambda *_: None)
+    return TSocket.TSocket(unix_socket=place) if wire.link == "unix" else TSocket.TSocket(HOST, int(place))
+
+
+def converse(wire, place, sample):
+    transport = transport_factory(wire).getTransport(connect(wire, place))
+    protocol = protocol_factory(wire).getProtocol(transport)
+    if wire.transport == "zlib":
+        protocol.add_transform(THeaderTransport.THeaderTransformID.ZLIB)
+    multiplexed = wire.naming == "multiplexed"
+    client = Matrix.Client(TMultiplexedProtocol.TMultiplexedProtocol(protocol, "Matrix") if multiplexed else protocol)
     transport.open()
 
     print("subtract", *(client.subtract(2**bits, 1) for bits in range(63)))
@@ -84,19 +143,21 @@ def converse(flags, sample):
         client.fail()
     except TApplicationException as failure:
         print("fail", failure.type, failure.message)
+    if wire.is_header:
+        protocol.set_header(b"trace-id", b"4bf9 2f35")
     client.ping()
-    print("ping ok")
+    print("ping", protocol.get_headers()[b"trace-id"].decode() if wire.is_header else "ok", end="\n\n")
+    transport.close()
 
 
-ROLES = {"server": serve, "client": converse}
+def main(role):
+    logging.disable()
+    sample = TSerialization.deserialize(Everything(), pathlib.Path("../sample").read_bytes())
+    for line in sys.stdin:
+        *wire, place = line.rstrip("\n").split(" ", 4)
+        {"server": serve, "client": converse}[role](Wire(*wire), place, sample)
+        sys.stdout.flush()
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--port", type=int, required=True)
-    parser.add_argument("--role", choices=ROLES, required=True)
-    parser.add_argument("--protocol", choices=PROTOCOLS, required=True)
-    parser.add_argument("--transport", choices=TRANSPORTS, required=True)
-    parser.add_argument("--sample", type=pathlib.Path, required=True)
-    parser.add_argument("--service", help="the name by which a client multiplexes")
-    flags = parser.parse_args()
-    ROLES[flags.role](flags, TSerialization.deserialize(Everything(), flags.sample.read_bytes()))
+    main(sys.argv[1])

@@ -5,13 +5,17 @@
 #include "tests/interop/peer.h"
 
 #include <inttypes.h>
+#include <openssl/ssl.h>
 #include <stdio.h>
 #include <thrift/c_glib/protocol/thrift_binary_protocol.h>
 #include <thrift/c_glib/protocol/thrift_compact_protocol.h>
+#include <thrift/c_glib/protocol/thrift_multiplexed_protocol.h>
 #include <thrift/c_glib/thrift_application_exception.h>
+#include <thrift/c_glib/transport/thrift_buffered_transport.h>
 #include <thrift/c_glib/transport/thrift_framed_transport.h>
 #include <thrift/c_glib/transport/thrift_memory_buffer.h>
 #include <thrift/c_glib/transport/thrift_socket.h>
+#include <thrift/c_glib/transport/thrift_ssl_socket.h>
 
 static Everything *sample;
 static _Atomic Amount last_noted;
@@ -80,18 +84,20 @@ static void set_handlers(void *class, void *data G_GNUC_UNUSED) {
     matrix->fail = fail;
 }
 
-static void serve(void) {
-    GType type = g_type_register_static_simple(TYPE_MATRIX_HANDLER, "PeerHandler", sizeof(MatrixHandlerClass),
-                                               set_handlers, sizeof(MatrixHandler), NULL, 0);
+static void serve(const Job *job) {
+    static GType type;
+    if (!type)
+        type = g_type_register_static_simple(TYPE_MATRIX_HANDLER, "PeerHandler", sizeof(MatrixHandlerClass),
+                                             set_handlers, sizeof(MatrixHandler), NULL, 0);
     g_autoptr(GObject) handler = g_object_new(type, NULL);
     g_autoptr(GObject) processor = g_object_new(TYPE_MATRIX_PROCESSOR, "handler", handler, NULL);
     SpryService *service = spry_cglib_service_new(&matrix_spry_table, THRIFT_PROCESSOR(processor), NULL, &peer_error);
     must(service);
-    peer_serve(service);
+    peer_serve(job, service);
 }
 
-static void load_sample(void) {
-    file_bytes = g_byte_array_append(g_byte_array_new(), flags.sample.data, (guint)flags.sample.len);
+void peer_begin(SpryBytes bytes) {
+    file_bytes = g_byte_array_append(g_byte_array_new(), bytes.data, (guint)bytes.len);
     g_autoptr(GObject) buffer = g_object_new(THRIFT_TYPE_MEMORY_BUFFER, "buf", file_bytes, NULL);
     file_protocol = g_object_new(THRIFT_TYPE_BINARY_PROTOCOL, "transport", buffer, NULL);
     sample = g_object_new(TYPE_EVERYTHING, NULL);
@@ -150,31 +156,52 @@ static void converse(ThriftProtocol *protocol) {
     if (!matrix_if_fail(MATRIX_IF(client), &failure) && g_str_has_prefix(failure->message, prefix))
         printf("fail %d %s\n", failure->code, failure->message + strlen(prefix));
     must(basics_if_ping(BASICS_IF(client), &peer_error));
-    printf("ping ok\n");
+    peer_print_ping();
 }
 
-static void converse_over_spry(void) {
-    g_autoptr(SpryClient) client = peer_client_new();
-    ThriftProtocol *protocol = spry_cglib_protocol_new(&matrix_spry_table, client, NULL, &peer_error);
+static void converse_over_spry(const Job *job) {
+    g_autoptr(SpryClient) client = peer_client_new(job);
+    SpryCallOptions options = peer_ping_options(job);
+    ThriftProtocol *protocol = spry_cglib_protocol_new(&matrix_spry_table, client, &options, &peer_error);
     must(protocol);
     converse(protocol);
     g_object_unref(protocol);
 }
 
-static void converse_over_apache(void) {
-    const GType protocols[] = { THRIFT_TYPE_BINARY_PROTOCOL, THRIFT_TYPE_COMPACT_PROTOCOL };
-    const GType transports[] = { THRIFT_TYPE_FRAMED_TRANSPORT };
-    g_autoptr(GObject) socket = g_object_new(THRIFT_TYPE_SOCKET, "hostname", "127.0.0.1", "port", flags.port, NULL);
-    g_autoptr(GObject) transport =
-        g_object_new(transports[CHOOSE(flags.transport, "framed")], "transport", socket, NULL);
-    g_autoptr(GObject) protocol =
-        g_object_new(protocols[CHOOSE(flags.protocol, "binary", "compact")], "transport", transport, NULL);
-    must(thrift_transport_open(THRIFT_TRANSPORT(transport), &peer_error));
-    converse(THRIFT_PROTOCOL(protocol));
+static GObject *apache_socket_new(const Job *job) {
+    if (g_str_equal(job->link, "unix"))
+        return g_object_new(THRIFT_TYPE_SOCKET, "path", job->place, NULL);
+    guint port = (guint)g_ascii_strtoull(job->place, NULL, 10);
+    if (g_str_equal(job->link, "tcp"))
+        return g_object_new(THRIFT_TYPE_SOCKET, "hostname", "127.0.0.1", "port", port, NULL);
+    char host[] = "127.0.0.1";
+    thrift_ssl_socket_initialize_openssl();
+    ThriftSSLSocket *socket = thrift_ssl_socket_new_with_host(SSLTLS, host, port, &peer_error);
+    must(socket && thrift_ssl_load_cert_from_file(socket, "../ca.pem")
+         && SSL_CTX_use_certificate_chain_file(socket->ctx, "../client.pem")
+         && SSL_CTX_use_PrivateKey_file(socket->ctx, "../client.key", SSL_FILETYPE_PEM));
+    return G_OBJECT(socket);
 }
 
-void peer_run(void) {
-    load_sample();
-    void (*const roles[])(void) = { serve, converse_over_spry, converse_over_apache };
-    roles[CHOOSE(flags.role, "server", "client", "apache-client")]();
+static void converse_over_apache(const Job *job) {
+    const GType protocols[] = { THRIFT_TYPE_BINARY_PROTOCOL, THRIFT_TYPE_COMPACT_PROTOCOL };
+    const GType transports[] = { THRIFT_TYPE_FRAMED_TRANSPORT, THRIFT_TYPE_BUFFERED_TRANSPORT };
+    g_autoptr(GObject) socket = apache_socket_new(job);
+    g_autoptr(GObject) transport =
+        g_object_new(transports[CHOOSE(job->transport, "framed", "unframed")], "transport", socket, NULL);
+    g_autoptr(GObject) protocol =
+        g_object_new(protocols[CHOOSE(job->protocol, "binary", "compact")], "transport", transport, NULL);
+    g_autoptr(GObject) named = g_object_new(THRIFT_TYPE_MULTIPLEXED_PROTOCOL, "transport", transport, "protocol",
+                                            protocol, "service-name", "Matrix", NULL);
+    must(thrift_transport_open(THRIFT_TRANSPORT(transport), &peer_error));
+    converse(THRIFT_PROTOCOL(job->multiplexed ? named : protocol));
+}
+
+void peer_work(const char *role, const Job *job) {
+    void (*const roles[])(const Job *) = { serve, converse_over_spry, converse_over_apache };
+    roles[CHOOSE(role, "server", "client", "apache-client")](job);
+}
+
+void peer_end(void) {
+    g_object_unref(sample);
 }

@@ -1,12 +1,19 @@
-"""Each client calls each server, over each wire, wherever one of the two is spry.
+"""Each client calls each server, over the wires that wires.py gives them, wherever one of the two is spry.
 
-A peer is a program: PEER --port N --role ROLE --protocol NAME --transport NAME --sample FILE. The file holds SAMPLE in
-the binary protocol. A server prints its address and serves matrix.thrift until SIGTERM. A client makes the calls of
-`transcript` on one connection, and prints a line of results for each, or saves a struct in the binary protocol, to a
-file with the call's name. All judging is done here.
+A peer is a program, PEER ROLE, that does a job for each line of its input: TRANSPORT PROTOCOL LINK NAMING PLACE. The
+first four are a Wire, and the place is a port of 127.0.0.1 or a Unix socket's path. The folder above its own has the
+certificates, and the file `sample`, which holds SAMPLE in the binary protocol.
+
+A server starts to serve matrix.thrift there until the input ends, and prints a line that ends with its port, if it has
+one. If multiplexed, it answers only to the name Matrix. Over THeader, `ping` returns the request's header `trace-id`.
+
+A client makes the calls of `transcript` with one transport, and prints a line of results for each, or saves a struct in
+the binary protocol, to a file with the call's name. Then it prints an empty line. All judging is done here.
 
 `stated` carries the sample one way and `mirror` both ways, so a fault in writing cannot cancel one in reading.
 """
+import concurrent.futures
+import contextlib
 import itertools
 import math
 import os
@@ -14,38 +21,46 @@ import pathlib
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
 from typing import NamedTuple
 
+import certificates
+import wires
 from basics.ttypes import Colour, Scalars
 from matrix.ttypes import Choice, Everything, Presence
-from programs import program, serving
+from programs import program
 from thrift import TSerialization
+from thrift.protocol.TBinaryProtocol import TBinaryProtocolAcceleratedFactory
 
 
 class Peer(NamedTuple):
+    name: str
     program: str
-    is_spry: bool
     role: str
-    flags: tuple = ()
     failure: str = ""  # The type and the text with which a server answers `fail`.
 
+    @property
+    def is_spry(self):
+        return self.name not in wires.APACHE_PEERS
 
-SERVERS = {
-    "native": Peer("interop-native", True, "server", failure="6 Handler failed: as asked"),
-    "stock": Peer("interop-stock", True, "server", failure="5 Handler failed: as asked"),
-    "python": Peer("interop-python", False, "server", failure="6 Internal error"),
-    "cpp": Peer("interop-cpp", False, "server", failure="0 as asked"),
-}
-CLIENTS = {
-    "native": Peer("interop-native", True, "client"),
-    "stock": Peer("interop-stock", True, "client"),
-    "c_glib": Peer("interop-stock", False, "apache-client"),
-    "python": Peer("interop-python", False, "client"),
-    "python_multiplexed": Peer("interop-python", False, "client", ("--service", "Matrix")),
-    "cpp": Peer("interop-cpp", False, "client"),
-}
-WIRES = [("binary", "framed"), ("compact", "framed")]
+
+SERVERS = [
+    Peer("Java server", "interop-java", "server", "6 Internal error processing fail"),
+    Peer("Python server", "interop-python", "server", "6 Internal error"),
+    Peer("C++ server", "interop-cpp", "server", "0 as asked"),
+    Peer("native server", "interop-native", "server", "6 Handler failed: as asked"),
+    Peer("stock server", "interop-stock", "server", "5 Handler failed: as asked"),
+]
+CLIENTS = [
+    Peer("Java client", "interop-java", "client"),
+    Peer("Python client", "interop-python", "client"),
+    Peer("C++ client", "interop-cpp", "client"),
+    Peer("c_glib client", "interop-stock", "apache-client"),
+    Peer("native client", "interop-native", "client"),
+    Peer("stock client", "interop-stock", "client"),
+]
+PATIENCE_S = 30
 
 LOWEST = Scalars(False, -2**7, -2**15, -2**31, -2**63, -sys.float_info.max, "", b"", Colour.RED)
 HIGHEST = Scalars(True, 2**7 - 1, 2**15 - 1, 2**31 - 1, 2**63 - 1, sys.float_info.max, "naïve ✓ 🌍", b"\0\xff\x80",
@@ -70,11 +85,14 @@ SAMPLE = Everything(
     by_real={-0.5: LOWEST, math.inf: HIGHEST},
     blobs=[b"", bytes(range(256))],
     choice=Choice(text="chosen"),
+    palette=[Colour.BLUE, Colour.RED, Colour.BLUE],
+    shades={Colour.RED, Colour.BLUE},
+    by_colour={Colour.RED: "red", Colour.BLUE: ""},
     bulk=bytes(range(251)) * 523,  # More than spry reads from a socket at once.
 )
 
 
-def transcript(server):
+def transcript(server, wire):
     return {
         "subtract": " ".join(str(2**bits - 1) for bits in range(63)),  # Each power of two, less 1.
         "noted": f"{-2**63} {2**63 - 1}",  # Each after a `note` of it.
@@ -83,7 +101,7 @@ def transcript(server):
         "refused": f"{-2**31} refusé",
         "missing": "-1",
         "fail": server.failure,
-        "ping": "ok",
+        "ping": "4bf9 2f35" if wire.is_header else "ok",  # The `trace-id` that it sent.
     }
 
 
@@ -98,46 +116,102 @@ def comparable(value):
     return value.hex() if isinstance(value, float) else value
 
 
-class Matrix(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.sample = tempfile.NamedTemporaryFile()
-        cls.addClassCleanup(cls.sample.close)
-        cls.sample.write(TSerialization.serialize(SAMPLE))
-        cls.sample.flush()
+def require_same(got, wanted, where):
+    """Names the field that differs, where assertEqual would print the whole sample."""
+    if isinstance(wanted, dict) and isinstance(got, dict) and got.keys() == wanted.keys():
+        for key in wanted:
+            require_same(got[key], wanted[key], f"{where}.{key}")
+    elif got != wanted:
+        raise AssertionError(f"{where} is {got!r:.500}, not {wanted!r:.500}")
 
-    def flags(self, peer, wire):
-        return ["--role", peer.role, "--protocol", wire[0], "--transport", wire[1], "--sample", self.sample.name,
-                *peer.flags]
 
-    def converse(self, client, port, wire):
-        # Without spry to mend them, c_glib's structs leak.
-        env = os.environ if client.is_spry else {**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}
-        with tempfile.TemporaryDirectory() as folder:
-            done = subprocess.run([program(client.program), "--port", str(port), *self.flags(client, wire)],
-                                  cwd=folder, env=env, capture_output=True, encoding="utf-8", timeout=60)
-            self.assertFalse(done.returncode or done.stderr, f"status {done.returncode}: {done.stderr}")
-            said = dict(line.split(" ", 1) for line in done.stdout.splitlines())
-            for file in pathlib.Path(folder).iterdir():
-                said[file.name] = comparable(TSerialization.deserialize(Everything(), file.read_bytes()))
+class Running:
+    """A peer's process. What it writes to stderr is the test's output."""
+
+    def __init__(self, peer, parent):
+        self.peer = peer
+        self.folder = pathlib.Path(tempfile.mkdtemp(dir=parent))
+        self.places = {}
+        env = {**os.environ, "no_proxy": "*"}
+        if not peer.is_spry:
+            env["LSAN_OPTIONS"] = "detect_leaks=0"  # Without spry to mend them, c_glib's structs leak.
+        self.process = subprocess.Popen([program(peer.program), peer.role], cwd=self.folder, env=env, encoding="utf-8",
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        with self.patience():
+            self.process.communicate()
+        if self.process.returncode and not failure:
+            raise AssertionError(f"the {self.peer.name} exited with status {self.process.returncode}")
+
+    @contextlib.contextmanager
+    def patience(self):
+        timer = threading.Timer(PATIENCE_S, self.process.kill)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def read_line(self):
+        line = self.process.stdout.readline()
+        if not line:
+            raise AssertionError(f"the {self.peer.name} ended with status {self.process.wait()}")
+        return line.rstrip("\n")
+
+    def serve(self, wire):
+        if self.peer.is_spry:  # It is not told, and one place serves them all.
+            wire = wire._replace(transport="any", protocol="any")
+        if wire not in self.places:
+            path = self.folder / f"{len(self.places)}.sock"
+            with self.patience():
+                print(*wire, path if wire.link == "unix" else 0, file=self.process.stdin, flush=True)
+                port = self.read_line().rpartition(":")[2]
+            self.places[wire] = path if wire.link == "unix" else port
+        return self.places[wire]
+
+    def converse(self, wire, place):
+        with self.patience():
+            print(*wire, place, file=self.process.stdin, flush=True)
+            said = dict(line.split(" ", 1) for line in iter(self.read_line, ""))
+        for file in list(self.folder.iterdir()):
+            value = TSerialization.deserialize(Everything(), file.read_bytes(), TBinaryProtocolAcceleratedFactory())
+            said[file.name] = comparable(value)
+            file.unlink()
         return said
 
-    def assert_same(self, got, wanted, where):
-        """Names the field that differs, where assertEqual would print the whole sample."""
-        if isinstance(wanted, dict):
-            self.assertEqual(got.keys(), wanted.keys(), where)
-            for key in wanted:
-                self.assert_same(got[key], wanted[key], f"{where}.{key}")
-        elif got != wanted:
-            self.fail(f"{where} is {got!r:.500}, not {wanted!r:.500}")
 
+def run_pair(client, server, folder):
+    with Running(server, folder) as serving, Running(client, folder) as calling:
+        for wire in wires.wires_of(client.name, server.name):
+            try:
+                require_same(calling.converse(wire, serving.serve(wire)), transcript(server, wire), "the result")
+            except AssertionError as failure:
+                raise AssertionError(f"{' '.join(wire)}: {failure}") from None
+
+
+class Matrix(unittest.TestCase):
     def test_every_pair(self):
-        for (name, server), wire in itertools.product(SERVERS.items(), WIRES):
-            with self.subTest(server=name, wire=wire), serving(server.program, *self.flags(server, wire)) as port:
-                for client_name, client in CLIENTS.items():
-                    if server.is_spry or client.is_spry:
-                        with self.subTest(client=client_name):
-                            self.assert_same(self.converse(client, port, wire), transcript(server), "the result")
+        pairs = [pair for pair in itertools.product(CLIENTS, SERVERS) if any(peer.is_spry for peer in pair)]
+        with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(4) as pool:
+            pathlib.Path(folder, "sample").write_bytes(TSerialization.serialize(SAMPLE))
+            made = certificates.make(folder)
+            for name in ("client", "server"):  # Java reads no PEM keys.
+                certificates.openssl(folder, "pkcs12", "-export", "-in", made.cert(name), "-inkey", made.key(name),
+                                     "-passout", "pass:test", "-out", f"{name}.p12")
+            for (client, server), outcome in [(pair, pool.submit(run_pair, *pair, folder)) for pair in pairs]:
+                with self.subTest(client=client.name, server=server.name):
+                    outcome.result()
+
+    def test_the_manual_has_the_table(self):
+        self.assertLessEqual(set(wires.APACHE_PEERS), {peer.name for peer in CLIENTS + SERVERS})
+        manual = (pathlib.Path(__file__).parents[2] / "docs/transports.md").read_text(encoding="utf-8")
+        section = manual.partition("\n## Tested peers\n")[2].partition("\n## ")[0]
+        self.maxDiff = None
+        self.assertEqual(section[section.find("|"):].strip(), wires.table(), "wires.py prints the table")
 
 
 if __name__ == "__main__":
