@@ -28,8 +28,7 @@ static void write_definitions(IdlTables *tables, const IdlFile *file) {
 /* One source file for `count` IDL files. */
 static const char *native_source(IdlProgram *program, IdlFile *const *files, size_t count, bool is_bundle) {
     IdlWriter out = idl_writer_new(program, count == 1 ? files[0] : NULL);
-    g_autoptr(GHashTable) statics = g_hash_table_new(NULL, NULL);
-    IdlTables tables = { &out, statics, .is_stock = false };
+    IdlTables tables = { .out = &out };
     for (size_t i = 0; i < count; i++) {
         idl_write_banner(&out, files[i]);
         idl_write(&out, "#include \"%s.h\"\n\n", files[i]->c_stem);

@@ -1,5 +1,6 @@
 /* An IDL may use a type before defining it, and C may not. So the header goes: enums, the names of structs, containers
- * (which only point to their contents), typedefs, structs, the entries of maps, constants, services. */
+ * (which only point to their contents), typedefs, structs, the entries of maps, the tables and
+ * functions of containers, constants, services. */
 #include "idl/header.h"
 
 #include "idl/initializer.h"
@@ -16,6 +17,26 @@ static void write_enumerator(IdlWriter *out, const char *name, int64_t number) {
         idl_write(out, "    %s = %" G_GINT64_FORMAT ",\n", name, number);
 }
 
+/* A use of one of the macros of <spry/table.h>. Its first arguments are the type and its table. */
+static void write_macro(IdlWriter *out, const char *name, const IdlType *type, const char *const *rest,
+                        const char *end) {
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+    g_ptr_array_add(arguments, (char *)type->c_name);
+    g_ptr_array_add(arguments, (char *)type->c_table);
+    for (; *rest; rest++)
+        g_ptr_array_add(arguments, (char *)*rest);
+    idl_write_list(out, idl_format(out->program, "SPRY_%s(", name), arguments, end);
+}
+
+#define WRITE_TABLE(out, name, type, ...)                                                                              \
+    write_macro(out, name, type, (const char *const[]){ __VA_ARGS__, NULL }, ");\n")
+#define WRITE_FUNCTIONS(out, name, type, ...)                                                                          \
+    write_macro(out, name "_FUNCTIONS", type, (const char *const[]){ __VA_ARGS__, NULL }, ")\n")
+
+static void write_value_functions(IdlWriter *out, const IdlType *type) {
+    WRITE_FUNCTIONS(out, "VALUE", type, type->c_copy, type->c_equal, type->c_to_string);
+}
+
 static void write_enum(IdlWriter *out, const IdlDefinition *definition) {
     idl_write(out, "\n");
     idl_write_doc(out, "", definition->doc);
@@ -30,6 +51,7 @@ static void write_enum(IdlWriter *out, const IdlDefinition *definition) {
         idl_write(out, "typedef int32_t %s;\n", definition->c_name);
     }
     idl_write(out, "extern const SpryType %s;\n", definition->c_table);
+    WRITE_FUNCTIONS(out, "ENUM", definition->type, definition->type->c_to_name, definition->type->c_from_name);
 }
 
 static void write_struct_names(IdlWriter *out, const IdlFile *file) {
@@ -76,6 +98,21 @@ static void write_late_entry(IdlWriter *out, const IdlType *map) {
     idl_write(out, "};\n#endif\n");
 }
 
+static void write_container_functions(IdlWriter *out, const IdlType *type) {
+    const IdlType *item = type->item, *value = type->value;
+    open_guard(out, type, type->c_table);
+    if (value)
+        WRITE_TABLE(out, "MAP_TABLE", type, type->c_entry, item->c_table, value->c_table);
+    else
+        WRITE_TABLE(out, type->kind == IDL_SET ? "SET_TABLE" : "LIST_TABLE", type, item->c_table);
+    write_value_functions(out, type);
+    if (value)
+        WRITE_FUNCTIONS(out, "MAP", type, item->c_name, value->c_name, type->c_find);
+    else if (type->kind == IDL_SET)
+        WRITE_FUNCTIONS(out, "SET", type, item->c_name, type->c_find);
+    idl_write(out, "#endif\n");
+}
+
 static void write_typedef(IdlWriter *out, const IdlDefinition *definition) {
     if (definition->c_name == definition->type->c_name)
         return;
@@ -107,6 +144,7 @@ static void write_struct(IdlWriter *out, const IdlDefinition *owner) {
     idl_write(out, "%s};\n#define %s ", is_union && owner->fields ? "    };\n" : "", owner->c_init);
     idl_write_defaults(out, (IdlMargin){ .in_macro = true }, owner);
     idl_write(out, "\nextern const SpryType %s;\n", owner->c_table);
+    write_value_functions(out, owner->type);
 }
 
 static void write_constant(IdlWriter *out, const IdlDefinition *constant) {
@@ -202,6 +240,8 @@ const char *idl_header(const IdlFile *file, const char *bundle_header) {
     for (guint i = 0; i < file->containers->len; i++)
         if (entry_holds_struct(file->containers->pdata[i]))
             write_late_entry(&out, file->containers->pdata[i]);
+    for (guint i = 0; i < file->containers->len; i++)
+        write_container_functions(&out, file->containers->pdata[i]);
     for (guint i = 0; i < file->structs->len; i++)
         idl_write_storage(&out, file->structs->pdata[i], false);
     write_each(&out, file, IDL_CONST, write_constant);

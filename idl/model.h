@@ -65,9 +65,13 @@ struct IdlType {
     IdlType *value;            /* Map. */
     unsigned depth;            /* Of containers within containers. */
     const char *c_name;
-    const char *c_entry; /* Map. */
-    const char *c_word;  /* Stands for the type in the name of a container. */
-    bool is_builtin;     /* No definition appears in it. */
+    const char *c_entry;                        /* Map. */
+    const char *c_word;                         /* Stands for the type in the name of a container. */
+    const char *c_table;                        /* Its SpryType. */
+    const char *c_copy, *c_equal, *c_to_string; /* Struct, union, exception, container. */
+    const char *c_find;                         /* Set, map. */
+    const char *c_to_name, *c_from_name;        /* Enum. */
+    bool is_builtin;                            /* No definition appears in it. */
 };
 
 /* A type as it is written. */

@@ -1,5 +1,6 @@
 /* Names are claimed first come, first served: included files before those that include them, and in each file the
- * types, then the containers, then all else in declared order. So a file's names do not depend on what includes it.
+ * types, then the containers, then all else in declared order, then the
+ * functions of values. So a file's names do not depend on what includes it.
  *
  * A survey goes first, asking for the same names without claiming them, to find those that two files want.
  *
@@ -34,7 +35,7 @@ typedef struct {
 
 static const char *claim(Namer *namer, const char *name) {
     if (!namer->survey) {
-        name = idl_claim(&namer->globals, name);
+        name = idl_claim(&namer->globals, idl_outside_families(namer->program, name));
         g_hash_table_insert(namer->program->c_names, (char *)name, namer->file);
         return name;
     }
@@ -75,6 +76,7 @@ static void name_base_types(IdlProgram *program) {
     for (IdlKind kind = IDL_BOOL; kind <= IDL_UUID; kind++) {
         program->base_types[kind].c_name = spellings[kind][0];
         program->base_types[kind].c_word = spellings[kind][1];
+        program->base_types[kind].c_table = idl_format(program, "spry_%s_type", idl_keyword(kind));
     }
 }
 
@@ -153,7 +155,7 @@ static void name_members(IdlProgram *program, IdlDefinition *owner) {
 static void name_struct(Namer *namer, Stem stem) {
     IdlProgram *program = namer->program;
     IdlDefinition *owner = namer->definition;
-    owner->c_table = CLAIM(namer, "%s_type", stem.snake);
+    owner->c_table = owner->type->c_table = CLAIM(namer, "%s_type", stem.snake);
     owner->c_init = CLAIM(namer, "%s_INIT", stem.upper);
     if (owner->kind == IDL_UNION) {
         owner->c_which = CLAIM(namer, "%sWhich", stem.camel);
@@ -189,7 +191,7 @@ static void name_rest(Namer *namer) {
     if (definition->kind == IDL_CONST) {
         definition->c_name = claim(namer, stem.upper);
     } else if (definition->kind == IDL_ENUM) {
-        definition->c_table = CLAIM(namer, "%s_type", stem.snake);
+        definition->c_table = definition->type->c_table = CLAIM(namer, "%s_type", stem.snake);
         for (IdlEnumerator *each = definition->enumerators; each; each = each->next)
             each->c_name = CLAIM(namer, "%s_%s", stem.upper, idl_upper_case(namer->program, each->name.text));
     } else if (definition->kind == IDL_SERVICE) {
@@ -201,6 +203,30 @@ static void name_rest(Namer *namer) {
     } else if (idl_has_fields(definition->kind)) {
         name_struct(namer, stem);
     }
+}
+
+static const char *claim_function(Namer *namer, const IdlType *type, const char *stem, const char *verb) {
+    return type->is_builtin ? idl_format(namer->program, "spry_%s_%s", stem, verb) : CLAIM(namer, "%s_%s", stem, verb);
+}
+
+static void name_functions_of(Namer *namer, IdlType *type, const char *stem) {
+    if (type->kind == IDL_ENUM) {
+        type->c_to_name = claim_function(namer, type, stem, "to_name");
+        type->c_from_name = claim_function(namer, type, stem, "from_name");
+        return;
+    }
+    if (idl_is_container(type->kind))
+        type->c_table = claim_function(namer, type, stem, "type");
+    type->c_copy = claim_function(namer, type, stem, "copy");
+    type->c_equal = claim_function(namer, type, stem, "equal");
+    type->c_to_string = claim_function(namer, type, stem, "to_string");
+    if (type->kind == IDL_SET || type->kind == IDL_MAP)
+        type->c_find = claim_function(namer, type, stem, type->kind == IDL_SET ? "contains" : "find");
+}
+
+static void name_functions(Namer *namer) {
+    if (namer->definition->kind < IDL_TYPEDEF)
+        name_functions_of(namer, namer->definition->type, stem_of(namer).snake);
 }
 
 static void for_each_definition(Namer *namer, void (*name)(Namer *namer)) {
@@ -216,6 +242,12 @@ static void name_globals(Namer *namer) {
         for (guint j = 0; !namer->survey && j < namer->file->containers->len; j++)
             name_container(namer, namer->file->containers->pdata[j]);
         for_each_definition(namer, name_rest);
+        for_each_definition(namer, name_functions);
+        for (guint j = 0; !namer->survey && j < namer->file->containers->len; j++) {
+            IdlType *type = namer->file->containers->pdata[j];
+            if (!type->c_table)
+                name_functions_of(namer, type, idl_snake_case(namer->program, type->c_word));
+        }
     }
 }
 

@@ -32,16 +32,22 @@ bool idl_is_reserved_member(const char *name) {
     return IS_LISTED(name, members) || (g_str_has_prefix(name, "g_") && !g_str_has_suffix(name, "_"));
 }
 
-bool idl_is_reserved_global(const char *name) {
-    if (g_str_has_suffix(name, "_"))
-        return false;
+static bool is_in_family(const char *name) {
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
         if (g_str_has_prefix(name, families[i]))
             return true;
+    return false;
+}
+
+const char *idl_outside_families(IdlProgram *program, const char *name) {
+    return is_in_family(name) ? idl_format(program, "%s%s", g_ascii_isupper(*name) ? "IDL_" : "idl_", name) : name;
+}
+
+bool idl_is_reserved_global(const char *name) {
     bool is_glib_type = name[0] == 'G' && g_ascii_isupper(name[1]) && g_ascii_islower(name[2]);
     bool is_spry_type = g_str_has_prefix(name, "Spry") && g_ascii_isupper(name[4]);
-    return is_glib_type || is_spry_type || g_str_has_suffix(name, "_t") || IS_LISTED(name, globals)
-           || IS_LISTED(name, members);
+    bool fits_pattern = is_glib_type || is_spry_type || is_in_family(name) || g_str_has_suffix(name, "_t");
+    return (fits_pattern && !g_str_has_suffix(name, "_")) || IS_LISTED(name, globals) || IS_LISTED(name, members);
 }
 
 bool idl_is_system_header(const char *stem) {

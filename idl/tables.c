@@ -3,8 +3,8 @@
 #include "idl/initializer.h"
 
 static const char *table_of(const IdlTables *tables, const IdlType *type) {
-    if (type->definition && !tables->is_stock)
-        return type->definition->c_table;
+    if (!tables->is_stock)
+        return type->c_table;
     if (type->kind == IDL_ENUM)
         return "spry_cglib_enum_type";
     if (type->kind >= IDL_LIST)
@@ -30,17 +30,7 @@ static size_t stock_room(const IdlType *type) {
     return type->kind <= IDL_DOUBLE || type->kind == IDL_ENUM ? 8 : 16;
 }
 
-static const char *name_container(IdlTables *tables, const IdlType *type) {
-    IdlProgram *program = tables->out->program;
-    const char *name = tables->is_stock ? idl_format(program, "%s_%u_layout", idl_keyword(type->kind),
-                                                     g_hash_table_size(tables->statics))
-                                        : idl_format(program, "%s_type", idl_snake_case(program, type->c_word));
-    name = idl_claim(&tables->out->names, name);
-    g_hash_table_insert(tables->statics, (IdlType *)type, (char *)name);
-    return name;
-}
-
-/* A container's table is written just before the first that refers to it. */
+/* A stock container's table is written just before the first that refers to it. Native ones are in the header. */
 static void need_table(IdlTables *tables, const IdlType *type) {
     if (!type || table_of(tables, type))
         return;
@@ -48,18 +38,15 @@ static void need_table(IdlTables *tables, const IdlType *type) {
     need_table(tables, type->value);
 
     IdlWriter *out = tables->out;
-    open_table(out, "static ", name_container(tables, type), type->kind, tables->is_stock ? NULL : type->c_name);
-    if (tables->is_stock)
-        idl_write(out, "    .size = %zu,\n", stock_room(type));
-    idl_write(out, "    .item = &%s,\n", table_of(tables, type->item));
-    if (type->value)
+    const char *name = idl_claim(&out->names, idl_format(out->program, "%s_%u_layout", idl_keyword(type->kind),
+                                                         g_hash_table_size(tables->statics)));
+    g_hash_table_insert(tables->statics, (IdlType *)type, (char *)name);
+    open_table(out, "static ", name, type->kind, NULL);
+    idl_write(out, "    .size = %zu,\n    .item = &%s,\n", stock_room(type), table_of(tables, type->item));
+    if (type->value) {
         idl_write(out, "    .value = &%s,\n", table_of(tables, type->value));
-    if (type->value && tables->is_stock) {
         idl_write(out, "    .entry_size = %zu,\n", stock_room(type->item) + stock_room(type->value));
         idl_write(out, "    .value_offset = %zu,\n", stock_room(type->item));
-    } else if (type->value) {
-        idl_write(out, "    .entry_size = sizeof(%s),\n", type->c_entry);
-        idl_write(out, "    .value_offset = offsetof(%s, value),\n", type->c_entry);
     }
     idl_write(out, "};\n");
 }

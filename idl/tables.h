@@ -6,7 +6,7 @@
 
 typedef struct {
     IdlWriter *out;
-    GHashTable *statics; /* By IdlType, the names of the static tables that have been written or declared. */
+    GHashTable *statics; /* Stock only: by IdlType, the names of the tables that have been written or declared. */
     bool is_stock;       /* The tables are all static, have the layout of <spry/cglib.h>, and name no C type. */
 } IdlTables;
 

@@ -77,6 +77,48 @@ struct SpryType {
 SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry_i32_type, spry_i64_type,
     spry_double_type, spry_string_type, spry_binary_type, spry_uuid_type;
 
+/* The table of a container, which any header may need and so each holds its own. C++ must read it, and lacks
+ * designators. */
+#define SPRY_CONTAINER_TABLE_(T, table, kind, ...)                                                                     \
+    G_GNUC_UNUSED static const SpryType table = { kind, sizeof(T), NULL, 0, 0, NULL, NULL, NULL, __VA_ARGS__, { NULL } }
+#define SPRY_LIST_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_LIST, &(item), NULL, 0, 0)
+#define SPRY_SET_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_SET, &(item), NULL, 0, 0)
+#define SPRY_MAP_TABLE(T, table, Entry, key_table, value_table)                                                        \
+    SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_MAP, &(key_table), &(value_table), sizeof(Entry), offsetof(Entry, value))
+
+/* These define the typed forms of the functions in <spry/value.h>, under the names that they are given. Their
+ * parameters end in an underscore so as not to shadow a program's variables. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
+#define SPRY_VALUE_FUNCTIONS(T, table, copy, equal, to_string)                                                         \
+    G_GNUC_UNUSED static inline T *copy(const T *value_, SpryArena *arena_) {                                          \
+        return (T *)spry_value_copy(&table, value_, arena_);                                                           \
+    }                                                                                                                  \
+    G_GNUC_UNUSED static inline bool equal(const T *a_, const T *b_) {                                                 \
+        return spry_value_equal(&table, a_, b_);                                                                       \
+    }                                                                                                                  \
+    G_GNUC_UNUSED static inline char *to_string(const T *value_) {                                                     \
+        return spry_value_to_string(&table, value_);                                                                   \
+    }
+
+#define SPRY_MAP_FUNCTIONS(T, table, Key, Value, find)                                                                 \
+    G_GNUC_UNUSED static inline const Value *find(const T *map_, Key key_) {                                           \
+        return (const Value *)spry_value_find(&table, map_, &key_);                                                    \
+    }
+
+#define SPRY_SET_FUNCTIONS(T, table, Item, contains)                                                                   \
+    G_GNUC_UNUSED static inline bool contains(const T *set_, Item item_) {                                             \
+        return spry_value_find(&table, set_, &item_) != NULL;                                                          \
+    }
+
+#define SPRY_ENUM_FUNCTIONS(T, table, to_name, from_name)                                                              \
+    G_GNUC_UNUSED static inline const char *to_name(T value_) {                                                        \
+        return spry_enum_to_name(&table, (int32_t)value_);                                                             \
+    }                                                                                                                  \
+    G_GNUC_UNUSED static inline bool from_name(const char *name_, T *value_) {                                         \
+        return spry_enum_from_name(&table, name_, (int32_t *)value_);                                                  \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* How any method ends, as a union: no member for void, the return value under id 0, or a declared exception. */
 typedef struct {
     int32_t tag;

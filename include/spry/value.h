@@ -52,6 +52,32 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryArena, spry_arena_free)
 /* Describes a generated type: `item_type` for a struct `Item`. */
 typedef struct SpryType SpryType;
 
+/* These serve any type. Generated headers wrap them in typed functions: item_copy, item_equal, item_to_string. Any
+ * thread may call them. A value that is nested more than 256 deep, as is one that holds itself, has no copy, equals
+ * nothing, and prints up to a closing "...". */
+
+/* Gives `*value` the IDL's defaults, as ITEM_INIT does. */
+SPRY_API void spry_value_reset(const SpryType *type, void *value);
+
+/* A copy that lives in `arena` with all that it points to. A NUL follows each string. NULL if `value` is NULL or too
+ * deep, or if memory has run out. */
+SPRY_API void *spry_value_copy(const SpryType *type, const void *value, SpryArena *arena);
+
+/* Ignores what unset fields hold, and order and repeats in sets and maps. NaN equals NaN, and NULL only NULL. */
+SPRY_API bool spry_value_equal(const SpryType *type, const void *a, const void *b);
+
+/* One line of printable UTF-8 for people, whatever the value's strings hold. Free it with g_free. Accepts NULL. */
+SPRY_API char *spry_value_to_string(const SpryType *type, const void *value);
+
+/* Scans a map for `*key` and returns its value, or a list or set and returns the equal item. Of several, it is the
+ * last. NULL if there is none. */
+SPRY_API const void *spry_value_find(const SpryType *type, const void *container, const void *key);
+
+/* The first name that the IDL gives `number`, or NULL. */
+SPRY_API const char *spry_enum_to_name(const SpryType *type, int32_t number);
+/* False, with `*number` untouched, unless `name` is spelt as in the IDL. Accepts a NULL name. */
+SPRY_API bool spry_enum_from_name(const SpryType *type, const char *name, int32_t *number);
+
 typedef enum {
     SPRY_PROTOCOL_BINARY,
     SPRY_PROTOCOL_COMPACT,

@@ -9,6 +9,8 @@ struct Book {
 
 union Query { 1: i64 isbn, 2: string title }
 
+struct Catalog { 1: map<string, Book> books, 2: set<Format> formats, 3: list<Book> recent }
+
 exception NotFound { 1: string why }
 
 service Counter {

@@ -8,6 +8,7 @@ list(TRANSFORM cases REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/cases/accept/\\0.th
 spry_generate(idl-values ${cases})
 spry_generate(idl-stubs ${CMAKE_CURRENT_LIST_DIR}/library.thrift)
 spry_generate(idl-tables ${CMAKE_CURRENT_LIST_DIR}/cases/accept/reflection.thrift)
+spry_generate(idl-helpers ${CMAKE_CURRENT_LIST_DIR}/library.thrift)
 spry_generate(idl-cglib ${CMAKE_CURRENT_LIST_DIR}/cases/stock/HTTPShop.thrift CGLIB)
 
 spry_add_test(idl-cases ${SPRY_PYTHON} tests/idl/test_cases.py)
