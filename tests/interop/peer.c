@@ -28,7 +28,8 @@ static bool return_trace_id(SpryCall *call, void *data G_GNUC_UNUSED, GError **e
 }
 
 void peer_serve(const Job *job, SpryService *service) {
-    SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready);
+    /* Few threads, which are slow to start under the sanitizers. */
+    SpryServerOptions options = SPRY_SERVER_OPTIONS(.workers = 4, .on_ready = spry_server_print_ready);
     if (g_str_equal(job->link, "unix"))
         options.unix_path = job->place;
     else

@@ -132,7 +132,7 @@ class Running:
         self.peer = peer
         self.folder = pathlib.Path(tempfile.mkdtemp(dir=parent))
         self.places = {}
-        env = {**os.environ, "no_proxy": "*"}
+        env = {**os.environ, "no_proxy": "*", "SPRY_CLIENT_POOL_SIZE": "4"}
         if not peer.is_spry:
             env["LSAN_OPTIONS"] = "detect_leaks=0"  # Without spry to mend them, c_glib's structs leak.
         self.process = subprocess.Popen([program(peer.program), peer.role], cwd=self.folder, env=env, encoding="utf-8",
