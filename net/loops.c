@@ -9,15 +9,18 @@ static void destroy(SpryLoops *group) {
     g_free(group);
 }
 
-SpryLoops *spry_loops_new(uint32_t threads, GError **error) {
-    threads = threads ? threads : spry_core_count();
+SpryLoops *spry_loops_new(const SpryLoopsOptions *options, GError **error) {
+    SpryLoopsOptions given;
+    if (!spry_options_copy(&given, sizeof given, options, "SPRY_LOOPS_OPTIONS", error))
+        return NULL;
+    uint32_t threads = spry_option(given.threads, spry_core_count());
     if (!spry_check_range("threads", threads, 1, SPRY_MAX_LOOPS, error))
         return NULL;
 
     SpryLoops *group = g_malloc0(sizeof *group + threads * sizeof(SpryLoop *));
     group->references = 1;
     for (; group->count < threads; group->count++) {
-        g_autofree char *name = g_strdup_printf("thrift-io-%u", group->count + 1);
+        g_autofree char *name = g_strdup_printf("%s-%u", given.name ? given.name : "thrift-io", group->count + 1);
         group->loops[group->count] = spry_loop_start(name, error);
         if (!group->loops[group->count]) {
             destroy(group);

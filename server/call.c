@@ -3,12 +3,9 @@
 
 #include "server/server.h"
 
-enum {
-    FINISHED = SPRY_CALL_ANSWERED | SPRY_CALL_RETURNED,
-};
-
 static _Thread_local SpryCall *current;
 
+/* They may block for so long that the call is given up on, or the server freed. */
 static bool enter_interceptors(SpryCall *call) {
     const GArray *interceptors = call->server->interceptors;
     for (; call->entered < interceptors->len; call->entered++) {
@@ -20,13 +17,10 @@ static bool enter_interceptors(SpryCall *call) {
             return false;
         }
     }
-    return true;
+    return !call->entered || !(call->state & SPRY_CALL_CANCELLED);
 }
 
-/* Does nothing the second time. */
 static void leave_interceptors(SpryCall *call) {
-    if (G_LIKELY(!call->entered))
-        return;
     SpryCall *outer = current;
     current = call;
     bool late = call->state & SPRY_CALL_CANCELLED;
@@ -41,16 +35,24 @@ static void leave_interceptors(SpryCall *call) {
     current = outer;
 }
 
-/* Says whether `step` was the last. Unless it was, the call may be gone by the time this returns. */
-static bool take_step(SpryCall *call, unsigned step) {
-    if (((atomic_fetch_or(&call->state, step) | step) & FINISHED) != FINISHED)
+/* Says whether `steps` completed `goal`. Unless they did, the call may be gone by the time this returns. */
+static bool reach(SpryCall *call, unsigned steps, unsigned goal) {
+    return ((atomic_fetch_or(&call->state, steps) | steps) & goal) == goal;
+}
+
+/* Notes the answer, the handler's return or both, and says whether the call is finished. Interceptors may block, so
+ * they are left here and never in the task's `finish`, where the pool counts the worker as idle. */
+static bool settle(SpryCall *call, unsigned steps) {
+    if (G_LIKELY(!call->entered))
+        return steps & SPRY_CALL_ANSWERED && reach(call, SPRY_CALL_ANSWERED | SPRY_CALL_SETTLED, SPRY_CALL_FINISHED);
+    if (!reach(call, steps, SPRY_CALL_ANSWERED | SPRY_CALL_HANDLED))
         return false;
     leave_interceptors(call);
-    return true;
+    return reach(call, SPRY_CALL_SETTLED, SPRY_CALL_FINISHED);
 }
 
 void spry_call_end_answer(SpryCall *call) {
-    if (take_step(call, SPRY_CALL_ANSWERED))
+    if (settle(call, SPRY_CALL_ANSWERED))
         spry_loop_post(call->loop, &call->back);
 }
 
@@ -62,17 +64,14 @@ static bool has_waited_too_long(SpryCall *call) {
     return true;
 }
 
-/* The call cannot be gone before RETURNED. Interceptors may block, so they are left here if that is possible. */
+/* The call cannot be gone before RETURNED. */
 static void run(SpryCall *call) {
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
     bool admitted = !cancelled && !has_waited_too_long(call) && enter_interceptors(call);
     if (admitted)
         call->route->service->run(call);
-    if (!admitted || call->oneway)
-        take_step(call, SPRY_CALL_ANSWERED);
-    if (call->state & SPRY_CALL_ANSWERED)
-        leave_interceptors(call);
+    settle(call, admitted && !call->oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
 }
 
@@ -83,13 +82,13 @@ static void run_task(SpryTask *task) {
 /* The call's place in the pool is free by now, so a caller who has seen the reply finds room for its next call. */
 static void finish_task(SpryTask *task, bool ran G_GNUC_UNUSED) {
     SpryCall *call = SPRY_CONTAINER_OF(task, SpryCall, task);
-    if (take_step(call, SPRY_CALL_RETURNED))
+    if (reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED))
         spry_loop_post(call->loop, &call->back);
 }
 
 bool spry_call_run_inline(SpryCall *call) {
     run(call);
-    return take_step(call, SPRY_CALL_RETURNED);
+    return reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED);
 }
 
 void spry_call_init(SpryCall *call) {

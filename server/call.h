@@ -1,8 +1,8 @@
 /* One request, from being read to being answered.
  *
- * Its loop makes it and lends it out to be run. It comes back through the mailbox once it has been answered and its
- * handler has returned: whichever happens last posts it. While it is out, the loop touches only the loop's fields and
- * `state`, and reads what is constant. */
+ * Its loop makes it and lends it out to be run. It comes back through the mailbox once it is settled and its worker
+ * has let go: whichever happens last posts it. While it is out, the loop touches only the loop's fields and `state`,
+ * and reads what is constant. */
 #ifndef SPRY_SERVER_CALL_H
 #define SPRY_SERVER_CALL_H
 
@@ -18,8 +18,11 @@ enum {
     SPRY_CALL_STARTED = 1 << 0,
     SPRY_CALL_CANCELLED = 1 << 1, /* If this comes before STARTED, the handler never runs. */
     SPRY_CALL_ANSWERED = 1 << 2,
-    SPRY_CALL_RETURNED = 1 << 3,
-    SPRY_CALL_EXCUSED = 1 << 4, /* Its handler is itself waiting for the drain. */
+    SPRY_CALL_HANDLED = 1 << 3,  /* Its handler has returned. Set only if interceptors wait for that. */
+    SPRY_CALL_SETTLED = 1 << 4,  /* It is answered, and no interceptor is owed its `after`. */
+    SPRY_CALL_RETURNED = 1 << 5, /* The thread that ran it has let go. */
+    SPRY_CALL_EXCUSED = 1 << 6,  /* Its handler is itself waiting for the drain. */
+    SPRY_CALL_FINISHED = SPRY_CALL_SETTLED | SPRY_CALL_RETURNED,
 };
 
 enum {

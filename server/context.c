@@ -68,7 +68,7 @@ uint32_t spry_call_time_left(const SpryCall *call) {
 
 bool spry_call_is_abandoned(const SpryCall *call) {
     g_return_val_if_fail(call, false);
-    return call->state & SPRY_CALL_CANCELLED || call->connection->peer_has_left
+    return call->state & SPRY_CALL_CANCELLED || (!call->oneway && call->connection->peer_has_left)
            || spry_now() >= spry_after(call->read_at, call->timeout_ms);
 }
 

@@ -32,7 +32,8 @@ static bool is_queued(SpryCall *call) {
 }
 
 /* Stops waiting for a call that is out, and returns the one to give the error to, or NULL. That is the call itself if
- * its pool gives it back, which frees its place there for a call that still has time. */
+ * its pool gives it back, which frees its place there for a call that still has time. Flush the shard first, or the
+ * call may yet join the queue. */
 static SpryCall *give_up_on(SpryCall *call) {
     if (!is_queued(call) || !spry_pool_withdraw(call->route->pool, &call->task))
         return spry_connection_detach(call);
@@ -58,6 +59,7 @@ static void expire_calls(SpryConnection *connection) {
     if (!has_passed(connection, connection->next_expiry))
         return;
     connection->next_expiry = SPRY_NEVER;
+    spry_shard_flush(connection->shard);
     SpryCall *next;
     for (SpryCall *call = connection->calls; call; call = next) {
         next = call->next;
@@ -73,6 +75,7 @@ void spry_watch_call(SpryCall *call) {
 }
 
 unsigned spry_abandon_calls(SpryConnection *connection) {
+    spry_shard_flush(connection->shard);
     unsigned count = 0;
     SpryCall *next;
     for (SpryCall *call = connection->calls; call; call = next) {

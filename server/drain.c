@@ -7,7 +7,7 @@
 /* How long after the deadline the loops get to close their connections and count what they left. */
 #define LAST_WORDS (250 * SPRY_MS)
 #define HANDLER_POLL (5 * SPRY_MS)
-#define IDLE_WORKERS_END_MS 5000
+#define IDLE_THREADS_END_MS 5000
 
 /* With the lock held. */
 static void stop_by(SpryServer *server, SpryTime deadline) {
@@ -104,13 +104,18 @@ void spry_drain_forget(SpryCall *call) {
     pthread_mutex_unlock(&drain->lock);
 }
 
-/* With the lock held. */
+/* With the lock held, as for the next. No detached call is in a queue, so one that has not started is about to. */
 static bool has_running_handlers(const SpryDrain *drain) {
-    for (const GList *link = drain->detached.head; link; link = link->next) {
-        unsigned state = ((SpryCall *)link->data)->state;
-        if ((state & SPRY_CALL_STARTED) && !(state & (SPRY_CALL_RETURNED | SPRY_CALL_EXCUSED)))
+    for (const GList *link = drain->detached.head; link; link = link->next)
+        if (!(((SpryCall *)link->data)->state & (SPRY_CALL_RETURNED | SPRY_CALL_EXCUSED)))
             return true;
-    }
+    return false;
+}
+
+static bool has_unfinished_calls(const SpryDrain *drain) {
+    for (const GList *link = drain->detached.head; link; link = link->next)
+        if ((((SpryCall *)link->data)->state & SPRY_CALL_FINISHED) != SPRY_CALL_FINISHED)
+            return true;
     return false;
 }
 
@@ -126,7 +131,7 @@ static bool wait_for_workers(SpryServer *server, GError **error) {
 
     for (guint i = 0; i < server->pools->len; i++) {
         spry_pool_shutdown(server->pools->pdata[i]);
-        spry_pool_wait(server->pools->pdata[i], running ? 0 : IDLE_WORKERS_END_MS);
+        spry_pool_wait(server->pools->pdata[i], running ? 0 : IDLE_THREADS_END_MS);
     }
     if (running)
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running", server->address);
@@ -166,7 +171,8 @@ void spry_drain_enable(SpryServer *server) {
 
     SpryDrain *drain = &server->drain;
     pthread_mutex_lock(&drain->lock);
-    server->started = true;
+    server->started = true; /* Before any hook or handler can ask for the address. */
+    spry_acceptor_open(&server->acceptor);
     if (drain->stopping)
         spry_acceptor_follow_drain(&server->acceptor);
     pthread_mutex_unlock(&drain->lock);
@@ -178,6 +184,19 @@ void spry_drain_enable(SpryServer *server) {
     drain->hooks[2] = add_hook(server, SPRY_STAGE_WORKERS, workers_hook);
 }
 
+/* A call that ended late may still be on its way to its loop, which then runs `on_close`. Unless the program still has
+ * a call, it is free to destroy what that hook uses. */
+static void wait_for_close_hooks(SpryServer *server) {
+    SpryDrain *drain = &server->drain;
+    SpryTime start = spry_now();
+    pthread_mutex_lock(&drain->lock);
+    if (!spry_loop_current() && !undrained_shards(server, true) && !has_unfinished_calls(drain))
+        while (drain->released_shards < server->settings.io_threads
+               && spry_cond_wait_until(&drain->changed, &drain->lock, spry_after(start, IDLE_THREADS_END_MS)))
+            continue;
+    pthread_mutex_unlock(&drain->lock);
+}
+
 void spry_drain_finish(SpryServer *server) {
     pthread_mutex_lock(&server->drain.lock);
     if (!server->drain.stopping)
@@ -185,6 +204,7 @@ void spry_drain_finish(SpryServer *server) {
     pthread_mutex_unlock(&server->drain.lock);
 
     spry_server_wait(server, NULL);
+    wait_for_close_hooks(server);
     for (size_t i = 0; i < G_N_ELEMENTS(server->drain.hooks); i++)
         spry_shutdown_remove(server->drain.hooks[i]);
 }

@@ -4,7 +4,7 @@
 
 #include "server/call.h"
 
-/* Marks the server as started, and adds its shutdown hooks. */
+/* Marks the server as started, opens its listeners, and adds its shutdown hooks. */
 void spry_drain_enable(SpryServer *server);
 
 /* Drains the server if nobody has, and removes its hooks. */

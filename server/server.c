@@ -70,7 +70,7 @@ bool spry_server_intercept(SpryServer *server, const SpryInterceptor *intercepto
 static bool start_shards(SpryServer *server, GError **error) {
     SpryServerOptions *settings = &server->settings;
     if (!settings->loops)
-        settings->loops = spry_loops_new(settings->io_threads, error);
+        settings->loops = spry_loops_new(&SPRY_LOOPS_OPTIONS(.threads = settings->io_threads), error);
     for (uint32_t i = 0; settings->loops && i < settings->io_threads; i++)
         spry_shard_init(&server->shards[i], server, settings->loops->loops[i]);
     return settings->loops != NULL;
@@ -89,7 +89,6 @@ bool spry_server_start(SpryServer *server, GError **error) {
 
     server->address = spry_acceptor_address(&server->acceptor);
     atomic_fetch_add(&server->references, server->settings.io_threads); /* The shards'. */
-    spry_acceptor_open(&server->acceptor);
     spry_drain_enable(server);
     if (server->settings.on_ready)
         server->settings.on_ready(server, server->settings.data);

@@ -20,6 +20,7 @@ typedef struct {
     SpryTime deadline; /* When what is left is abandoned. */
     unsigned abandoned_calls;
     unsigned abandoned_connections; /* Those with replies that the peer had not taken. */
+    unsigned released_shards;       /* Those that have no connection left. */
     GQueue detached;                /* Calls that were given up on and are still out. */
     uint64_t hooks[3];
 } SpryDrain;

@@ -13,7 +13,7 @@ enum {
     REPORT_STEP = 16 << 10, /* Smaller changes stay here, so that loops do not fight over the server's count. */
 };
 
-static void submit_batch(SpryShard *shard) {
+void spry_shard_flush(SpryShard *shard) {
     SpryTask *refused = g_steal_pointer(&shard->batch);
     shard->batch_end = &shard->batch;
     shard->batch_len = 0;
@@ -34,17 +34,17 @@ static void submit_batch(SpryShard *shard) {
 }
 
 static void on_turn_end(SpryJob *job) {
-    submit_batch(SPRY_CONTAINER_OF(job, SpryShard, submit));
+    spry_shard_flush(SPRY_CONTAINER_OF(job, SpryShard, submit));
 }
 
 void spry_shard_submit(SpryShard *shard, SpryCall *call) {
     if (shard->batch_pool != call->route->pool)
-        submit_batch(shard);
+        spry_shard_flush(shard);
     shard->batch_pool = call->route->pool;
     *shard->batch_end = &call->task;
     shard->batch_end = &call->task.next;
     if (++shard->batch_len == MAX_BATCH)
-        submit_batch(shard);
+        spry_shard_flush(shard);
     else
         spry_loop_defer(shard->loop, &shard->submit);
 }
@@ -121,6 +121,7 @@ void spry_shard_check_drained(SpryShard *shard) {
 
     pthread_mutex_lock(&server->drain.lock);
     shard->drained = true;
+    server->drain.released_shards += shard->released;
     pthread_cond_broadcast(&server->drain.changed);
     pthread_mutex_unlock(&server->drain.lock);
 }

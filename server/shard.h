@@ -34,6 +34,8 @@ void spry_shard_free_call(SpryShard *shard, SpryCall *call);
 
 /* Hands `call` to its pool, with the others of this turn. */
 void spry_shard_submit(SpryShard *shard, SpryCall *call);
+/* Hands them over now. Those that the pool refuses come back at once. */
+void spry_shard_flush(SpryShard *shard);
 
 /* Counts a change in buffered bytes, and returns about how many the whole server holds. */
 size_t spry_shard_count_bytes(SpryShard *shard, long long change);

@@ -53,8 +53,8 @@ SPRY_API SpryHeaders spry_call_headers(const SpryCall *call);
  * another call's timeout. */
 SPRY_API uint32_t spry_call_time_left(const SpryCall *call);
 
-/* Whether the call has timed out, or its caller has closed the connection. It must be answered all the same. A caller
- * that has only half-closed looks no different, and does get the answer. */
+/* Whether the call has timed out or, unless it is oneway, its caller has closed the connection. It must be answered all
+ * the same. A caller that has only half-closed looks no different, and does get the answer. */
 SPRY_API bool spry_call_is_abandoned(const SpryCall *call);
 
 /* These are for one thread at a time. */

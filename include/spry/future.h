@@ -21,7 +21,8 @@ typedef struct {
     void (*done)(void *data, const GError *error);
     int32_t priority; /* As a task's. */
     void *data;
-    /* Optional. Called once the future has ended and has no reference left, or at once if the work is refused. */
+    /* Optional. Called once the future has ended and has no reference left, or at once if the work is refused.
+     * Must not block either. */
     GDestroyNotify free_data;
 } SpryWork;
 #define SPRY_WORK(...) ((SpryWork){ .size = sizeof(SpryWork), __VA_ARGS__ })

@@ -8,8 +8,16 @@ G_BEGIN_DECLS
 
 typedef struct SpryLoops SpryLoops;
 
-/* Starts `threads` loops, named thrift-io-N; 0 gives one for each core. NULL with `error` set. */
-SPRY_API SpryLoops *spry_loops_new(uint32_t threads, GError **error);
+typedef struct {
+    size_t size;       /* Set by SPRY_LOOPS_OPTIONS. */
+    const char *name;  /* The threads are NAME-1, NAME-2 and so on. Default: "thrift-io". */
+    uint32_t threads;  /* Default: the cores that the process may use. */
+    uint32_t reserved; /* Leave zero. */
+} SpryLoopsOptions;
+#define SPRY_LOOPS_OPTIONS(...) ((SpryLoopsOptions){ .size = sizeof(SpryLoopsOptions), __VA_ARGS__ })
+
+/* Starts the loops. NULL with `error` set if an option is invalid or no thread is to be had. */
+SPRY_API SpryLoops *spry_loops_new(const SpryLoopsOptions *options, GError **error);
 
 /* The loops stop once the servers that use them are freed too. Accepts NULL. */
 SPRY_API void spry_loops_free(SpryLoops *loops);

@@ -13,6 +13,8 @@ typedef struct SpryService SpryService;
 /* Sets the NAME under which multiplexing clients call `NAME:method`. The default is the name in the IDL. */
 SPRY_API void spry_service_set_name(SpryService *service, const char *name);
 
+/* The next two come before spry_server_add. For each method the last one called counts. */
+
 /* Runs `method` (NULL: every method) on the IO loop, not the pool. Its handler must never block. */
 SPRY_API bool spry_service_set_inline(SpryService *service, const char *method, GError **error);
 

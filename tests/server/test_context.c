@@ -129,10 +129,60 @@ START_TEST(forwarded_calls_hold_no_worker) {
 }
 END_TEST
 
+static void close_slowly(SpryConnection *connection G_GNUC_UNUSED, void *latch) {
+    g_usleep(10 * 1000); /* Only widens the window in which a free that does not wait is caught. */
+    latch_open(latch);
+}
+
+START_TEST(free_waits_for_on_close_unless_a_call_is_unanswered) {
+    g_autoptr(Fixture) fixture = SERVE(.on_close = close_slowly, .data = &closed, .run_inline = true);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    SpryCall *call = hold_call(fixture, peer, 0);
+    spry_server_stop(fixture->server, 0);
+    peer_expect_error(peer, 0, SPRY_EXCEPTION_INTERNAL_ERROR, "timed out");
+    ck_assert(!spry_server_wait(fixture->server, NULL));
+    if (_i)
+        probe_later_reply(call, 0);
+    spry_server_free(g_steal_pointer(&fixture->server));
+    ck_assert_uint_eq(latch_count(&closed), (unsigned)_i);
+    if (!_i)
+        probe_later_reply(call, 0);
+    latch_wait(&closed);
+}
+END_TEST
+
+static void hold_oneway(SpryCall *call, int64_t amount G_GNUC_UNUSED) {
+    Fixture *fixture = spry_call_data(call);
+    fixture_handlers.later(call, 2);
+    latch_wait(&fixture->release);
+}
+
+START_TEST(oneway_is_not_abandoned_when_its_caller_leaves) {
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
+    const ProbeHandlers handlers = { .later = fixture_handlers.later, .note = hold_oneway };
+    ck_assert(spry_server_add(fixture->server, probe_service_new(&handlers, fixture), NULL));
+    fixture_start(fixture);
+    Peer peer = peer_connect(fixture->port);
+    SpryCall *first = hold_call(fixture, peer, 0), *second = hold_call(fixture, peer, 1);
+    peer_send_message(peer, ONEWAY, "note", 2, "00");
+    latch_wait_for(&fixture->started, 3);
+    peer_reset(&peer);
+
+    probe_later_reply(first, 0); /* Writing finds the reset. */
+    while (!spry_call_is_abandoned(second))
+        sched_yield();
+    ck_assert(!spry_call_is_abandoned(fixture->held[2]));
+    probe_later_reply(second, 1);
+    latch_open(&fixture->release);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, call_names_its_method_and_peer);
     tcase_add_loop_test(tests, time_left_counts_down_to_one, 0, 2);
     tcase_add_loop_test(tests, call_is_abandoned_when_its_caller_leaves, 0, 2);
     tcase_add_test(tests, connection_keeps_its_data_until_its_last_call_ends);
     tcase_add_test(tests, forwarded_calls_hold_no_worker);
+    tcase_add_loop_test(tests, free_waits_for_on_close_unless_a_call_is_unanswered, 0, 2);
+    tcase_add_test(tests, oneway_is_not_abandoned_when_its_caller_leaves);
 }

@@ -100,11 +100,12 @@ START_TEST(port_checks_leak_nothing_and_log_nothing) {
     for (unsigned done = 0; done < 10000; done += 100) {
         gather(fixture, 100);
         for (size_t i = 0; i < 100; i++)
-            peer_reset(&crowd[i]);
+            if (i % 10)
+                peer_reset(&crowd[i]);
+            else /* Each of these keeps its port for a minute. */
+                peer_close(crowd[i]);
         latch_wait_for(&closed, done + 100);
     }
-    peer_close(peer_connect(fixture->port));
-    latch_wait_for(&closed, 10001);
     ck_assert_uint_eq(open_descriptors(), before);
     ck_assert_uint_eq(warning_count(), 0);
 }
@@ -177,6 +178,25 @@ START_TEST(flood_with_tiny_timeouts_answers_every_call) {
 }
 END_TEST
 
+/* With no descriptor to spare the server accepts nothing, so each connection has to wait in the backlog. */
+START_TEST(backlog_holds_a_crowd_that_arrives_together) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = SERVE();
+    limit_descriptors(2 * CROWD + 100);
+    for (size_t i = 0; i < CROWD; i++)
+        crowd[i] = socket(AF_INET, SOCK_STREAM, 0);
+    limit_descriptors((unsigned)crowd[0]);
+    struct sockaddr_in address = { AF_INET, htons(fixture->port), { htonl(INADDR_LOOPBACK) }, { 0 } };
+    for (size_t i = 0; i < CROWD; i++)
+        ck_assert_int_eq(connect(crowd[i], (struct sockaddr *)&address, sizeof address), 0);
+
+    limit_descriptors(2 * CROWD + 100);
+    for (size_t i = 0; i < CROWD; i++)
+        peer_ping(crowd[i]);
+    disperse(CROWD);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, idle_connection_costs_under_2_kib_after_use);
     tcase_add_test(tests, large_call_leaves_no_buffer_behind);
@@ -186,4 +206,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, acceptor_rests_while_descriptors_are_short);
     tcase_add_test(tests, replies_leave_without_delay);
     tcase_add_test(tests, flood_with_tiny_timeouts_answers_every_call);
+    tcase_add_test(tests, backlog_holds_a_crowd_that_arrives_together);
 }

@@ -3,6 +3,7 @@
 #include "tests/probe/peer.h"
 
 #include <signal.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define INTERNAL SPRY_EXCEPTION_INTERNAL_ERROR
@@ -191,6 +192,19 @@ START_TEST(second_signal_abandons_the_drain) {
 }
 END_TEST
 
+START_TEST(peer_that_never_reads_cannot_hold_the_drain) {
+    g_autoptr(Fixture) fixture = SERVE(.read_timeout_ms = SPRY_NONE);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_echo(peer, 1, 16 << 20);
+    ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, MSG_PEEK), 1);
+
+    g_autoptr(GError) error = NULL;
+    spry_server_stop(fixture->server, 20);
+    ck_assert(!spry_server_wait(fixture->server, &error));
+    assert_contains(error->message, "1 connection with unsent replies");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, drain_answers_running_queued_and_deferred_calls);
     tcase_add_test(tests, large_reply_survives_the_close);
@@ -200,4 +214,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, handlers_may_run_the_shutdown);
     tcase_add_loop_test(tests, signal_drains_the_server, 0, 2);
     tcase_add_test(tests, second_signal_abandons_the_drain);
+    tcase_add_test(tests, peer_that_never_reads_cannot_hold_the_drain);
 }

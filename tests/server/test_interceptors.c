@@ -1,3 +1,4 @@
+#include "pool/worker.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
@@ -101,10 +102,75 @@ START_TEST(refused_call_is_not_run) {
 }
 END_TEST
 
+static Latch entered = LATCH, proceed = LATCH, left = LATCH;
+
+static bool wait_to_proceed(SpryCall *call G_GNUC_UNUSED, void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    latch_open(&entered);
+    latch_wait(&proceed);
+    return true;
+}
+
+START_TEST(no_handler_starts_once_the_server_is_freed) {
+    g_autoptr(SpryPool) pool = spry_pool_new(NULL, NULL);
+    g_autoptr(Fixture) fixture =
+        serve_traced(SPRY_SERVER_OPTIONS(.pool = pool), &SPRY_INTERCEPTOR(.before = wait_to_proceed));
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_message(peer, CALL, "add", 1, "00");
+    latch_wait(&entered);
+    spry_server_stop(fixture->server, 0);
+    peer_expect_error(peer, 1, SPRY_EXCEPTION_INTERNAL_ERROR, "timed out");
+    spry_server_free(g_steal_pointer(&fixture->server));
+
+    latch_open(&proceed);
+    spry_pool_free(g_steal_pointer(&pool));
+    ck_assert_uint_eq(fixture->added, 0);
+    expect_trace("<a add;<b add;b> timeout The call timed out before it was answered;"
+                 "a> timeout The call timed out before it was answered;");
+}
+END_TEST
+
+static void defer_then_return(SpryCall *call, int32_t round) {
+    fixture_handlers.later(call, 0);
+    latch_wait_for(&proceed, (unsigned)round);
+    latch_open(&entered);
+}
+
+static void count_after(SpryCall *call G_GNUC_UNUSED, SpryResult result G_GNUC_UNUSED, const char *why G_GNUC_UNUSED,
+                        void *data G_GNUC_UNUSED) {
+    latch_open(&left);
+}
+
+/* A worker that has freed its place counts as idle, so an `after` that blocked there would stall the pool. Holding the
+ * pool's lock keeps the worker between the handler's return and that point. */
+START_TEST(after_never_runs_on_a_worker_that_counts_as_idle) {
+    g_autoptr(SpryPool) pool = spry_pool_new(NULL, NULL);
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS(.pool = pool));
+    SpryService *service = probe_service_new(&(ProbeHandlers){ .later = defer_then_return }, fixture);
+    ck_assert(spry_server_add(fixture->server, service, NULL));
+    ck_assert(spry_server_intercept(fixture->server, &SPRY_INTERCEPTOR(.after = count_after), NULL));
+    fixture_start(fixture);
+
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    for (int32_t round = 1; round <= 50; round++) {
+        peer_call_i32(peer, "later", round);
+        latch_wait_for(&fixture->started, (unsigned)round);
+        pthread_mutex_lock(&pool->lock);
+        latch_open(&proceed);
+        latch_wait_for(&entered, (unsigned)round);
+        probe_later_reply(fixture->held[0], round);
+        latch_wait_for(&left, (unsigned)round);
+        pthread_mutex_unlock(&pool->lock);
+        peer_expect_reply(peer, "later", round);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_first_interceptor_is_the_outermost, 0, 2);
     tcase_add_loop_test(tests, after_hears_how_the_call_ended, 0, G_N_ELEMENTS(endings));
     tcase_add_test(tests, oneway_ends_with_its_handler);
     tcase_add_loop_test(tests, after_waits_for_a_deferred_answer, 0, 2);
     tcase_add_test(tests, refused_call_is_not_run);
+    tcase_add_test(tests, no_handler_starts_once_the_server_is_freed);
+    tcase_add_test(tests, after_never_runs_on_a_worker_that_counts_as_idle);
 }

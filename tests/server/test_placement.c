@@ -48,13 +48,14 @@ END_TEST
 
 START_TEST(servers_share_loops_and_a_pool_and_stop_apart) {
     g_autoptr(SpryPool) pool = spry_pool_new(&SPRY_POOL_OPTIONS(.name = "shared", .max_threads = 1), NULL);
-    SpryLoops *loops = spry_loops_new(1, NULL);
+    SpryLoops *loops = spry_loops_new(&SPRY_LOOPS_OPTIONS(.name = "shared-io", .threads = 1), NULL);
     g_autoptr(Fixture) first = SERVE(.pool = pool, .loops = loops);
     g_autoptr(Fixture) second = SERVE(.pool = pool, .loops = loops, .io_threads = 8);
     spry_loops_free(loops);
     expect_thread(first, "shared-1");
     expect_thread(second, "shared-1");
-    ck_assert_uint_eq(count_threads("thrift-io"), 1);
+    ck_assert_uint_eq(count_threads("shared-io"), 1);
+    ck_assert_uint_eq(count_threads("thrift-io"), 0);
 
     g_auto(Peer) peer = peer_connect(second->port);
     spry_server_free(g_steal_pointer(&first->server));
@@ -76,6 +77,7 @@ START_TEST(drain_waits_for_a_timed_out_handler_on_a_users_pool) {
     ck_assert(!spry_server_wait(fixture->server, &error));
     assert_contains(error->message, "left handlers running");
     latch_open(&fixture->release);
+    spry_pool_free(g_steal_pointer(&pool)); /* The server has given up on the handler, which still uses the fixture. */
 }
 END_TEST
 

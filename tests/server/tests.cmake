@@ -1,1 +1,1 @@
-spry_add_suites(server test-probe)
+spry_add_suites(server test-probe pool-support)
