@@ -70,11 +70,11 @@ static bool parse_flags(Flags *flags, int argc, char **argv) {
 static void warn_of_clashes(const IdlProgram *program) {
     for (guint i = 0; i < program->files->len; i++) {
         const IdlFile *file = program->files->pdata[i];
-        if (!file->is_input && file->clash)
+        if (!file->is_input && file->clash.text)
             fprintf(stderr,
                     "%s: warning: \"%s\" clashes with a name in another file, so the output fits only the header that "
                     "-r generates for this one\n",
-                    file->path, file->clash->name.text);
+                    file->path, file->clash.text);
     }
 }
 

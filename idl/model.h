@@ -230,7 +230,7 @@ struct IdlFile {
 
     const char *c_stem, *c_guard;
     const char *c_source, *c_source_symbol; /* Its SprySource, as C files spell it and as the linker sees it. */
-    const IdlDefinition *clash; /* Its first that a file which it does not include forces to take a prefix, or NULL. */
+    IdlName clash; /* The first name that it yields to a file which it does not include. With no text if none. */
 };
 
 struct IdlProgram {

@@ -33,8 +33,20 @@ typedef struct {
     const char *camel, *snake, *upper;
 } Stem;
 
+/* Whether `name` has gone to a file that this one does not include. The survey cannot foresee that where a container
+ * is one of the two, since its name follows from names that are yet to be settled. */
+static bool yields(Namer *namer, const char *name) {
+    const IdlFile *owner = namer->survey ? NULL : g_hash_table_lookup(namer->program->c_names, name);
+    if (!owner || idl_file_sees(namer->file, owner))
+        return false;
+    if (!namer->file->clash.text)
+        namer->file->clash.text = name;
+    return true;
+}
+
 static const char *claim(Namer *namer, const char *name) {
     if (!namer->survey) {
+        yields(namer, name);
         name = idl_claim(&namer->globals, idl_outside_families(namer->program, name));
         g_hash_table_insert(namer->program->c_names, (char *)name, namer->file);
         return name;
@@ -109,8 +121,10 @@ static void name_container(Namer *namer, IdlType *type) {
 
 static void name_type(Namer *namer) {
     IdlDefinition *definition = namer->definition;
-    if (definition->kind < IDL_TYPEDEF)
-        definition->c_name = definition->type->c_name = definition->type->c_word = claim(namer, stem_of(namer).camel);
+    if (definition->kind >= IDL_TYPEDEF)
+        return;
+    definition->needs_file_prefix |= yields(namer, stem_of(namer).camel);
+    definition->c_name = definition->type->c_name = definition->type->c_word = claim(namer, stem_of(namer).camel);
 }
 
 static void name_typedef(Namer *namer) {
@@ -264,8 +278,8 @@ static void settle(void *name G_GNUC_UNUSED, void *value, void *data G_GNUC_UNUS
         IdlFile *file = rival->name.place.file;
         rival->needs_file_prefix |= file != first || !first_keeps;
         bool is_forced = !first_keeps && (file == first || !idl_file_sees(file, first));
-        if (is_forced && (!file->clash || rival->name.place.offset < file->clash->name.place.offset))
-            file->clash = rival;
+        if (is_forced && (!file->clash.text || rival->name.place.offset < file->clash.place.offset))
+            file->clash = rival->name;
     }
 }
 

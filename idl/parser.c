@@ -82,11 +82,14 @@ static IdlName parse_word(Parser *in, const char *what) {
     return (IdlName){ text, advance(in).place };
 }
 
-static IdlName parse_new_name(Parser *in, const char *what) {
-    IdlName name = parse_word(in, what);
+static IdlName undotted(IdlName name) {
     if (strchr(name.text, '.'))
         idl_fail(name.place, "the name \"%s\" cannot hold a dot", name.text);
     return name;
+}
+
+static IdlName parse_new_name(Parser *in, const char *what) {
+    return undotted(parse_word(in, what));
 }
 
 static IdlName parse_string(Parser *in, const char *what) {
@@ -250,11 +253,13 @@ static void parse_enumerators(Parser *in, IdlDefinition *owner) {
         IdlEnumerator *enumerator = *last = IDL_NEW(in->program, IdlEnumerator);
         owner->count++;
         enumerator->doc = in->token.doc;
-        enumerator->name = parse_new_name(in, "the name of an enum value");
+        enumerator->name = parse_word(in, "the name of an enum value");
         if (take(in, "=")) {
             if (in->token.kind != IDL_TOKEN_INTEGER)
                 expected(in, "an integer");
             number = advance(in).integer;
+        } else {
+            undotted(enumerator->name); /* Apache's compiler lets a dot pass only before a number. */
         }
         if (number < INT32_MIN || number > INT32_MAX)
             idl_fail(enumerator->name.place, "enum value %" G_GINT64_FORMAT " does not fit in 32 bits", number);

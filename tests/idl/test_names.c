@@ -40,6 +40,7 @@ static const struct {
     { "struct SpryStr {}", "struct SpryStr_ {" },
     { "enum Seek { SET, BACK }", "SEEK_SET_ = 0,\n    SEEK_BACK = 1," },
     { "enum E { A } enum F { B } const E C = F.A", "#define C E_A" },
+    { "enum Type { text.plain = 1 }", "TYPE_TEXT_PLAIN = 1," },
     { "const i32 maxSize = -1", "#define MAX_SIZE (-1)" },
     { "service Clock { void gettime() }", "bool clock_gettime_(" },
     { "service Event { void add() }", "bool event_add_(" },
@@ -92,6 +93,14 @@ START_TEST(unrelated_files_both_yield) {
 }
 END_TEST
 
+START_TEST(type_yields_to_the_container_of_an_unrelated_file) {
+    g_autofree char *header =
+        COMPILE("right.h", "a.thrift", "include 'left.thrift' include 'right.thrift'", "left.thrift",
+                "struct Job { 1: list<Job> parts }", "right.thrift", "struct JobList {}");
+    assert_has(header, "#define RIGHT_JOB_LIST_INIT { 0 }\nextern const SpryType right_job_list_type;");
+}
+END_TEST
+
 START_TEST(file_does_not_hide_a_system_header) {
     g_autofree char *header = COMPILE("a.h", "a.thrift", "include 'time.thrift'", "time.thrift", "");
     assert_has(header, "#include \"time_thrift.h\"");
@@ -124,6 +133,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, idl_maps_to_c, 0, G_N_ELEMENTS(mappings));
     tcase_add_test(tests, including_file_yields_and_leaves_the_included_alone);
     tcase_add_test(tests, unrelated_files_both_yield);
+    tcase_add_test(tests, type_yields_to_the_container_of_an_unrelated_file);
     tcase_add_test(tests, file_does_not_hide_a_system_header);
     tcase_add_test(tests, every_listed_name_is_found);
 }

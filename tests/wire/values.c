@@ -57,6 +57,7 @@ bool values_equal(const SpryType *type, const void *a, const void *b) {
 typedef struct {
     GRand *random;
     SpryArena *memory;
+    bool is_portable;
 } Source;
 
 static void fill(Source from, const SpryType *type, uint8_t *value, int depth);
@@ -92,6 +93,8 @@ static void fill_struct(Source from, const SpryType *type, uint8_t *base, int de
 }
 
 static void fill_union(Source from, const SpryType *type, uint8_t *base, int depth) {
+    if (!type->count || depth > 4 * DEEPEST) /* It may hold nothing but itself. */
+        return;
     const SpryField *member = &type->fields[below(from, type->count)];
     *(int32_t *)base = SPRY_TAG(member->id);
     fill_field(from, member, base, depth);
@@ -102,6 +105,17 @@ static SprySpan random_string(Source from) {
     uint8_t *bytes = spry_arena_alloc(from.memory, len, 1);
     fill_bytes(from, bytes, len);
     return (SprySpan){ bytes, len };
+}
+
+static SprySpan random_text(Source from) {
+    static const gunichar limits[] = { 0x80, 0x80, 0x800, 0xd800, 0x110000 };
+    size_t count = below(from, below(from, 20) ? 10 : 300), len = 0;
+    char *text = spry_arena_alloc(from.memory, count, 4);
+    while (count--) {
+        gunichar c = below(from, limits[below(from, G_N_ELEMENTS(limits))]);
+        len += (size_t)g_unichar_to_utf8(g_unichar_validate(c) ? c : 0, text + len);
+    }
+    return (SprySpan){ (const uint8_t *)text, len };
 }
 
 static SprySpan random_container(Source from, const SpryType *type, int depth) {
@@ -120,6 +134,8 @@ static void fill(Source from, const SpryType *type, uint8_t *value, int depth) {
         fill_struct(from, type, value, depth + 1);
     else if (type->kind == SPRY_KIND_UNION)
         fill_union(from, type, value, depth + 1);
+    else if (type->kind == SPRY_KIND_STRING && from.is_portable)
+        *(SprySpan *)value = random_text(from);
     else if (spry_type_has_pointers(type))
         *(SprySpan *)value = type->item ? random_container(from, type, depth + 1) : random_string(from);
     else if (type->kind == SPRY_KIND_BOOL)
@@ -130,8 +146,16 @@ static void fill(Source from, const SpryType *type, uint8_t *value, int depth) {
         *(double *)value = NAN; /* JSON has only the one. */
 }
 
-const void *random_value(const SpryType *type, GRand *random, SpryArena *memory) {
-    uint8_t *value = spry_arena_alloc(memory, 1, type->size);
-    fill((Source){ random, memory }, type, value, 0);
+static const void *new_value(Source from, const SpryType *type) {
+    uint8_t *value = spry_arena_alloc(from.memory, 1, type->size);
+    fill(from, type, value, 0);
     return value;
+}
+
+const void *random_value(const SpryType *type, GRand *random, SpryArena *memory) {
+    return new_value((Source){ random, memory, .is_portable = false }, type);
+}
+
+const void *random_portable_value(const SpryType *type, GRand *random, SpryArena *memory) {
+    return new_value((Source){ random, memory, .is_portable = true }, type);
 }

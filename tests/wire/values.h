@@ -9,5 +9,7 @@ bool values_equal(const SpryType *type, const void *a, const void *b);
 
 /* A value that can be encoded, and that decodes to an equal one. */
 const void *random_value(const SpryType *type, GRand *random, SpryArena *memory);
+/* Likewise, with strings in UTF-8, as other languages need. */
+const void *random_portable_value(const SpryType *type, GRand *random, SpryArena *memory);
 
 #endif
