@@ -58,6 +58,8 @@ static int listen_on_all(const GArray *addresses, uint16_t *port, int backlog, G
 
 bool spry_listen(const char *host, uint16_t *port, int backlog, GArray *fds, GError **error) {
     static const char *const wildcards[] = { "*", "0.0.0.0", "::", NULL };
+    if (g_str_has_prefix(host, SPRY_UNIX_PREFIX))
+        return cannot_listen(host, "that is no host", "; give the path as unix_path (--unix)", error);
     g_autoptr(GArray) addresses = spry_resolve(g_strv_contains(wildcards, host) ? NULL : host, *port, error);
     if (!addresses)
         return false;

@@ -165,3 +165,10 @@ size_t spry_stream_unacknowledged(const SpryStream *stream) {
     int bytes = 0;
     return ioctl(stream->fd, SIOCOUTQ, &bytes) == 0 ? (size_t)bytes : 0;
 }
+
+/* A Unix socket counts bytes until they are read, but they lie with the peer from the start. */
+bool spry_stream_output_is_at_risk(const SpryStream *stream) {
+    int family = AF_UNSPEC;
+    getsockopt(stream->fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof family });
+    return stream->out.unsent || (family != AF_UNIX && spry_stream_unacknowledged(stream));
+}

@@ -98,6 +98,9 @@ void spry_stream_end_output(SpryStream *stream);
 /* How many sent bytes the peer has not acknowledged. */
 size_t spry_stream_unacknowledged(const SpryStream *stream);
 
+/* Whether a close could still destroy some of the output. */
+bool spry_stream_output_is_at_risk(const SpryStream *stream);
+
 /* Between the files that implement a stream. */
 void spry_stream_read(SpryWatch *watch);
 void spry_stream_break_output(SpryStream *stream, int error);

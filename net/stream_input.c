@@ -80,17 +80,26 @@ static size_t deliver(SpryStream *stream, const uint8_t *data, size_t len) {
     return used;
 }
 
+/* Makes these bytes all that waits, in a block of their own size: the one that held them may be far larger. */
+static bool keep_waiting(SpryInput *in, const uint8_t *data, size_t len) {
+    SpryBuffer rest = { 0 };
+    bool kept = !len
+                || (spry_buffer_resize(&rest, MAX(len, MIN(in->awaited, GROWTH * len)))
+                    && spry_buffer_append(&rest, data, len));
+    spry_buffer_clear(&in->waiting);
+    in->waiting = rest;
+    in->start = 0;
+    return kept;
+}
+
 static void deliver_waiting(SpryStream *stream) {
     SpryInput *in = &stream->in;
     in->start += deliver(stream, in->waiting.data + in->start, in->waiting.len - in->start);
-    if (in->start >= in->waiting.len || in->stopped) {
-        spry_buffer_clear(&in->waiting);
-        in->start = 0;
-    } else if (in->start && in->partial_since) {
-        in->waiting.len -= in->start;
-        memmove(in->waiting.data, in->waiting.data + in->start, in->waiting.len);
-        in->start = 0;
-    }
+    if (in->start >= in->waiting.len || in->stopped)
+        keep_waiting(in, NULL, 0);
+    else if (in->start && in->partial_since
+             && !keep_waiting(in, in->waiting.data + in->start, in->waiting.len - in->start))
+        spry_stream_garble(stream, "memory has run out");
 }
 
 size_t spry_stream_receive(SpryStream *stream, uint8_t *into, size_t room, int flags, bool *ended) {
@@ -139,9 +148,7 @@ static bool read_small_frames(SpryStream *stream) {
 
     len += receive(stream, scratch + len, SPRY_SCRATCH_SIZE - len);
     size_t used = deliver(stream, scratch, len), left = in->stopped ? 0 : len - used;
-    return !left
-           || (spry_buffer_resize(&in->waiting, MAX(left, MIN(in->awaited, GROWTH * left)))
-               && spry_buffer_append(&in->waiting, scratch + used, left));
+    return !left || keep_waiting(in, scratch + used, left);
 }
 
 /* A pause leaves the watch on until bytes come: most pauses end before that, and then cost no system call. */

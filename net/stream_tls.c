@@ -7,6 +7,7 @@
 
 enum {
     HANDSHAKE_RECORD = 0x16,
+    RECORDS_A_TURN = 64,
 };
 
 static int write_records(BIO *bio, const char *data, size_t len, size_t *written) {
@@ -41,6 +42,7 @@ static void make_method(void) {
 
 static void fail(SpryStream *stream, const char *why) {
     stream->tls.failed = true;
+    spry_stream_flush(stream); /* The alert tells the peer why, even if the owner closes at once. */
     spry_stream_garble(stream, why);
 }
 
@@ -90,8 +92,8 @@ size_t spry_stream_decrypt(SpryStream *stream, uint8_t *into, size_t room, bool 
     size_t len = 0, got;
     int status;
     ERR_clear_error();
-    while ((status = SSL_read_ex(tls->session, into + len, room - len, &got)) == 1)
-        if (room - (len += got) < SSL3_RT_MAX_PLAIN_LENGTH)
+    for (int records = 1; (status = SSL_read_ex(tls->session, into + len, room - len, &got)) == 1; records++)
+        if (room - (len += got) < SSL3_RT_MAX_PLAIN_LENGTH || records == RECORDS_A_TURN)
             break;
     int failure = SSL_get_error(tls->session, status);
     if (!tls->info && SSL_is_init_finished(tls->session)) {

@@ -11,9 +11,21 @@ static const char *take_reason(void) {
     return reason ? reason : "OpenSSL gave no reason";
 }
 
+/* OpenSSL's words for the commonest mistakes help nobody. */
+static const char *take_file_reason(void) {
+    unsigned long code = ERR_peek_error();
+    int library = ERR_GET_LIB(code), reason = ERR_GET_REASON(code);
+    const char *text = take_reason();
+    if ((library == ERR_LIB_PEM && reason == PEM_R_NO_START_LINE)
+        || (library == ERR_LIB_OSSL_DECODER && reason == ERR_R_UNSUPPORTED))
+        return "it holds none in PEM";
+    return library == ERR_LIB_PEM && reason == PEM_R_BAD_PASSWORD_READ ? "it is encrypted" : text;
+}
+
 static bool check(int status, const char *what, const char *path, GError **error) {
     if (status != 1)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "cannot use %s as the TLS %s: %s", path, what, take_reason());
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "cannot use %s as the TLS %s: %s", path, what,
+                    take_file_reason());
     return status == 1;
 }
 
@@ -22,6 +34,14 @@ static bool load_identity(SSL_CTX *context, const SpryTlsFiles *files, GError **
     return check(SSL_CTX_use_certificate_chain_file(context, files->cert), "certificate", files->cert, error)
            && check(SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM), "key", key, error)
            && check(SSL_CTX_check_private_key(context), "key", key, error);
+}
+
+/* Or OpenSSL would prompt on the terminal. */
+static int refuse_password(char *into G_GNUC_UNUSED, int room G_GNUC_UNUSED, int writes G_GNUC_UNUSED,
+                           void *data G_GNUC_UNUSED) {
+    ERR_clear_error();
+    ERR_raise(ERR_LIB_PEM, PEM_R_BAD_PASSWORD_READ);
+    return -1;
 }
 
 /* Messages show their own ends, so a close without TLS's goodbye can cut nothing off unseen. */
@@ -35,18 +55,42 @@ static SSL_CTX *new_context(const SSL_METHOD *method, const SpryTlsFiles *files,
         SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-    SSL_CTX_set_default_passwd_cb_userdata(context, (char *)""); /* Or an encrypted key would prompt on the terminal. */
+    SSL_CTX_clear_mode(context, SSL_MODE_AUTO_RETRY); /* Or records with no data could keep one read going for ever. */
+    SSL_CTX_set_default_passwd_cb(context, refuse_password);
+    if (files->ca) /* What the file holds is trusted, root or not. */
+        X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
     if ((files->cert && !load_identity(context, files, error))
         || (files->ca && !check(SSL_CTX_load_verify_file(context, files->ca), "CA", files->ca, error)))
         return NULL;
     return g_steal_pointer(&context);
 }
 
+static bool has_expired(const X509 *certificate) {
+    return certificate && X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0;
+}
+
+/* Resuming checks no certificate and earns a fresh ticket, so a session could outlive its certificate for ever. */
+static bool may_resume(SSL_SESSION *ticket) {
+    return ticket && !has_expired(SSL_SESSION_get0_peer(ticket));
+}
+
+static SSL_TICKET_RETURN judge_ticket(SSL *session G_GNUC_UNUSED, SSL_SESSION *ticket, const uint8_t *key G_GNUC_UNUSED,
+                                      size_t key_len G_GNUC_UNUSED, SSL_TICKET_STATUS status,
+                                      void *data G_GNUC_UNUSED) {
+    if ((status != SSL_TICKET_SUCCESS && status != SSL_TICKET_SUCCESS_RENEW) || !may_resume(ticket))
+        return SSL_TICKET_RETURN_IGNORE_RENEW;
+    return SSL_TICKET_RETURN_USE_RENEW;
+}
+
+/* Sessions live in the clients' tickets alone, and take no memory here. */
 SSL_CTX *spry_tls_server_context(const SpryTlsFiles *files, GError **error) {
     SSL_CTX *context = new_context(TLS_server_method(), files, error);
-    if (context)
-        SSL_CTX_set_session_id_context(context, (const uint8_t *)"spry", 4);
-    if (context && files->ca) {
+    if (!context)
+        return NULL;
+    SSL_CTX_set_session_id_context(context, (const uint8_t *)"spry", 4);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_session_ticket_cb(context, NULL, judge_ticket, NULL);
+    if (files->ca) {
         SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(files->ca));
         SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
     }
@@ -73,7 +117,7 @@ SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, bool verifies, GErro
 }
 
 bool spry_tls_has_expired(const SSL_CTX *context) {
-    return X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context))) < 0;
+    return has_expired(SSL_CTX_get0_certificate(context));
 }
 
 SSL *spry_tls_client_session(SSL_CTX *context, const char *server_name, SSL_SESSION **ticket) {
@@ -86,7 +130,7 @@ SSL *spry_tls_client_session(SSL_CTX *context, const char *server_name, SSL_SESS
         SSL_set_tlsext_host_name(session, server_name);
     SSL_set_hostflags(session, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     SSL_set_app_data(session, ticket);
-    if (*ticket)
+    if (may_resume(*ticket))
         SSL_set_session(session, *ticket);
     SSL_set_connect_state(session);
     return session;
@@ -112,6 +156,17 @@ static char *take_text(BIO *printed) {
     return text;
 }
 
+/* OpenSSL prints other bytes as dots, and one name could then pass for another. */
+static bool prints_as_it_is(const GENERAL_NAME *name) {
+    int kind;
+    const ASN1_STRING *text = GENERAL_NAME_get0_value(name, &kind);
+    bool is_text = kind == GEN_DNS || kind == GEN_URI || kind == GEN_EMAIL;
+    for (int i = 0; is_text && i < ASN1_STRING_length(text); i++)
+        if (!g_ascii_isprint(ASN1_STRING_get0_data(text)[i]))
+            return false;
+    return true;
+}
+
 SpryTlsInfo *spry_tls_info_new(const SSL *session) {
     SpryTlsInfo *info = g_new(SpryTlsInfo, 1);
     *info = (SpryTlsInfo){ .version = SSL_get_version(session), .resumed = SSL_session_reused(session) };
@@ -121,9 +176,12 @@ SpryTlsInfo *spry_tls_info_new(const SSL *session) {
     char **names = g_new0(char *, (size_t)count + 1);
 
     BIO *printed = BIO_new(BIO_s_mem());
-    for (int i = 0; i < count; i++) {
-        GENERAL_NAME_print(printed, sk_GENERAL_NAME_value(alternatives, i));
-        names[i] = take_text(printed);
+    for (int i = 0, kept = 0; i < count; i++) {
+        GENERAL_NAME *name = sk_GENERAL_NAME_value(alternatives, i);
+        if (prints_as_it_is(name)) {
+            GENERAL_NAME_print(printed, name);
+            names[kept++] = take_text(printed);
+        }
     }
     if (certificate) {
         X509_NAME_print_ex(printed, X509_get_subject_name(certificate), 0, XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB);

@@ -64,10 +64,13 @@ static void on_reload_timer(SpryTimer *timer) {
     spry_timer_set(timer, timer->loop->now + RELOAD_INTERVAL);
 }
 
-/* The socket file goes first, while no successor can have replaced it. */
+/* The socket file goes first, while no successor can take it for stale, and no other file can have its inode. */
 static void close_listeners(SpryAcceptor *acceptor) {
-    if (acceptor->unix_path)
-        unlink(g_steal_pointer(&acceptor->unix_path));
+    const char *path = g_steal_pointer(&acceptor->unix_path);
+    struct stat file;
+    if (path && lstat(path, &file) == 0 && file.st_dev == acceptor->unix_file.st_dev
+        && file.st_ino == acceptor->unix_file.st_ino)
+        unlink(path);
     watch_listeners(acceptor, false);
     for (; acceptor->listener_count; acceptor->listener_count--)
         close(acceptor->listeners[acceptor->listener_count - 1].fd);
@@ -118,7 +121,8 @@ static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) 
     if ((settings->host && !spry_listen(settings->host, &port, (int)settings->backlog, fds, error))
         || (settings->unix_path && !spry_listen_unix(settings->unix_path, (int)settings->backlog, fds, error)))
         return false;
-    acceptor->unix_path = settings->unix_path;
+    if (settings->unix_path && lstat(settings->unix_path, &acceptor->unix_file) == 0)
+        acceptor->unix_path = settings->unix_path;
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "net/loop.h"
 
 #include <spry/server.h>
+#include <sys/stat.h>
 
 typedef struct SpryListener SpryListener;
 
@@ -20,7 +21,8 @@ typedef struct {
     unsigned listener_count; /* 0 once closed. */
     uint32_t next_shard;
     bool inherited;        /* The listeners outlive this process. */
-    const char *unix_path; /* The socket file to remove. */
+    const char *unix_path; /* The socket file to remove, ... */
+    struct stat unix_file; /* ... if it is still this one. */
     SpryTimer pause, drain, reload;
     SpryLogLimit log;
 } SpryAcceptor;

@@ -6,6 +6,7 @@
 struct SpryCertificates {
     SpryTlsFiles files;
     char *version;        /* Of the files, at the last look. */
+    bool is_behind;       /* They could not be loaded then. The cause may pass with no change to them. */
     pthread_mutex_t lock; /* Guards `context`. */
     SSL_CTX *context;
 };
@@ -26,7 +27,7 @@ static char *version_of(const SpryTlsFiles *files) {
 SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GError **error) {
     SpryCertificates *certificates = g_new(SpryCertificates, 1);
     SpryTlsFiles files = { settings->tls_cert, settings->tls_key, settings->tls_client_ca };
-    *certificates = (SpryCertificates){ files, version_of(&files), PTHREAD_MUTEX_INITIALIZER, NULL };
+    *certificates = (SpryCertificates){ files, version_of(&files), false, PTHREAD_MUTEX_INITIALIZER, NULL };
     certificates->context = spry_tls_server_context(&files, error);
     if (!certificates->context)
         g_clear_pointer(&certificates, spry_certificates_free);
@@ -72,10 +73,12 @@ void spry_certificates_follow(SpryCertificates *certificates) {
     g_autofree char *previous = certificates->version;
     certificates->version = version_of(&certificates->files);
     g_autoptr(GError) error = NULL;
-    if (g_str_equal(previous, certificates->version))
+    bool changed = !g_str_equal(previous, certificates->version);
+    if (!changed && !certificates->is_behind)
         return;
-    if (spry_certificates_reload(certificates, &error))
+    certificates->is_behind = !spry_certificates_reload(certificates, &error);
+    if (!certificates->is_behind)
         g_message("now using the TLS certificate in %s", certificates->files.cert);
-    else
+    else if (changed)
         g_warning("keeping the old TLS certificate: %s", error->message);
 }

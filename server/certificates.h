@@ -19,7 +19,7 @@ SSL *spry_certificates_session(SpryCertificates *certificates);
 /* On failure the ones in use stay. */
 bool spry_certificates_reload(SpryCertificates *certificates, GError **error);
 
-/* One thread only. Reloads if a file has changed since the last look, and logs a failure. */
+/* One thread only. Reloads if a file has changed or the last attempt failed, and logs a failure once. */
 void spry_certificates_follow(SpryCertificates *certificates);
 
 #endif

@@ -171,7 +171,7 @@ static void close_if_done(SpryConnection *connection) {
         if (!connection->lingering)
             spry_stream_end_output(stream);
         connection->lingering = true;
-        if (stream->out.unsent || spry_stream_unacknowledged(stream))
+        if (spry_stream_output_is_at_risk(stream))
             return;
     }
     spry_stream_close(stream);

@@ -153,6 +153,7 @@ static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
     }
     SpryCall *call = open_call(connection, frame, header);
     if (call) {
+        call->envelope.is_last |= !frame->size; /* The stream cannot find the next frame. */
         spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
         spry_connection_take_back(call);
     }

@@ -47,7 +47,7 @@ SpryScan spry_refuse(SpryScanner *scanner, const char *format, ...) {
 SpryScan spry_refuse_size(SpryScanner *scanner, size_t size, bool is_exact) {
     spry_progress(scanner)->http_status = HTTP_STATUS_PAYLOAD_TOO_LARGE;
     return spry_refuse(scanner, "a message of %s%zu bytes is over the limit of %zu", is_exact ? "" : "at least ", size,
-                       scanner->max_message);
+                       spry_largest_message(scanner));
 }
 
 static SpryScan refuse_unrecognised(SpryScanner *scanner) {

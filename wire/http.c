@@ -1,4 +1,7 @@
-/* HTTP/1.1: a message is the body of a POST, or of its response. */
+/* HTTP/1.1: a message is the body of a POST, or of its response.
+ *
+ * Debian builds http-parser in its lax mode. What that lets through, and a proxy in front could divide into other
+ * requests than spry does, is refused here. */
 #include "wire/transport.h"
 
 #include <stdlib.h>
@@ -73,9 +76,23 @@ static int on_head_end(http_parser *parser) {
     return 0;
 }
 
+/* For what lies between the chunks' data, up to `end`. */
+static bool check_chunk_lines(Scan *scan, const char *end) {
+    const char *at = scan->input + scan->progress->http.data_end;
+    bool is_sound = at == end || !scan->progress->unpacked.len || *at == '\r';
+    for (; at < end && is_sound; at++)
+        is_sound = *at == '\r' ? ++at < end && *at == '\n' : *at != '\n';
+    return is_sound || !stop(scan, HTTP_STATUS_BAD_REQUEST, "a line of the HTTP chunks does not end in CR LF");
+}
+
 static int on_body(http_parser *parser, const char *at, size_t len) {
     Scan *scan = parser->data;
-    if (!(parser->flags & F_CHUNKED) || spry_buffer_append(&scan->progress->unpacked, at, len))
+    if (!(parser->flags & F_CHUNKED))
+        return 0;
+    if (!check_chunk_lines(scan, at))
+        return STOP;
+    scan->progress->http.data_end = (size_t)(at - scan->input) + len;
+    if (spry_buffer_append(&scan->progress->unpacked, at, len))
         return 0;
     return stop(scan, HTTP_STATUS_SERVICE_UNAVAILABLE, "memory has run out");
 }
@@ -83,7 +100,7 @@ static int on_body(http_parser *parser, const char *at, size_t len) {
 static int on_chunk_start(http_parser *parser) {
     Scan *scan = parser->data;
     size_t len = scan->progress->unpacked.len + MIN(parser->content_length, SIZE_MAX / 2);
-    return len <= scan->scanner->max_message ? 0 : (spry_refuse_size(scan->scanner, len, false), STOP);
+    return len <= spry_largest_message(scan->scanner) ? 0 : (spry_refuse_size(scan->scanner, len, false), STOP);
 }
 
 static int on_message_end(http_parser *parser) {
@@ -142,20 +159,42 @@ static bool is_old_cpp_client(SpryHeaders headers) {
            && strtoul(agent.data + sizeof prefix - 1, NULL, 10) < OLD_CPP_CLIENTS;
 }
 
+/* Returns NULL, or what is wrong with the head. */
+static const char *find_ambiguity(const Scan *scan, SpryHeaders headers) {
+    const SpryHttpProgress *http = &scan->progress->http;
+    const char *last = scan->input + http->body_start - 1;
+    for (const char *at = scan->input; at < last; at++) {
+        if (*at == '\n' && (at[1] == ' ' || at[1] == '\t'))
+            return "an HTTP header is folded over two lines";
+        if (*at == '\r' ? at[1] != '\n' : g_ascii_iscntrl(*at) && *at != '\n' && *at != '\t')
+            return "the HTTP headers hold a control character";
+    }
+    for (size_t i = 0; i < headers.len; i++)
+        if (memchr(headers.items[i].name.data, ' ', headers.items[i].name.len))
+            return "the name of an HTTP header holds a space";
+    if (spry_headers_get(headers, "Transfer-Encoding").data
+        && !(has_value(headers, "Transfer-Encoding", "chunked") && http->parser.http_minor))
+        return "the only Transfer-Encoding that spry takes is chunked, from HTTP/1.1 on";
+    return NULL;
+}
+
 static bool check_head(Scan *scan, SpryHeaders headers) {
     SpryScanner *scanner = scan->scanner;
     SpryHttpProgress *http = &scan->progress->http;
     const http_parser *parser = &http->parser;
-    http->body_start = http->parsed + 1; /* The parser pauses before the head's last byte. */
+    http->data_end = http->body_start = http->parsed + 1; /* The parser pauses before the head's last byte. */
     http->has_length = parser->flags & F_CONTENTLENGTH;
     http->body_len = http->has_length ? parser->content_length : 0;
 
-    if (scanner->reads_replies && parser->status_code != HTTP_STATUS_OK && parser->status_code / 100 != 1)
+    const char *ambiguity = find_ambiguity(scan, headers);
+    if (ambiguity)
+        stop(scan, HTTP_STATUS_BAD_REQUEST, ambiguity);
+    else if (scanner->reads_replies && parser->status_code != HTTP_STATUS_OK && parser->status_code / 100 != 1)
         spry_refuse(scanner, "the server answered HTTP %u %s", parser->status_code,
                     http_status_str(parser->status_code));
     else if (!scanner->reads_replies && parser->method != HTTP_POST)
         stop(scan, HTTP_STATUS_METHOD_NOT_ALLOWED, GREETING);
-    else if (http->body_len > scanner->max_message)
+    else if (http->body_len > spry_largest_message(scanner))
         spry_refuse_size(scanner, http->body_len, true);
     else if (spry_headers_get(headers, "Content-Encoding").len && !has_value(headers, "Content-Encoding", "identity"))
         stop(scan, HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE, "the body has a Content-Encoding, and spry takes none");
@@ -178,9 +217,11 @@ static bool scan_body(Scan *scan, size_t len) {
         || (!scan->message_ended && scanner->at_end && scanner->reads_replies && !parse(scan, len)))
         return false;
     size_t raw = http->parsed - http->body_start;
-    if (http->parser.flags & F_CHUNKED ? raw - raw / 9 > MAX(scanner->max_message, SPRY_MAX_HEADER_BYTES)
-                                       : raw > scanner->max_message)
+    if (http->parser.flags & F_CHUNKED ? raw - raw / 9 > MAX(spry_largest_message(scanner), SPRY_MAX_HEADER_BYTES)
+                                       : raw > spry_largest_message(scanner))
         spry_refuse_size(scanner, raw, false);
+    else if (http->parser.flags & F_CHUNKED && scan->message_ended)
+        check_chunk_lines(scan, scan->input + http->parsed);
     return !scan->progress->refusal;
 }
 

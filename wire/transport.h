@@ -11,6 +11,7 @@ typedef struct {
     size_t parsed;     /* Bytes of the input. */
     size_t body_start; /* 0 until the head is complete. */
     size_t body_len;   /* As declared, if it was. */
+    size_t data_end;   /* Where the last data of a chunk ended, or the head. */
     bool has_length, in_value, was_told_to_continue;
 } SpryHttpProgress;
 
@@ -40,6 +41,11 @@ struct SpryProgress {
 
 /* Made on first use. */
 SpryProgress *spry_progress(SpryScanner *scanner);
+
+/* Even with no limit set, so that sums of sizes cannot overflow. */
+static inline size_t spry_largest_message(const SpryScanner *scanner) {
+    return MIN(scanner->max_message, (size_t)SPRY_MAX_FRAME);
+}
 
 /* These return SPRY_SCAN_REFUSED. */
 SpryScan spry_refuse(SpryScanner *scanner, const char *format, ...) G_GNUC_PRINTF(2, 3);

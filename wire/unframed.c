@@ -49,7 +49,7 @@ SpryScan spry_scan_unframed(SpryScanner *scanner, SpryBytes input, SpryFrame *fr
     scan = frame->envelope.protocol == SPRY_PROTOCOL_JSON
                ? measure_json(scanner, input, &len)
                : measure_binary(scanner, frame->envelope.protocol, input, &len);
-    if (len > MIN(scanner->max_message, (size_t)SPRY_MAX_FRAME))
+    if (len > spry_largest_message(scanner))
         return spry_refuse_size(scanner, len, scan == SPRY_SCAN_COMPLETE);
     frame->size = scan == SPRY_SCAN_COMPLETE ? len : 0;
     frame->message = (SpryBytes){ input.data, MIN(len, input.len) };

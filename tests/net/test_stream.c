@@ -166,6 +166,20 @@ START_TEST(frames_of_any_size_survive_any_chunks_and_pauses) {
 }
 END_TEST
 
+/* Only the bytes that wait count against a server's budget. */
+START_TEST(a_large_unframed_message_leaves_no_memory_to_the_next) {
+    static const uint8_t start[] = { 0x82, 0x21, 0, 1, 'm', 0x18, 0x80, 0x80, 0x40 }; /* A string of 1 MiB. */
+    static uint8_t rest[(1 << 20) + 1];
+    g_byte_array_append(g_byte_array_append(input, start, sizeof start), rest, sizeof rest);
+    feed(input->len - 1);
+    g_byte_array_append(input, start, sizeof start);
+    feed_the_rest();
+    ck_assert_uint_eq(owner.messages->len, 1);
+    ck_assert_uint_eq(stream.in.waiting.len, sizeof start);
+    ck_assert_uint_le(stream.in.waiting.capacity, 4096);
+}
+END_TEST
+
 START_TEST(a_large_frame_is_kept_without_a_copy) {
     add_frame(LARGE);
     add_frame(10);
@@ -418,6 +432,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_trickled_frame_keeps_the_time_at_which_it_began);
     tcase_add_loop_test(tests, frames_of_any_size_survive_any_chunks_and_pauses, 0, 8);
     tcase_add_test(tests, a_large_frame_is_kept_without_a_copy);
+    tcase_add_test(tests, a_large_unframed_message_leaves_no_memory_to_the_next);
     tcase_add_test(tests, memory_follows_what_has_come_and_not_what_is_declared);
     tcase_add_loop_test(tests, a_dropped_frame_takes_no_memory_and_spares_the_next, 0, 2);
     tcase_add_test(tests, a_pause_holds_back_messages_and_reading);

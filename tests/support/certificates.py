@@ -8,11 +8,14 @@ As a program, it writes them to the folder that it is given. Each NAME.pem has i
     expired-server, expired-client  The same, valid only in the year 2000
     other-server, other-client      The same, signed by other-ca
     wrong-name                      A server's, for elsewhere.test only
+    odd-client                      A client's, whose URI name has a control character in place of its dot
+    intermediate                    A CA that ca signed, and that signed intermediates-client
 """
 import pathlib
 import subprocess
 import sys
 import tempfile
+import time
 
 CLIENT_URI = "spiffe://spry.test/client"
 
@@ -41,6 +44,8 @@ subjectAltName = DNS:elsewhere.test
 [client]
 extendedKeyUsage = clientAuth
 subjectAltName = URI:{CLIENT_URI}
+[odd]
+subjectAltName = DNS:odd.test, URI:spiffe://spry\x01test/client, IP:127.0.0.1
 """
 
 # An early start keeps a clock that is set back from failing the tests.
@@ -59,7 +64,21 @@ CERTIFICATES = {
     "client": ("ca", "client", VALID),
     "expired-client": ("ca", "client", EXPIRED),
     "other-client": ("other-ca", "client", VALID),
+    "odd-client": ("ca", "odd", VALID),
+    "intermediate": ("ca", "authority", VALID),
+    "intermediates-client": ("intermediate", "client", VALID),
 }
+
+
+def until(end):
+    """The dates of a certificate that expires then, in seconds since the epoch."""
+    return ["-startdate", "20000101000000Z", "-enddate", time.strftime("%Y%m%d%H%M%SZ", time.gmtime(end))]
+
+
+def openssl(folder, *arguments):
+    done = subprocess.run(["openssl", *arguments], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"openssl {arguments[0]} failed: {done.stderr}")
 
 
 class Certificates:
@@ -75,26 +94,24 @@ class Certificates:
     def server_flags(self, name="server"):
         return ["--tls-cert", self.cert(name), "--tls-key", self.key(name)]
 
-
-def openssl(folder, *arguments):
-    done = subprocess.run(["openssl", *arguments], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(f"openssl {arguments[0]} failed: {done.stderr}")
+    def sign(self, name, signer, section, dates):
+        """Makes one more. Its common name is its name."""
+        issuer = ["-selfsign"] if signer == name else ["-cert", self.cert(signer)]
+        with tempfile.TemporaryDirectory() as scratch:
+            pathlib.Path(scratch, "index").touch()
+            pathlib.Path(scratch, "configuration").write_text(CONFIGURATION)
+            openssl(scratch, "req", "-new", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+                    "-subj", f"/CN={name}", "-keyout", self.key(name), "-out", "request")
+            openssl(scratch, "ca", "-batch", "-notext", "-config", "configuration", "-extensions", section, *dates,
+                    *issuer, "-keyfile", self.key(signer), "-in", "request", "-out", self.cert(name))
 
 
 def make(folder):
-    """Writes all of them to `folder`, and returns their paths. A certificate's common name is its name."""
+    """Writes all of them to `folder`, and returns their paths."""
     made = Certificates(folder)
     made.folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        pathlib.Path(scratch, "index").touch()
-        pathlib.Path(scratch, "configuration").write_text(CONFIGURATION)
-        for name, (signer, section, dates) in CERTIFICATES.items():
-            openssl(scratch, "req", "-new", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                    "-subj", f"/CN={name}", "-keyout", made.key(name), "-out", "request")
-            issuer = ["-selfsign"] if signer == name else ["-cert", made.cert(signer)]
-            openssl(scratch, "ca", "-batch", "-notext", "-config", "configuration", "-extensions", section, *dates,
-                    *issuer, "-keyfile", made.key(signer), "-in", "request", "-out", made.cert(name))
+    for name, recipe in CERTIFICATES.items():
+        made.sign(name, *recipe)
     return made
 
 

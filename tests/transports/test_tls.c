@@ -1,0 +1,187 @@
+/* TLS between spry's client and server: what the client refuses, what a handler sees, and reloading. */
+#include "tests/probe/fixture.h"
+#include "tests/probe/results.h"
+
+#include <glib/gstdio.h>
+
+#define IDENTITY(name) .tls_cert = CERTIFICATES name ".pem", .tls_key = CERTIFICATES name ".key"
+#define TRUST .tls = true, .tls_ca = CERTIFICATES "ca.pem"
+#define CLIENT_CA .tls_client_ca = CERTIFICATES "ca.pem"
+
+static const struct {
+    SpryServerOptions server;
+    SpryClientOptions client;
+    const char *client_says, *server_says;
+} refusals[] = {
+    { { IDENTITY("expired-server") }, { TRUST }, "certificate has expired", "certificate expired" },
+    { { IDENTITY("other-server") }, { TRUST }, "unable to get local issuer certificate", "unknown ca" },
+    { { IDENTITY("server") }, { .tls = true }, "unable to get local issuer certificate", "unknown ca" },
+    { { IDENTITY("wrong-name") }, { TRUST }, "IP address mismatch", "bad certificate" },
+    { { IDENTITY("server") }, { TRUST, .tls_server_name = "other.test" }, "hostname mismatch", "bad certificate" },
+    { { IDENTITY("server"), CLIENT_CA }, { TRUST }, "certificate required", "did not return a certificate" },
+    { { IDENTITY("server"), CLIENT_CA }, { TRUST, IDENTITY("expired-client") }, "certificate expired", "has expired" },
+    { { IDENTITY("server"), CLIENT_CA }, { TRUST, IDENTITY("other-client") }, "unknown ca", "local issuer" },
+    { { 0 }, { TRUST }, "may not speak TLS", "the peer speaks TLS" },
+    { { IDENTITY("server") }, { 0 }, "it may expect", "takes only TLS" },
+};
+
+static Fixture *serve(SpryServerOptions options) {
+    options.size = sizeof options;
+    return fixture_serve(options);
+}
+
+static SpryClient *connect_to(const Fixture *fixture, SpryClientOptions options) {
+    options.size = sizeof options;
+    return fixture_client(fixture, &options);
+}
+
+START_TEST(refusal_is_explained_on_both_sides) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = serve(refusals[_i].server);
+    unsigned at_start = warning_count();
+    g_autoptr(SpryClient) client = connect_to(fixture, refusals[_i].client);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_add(client, NULL, 1, 2, NULL, &error));
+    assert_contains(error->message, refusals[_i].client_says);
+    ck_assert_int_eq(error->code, SPRY_ERROR_TRANSPORT);
+    g_autofree char *warnings = await_warnings_until(at_start + 1);
+    assert_contains(warnings, refusals[_i].server_says);
+    ck_assert_uint_eq(fixture->added, 0);
+}
+END_TEST
+
+static const struct {
+    SpryServerOptions server;
+    SpryClientOptions client;
+} matches[] = {
+    { { IDENTITY("server") }, { TRUST } },
+    { { IDENTITY("server") }, { TRUST, .transport = SPRY_TRANSPORT_UNFRAMED } },
+    { { IDENTITY("server") }, { TRUST, .transport = SPRY_TRANSPORT_HEADER } },
+    { { IDENTITY("server") }, { TRUST, .transport = SPRY_TRANSPORT_HTTP } },
+    { { IDENTITY("wrong-name") }, { TRUST, .tls_server_name = "elsewhere.test" } },
+    { { IDENTITY("other-server") }, { .tls = true, .tls_ca = CERTIFICATES "other-server.pem" } },
+    { { IDENTITY("other-server") }, { .tls = true, .tls_insecure = true } },
+};
+
+START_TEST(large_call_goes_through) {
+    g_autoptr(Fixture) fixture = serve(matches[_i].server);
+    g_autoptr(SpryClient) client = connect_to(fixture, matches[_i].client);
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    g_autofree char *text = g_strnfill(1 << 20, 'x');
+    g_autoptr(GError) error = NULL;
+    SpryBytes echoed;
+    assert_ok(probe_echo(client, NULL, (SpryBytes){ (uint8_t *)text, 1 << 20 }, arena, &echoed, &error), error);
+    ck_assert(echoed.len == 1 << 20 && memcmp(echoed.data, text, echoed.len) == 0);
+}
+END_TEST
+
+static void assert_handler_sees(Fixture *fixture, SpryClient *client, const char *expected) {
+    Result result = RESULT;
+    unsigned started = latch_count(&fixture->started);
+    ck_assert(probe_later_async(client, NULL, 0, keep_i32, &result, NULL));
+    latch_wait_for(&fixture->started, started + 1);
+    const SpryTlsInfo *tls = spry_connection_tls(spry_call_connection(fixture->held[0]));
+    g_autofree char *names = tls ? g_strjoinv(" ", (char **)tls->names) : NULL;
+    g_autofree char *seen = tls ? g_strdup_printf("%s %s %s [%s]", tls->version, tls->resumed ? "resumed" : "new",
+                                                  tls->subject ? tls->subject : "anonymous", names)
+                                : NULL;
+    ck_assert_pstr_eq(seen, expected);
+    probe_later_reply(fixture->held[0], 1);
+    expect_value(&result, 1);
+}
+
+static const struct {
+    SpryServerOptions server;
+    SpryClientOptions client;
+    const char *seen;
+} peers[] = {
+    { { IDENTITY("server"), CLIENT_CA },
+      { TRUST, IDENTITY("client") },
+      "TLSv1.3 new CN=client [URI:spiffe://spry.test/client]" },
+    { { IDENTITY("server"), CLIENT_CA },
+      { TRUST, IDENTITY("odd-client") },
+      "TLSv1.3 new CN=odd-client [DNS:odd.test IP Address:127.0.0.1]" },
+    { { IDENTITY("server") }, { TRUST, IDENTITY("other-client") }, "TLSv1.3 new anonymous []" },
+    { { IDENTITY("server"), CLIENT_CA, .tls_allow_plain = true }, { 0 }, NULL },
+};
+
+START_TEST(handler_sees_only_a_verified_identity) {
+    g_autoptr(Fixture) fixture = serve(peers[_i].server);
+    g_autoptr(SpryClient) client = connect_to(fixture, peers[_i].client);
+    assert_handler_sees(fixture, client, peers[_i].seen);
+}
+END_TEST
+
+/* A request over the limit makes the server close. */
+static void lose_connection(SpryClient *client) {
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    ck_assert(!probe_echo(client, NULL, (SpryBytes){ (uint8_t[200]){ 0 }, 200 }, arena, &(SpryBytes){ 0 }, NULL));
+}
+
+START_TEST(client_resumes_its_session_and_keeps_its_identity) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = SERVE(IDENTITY("server"), CLIENT_CA, .max_message = 100);
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(TRUST, IDENTITY("client")));
+    assert_handler_sees(fixture, client, "TLSv1.3 new CN=client [URI:spiffe://spry.test/client]");
+    for (int i = 0; i < 2; i++) {
+        lose_connection(client);
+        assert_handler_sees(fixture, client, "TLSv1.3 resumed CN=client [URI:spiffe://spry.test/client]");
+    }
+}
+END_TEST
+
+START_TEST(client_does_not_resume_past_the_servers_certificate) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = SERVE(IDENTITY("expired-server"), .max_message = 100);
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.tls = true, .tls_insecure = true));
+    assert_handler_sees(fixture, client, "TLSv1.3 new anonymous []");
+    lose_connection(client);
+    assert_handler_sees(fixture, client, "TLSv1.3 new anonymous []");
+}
+END_TEST
+
+static void install(const char *path, const char *cert, const char *key) {
+    g_autofree char *first = NULL, *second = NULL;
+    ck_assert(g_file_get_contents(cert, &first, NULL, NULL) && g_file_get_contents(key, &second, NULL, NULL));
+    g_autofree char *both = g_strconcat(first, second, NULL);
+    ck_assert(g_file_set_contents_full(path, both, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL));
+}
+
+static bool answers_as(const Fixture *fixture, const char *name) {
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(TRUST, .tls_server_name = name));
+    return probe_ping(client, NULL, NULL);
+}
+
+static const char *const bad_files[][3] = {
+    { CERTIFICATES "expired-server.pem", CERTIFICATES "expired-server.key", "has expired" },
+    { CERTIFICATES "wrong-name.pem", CERTIFICATES "server.key", "key values mismatch" },
+    { "/dev/null", "/dev/null", "it holds none" },
+};
+
+START_TEST(reload_takes_good_files_and_keeps_the_old_for_bad_ones) {
+    capture_warnings();
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL), *path = g_build_filename(folder, "both.pem", NULL);
+    install(path, CERTIFICATES "server.pem", CERTIFICATES "server.key");
+    g_autoptr(Fixture) fixture = SERVE(.tls_cert = path);
+    g_autoptr(GError) error = NULL;
+
+    install(path, bad_files[_i][0], bad_files[_i][1]);
+    ck_assert(!spry_server_reload_tls(fixture->server, &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, bad_files[_i][2]);
+    ck_assert(answers_as(fixture, "localhost"));
+
+    install(path, CERTIFICATES "wrong-name.pem", CERTIFICATES "wrong-name.key");
+    assert_ok(spry_server_reload_tls(fixture->server, &error), error);
+    ck_assert(answers_as(fixture, "elsewhere.test") && !answers_as(fixture, "localhost"));
+    ck_assert(g_remove(path) == 0 && g_remove(folder) == 0);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, refusal_is_explained_on_both_sides, 0, G_N_ELEMENTS(refusals));
+    tcase_add_loop_test(tests, large_call_goes_through, 0, G_N_ELEMENTS(matches));
+    tcase_add_loop_test(tests, handler_sees_only_a_verified_identity, 0, G_N_ELEMENTS(peers));
+    tcase_add_test(tests, client_resumes_its_session_and_keeps_its_identity);
+    tcase_add_test(tests, client_does_not_resume_past_the_servers_certificate);
+    tcase_add_loop_test(tests, reload_takes_good_files_and_keeps_the_old_for_bad_ones, 0, G_N_ELEMENTS(bad_files));
+}
