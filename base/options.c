@@ -35,3 +35,11 @@ bool spry_check_range(const char *name, size_t value, size_t least, size_t most,
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at most %zu", name, value, most);
     return value >= least && value <= most;
 }
+
+bool spry_bad_option(GError **error, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    g_propagate_error(error, g_error_new_valist(SPRY_ERROR, SPRY_ERROR_OPTION, format, args));
+    va_end(args);
+    return false;
+}

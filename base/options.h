@@ -9,6 +9,9 @@
 /* Copies `given` (NULL: nothing) over `size` zeroed bytes of `copy`. `macro` names the struct's macro in errors. */
 SPRY_PRIVATE bool spry_options_copy(void *copy, size_t size, const void *given, const char *macro, GError **error);
 
+/* Sets a SPRY_ERROR_OPTION, and returns false. */
+bool spry_bad_option(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* False with an error that names the option, unless `value` is from `least` to `most`. */
 bool spry_check_range(const char *name, size_t value, size_t least, size_t most, GError **error);
 

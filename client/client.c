@@ -1,20 +1,20 @@
 #include "client/client.h"
 
+#include "base/options.h"
+#include "client/balancer.h"
+#include "client/canceller.h"
+#include "client/discovery.h"
 #include "client/drain.h"
+#include "client/link.h"
+#include "client/retry.h"
 #include "client/threads.h"
 #include "pool/pool.h"
-
-#define TEXT_CANCELLED "this process shut down before the call ended"
-
-static void schedule(SpryClient *client) {
-    spry_loop_defer(client->loop, &client->update);
-}
 
 void spry_client_queue_callback(SpryRequest *request) {
     SpryClient *client = request->client;
     *client->callbacks_end = &request->task;
     client->callbacks_end = &request->task.next;
-    schedule(client);
+    spry_client_schedule(client);
 }
 
 /* All of a client's callbacks go to one pool. */
@@ -25,118 +25,78 @@ static void submit_callbacks(SpryClient *client) {
         spry_pool_submit_reserved(SPRY_CONTAINER_OF(tasks, SpryRequest, task)->pool, tasks);
 }
 
-static void fail_waiting(SpryClient *client, SpryErrorCode code, const char *why) {
-    for (GList *place; (place = g_queue_pop_head_link(&client->waiting));)
-        spry_request_complete(place->data, spry_request_error(place->data, code, true, "%s", why));
-}
-
-static void on_dialled(void *data, int fd, const char *why) {
-    SpryClient *client = data;
-    client->dial = NULL;
-    if (fd >= 0) {
-        client->link = spry_link_new(client->loop, fd, &client->update, &client->settings, &client->ticket);
-    } else {
-        g_autofree char *text = g_strconcat("cannot connect: ", why, NULL);
-        fail_waiting(client, SPRY_ERROR_TRANSPORT, text);
-    }
-    schedule(client);
-}
-
-static void write_waiting(SpryClient *client) {
-    do {
-        while (client->waiting.head && spry_link_has_room(client->link))
-            spry_link_write(client->link, g_queue_pop_head_link(&client->waiting)->data);
-        spry_link_flush(client->link);
-    } while (client->waiting.head && spry_link_has_room(client->link));
-}
-
-static void disconnect(SpryClient *client) {
-    spry_dial_cancel(g_steal_pointer(&client->dial));
-    spry_link_free(g_steal_pointer(&client->link), SPRY_ERROR_SHUTTING_DOWN, TEXT_CANCELLED);
-    for (; client->retired; client->retired = g_slist_delete_link(client->retired, client->retired))
-        spry_link_free(client->retired->data, SPRY_ERROR_SHUTTING_DOWN, TEXT_CANCELLED);
-    fail_waiting(client, SPRY_ERROR_SHUTTING_DOWN, TEXT_CANCELLED);
-}
-
 static void destroy(SpryClient *client) {
     spry_client_settings_clear(&client->settings);
-    SSL_SESSION_free(client->ticket);
+    g_array_unref(client->interceptors);
+    g_ptr_array_unref(client->backends);
+    g_ptr_array_unref(client->targets);
+    g_string_chunk_free(client->texts);
     g_free(client);
 }
 
-static void tend_retired(SpryClient *client) {
-    for (GSList **place = &client->retired; *place;) {
-        spry_link_flush((*place)->data);
-        if (spry_link_free_if_over((*place)->data))
-            *place = g_slist_delete_link(*place, *place);
-        else
-            place = &(*place)->next;
-    }
+static void wind_down(SpryClient *client) {
+    spry_timer_set(&client->timer, SPRY_NEVER);
+    spry_discovery_set(client, NULL);
+    for (GList *place; (place = g_queue_pop_head_link(&client->waiting));)
+        spry_request_complete(place->data,
+                              spry_request_error(place->data, SPRY_ERROR_SHUTTING_DOWN, true, SPRY_TEXT_CANCELLED));
+    for (guint i = 0; i < client->backends->len; i++)
+        for (GList *place = ((SpryBackend *)client->backends->pdata[i])->links.head; place; place = place->next)
+            spry_link_schedule(place->data);
 }
 
 static void update(SpryJob *job) {
     SpryClient *client = SPRY_CONTAINER_OF(job, SpryClient, update);
     if (client->cancelled || client->released)
-        disconnect(client);
-    if (client->released) {
-        destroy(client);
-        return;
-    }
-
-    tend_retired(client);
-    g_autofree char *unusable = client->link ? spry_link_why_unusable(client->link) : NULL;
-    if (unusable)
-        fail_waiting(client, SPRY_ERROR_TRANSPORT, unusable);
-    if (client->link && spry_link_free_if_over(client->link))
-        client->link = NULL;
-    if (client->link)
-        write_waiting(client);
-    else if (client->waiting.head && !client->dial)
-        client->dial = spry_dial_start(client->loop, client->settings.host, client->settings.port,
-                                       client->settings.options.connect_timeout_ms, on_dialled, client);
+        wind_down(client);
+    else if (client->waiting.head)
+        spry_balance(client);
     submit_callbacks(client);
+    if (client->released && !client->backends->len && !client->update.deferred)
+        destroy(client);
 }
 
-/* Servers answer in order, so a call that is stuck would hold up all that came after it on its connection. */
-static void retire(SpryClient *client, SpryLink *link) {
-    if (link == client->link) {
-        link->retired = true;
-        client->has_replied |= link->has_replied;
-        client->retired = g_slist_prepend(client->retired, g_steal_pointer(&client->link));
-    }
-    schedule(client);
+static void on_timer(SpryTimer *timer) {
+    spry_client_schedule(SPRY_CONTAINER_OF(timer, SpryClient, timer));
 }
 
-/* Bytes that are queued on a link may still go out, so only a request that never reached one is known not to run. */
+/* Bytes that are queued on a link may still go out, so only a request that is on none is known not to run. */
 static void on_deadline(SpryTimer *timer) {
     SpryRequest *request = SPRY_CONTAINER_OF(timer, SpryRequest, timer);
-    SpryLink *link = request->link;
-    if (link && spry_link_excuse(request))
+    bool was_sent = request->link;
+    if (was_sent && spry_link_excuse(request))
         return;
-    const char *detail;
-    if (!link) {
-        detail = request->client->link && spry_link_is_open(request->client->link)
-                     ? ", as the server is not ready for more"
-                     : " while connecting";
+    const char *detail = was_sent ? spry_link_time_out(request) : spry_why_waiting(request->client);
+    if (!was_sent)
         g_queue_unlink(&request->client->waiting, &request->place);
-    } else {
-        detail = request->client->has_replied || link->has_replied
-                     ? ""
-                     : " (before any reply: the server may expect another transport or protocol)";
-        spry_link_remove(request);
-        retire(request->client, link);
-    }
-    spry_request_complete(request, spry_request_error(request, SPRY_ERROR_TIMEOUT, !link, "timed out after %u ms%s",
+    spry_request_complete(request, spry_request_error(request, SPRY_ERROR_TIMEOUT, !was_sent, "timed out after %u ms%s",
                                                       request->timeout_ms, detail));
+}
+
+void spry_client_cancel_request(SpryRequest *request) {
+    bool was_sent = request->link;
+    if (was_sent)
+        spry_link_abandon(request);
+    else
+        g_queue_unlink(&request->client->waiting, &request->place);
+    spry_request_complete(request, spry_request_error(request, SPRY_ERROR_CANCELLED, !was_sent, "it was cancelled"));
+}
+
+void spry_client_enqueue(SpryRequest *request) {
+    SpryClient *client = request->client;
+    request->since = client->loop->now;
+    g_queue_push_tail_link(&client->waiting, &request->place);
+    spry_client_schedule(client);
 }
 
 static void on_arrival(SpryJob *job) {
     SpryRequest *request = SPRY_CONTAINER_OF(job, SpryRequest, arrival);
-    SpryClient *client = request->client;
-    spry_timer_init(&request->timer, client->loop, on_deadline);
+    spry_timer_init(&request->timer, request->client->loop, on_deadline);
     spry_timer_set(&request->timer, request->deadline);
-    g_queue_push_tail_link(&client->waiting, &request->place);
-    schedule(client);
+    spry_retry_earn(request->client);
+    spry_client_enqueue(request);
+    if (request->canceller && !spry_canceller_add(request))
+        spry_client_cancel_request(request);
 }
 
 void spry_client_send(SpryRequest *request) {
@@ -146,7 +106,36 @@ void spry_client_send(SpryRequest *request) {
 
 void spry_client_cancel(void *client) {
     ((SpryClient *)client)->cancelled = true;
-    schedule(client);
+    spry_client_schedule(client);
+}
+
+typedef struct {
+    SpryJob job;
+    SpryClient *client;
+    GArray *endpoints;
+} ServerList;
+
+static void take_servers(SpryJob *job) {
+    ServerList *list = SPRY_CONTAINER_OF(job, ServerList, job);
+    SpryClient *client = list->client;
+    if (!client->timer.loop)
+        spry_timer_init(&client->timer, client->loop, on_timer);
+    spry_discovery_set(client, list->endpoints);
+    spry_client_schedule(client);
+    g_array_unref(list->endpoints);
+    g_free(list);
+}
+
+/* The job comes before the one that releases the client, since the caller holds a reference. */
+bool spry_client_set_servers(SpryClient *client, const char *addresses, GError **error) {
+    g_return_val_if_fail(client && addresses, false);
+    GArray *endpoints = spry_endpoints_parse(addresses, client->settings.url.default_port, error);
+    if (!endpoints)
+        return false;
+    ServerList *list = g_new(ServerList, 1);
+    *list = (ServerList){ { .run = take_servers }, client, endpoints };
+    spry_loop_post(client->loop, &list->job);
+    return true;
 }
 
 SpryClient *spry_client_new(const char *address, const SpryClientOptions *options, GError **error) {
@@ -156,17 +145,34 @@ SpryClient *spry_client_new(const char *address, const SpryClientOptions *option
         .references = 1,
         .next_seqid = 1,
         .place.data = client,
+        .interceptors = g_array_new(false, false, sizeof(SpryClientInterceptor)),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .backends = g_ptr_array_new(),
+        .targets = g_ptr_array_new(),
+        .texts = g_string_chunk_new(128),
         .update.run = update,
+        .turn = (unsigned)(spry_now() / 1000), /* Short-lived clients should not all start with the first server. */
+        .retry_credit = SPRY_MOST_RETRY_CREDIT,
         .callbacks_end = &client->callbacks,
     };
     if (spry_client_settings_init(&client->settings, address, options, error))
         client->loop = spry_client_loop(error);
-    if (!client->loop) {
+    client->label = client->settings.url.servers;
+    if (!client->loop || !spry_client_set_servers(client, client->settings.url.servers, error)) {
         destroy(client);
         return NULL;
     }
     spry_clients_add(client);
     return client;
+}
+
+bool spry_client_intercept(SpryClient *client, const SpryClientInterceptor *interceptor, GError **error) {
+    g_return_val_if_fail(client && interceptor && client->next_seqid == 1, false);
+    SpryClientInterceptor copy;
+    if (!spry_options_copy(&copy, sizeof copy, interceptor, "SPRY_CLIENT_INTERCEPTOR", error))
+        return false;
+    g_array_append_val(client->interceptors, copy);
+    return true;
 }
 
 void spry_client_free(SpryClient *client) {
@@ -180,7 +186,7 @@ void spry_client_ref(SpryClient *client) {
 
 static void on_released(void *client) {
     ((SpryClient *)client)->released = true;
-    schedule(client);
+    spry_client_schedule(client);
 }
 
 void spry_client_unref(SpryClient *client) {

@@ -1,32 +1,38 @@
-/* A client: its settings, and the requests that wait for its connection.
+/* A client: its settings, its servers, and the requests that wait for a connection.
  *
  * The program and each request hold a reference, so a callback may use the client that it came from. Events only note
- * what happened; `update` then runs once at the end of the turn, and sends all that is ready in one write. */
+ * what happened; `update` then runs once at the end of the turn, and gives the waiting requests to connections. */
 #ifndef SPRY_CLIENT_CLIENT_H
 #define SPRY_CLIENT_CLIENT_H
 
-#include "client/dial.h"
-#include "client/link.h"
+#include "base/private.h"
+#include "client/request.h"
+#include "client/settings.h"
 
 struct SpryClient {
     atomic_uint references;
     atomic_uint calls; /* In flight. */
     atomic_uint next_seqid;
-    GList place; /* Among the clients that a shutdown knows. */
+    _Atomic(const char *) label; /* Its servers, for errors. */
+    GList place;                 /* Among the clients of the process. */
 
-    /* Constant. */
+    /* Constant from the first call on. */
     SpryClientSettings settings;
+    GArray *interceptors;
     SpryLoop *loop;
 
-    /* The loop's. */
+    /* The loop's. It changes `backends` only with `lock` held, so other threads may read them that way. */
+    pthread_mutex_t lock;
+    GPtrArray *backends; /* Those that no target has any more stay until their links have closed. */
+    GPtrArray *targets;
+    GStringChunk *texts; /* Labels and addresses, which requests may point to. */
     SpryJob update;
+    SpryTimer timer; /* For when waiting requests have a new chance. */
     GQueue waiting;
-    SpryDial *dial;
-    SpryLink *link;
-    SSL_SESSION *ticket;                  /* To resume TLS with. */
-    GSList *retired;                      /* Earlier links that still have requests. */
+    unsigned turn; /* Rotates the choice among equal backends. */
+    unsigned backends_made;
+    uint64_t retry_credit;                /* In hundredths of a retry. */
     SpryTask *callbacks, **callbacks_end; /* For the pool, at the end of the turn. */
-    bool has_replied;                     /* On a link that was retired. */
     bool cancelled;                       /* A shutdown has run out of time. */
     bool released;                        /* The last reference is gone. */
 };
@@ -38,10 +44,20 @@ SPRY_PRIVATE void spry_client_unref(SpryClient *client);
 /* Any thread. Hands an admitted request to its client's loop. */
 void spry_client_send(SpryRequest *request);
 
-/* On the loop. */
+/* The rest is for the loop. */
+
+static inline void spry_client_schedule(SpryClient *client) {
+    spry_loop_defer(client->loop, &client->update);
+}
+
+/* Puts a request that is in no list among the waiting ones. */
+void spry_client_enqueue(SpryRequest *request);
+void spry_client_cancel_request(SpryRequest *request);
 void spry_client_queue_callback(SpryRequest *request);
 
-/* A job for the loop: fails every request, now and from now on. */
+/* A job: fails every request, now and from now on. */
 void spry_client_cancel(void *client);
+
+#define SPRY_TEXT_CANCELLED "this process shut down before the call ended"
 
 #endif

@@ -1,5 +1,6 @@
 #include "client/dial.h"
 
+#include "client/socks.h"
 #include "client/threads.h"
 #include "net/socket.h"
 
@@ -23,6 +24,7 @@ struct SpryDial {
     int fd; /* The attempt under way, or -1 during the lookup. */
     SpryWatch watch;
     SpryTimer timer;
+    SprySocks socks; /* Its `proxy` is NULL if there is none. */
 };
 
 static void free_dial(SpryDial *dial) {
@@ -59,18 +61,34 @@ static void try_next(SpryDial *dial, int failure) {
         }
         failure = errno;
     }
-    finish(dial, -1, g_strerror(failure));
+    g_autofree char *why = g_strconcat(dial->socks.proxy ? "the SOCKS proxy: " : "", g_strerror(failure), NULL);
+    finish(dial, -1, why);
+}
+
+static void talk_to_proxy(SpryWatch *watch) {
+    SpryDial *dial = SPRY_CONTAINER_OF(watch, SpryDial, watch);
+    SprySocksState state = spry_socks_advance(&dial->socks, dial->fd);
+    if (state == SPRY_SOCKS_DONE)
+        finish(dial, end_attempt(dial), NULL);
+    else if (state == SPRY_SOCKS_FAILED)
+        finish(dial, spry_socket_discard(end_attempt(dial)), dial->socks.failure);
 }
 
 static void on_connected(SpryWatch *watch) {
     SpryDial *dial = SPRY_CONTAINER_OF(watch, SpryDial, watch);
-    int fd = end_attempt(dial), failure = spry_socket_error(fd);
-    if (!failure) {
-        finish(dial, fd, NULL);
-        return;
+    int failure = spry_socket_error(dial->fd);
+    if (failure) {
+        close(end_attempt(dial));
+        try_next(dial, failure);
+    } else if (dial->socks.proxy) {
+        dial->socks = (SprySocks){ .proxy = dial->socks.proxy, .server = dial->socks.server };
+        spry_watch_set(watch, false);
+        spry_watch_init(watch, dial->loop, dial->fd, EV_READ, talk_to_proxy);
+        spry_watch_set(watch, true);
+        talk_to_proxy(watch);
+    } else {
+        finish(dial, end_attempt(dial), NULL);
     }
-    close(fd);
-    try_next(dial, failure);
 }
 
 static void on_timeout(SpryTimer *timer) {
@@ -93,14 +111,16 @@ static void look_up(SpryTask *task) {
     spry_loop_post(dial->loop, &dial->resolved);
 }
 
-SpryDial *spry_dial_start(SpryLoop *loop, const char *host, uint16_t port, uint32_t timeout_ms, SpryDialDone done,
-                          void *data) {
+SpryDial *spry_dial_start(SpryLoop *loop, const SpryEndpoint *server, const SpryClientSettings *settings,
+                          SpryDialDone done, void *data) {
+    const SpryEndpoint *proxy = settings->proxy.host ? &settings->proxy : NULL, *first = proxy ? proxy : server;
     SpryDial *dial = g_new(SpryDial, 1);
     *dial = (SpryDial){
         .loop = loop,
-        .host = g_strdup(host),
-        .port = port,
-        .timeout_ms = timeout_ms,
+        .host = g_strdup(first->host),
+        .port = first->port,
+        .timeout_ms = settings->options.connect_timeout_ms,
+        .socks = { .proxy = proxy, .server = server },
         .done = done,
         .data = data,
         .lookup.run = look_up,
@@ -108,8 +128,7 @@ SpryDial *spry_dial_start(SpryLoop *loop, const char *host, uint16_t port, uint3
         .fd = -1,
     };
     spry_timer_init(&dial->timer, loop, on_timeout);
-    /* These never block, and must not wait behind a lookup that does. */
-    if (g_hostname_is_ip_address(host) || g_str_has_prefix(host, SPRY_UNIX_PREFIX))
+    if (!spry_needs_lookup(first->host)) /* It must not wait behind a lookup that blocks. */
         look_up(&dial->lookup);
     else if (spry_pool_submit(spry_resolver_pool(), &dial->lookup) != SPRY_OK)
         spry_loop_post(loop, &dial->resolved);

@@ -1,9 +1,13 @@
 #include "client/link.h"
 
+#include "base/histogram.h"
 #include "base/log.h"
+#include "client/reply.h"
+#include "client/retry.h"
 
 /* How long a oneway waits for its HTTP response. Some servers send none, and some close the connection after it. */
 #define ACKNOWLEDGEMENT_WAIT (250 * SPRY_MS)
+#define MISMATCH_HINT " (before any reply: the server may expect another transport or protocol)"
 
 enum {
     MAX_UNSENT = 64 << 10,
@@ -14,23 +18,61 @@ static SpryLink *link_of(SpryStream *stream) {
     return SPRY_CONTAINER_OF(stream, SpryLink, stream);
 }
 
-static bool is_http(const SpryLink *link) {
-    return link->stream.in.scanner.transport == SPRY_TRANSPORT_HTTP;
+static const SpryClientOptions *options_of(const SpryLink *link) {
+    return &link->backend->client->settings.options;
 }
 
-static bool is_oneway(const SpryRequest *request) {
-    return request->header.type == SPRY_MESSAGE_ONEWAY;
-}
-
-void spry_link_remove(SpryRequest *request) {
+static void take_off(SpryRequest *request) {
     SpryLink *link = g_steal_pointer(&request->link);
-    g_queue_unlink(is_oneway(request) ? &link->oneways : &link->calls, &request->place);
-    if (!is_oneway(request))
+    link->backend->in_flight--;
+    g_queue_unlink(spry_request_is_oneway(request) ? &link->oneways : &link->calls, &request->place);
+    if (!spry_request_is_oneway(request))
         g_hash_table_remove(link->by_seqid, &request->header.seqid);
+    spry_link_schedule(link);
+}
+
+void spry_link_retire(SpryLink *link) {
+    link->retired = true;
+    spry_link_schedule(link);
+}
+
+/* Where replies come in order, a call that is stuck would hold up all that came after it. */
+void spry_link_abandon(SpryRequest *request) {
+    const SpryClientOptions *options = options_of(request->link);
+    if (options->transport != SPRY_TRANSPORT_HEADER || options->calls_per_connection != SPRY_UNLIMITED)
+        spry_link_retire(request->link);
+    take_off(request);
+}
+
+const char *spry_link_time_out(SpryRequest *request) {
+    SpryLink *link = request->link;
+    SpryBackend *backend = link->backend;
+    backend->timed_out++;
+    if (link->stream.in.read_at <= request->since)
+        spry_link_retire(link); /* The other end may be gone. */
+    if (backend->replied_at <= request->since)
+        spry_backend_on_silence(backend, link);
+    spry_link_abandon(request);
+    if (link->has_strays)
+        return " (replies came, with seqids of no call)";
+    return backend->replied_at ? "" : MISMATCH_HINT;
+}
+
+static bool is_sent_oneway(const SpryRequest *request) {
+    return request && spry_request_is_oneway(request) && request->ends_at <= request->link->stream.out.sent;
+}
+
+bool spry_link_excuse(SpryRequest *request) {
+    if (!is_sent_oneway(request))
+        return false;
+    take_off(request);
+    spry_request_complete(request, NULL);
+    return true;
 }
 
 static void on_garbled(SpryStream *stream, const char *why) {
-    link_of(stream)->garbled = g_strconcat(stream->tls.failed ? "" : "cannot read the reply: ", why, NULL);
+    spry_stream_stop_input(stream);
+    link_of(stream)->failure = g_strconcat(stream->tls.failed ? "" : "cannot read the reply: ", why, NULL);
 }
 
 /* An exception may come under any name: some servers keep the service's prefix, and some send none. */
@@ -41,7 +83,8 @@ static GError *check_reply(const SpryRequest *request, const SpryHeader *header)
     if (header->type != SPRY_MESSAGE_REPLY)
         return spry_request_error(request, SPRY_ERROR_PROTOCOL, false, "the server sent a message of type %u, no reply",
                                   header->type);
-    if (!spry_str_equal(header->name, request->method) && !spry_str_equal(header->name, request->header.name))
+    if (!spry_str_equal(header->name, spry_str(request->method->name))
+        && !spry_str_equal(header->name, request->header.name))
         return spry_request_error(request, SPRY_ERROR_PROTOCOL, false, "the reply is for the method \"%s\"",
                                   spry_printable(name, sizeof name, header->name.data, header->name.len));
     return NULL;
@@ -50,7 +93,8 @@ static GError *check_reply(const SpryRequest *request, const SpryHeader *header)
 static GError *keep_reply(SpryRequest *request, SpryStream *stream, const SpryFrame *frame, const SpryHeader *header,
                           size_t body_len) {
     const uint8_t *message = spry_stream_keep(stream, frame, request->arena);
-    if (!message || (request->on_headers && !spry_headers_copy(request->arena, frame->headers, &request->headers)))
+    bool wants_headers = request->on_headers || request->entered;
+    if (!message || (wants_headers && !spry_headers_copy(request->arena, frame->headers, &request->reply_headers)))
         return spry_request_error(request, SPRY_ERROR_SYSTEM, false, "memory has run out");
     request->reply = (SpryBytes){ message + frame->message.len - body_len, body_len };
     request->reply_protocol = frame->envelope.protocol;
@@ -58,19 +102,28 @@ static GError *keep_reply(SpryRequest *request, SpryStream *stream, const SpryFr
     return NULL;
 }
 
+static void on_exception(SpryLink *link, SpryRequest *request) {
+    GError *error = spry_reply_exception(request);
+    if (error->code == SPRY_ERROR_OVERLOADED || error->code == SPRY_ERROR_SHUTTING_DOWN)
+        spry_backend_on_rejection(link->backend, link, (SpryErrorCode)error->code);
+    spry_retry_or_fail(request, error);
+}
+
 /* One that finds no oneway is late, unless no oneway is owed one. */
 static void on_acknowledgement(SpryLink *link) {
-    link->has_replied = true;
     if (!link->unacknowledged) {
-        spry_stream_stop_input(&link->stream);
         on_garbled(&link->stream, "the HTTP response is empty");
-    } else if (--link->unacknowledged == 0 && link->oneways.head) {
-        spry_link_excuse(link->oneways.head->data);
+        return;
     }
+    link->has_replied = true;
+    spry_backend_on_reply(link->backend);
+    if (--link->unacknowledged == 0 && link->oneways.head)
+        spry_link_excuse(link->oneways.head->data);
 }
 
 static void on_message(SpryStream *stream, const SpryFrame *frame) {
     SpryLink *link = link_of(stream);
+    SpryBackend *backend = link->backend;
     if (!frame->message.len) {
         on_acknowledgement(link);
         return;
@@ -78,121 +131,70 @@ static void on_message(SpryStream *stream, const SpryFrame *frame) {
     SpryReader in = spry_reader(frame->message, NULL, 0);
     SpryHeader header;
     if (!spry_codec(frame->envelope.protocol)->read_header(&in, &header)) {
-        spry_stream_stop_input(stream);
         on_garbled(stream, spry_fault_text(&in.fault).text);
         return;
     }
     link->has_replied = true;
     link->unacknowledged = 0;
+    spry_backend_on_reply(backend);
 
     SpryRequest *request = g_hash_table_lookup(link->by_seqid, &header.seqid);
+    link->has_strays = !request && !link->retired;
     if (!request)
         return; /* It has timed out, or was a oneway. */
-    spry_link_remove(request);
+    take_off(request);
+    spry_histogram_record(&backend->latency, stream->loop->now - request->since);
+    if (backend->pinned == link && request->ends_at > link->oneways_end)
+        backend->pinned = NULL;
+
     GError *error = check_reply(request, &header);
-    spry_request_complete(request, error ? error : keep_reply(request, stream, frame, &header, spry_reader_left(&in)));
+    error = error ? error : keep_reply(request, stream, frame, &header, spry_reader_left(&in));
+    if (!error && header.type == SPRY_MESSAGE_EXCEPTION)
+        on_exception(link, request);
+    else
+        spry_request_complete(request, error);
 }
 
-static void on_handshake_timeout(SpryTimer *timer) {
-    SpryLink *link = SPRY_CONTAINER_OF(timer, SpryLink, handshake);
-    if (spry_link_is_open(link) || link->stream.in.stopped)
-        return;
-    link->garbled = g_strdup("the TLS handshake timed out");
-    spry_stream_stop_input(&link->stream);
-    spry_loop_defer(timer->loop, link->stream.update);
-}
-
-SpryLink *spry_link_new(SpryLoop *loop, int fd, SpryJob *update, const SpryClientSettings *settings,
-                        SSL_SESSION **ticket) {
-    static const SpryStreamHandlers handlers = { .message = on_message, .garbled = on_garbled };
-    const SpryClientOptions *options = &settings->options;
-    SpryScanner scanner = {
-        .max_message = options->max_message,
-        .max_decoded = options->max_decoded,
-        .reads_replies = true,
-        .transport = options->transport,
-    };
-    SpryLink *link = g_new0(SpryLink, 1);
-    link->by_seqid = g_hash_table_new(g_int_hash, g_int_equal);
-    spry_timer_init(&link->handshake, loop, on_handshake_timeout);
-    spry_stream_open(&link->stream, loop, fd, &handlers, update, scanner);
-    if (settings->tls) {
-        spry_timer_set(&link->handshake, spry_after(loop->now, options->connect_timeout_ms));
-        spry_stream_secure(&link->stream, spry_tls_client_session(settings->tls, options->tls_server_name, ticket),
-                           false);
-    }
-    return link;
-}
-
-static void fail_all(SpryLink *link, GQueue *requests, SpryErrorCode code, const char *why) {
-    while (requests->head) {
-        SpryRequest *request = requests->head->data;
-        bool not_run = request->ends_at > link->stream.out.sent;
-        spry_link_remove(request);
-        spry_request_complete(request, spry_request_error(request, code, not_run, "%s", why));
-    }
-}
-
-void spry_link_free(SpryLink *link, SpryErrorCode code, const char *why) {
-    if (!link)
-        return;
-    spry_stream_close(&link->stream);
-    fail_all(link, &link->calls, code, why);
-    fail_all(link, &link->oneways, code, why);
-    spry_timer_set(&link->handshake, SPRY_NEVER);
-    spry_tls_info_free(link->stream.tls.info);
-    g_hash_table_unref(link->by_seqid);
-    g_free(link->garbled);
-    g_free(link);
-}
-
-bool spry_link_is_open(const SpryLink *link) {
-    return link->stream.tls.info || !(link->stream.tls.session || link->stream.tls.failed);
-}
-
-char *spry_link_why_unusable(const SpryLink *link) {
-    if (spry_link_is_open(link) || !link->stream.in.stopped)
-        return NULL;
-    return g_strconcat("cannot connect: ",
-                       link->garbled ? link->garbled
-                                     : "the server closed the connection in the TLS handshake; it may not speak TLS",
-                       NULL);
-}
-
-/* HTTP servers may close after any response, so they get one request at a time. */
 bool spry_link_has_room(const SpryLink *link) {
-    return !link->stream.out.broken && link->stream.out.unsent < MAX_UNSENT && spry_link_is_open(link)
-           && !(is_http(link) && (link->calls.head || link->oneways.head));
+    return spry_link_is_working(link) && link->stream.out.unsent < MAX_UNSENT
+           && spry_link_load(link) < options_of(link)->calls_per_connection;
 }
 
 void spry_link_write(SpryLink *link, SpryRequest *request) {
+    SpryBackend *backend = link->backend;
     SpryOutput *out = &link->stream.out;
-    spry_stream_write(&link->stream, &request->frame);
+    SpryBuffer frame;
+    if (!spry_request_seal(request, backend->http_start, &frame)) {
+        spry_buffer_clear(&frame);
+        spry_request_complete(request, spry_request_error(request, SPRY_ERROR_SYSTEM, true, "memory has run out"));
+        return;
+    }
+    spry_stream_write(&link->stream, &frame);
     request->link = link;
     request->ends_at = out->broken ? UINT64_MAX : out->sent + out->unsent;
-    g_queue_push_tail_link(is_oneway(request) ? &link->oneways : &link->calls, &request->place);
-    if (is_oneway(request))
+    request->since = link->stream.loop->now;
+    request->attempts++;
+    request->tried |= backend->bit;
+    request->server = backend->address;
+    backend->in_flight++;
+    backend->sent++;
+
+    if (spry_request_is_oneway(request)) {
+        g_queue_push_tail_link(&link->oneways, &request->place);
         link->unacknowledged++;
-    else
+        link->oneways_end = request->ends_at;
+        backend->pinned = link;
+    } else {
+        g_queue_push_tail_link(&link->calls, &request->place);
         g_hash_table_insert(link->by_seqid, &request->header.seqid, request);
+    }
+    spry_link_schedule(link);
 }
 
-static bool is_sent_oneway(const SpryRequest *request) {
-    return request && is_oneway(request) && request->ends_at <= request->link->stream.out.sent;
-}
-
-bool spry_link_excuse(SpryRequest *request) {
-    if (!is_sent_oneway(request))
-        return false;
-    spry_loop_defer(request->link->stream.loop, request->link->stream.update);
-    spry_link_remove(request);
-    spry_request_complete(request, NULL);
-    return true;
-}
-
-void spry_link_flush(SpryLink *link) {
+static void flush(SpryLink *link) {
     spry_stream_flush(&link->stream);
-    while (!is_http(link) && link->oneways.head && spry_link_excuse(link->oneways.head->data))
+    bool awaits_acknowledgement = options_of(link)->transport == SPRY_TRANSPORT_HTTP;
+    while (!awaits_acknowledgement && link->oneways.head && spry_link_excuse(link->oneways.head->data))
         continue;
     SpryRequest *oneway = g_queue_peek_head(&link->oneways);
     if (is_sent_oneway(oneway))
@@ -202,17 +204,132 @@ void spry_link_flush(SpryLink *link) {
         spry_stream_end_output(&link->stream);
 }
 
-bool spry_link_free_if_over(SpryLink *link) {
-    if (!link->stream.in.stopped && (!link->retired || link->calls.head || link->oneways.head))
-        return false;
-    if (link->garbled) {
-        spry_link_free(link, link->stream.tls.failed ? SPRY_ERROR_TRANSPORT : SPRY_ERROR_PROTOCOL, link->garbled);
-        return true;
+static void fail_all(SpryLink *link, SpryErrorCode code, const char *why) {
+    while (spry_link_load(link)) {
+        SpryRequest *request = (link->calls.head ? link->calls.head : link->oneways.head)->data;
+        bool not_run = request->ends_at > link->stream.out.sent;
+        take_off(request);
+        link->backend->lost++;
+        spry_retry_or_fail(request, spry_request_error(request, code, not_run, "%s", why));
     }
-    g_autofree char *why =
-        g_strconcat(link->stream.error ? "the connection was lost: " : "the server closed the connection",
-                    link->stream.error ? g_strerror(link->stream.error) : "",
-                    link->has_replied ? "" : " (before any reply: it may expect another transport or protocol)", NULL);
-    spry_link_free(link, SPRY_ERROR_TRANSPORT, why);
-    return true;
+}
+
+/* A close is the server's right, unless it costs calls or comes at once. */
+static void report_loss(SpryLink *link) {
+    const SpryStream *stream = &link->stream;
+    if (!link->opened_at) {
+        spry_backend_on_failed_connect(
+            link->backend, link->failure
+                               ? link->failure
+                               : "the server closed the connection in the TLS handshake; it may not speak TLS");
+        return;
+    }
+    bool came_at_once = !link->has_replied && link->backend->client->loop->now < link->opened_at + SPRY_SECOND;
+    if (!link->retired && (spry_link_load(link) || link->failure || came_at_once))
+        spry_backend_on_loss(link->backend);
+
+    g_autofree char *why = g_strconcat(stream->error ? "the connection was lost: " : "the server closed the connection",
+                                       stream->error ? g_strerror(stream->error) : "",
+                                       link->backend->replied_at ? "" : MISMATCH_HINT, NULL);
+    fail_all(link, link->failure && !stream->tls.failed ? SPRY_ERROR_PROTOCOL : SPRY_ERROR_TRANSPORT,
+             link->failure ? link->failure : why);
+}
+
+static void close_link(SpryLink *link) {
+    link->retired = true;
+    link->backend->connections -= link->opened_at != 0;
+    spry_dial_cancel(g_steal_pointer(&link->dial));
+    spry_timer_set(&link->handshake, SPRY_NEVER);
+    if (link->stream.loop)
+        spry_stream_close(&link->stream);
+    spry_backend_on_close(link->backend, link);
+    spry_tls_info_free(link->stream.tls.info);
+    g_hash_table_unref(link->by_seqid);
+    g_free(link->failure);
+    g_free(link);
+}
+
+static void note_opening(SpryLink *link) {
+    const SpryStreamTls *tls = &link->stream.tls;
+    if (link->opened_at || !(tls->info || (!tls->session && !tls->failed)))
+        return;
+    link->opened_at = link->stream.loop->now;
+    link->backend->connections++;
+    link->backend->connecting = NULL;
+    spry_timer_set(&link->handshake, SPRY_NEVER);
+}
+
+static void update(SpryJob *job) {
+    SpryLink *link = SPRY_CONTAINER_OF(job, SpryLink, update);
+    SpryClient *client = link->backend->client;
+    if (link->stream.loop) {
+        note_opening(link);
+        flush(link);
+    }
+    if (client->cancelled) {
+        link->retired = true;
+        fail_all(link, SPRY_ERROR_SHUTTING_DOWN, SPRY_TEXT_CANCELLED);
+    }
+    if (!link->is_lost && (link->failure || link->stream.in.stopped)) {
+        link->is_lost = true;
+        report_loss(link);
+    }
+
+    bool is_done = link->retired && !spry_link_load(link) && link != link->backend->watched;
+    if ((link->is_lost || is_done) && !link->update.deferred)
+        close_link(link);
+    else if (client->waiting.head)
+        spry_client_schedule(client);
+}
+
+static void fail_to_connect(SpryLink *link, const char *why) {
+    if (!link->failure)
+        link->failure = g_strdup(why);
+    spry_link_schedule(link);
+}
+
+static void on_handshake_timeout(SpryTimer *timer) {
+    SpryLink *link = SPRY_CONTAINER_OF(timer, SpryLink, handshake);
+    if (!link->stream.tls.info)
+        fail_to_connect(link, "the TLS handshake timed out");
+}
+
+static void on_dialled(void *data, int fd, const char *why) {
+    static const SpryStreamHandlers handlers = { .message = on_message, .garbled = on_garbled };
+    SpryLink *link = data;
+    SpryBackend *backend = link->backend;
+    const SpryClientSettings *settings = &backend->client->settings;
+    SpryLoop *loop = backend->client->loop;
+    link->dial = NULL;
+    if (fd < 0) {
+        fail_to_connect(link, why);
+        return;
+    }
+    SpryScanner scanner = {
+        .max_message = settings->options.max_message,
+        .max_decoded = settings->options.max_decoded,
+        .reads_replies = true,
+        .transport = settings->options.transport,
+    };
+    spry_stream_open(&link->stream, loop, fd, &handlers, &link->update, scanner);
+    if (settings->tls) {
+        spry_timer_set(&link->handshake, spry_after(loop->now, settings->options.connect_timeout_ms));
+        spry_stream_secure(&link->stream, spry_tls_client_session(settings->tls, backend->tls_name, &backend->ticket),
+                           false);
+    }
+    spry_link_schedule(link);
+}
+
+SpryLink *spry_link_new(SpryBackend *backend) {
+    SpryClient *client = backend->client;
+    SpryLink *link = g_new(SpryLink, 1);
+    *link = (SpryLink){
+        .backend = backend,
+        .place.data = link,
+        .update.run = update,
+        .by_seqid = g_hash_table_new(g_int_hash, g_int_equal),
+    };
+    spry_timer_init(&link->handshake, client->loop, on_handshake_timeout);
+    link->dial = spry_dial_start(client->loop, &backend->endpoint, &client->settings, on_dialled, link);
+    return link;
 }

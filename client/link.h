@@ -1,46 +1,60 @@
-/* A client's connection, and the requests that have been written to it. On the client's loop. */
+/* A connection to a backend, and the requests that have been written to it. On the client's loop.
+ *
+ * Only its own update, at the end of a turn, writes to the socket or frees the link. */
 #ifndef SPRY_CLIENT_LINK_H
 #define SPRY_CLIENT_LINK_H
 
-#include "client/request.h"
-#include "client/settings.h"
+#include "client/backend.h"
+#include "client/dial.h"
 #include "net/stream.h"
 
 struct SpryLink {
-    SpryStream stream;
+    SpryBackend *backend;
+    GList place; /* In its links. */
+    SpryJob update;
+    SpryDial *dial;    /* Until it is connected. */
+    SpryStream stream; /* Its `loop` is NULL until then. */
     SpryTimer handshake;
+    SpryTime opened_at; /* When it could first take a request, or 0. */
+
     GQueue calls;            /* Those that await a reply, oldest first. */
     GHashTable *by_seqid;    /* The same. */
     GQueue oneways;          /* Those that the kernel has not taken in full, or HTTP not acknowledged. */
-    char *garbled;           /* Why the input could not be followed. */
+    uint64_t oneways_end;    /* Where the last one ends in the output. */
     unsigned unacknowledged; /* Oneways whose HTTP response may still come. */
-    bool has_replied;
+
+    char *failure; /* Why it could not connect, or its input could not be followed. */
+    bool is_lost;
+    bool has_replied, has_strays;
     bool retired; /* It takes no more requests, and closes once it has none. */
 };
 
-/* Takes `fd`. After any event the link defers `update`, which flushes it and looks for its loss. */
-SpryLink *spry_link_new(SpryLoop *loop, int fd, SpryJob *update, const SpryClientSettings *settings,
-                        SSL_SESSION **ticket);
-/* Fails the requests that are left. Accepts NULL. */
-void spry_link_free(SpryLink *link, SpryErrorCode code, const char *why);
+/* Starts to connect. */
+SpryLink *spry_link_new(SpryBackend *backend);
+void spry_link_retire(SpryLink *link);
 
-/* Whether its TLS handshake, if it has one, is done. */
-bool spry_link_is_open(const SpryLink *link);
-/* If it was lost before that: why, for the caller to free. */
-char *spry_link_why_unusable(const SpryLink *link);
+static inline void spry_link_schedule(SpryLink *link) {
+    spry_loop_defer(link->backend->client->loop, &link->update);
+}
+
+static inline bool spry_link_is_working(const SpryLink *link) {
+    return link->opened_at && !link->retired && !link->stream.in.stopped && !link->stream.out.broken;
+}
+
+static inline unsigned spry_link_load(const SpryLink *link) {
+    return link->calls.length + link->oneways.length;
+}
 
 /* Requests wait in the client while the peer is slow to read. There one that times out is certain not to run. */
 bool spry_link_has_room(const SpryLink *link);
 void spry_link_write(SpryLink *link, SpryRequest *request);
-void spry_link_flush(SpryLink *link);
 
-/* If the link is lost, or retired and empty, frees it and returns true. */
-bool spry_link_free_if_over(SpryLink *link);
+/* These take a request off its link, and its reply will be dropped. The second returns how to end the sentence "timed
+ * out after 1 ms". */
+void spry_link_abandon(SpryRequest *request);
+const char *spry_link_time_out(SpryRequest *request);
 
-/* For a request whose timer has fired. Completes it and returns true if it is a oneway that has been sent. */
+/* Completes the request and returns true if it is a oneway that has been sent. */
 bool spry_link_excuse(SpryRequest *request);
-
-/* Forgets a request, whose reply will be dropped. */
-void spry_link_remove(SpryRequest *request);
 
 #endif

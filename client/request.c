@@ -2,257 +2,203 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "client/canceller.h"
 #include "client/client.h"
-#include "client/drain.h"
-#include "client/threads.h"
-#include "pool/pool.h"
-#include "wire/exception.h"
 
 GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool not_run, const char *format, ...) {
     va_list args;
     va_start(args, format);
     g_autofree char *cause = g_strdup_vprintf(format, args);
     va_end(args);
-    GError *error = g_error_new(SPRY_ERROR, (int)code, "calling %s on %s: %s", request->method.data,
-                                request->client->settings.address, cause);
+    GError *error = g_error_new(SPRY_ERROR, (int)code, "calling %s on %s: %s", request->method->name,
+                                request->server ? request->server : request->client->label, cause);
     spry_error_detail(error)->not_run = not_run;
     return error;
 }
 
-static bool refuse(const SpryRequest *request, SpryErrorCode code, const char *why, GError **error) {
-    g_propagate_error(error, spry_request_error(request, code, true, "%s", why));
+bool spry_request_mark_not_run(SpryRequest *request) {
+    SpryErrorDetail *detail = spry_error_detail(request->error);
+    if (detail)
+        detail->not_run = true;
     return false;
 }
 
-/* For an error that was made elsewhere. Returns false. */
-static bool mark_not_run(GError **error) {
-    if (error)
-        spry_error_detail(*error)->not_run = true;
-    return false;
+static bool set_header(SpryRequest *request, SpryHeaderField field, GError **error) {
+    const char *why =
+        spry_headers_set(&request->headers, &request->own_arena, request->client->settings.options.transport, field);
+    if (why)
+        g_propagate_error(error, spry_request_error(request, SPRY_ERROR_OPTION, true, "cannot set a header: %s", why));
+    return !why;
+}
+
+static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
+    SpryCallOptions given = { 0 };
+    if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", &request->error))
+        return spry_request_mark_not_run(request);
+    request->timeout_ms = spry_option(given.timeout_ms, request->client->settings.options.timeout_ms);
+    request->deadline = spry_after(spry_now(), request->timeout_ms);
+    request->idempotent = given.idempotent || request->method->flags & SPRY_METHOD_IDEMPOTENT;
+    request->canceller = given.canceller ? spry_canceller_ref(given.canceller) : NULL;
+    request->on_headers = given.on_headers;
+    request->headers_data = given.data;
+    for (size_t i = 0; given.headers && i < given.headers->len; i++)
+        if (!set_header(request, given.headers->items[i], &request->error))
+            return false;
+    return true;
+}
+
+static bool enter_interceptors(SpryRequest *request) {
+    const GArray *interceptors = request->client->interceptors;
+    for (; request->entered < interceptors->len; request->entered++) {
+        const SpryClientInterceptor *each = &g_array_index(interceptors, SpryClientInterceptor, request->entered);
+        if (!each->before || each->before(request, each->data, &request->error))
+            continue;
+        if (!request->error)
+            request->error = spry_request_error(request, SPRY_ERROR_CANCELLED, true, "an interceptor refused it");
+        return spry_request_mark_not_run(request);
+    }
+    return true;
+}
+
+void spry_request_leave_interceptors(SpryRequest *request) {
+    while (request->entered) {
+        const SpryClientInterceptor *each =
+            &g_array_index(request->client->interceptors, SpryClientInterceptor, --request->entered);
+        if (each->after)
+            each->after(request, request->error, each->data);
+    }
 }
 
 static bool add_service_prefix(SpryRequest *request, SpryStr service) {
-    size_t len = service.len + 1 + request->method.len;
+    SpryStr method = request->header.name;
+    size_t len = service.len + 1 + method.len;
     uint8_t *name = spry_arena_take(&request->own_arena, len);
     if (!name)
         return false;
     uint8_t *colon = spry_put_raw(name, service.data, service.len);
     *colon = ':';
-    spry_put_raw(colon + 1, request->method.data, request->method.len);
+    spry_put_raw(colon + 1, method.data, method.len);
     request->header.name = (SpryStr){ (const char *)name, len };
     return true;
 }
 
-static bool add_headers(SpryRequest *request, SpryHeaders headers, GError **error) {
-    SpryTransport transport = request->client->settings.options.transport;
-    for (size_t i = 0; i < headers.len; i++) {
-        const char *why = spry_headers_set(&request->headers, &request->own_arena, transport, headers.items[i]);
-        if (why) {
-            g_propagate_error(
-                error, spry_request_error(request, SPRY_ERROR_OPTION, true, "cannot set header %zu: %s", i + 1, why));
-            return false;
-        }
+static SpryEnvelope envelope_of(const SpryRequest *request) {
+    const SpryClientOptions *options = &request->client->settings.options;
+    return (SpryEnvelope){
+        .transport = options->transport,
+        .protocol = options->protocol,
+        .sequence = (uint32_t)request->header.seqid,
+        .any_order = true,
+        .compress = options->zlib,
+    };
+}
+
+static bool encode(SpryRequest *request, const void *args) {
+    const SpryClientOptions *options = &request->client->settings.options;
+    SpryEnvelope envelope = envelope_of(request);
+    SpryFault fault = { .cause = SPRY_FAULT_NO_MEMORY };
+    if ((options->service && !add_service_prefix(request, spry_str(options->service)))
+        || !spry_frame_write(&request->message, &envelope, &request->header, request->method->args, args, &fault)) {
+        request->error = spry_request_error(request, SPRY_ERROR_PROTOCOL, true, "cannot encode the arguments: %s",
+                                            spry_fault_text(&fault).text);
+        return false;
     }
-    return true;
+    size_t len = request->message.len - (envelope.transport == SPRY_TRANSPORT_FRAMED ? SPRY_FRAME_PREFIX : 0);
+    if (len > options->max_message)
+        request->error =
+            spry_request_error(request, SPRY_ERROR_PROTOCOL, true, "the request of %zu bytes is over max_message, %zu",
+                               len, options->max_message);
+    return len <= options->max_message;
 }
 
-/* The server need not run a call that this side has given up on. */
-static void add_deadline(SpryRequest *request) {
-    SpryTransport transport = request->client->settings.options.transport;
-    if (transport < SPRY_TRANSPORT_HEADER || request->header.type == SPRY_MESSAGE_ONEWAY
-        || request->deadline == SPRY_NEVER)
-        return;
-    char text[16];
-    g_snprintf(text, sizeof text, "%u", MAX(request->timeout_ms, 1));
-    spry_headers_set(&request->headers, &request->own_arena, transport,
-                     (SpryHeaderField){ SPRY_STR(SPRY_HEADER_TIMEOUT), spry_str(text) });
-}
-
-bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options, SpryStr method,
-                       bool oneway, GError **error) {
+bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options,
+                       const SpryMethod *method, const void *args) {
     memset(request, 0, offsetof(SpryRequest, arena_start));
+    spry_client_ref(client);
     request->client = client;
     request->method = method;
-    request->frame = SPRY_BUFFER_IN(request->frame_start);
+    request->message = SPRY_BUFFER_IN(request->message_start);
     request->own_arena = SPRY_ARENA_IN(request->arena_start);
     request->arena = &request->own_arena;
     request->place.data = request;
     request->header = (SpryHeader){
-        .name = method,
-        .type = oneway ? SPRY_MESSAGE_ONEWAY : SPRY_MESSAGE_CALL,
+        .name = spry_str(method->name),
+        .type = method->flags & SPRY_METHOD_ONEWAY ? SPRY_MESSAGE_ONEWAY : SPRY_MESSAGE_CALL,
         .seqid = (int32_t)(atomic_fetch_add_explicit(&client->next_seqid, 1, memory_order_relaxed) & INT32_MAX),
     };
-
-    SpryCallOptions given = { 0 };
-    if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", error))
-        return mark_not_run(error);
-    request->timeout_ms = spry_option(given.timeout_ms, client->settings.options.timeout_ms);
-    request->deadline = spry_after(spry_now(), request->timeout_ms);
-
-    request->on_headers = given.on_headers;
-    request->headers_data = given.data;
-    if (given.headers && !add_headers(request, *given.headers, error))
-        return false;
-
-    return !client->settings.options.service || add_service_prefix(request, spry_str(client->settings.options.service))
-           || refuse(request, SPRY_ERROR_SYSTEM, "memory has run out", error);
-}
-
-bool spry_request_encode(SpryRequest *request, const SpryType *type, const void *args, GError **error) {
-    SpryEnvelope envelope = request->client->settings.envelope;
-    envelope.sequence = (uint32_t)request->header.seqid;
-    SpryFault fault = { .cause = SPRY_FAULT_NO_MEMORY };
-    add_deadline(request);
-    bool written = spry_frame_write(&request->frame, &envelope, &request->header, type, args, &fault);
-    size_t len = request->frame.len - (envelope.transport == SPRY_TRANSPORT_FRAMED ? SPRY_FRAME_PREFIX : 0);
-    size_t limit = request->client->settings.options.max_message;
-    if (written && len > limit)
-        g_propagate_error(error, spry_request_error(request, SPRY_ERROR_PROTOCOL, true,
-                                                    "the request of %zu bytes is over max_message, %zu", len, limit));
-    else if (!written || !spry_frame_seal(&request->frame, &envelope, request->headers))
-        g_propagate_error(error, spry_request_error(request, SPRY_ERROR_PROTOCOL, true,
-                                                    "cannot encode the arguments: %s", spry_fault_text(&fault).text));
-    else
-        return true;
-    return false;
+    return take_options(request, options) && enter_interceptors(request) && encode(request, args);
 }
 
 void spry_request_clear(SpryRequest *request) {
-    spry_buffer_clear(&request->frame);
+    spry_buffer_clear(&request->message);
     spry_arena_clear(&request->own_arena);
     g_clear_error(&request->error);
+    spry_canceller_free(request->canceller);
+    spry_client_unref(request->client);
 }
 
-SpryReader spry_request_reader(const SpryRequest *request) {
-    return spry_reader(request->reply, request->arena, request->client->settings.options.max_decoded);
-}
-
-static SpryErrorCode code_of(const SpryException *exception) {
-    if (exception->type != SPRY_EXCEPTION_INTERNAL_ERROR)
-        return SPRY_ERROR_APPLICATION;
-    if (g_str_has_prefix(exception->message.data, SPRY_TEXT_OVERLOADED))
-        return SPRY_ERROR_OVERLOADED;
-    return g_str_has_prefix(exception->message.data, SPRY_TEXT_SHUTTING_DOWN) ? SPRY_ERROR_SHUTTING_DOWN
-                                                                              : SPRY_ERROR_APPLICATION;
-}
-
-/* The message is the server's own. Only spry's words prove that a call did not run: another server's UNKNOWN_METHOD
- * or PROTOCOL_ERROR may be one that its handler passed on. */
-static GError *exception_error(const SpryRequest *request) {
-    SpryException exception;
-    SpryReader in = spry_request_reader(request);
-    if (!spry_codec(request->reply_protocol)->read(&in, &spry_exception_type, &exception))
-        return spry_request_error(request, SPRY_ERROR_PROTOCOL, false, "cannot decode the server's exception: %s",
-                                  spry_fault_text(&in.fault).text);
-
-    SpryErrorCode code = code_of(&exception);
-    g_autofree char *text = exception.message.len
-                                ? g_utf8_make_valid(exception.message.data, (gssize)exception.message.len)
-                                : g_strdup_printf("The server sent an exception of type %d", exception.type);
-    GError *error = g_error_new_literal(SPRY_ERROR, (int)code, text);
-    SpryErrorDetail *detail = spry_error_detail(error);
-    detail->exception_type = exception.type;
-    detail->not_run = code != SPRY_ERROR_APPLICATION || g_str_has_prefix(text, SPRY_TEXT_NOT_RUN);
-    return error;
-}
-
-static void open_reply(SpryRequest *request) {
-    if (request->reply_type && request->on_headers)
-        request->on_headers(request->headers, request->headers_data);
-    if (request->reply_type == SPRY_MESSAGE_EXCEPTION)
-        request->error = exception_error(request);
-}
-
-static void release(SpryClient *client) {
-    client->calls--;
-    spry_client_unref(client);
-    spry_calls_leave();
-}
-
-/* On success the request holds its client, and counts as in flight, until `release`. */
-static bool admit(SpryRequest *request, GError **error) {
-    if (!spry_calls_enter(request->blocked != NULL))
-        return refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down", error);
-    SpryClient *client = request->client;
-    spry_client_ref(client);
-    if (client->calls++ < client->settings.options.max_calls)
+/* With the deadline among the headers, the server need not run a call that this side has given up on. */
+bool spry_request_seal(SpryRequest *request, const char *http_start, SpryBuffer *frame) {
+    SpryEnvelope envelope = envelope_of(request);
+    envelope.http_start = http_start;
+    *frame = (SpryBuffer){ 0 };
+    if (envelope.transport == SPRY_TRANSPORT_FRAMED || envelope.transport == SPRY_TRANSPORT_UNFRAMED) {
+        *frame = (SpryBuffer){ .data = request->message.data, .len = request->message.len };
         return true;
-    refuse(request, SPRY_ERROR_OVERLOADED, "the client has max_calls in flight already", error);
-    release(client);
-    return false;
-}
-
-bool spry_request_call(SpryRequest *request, GError **error) {
-    if (spry_loop_current())
-        return refuse(request, SPRY_ERROR_WOULD_BLOCK, "an IO thread must not block; use the callback form", error);
-    sem_t done;
-    request->blocked = &done;
-    bool admitted = admit(request, error);
-    if (admitted) {
-        sem_init(&done, 0, 0);
-        spry_client_send(request);
-        while (sem_wait(&done) != 0)
-            continue; /* A signal's handler has run. */
-        sem_destroy(&done);
-        open_reply(request);
-        release(request->client);
     }
-    request->blocked = NULL;
-
-    if (!request->error)
-        return admitted;
-    g_propagate_error(error, g_steal_pointer(&request->error));
-    return false;
-}
-
-static void free_request(SpryRequest *request) {
-    SpryClient *client = request->client;
-    spry_request_clear(request);
-    g_free(request);
-    release(client);
-}
-
-static void run_callback(SpryTask *task) {
-    SpryRequest *request = SPRY_CONTAINER_OF(task, SpryRequest, task);
-    open_reply(request);
-    spry_calls_set_in_callback(true);
-    request->deliver(request);
-    spry_calls_set_in_callback(false);
-    free_request(request);
-}
-
-static bool reserve_callback(SpryRequest *request, GError **error) {
-    SpryPool *own = request->client->settings.options.callback_pool;
-    request->pool = own ? own : spry_callback_pool(error);
-    if (!request->pool)
-        return mark_not_run(error);
-    request->task.run = run_callback;
-
-    SpryStatus status = spry_pool_reserve(request->pool);
-    if (status == SPRY_OVERLOADED)
-        return refuse(request, SPRY_ERROR_OVERLOADED, "the callback pool has no room for another call", error);
-    return status == SPRY_OK || refuse(request, SPRY_ERROR_SHUTTING_DOWN, "the callback pool has shut down", error);
-}
-
-bool spry_request_start(SpryRequest *request, void (*deliver)(SpryRequest *request), GError **error) {
-    request->deliver = deliver;
-    if (!admit(request, error))
-        return false;
-    if (deliver && !reserve_callback(request, error)) {
-        release(request->client);
-        return false;
+    if (!spry_request_is_oneway(request) && request->deadline != SPRY_NEVER) {
+        uint32_t left_ms = spry_ms_until(request->deadline);
+        char text[16];
+        g_snprintf(text, sizeof text, "%u", MAX(left_ms, 1));
+        set_header(request, (SpryHeaderField){ SPRY_STR(SPRY_HEADER_TIMEOUT), spry_str(text) }, NULL);
     }
-    spry_client_send(request);
-    return true;
+    return spry_buffer_append(frame, request->message.data, request->message.len)
+           && spry_frame_seal(frame, &envelope, request->headers);
 }
 
 void spry_request_complete(SpryRequest *request, GError *error) {
     spry_timer_set(&request->timer, SPRY_NEVER);
+    if (request->cancel_place.data)
+        spry_canceller_remove(request);
+    spry_buffer_clear(&request->message);
+    g_clear_error(&request->error);
     request->error = error;
-    if (request->blocked)
-        sem_post(request->blocked);
-    else if (request->pool)
-        spry_client_queue_callback(request);
-    else
-        free_request(request);
+    if (error && request->may_have_run)
+        spry_error_detail(error)->not_run = false;
+    spry_request_hand_back(request);
+}
+
+const char *spry_request_method(const SpryRequest *request) {
+    g_return_val_if_fail(request, NULL);
+    return request->method->name;
+}
+
+bool spry_request_set_local(SpryRequest *request, const void *key, void *value) {
+    g_return_val_if_fail(request, false);
+    return spry_locals_set(&request->locals, &request->own_arena, key, value);
+}
+
+void *spry_request_local(const SpryRequest *request, const void *key) {
+    g_return_val_if_fail(request, NULL);
+    return spry_locals_get(request->locals, key);
+}
+
+bool spry_request_set_header(SpryRequest *request, const char *name, SpryStr value, GError **error) {
+    g_return_val_if_fail(request && name, false);
+    return set_header(request, (SpryHeaderField){ spry_str(name), value }, error);
+}
+
+SpryHeaders spry_request_reply_headers(const SpryRequest *request) {
+    g_return_val_if_fail(request, (SpryHeaders){ 0 });
+    return request->reply_headers;
+}
+
+uint32_t spry_request_attempts(const SpryRequest *request) {
+    g_return_val_if_fail(request, 0);
+    return request->attempts;
+}
+
+const char *spry_request_server(const SpryRequest *request) {
+    g_return_val_if_fail(request, NULL);
+    return request->server;
 }

@@ -1,4 +1,4 @@
-/* One call of a client, and the seam for a kind of stubs: "bytes out, bytes in later".
+/* One call of a client.
  *
  * The calling thread encodes the request and posts it to the client's loop. The loop has it until it completes, exactly
  * once, and then wakes the caller or hands it to the callback pool. That thread decodes the reply. */
@@ -7,73 +7,85 @@
 
 #include "net/loop.h"
 #include "wire/framing.h"
+#include "wire/locals.h"
 
 #include <semaphore.h>
 #include <spry/client.h>
 
 typedef struct SpryLink SpryLink;
-typedef struct SpryRequest SpryRequest;
 
 struct SpryRequest {
+    /* Constant once it is sent. It holds a reference to the client and the canceller. */
     SpryClient *client;
-    SpryStr method; /* Bare, with a NUL after it. */
-    SpryHeader header;
+    const SpryMethod *method;
+    SpryCanceller *canceller;
+    bool idempotent;
     uint32_t timeout_ms;
     SpryTime deadline;
-    SpryBuffer frame;    /* Filled by spry_request_encode. */
-    SpryHeaders headers; /* Its own until then, and in the end the reply's. */
-    void (*on_headers)(SpryHeaders headers, void *data);
-    void *headers_data;
+    SpryHeader header;
+    SpryBuffer message; /* Not sealed yet, and kept for a retry. */
 
     /* The loop's. */
     SpryJob arrival;
     SpryTimer timer;
-    GList place;      /* In the client's waiting requests, or in the link's. */
-    SpryLink *link;   /* Once it has been written to one. */
-    uint64_t ends_at; /* Its end, as an offset in the link's output. */
+    GList place;        /* In the client's waiting requests, or in the link's. */
+    GList cancel_place; /* In the canceller's. */
+    SpryTime since;     /* When it took that first place. */
+    SpryLink *link;     /* While it is on one. */
+    uint64_t ends_at;   /* Its end, as an offset in the link's output. */
+    SpryHeaders headers;
+    uint32_t attempts;
+    uint64_t tried;     /* The bits of the backends that it was sent to. */
+    const char *server; /* The last of them. Lives as long as the client. */
+    bool may_have_run;  /* In an earlier attempt. */
 
-    /* Who waits for it: a blocked thread, else a callback if `pool` is set, else nobody. */
+    /* Who waits for it: a blocked thread, else a task if `pool` is set, else nobody. */
     sem_t *blocked;
     SpryPool *pool;
     SpryTask task;
-    void (*deliver)(SpryRequest *request);
+    SpryFunction callback;
+    void *callback_data;
+    void (*on_headers)(SpryHeaders headers, void *data);
+    void *headers_data;
+    unsigned entered; /* How many interceptors are owed their `after`. */
+    SpryLocal *locals;
 
-    /* How it ended. */
+    /* How it ended, or until then how its last attempt did. */
     GError *error;
-    SpryArena *arena; /* Gets the reply. The stubs may replace it. */
+    SpryArena *arena; /* Gets the reply. */
     SpryProtocol reply_protocol;
-    SpryMessageType reply_type;
-    SpryBytes reply; /* What follows the header. */
+    SpryMessageType reply_type; /* 0 if there is no reply. */
+    SpryBytes reply;            /* What follows the header. */
+    SpryHeaders reply_headers;
 
     /* A small call needs no other memory. The arrays are not zeroed, and so come last. */
     SpryArena own_arena;
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t arena_start[256];
-    uint8_t frame_start[256];
+    uint8_t message_start[256];
 };
 
-/* Borrows `method`. The request needs spry_request_clear even if this fails. */
-bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options, SpryStr method,
-                       bool oneway, GError **error);
+/* Enters the interceptors and encodes `args`. False with the request's `error` set; it needs the next two even then. */
+bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options,
+                       const SpryMethod *method, const void *args);
+void spry_request_leave_interceptors(SpryRequest *request);
 void spry_request_clear(SpryRequest *request);
 
-/* Makes `frame` of the arguments. */
-bool spry_request_encode(SpryRequest *request, const SpryType *type, const void *args, GError **error);
+static inline bool spry_request_is_oneway(const SpryRequest *request) {
+    return request->header.type == SPRY_MESSAGE_ONEWAY;
+}
 
-/* Sends `frame` and waits. True if a REPLY came, or a oneway has been written. */
-bool spry_request_call(SpryRequest *request, GError **error);
-
-/* Sends `frame`, and on success takes `request`, which came from g_malloc. If `deliver` is not NULL it runs on the
- * callback pool, where `error` is NULL in just the cases above. */
-bool spry_request_start(SpryRequest *request, void (*deliver)(SpryRequest *request), GError **error);
-
-/* A reader of the reply. */
-SpryReader spry_request_reader(const SpryRequest *request);
+/* On the loop. Makes the bytes of one attempt, which may borrow from the request. False if memory has run out. */
+bool spry_request_seal(SpryRequest *request, const char *http_start, SpryBuffer *frame);
 
 /* An error of the SPRY_ERROR domain that begins with the method and the server's address. */
 GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool not_run, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+/* For a request whose `error` was made elsewhere. Returns false. */
+bool spry_request_mark_not_run(SpryRequest *request);
 
 /* On the loop, for a request that is in no list. Takes `error`, which is NULL for success. */
 void spry_request_complete(SpryRequest *request, GError *error);
+/* The last step of that. */
+void spry_request_hand_back(SpryRequest *request);
 
 #endif

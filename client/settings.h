@@ -2,19 +2,16 @@
 #ifndef SPRY_CLIENT_SETTINGS_H
 #define SPRY_CLIENT_SETTINGS_H
 
+#include "client/address.h"
 #include "net/tls.h"
 #include "wire/framing.h"
 
-#include <spry/client.h>
-
 typedef struct {
     SpryClientOptions options; /* With defaults filled in. It holds a reference to `callback_pool`. */
-    GStringChunk *strings;     /* Owns all text here. */
-    const char *address;       /* For errors: without the options. */
-    const char *host;          /* As spry_resolve takes it. */
-    uint16_t port;
-    SpryEnvelope envelope; /* Of each request. */
-    SSL_CTX *tls;          /* Or NULL. */
+    GStringChunk *strings;     /* Owns the text that is needed later. */
+    SpryUrl url;
+    SpryEndpoint proxy; /* Its host is NULL if there is none. */
+    SSL_CTX *tls;       /* Or NULL. */
 } SpryClientSettings;
 
 /* The settings need clearing even if this fails. */

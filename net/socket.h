@@ -29,6 +29,11 @@ socklen_t spry_address_length(const SpryAddress *address);
 /* Returns `host:port`, with an IPv6 address in brackets. */
 char *spry_address_join(const char *host, uint16_t port);
 
+/* Whether resolving `host` can block. */
+static inline bool spry_needs_lookup(const char *host) {
+    return !g_hostname_is_ip_address(host) && !g_str_has_prefix(host, SPRY_UNIX_PREFIX);
+}
+
 /* Blocks. Returns the SpryAddress of each address of `host`, where NULL is the wildcard, or NULL with `error` set. */
 GArray *spry_resolve(const char *host, uint16_t port, GError **error);
 

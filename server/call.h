@@ -10,6 +10,7 @@
 #include "server/service.h"
 #include "wire/exception.h"
 #include "wire/framing.h"
+#include "wire/locals.h"
 
 #include <spry/pool.h>
 #include <spry/server.h>
@@ -28,8 +29,6 @@ enum {
 enum {
     SPRY_RESULT_COUNT = SPRY_RESULT_SHUTTING_DOWN + 1,
 };
-
-typedef struct SpryLocal SpryLocal;
 
 struct SpryCall {
     /* Constant while the call is out. */

@@ -1,12 +1,6 @@
 /* What handlers and interceptors can ask about a call and its connection. */
 #include "server/connection.h"
 
-struct SpryLocal {
-    SpryLocal *next;
-    const void *key;
-    void *value;
-};
-
 const char *spry_result_name(SpryResult result) {
     static const char *const names[SPRY_RESULT_COUNT] = {
         [SPRY_RESULT_OK] = "ok",
@@ -77,31 +71,14 @@ SpryArena *spry_call_arena(SpryCall *call) {
     return &call->arena;
 }
 
-static SpryLocal *find_local(const SpryCall *call, const void *key) {
-    SpryLocal *local = call->locals;
-    while (local && local->key != key)
-        local = local->next;
-    return local;
-}
-
 bool spry_call_set_local(SpryCall *call, const void *key, void *value) {
     g_return_val_if_fail(call, false);
-    SpryLocal *local = find_local(call, key);
-    if (!local) {
-        local = spry_arena_take(&call->arena, sizeof *local);
-        if (!local)
-            return false;
-        *local = (SpryLocal){ .next = call->locals, .key = key };
-        call->locals = local;
-    }
-    local->value = value;
-    return true;
+    return spry_locals_set(&call->locals, &call->arena, key, value);
 }
 
 void *spry_call_local(const SpryCall *call, const void *key) {
     g_return_val_if_fail(call, NULL);
-    const SpryLocal *local = find_local(call, key);
-    return local ? local->value : NULL;
+    return spry_locals_get(call->locals, key);
 }
 
 const char *spry_connection_peer(const SpryConnection *connection) {

@@ -1,8 +1,10 @@
-/* A client for any Thrift server. Calls are made with generated functions, from any number of threads. */
+/* A client for any Thrift server, or a fleet of them. Calls are made with generated functions, from any number of
+ * threads. */
 #ifndef SPRY_CLIENT_H
 #define SPRY_CLIENT_H
 
 #include <spry/error.h>
+#include <spry/histogram.h>
 #include <spry/pool.h>
 #include <spry/transport.h>
 
@@ -14,6 +16,7 @@ typedef struct {
     size_t size;             /* Set by SPRY_CLIENT_OPTIONS. */
     const char *service;     /* Calls `service:method`, for a server that multiplexes. Default: the bare method. */
     SpryPool *callback_pool; /* Runs the callbacks. Default: the pool that the process shares. */
+    const char *proxy;       /* Optional. A SOCKS5 proxy, as [USER:PASSWORD@]HOST:PORT. It looks the names up. */
     /* With `tls`, optional PEM files: whom to trust in place of the system's CAs, and a client certificate, which may
      * hold its key too. */
     const char *tls_ca, *tls_cert, *tls_key;
@@ -24,12 +27,46 @@ typedef struct {
     SpryTransport transport; /* Default: framed. */
     gboolean zlib;           /* Compresses requests, over THeader. */
     gboolean tls;
-    gboolean tls_insecure;       /* Accepts any server, and so anyone who stands in for it. */
-    uint32_t timeout_ms;         /* The deadline of a call that sets none. Default: 30 s. */
-    uint32_t connect_timeout_ms; /* For each address of the host. Default: 5 s. */
-    uint32_t max_calls;          /* In flight at once. Default: 100,000. */
+    gboolean tls_insecure;         /* Accepts any server, and so anyone who stands in for it. */
+    uint32_t timeout_ms;           /* The deadline of a call that sets none. Default: 30 s. */
+    uint32_t connect_timeout_ms;   /* To connect, and again for the TLS handshake. Default: 5 s. */
+    uint32_t max_calls;            /* In flight at once. Default: 100,000. */
+    uint32_t connections;          /* The most to each server. Default: 4, or 32 if each takes one call. */
+    uint32_t calls_per_connection; /* 1 suits servers that cannot pipeline, and HTTP has no other. Default: no limit. */
+    uint32_t max_retries;          /* Of one call. Default: 3. SPRY_NONE: a call is sent at most once. */
+    uint32_t retry_percent;        /* The retries that each 100 calls earn. At most 100 are saved up. Default: 10. */
+    uint32_t resolve_interval_ms;  /* How often names are looked up again, while there are calls. Default: 30 s. */
+    uint32_t reserved;             /* Leave zero. */
 } SpryClientOptions;
 #define SPRY_CLIENT_OPTIONS(...) ((SpryClientOptions){ .size = sizeof(SpryClientOptions), __VA_ARGS__ })
+
+/* `address` is `host:port`, `[IPv6]:port`, `unix:PATH`, several of those with commas between them, or a URL such as
+ * `thrift+tls://a:9090,b:9090?protocol=compact`, which overrides `options`. Copies those. Calls connect as they need
+ * to. NULL with `error` set if the address or an option is invalid. */
+SPRY_API SpryClient *spry_client_new(const char *address, const SpryClientOptions *options, GError **error);
+
+/* Any thread, callbacks included; never blocks. Calls in flight still complete, and then the connections close.
+ * Accepts NULL. */
+SPRY_API void spry_client_free(SpryClient *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryClient, spry_client_free)
+
+/* Any thread. Later calls go to these servers, given as a list with commas and not as a URL. Calls in flight finish
+ * where they are. On failure the list stays as it was. */
+SPRY_API bool spry_client_set_servers(SpryClient *client, const char *addresses, GError **error);
+
+/* Sizes the shared callback pool, in place of the variable SPRY_CLIENT_POOL_SIZE or the default of 100 threads. Fails
+ * once a callback call has started that pool. */
+SPRY_API bool spry_client_set_pool_size(uint32_t threads, GError **error);
+
+/* Cancels the calls that have it in their options. Any thread. */
+typedef struct SpryCanceller SpryCanceller;
+
+SPRY_API SpryCanceller *spry_canceller_new(void);
+/* Never blocks. Its calls that have not ended, and those made later, end with SPRY_ERROR_CANCELLED. */
+SPRY_API void spry_canceller_cancel(SpryCanceller *canceller);
+/* Cancels nothing, and may come before its calls end. Accepts NULL. */
+SPRY_API void spry_canceller_free(SpryCanceller *canceller);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryCanceller, spry_canceller_free)
 
 typedef struct {
     size_t size;                /* Set by SPRY_CALL_OPTIONS. */
@@ -37,24 +74,57 @@ typedef struct {
     /* Optional. Gets the headers of a reply, until it returns: on the calling thread, or just before the callback. */
     void (*on_headers)(SpryHeaders headers, void *data);
     void *data;
-    uint32_t timeout_ms; /* Counts from when the call is made, connecting included. Default: the client's. */
-    uint32_t reserved;   /* Leave zero. */
+    SpryCanceller *canceller; /* Optional. */
+    uint32_t
+        timeout_ms; /* Counts from when the call is made, connecting and retries included. Default: the client's. */
+    gboolean idempotent; /* It may be repeated even if it has run. Default: as the IDL says. */
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
 
-/* `address` is `host:port`, `[IPv6]:port`, `unix:PATH`, or a URL such as `thrift+tls://host:9090?protocol=compact`,
- * which overrides `options`. Copies those. The first call connects, and so does the first one after the connection is
- * lost. NULL with `error` set if the address or an option is invalid. */
-SPRY_API SpryClient *spry_client_new(const char *address, const SpryClientOptions *options, GError **error);
+/* A call, as an interceptor sees it. */
+typedef struct SpryRequest SpryRequest;
 
-/* Any thread, callbacks included; never blocks. Calls in flight still complete, and then the connection closes.
- * Accepts NULL. */
-SPRY_API void spry_client_free(SpryClient *client);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryClient, spry_client_free)
+/* Runs once around each call, however often that is retried. */
+typedef struct {
+    size_t size; /* Set by SPRY_CLIENT_INTERCEPTOR. */
+    /* Optional. Runs on the calling thread. False fails the call with `error`, and nothing is sent. */
+    bool (*before)(SpryRequest *request, void *data, GError **error);
+    /* Optional. Runs unless `before` refused: on the calling thread, or just before the callback. */
+    void (*after)(SpryRequest *request, const GError *error, void *data);
+    void *data;
+} SpryClientInterceptor;
+#define SPRY_CLIENT_INTERCEPTOR(...) ((SpryClientInterceptor){ .size = sizeof(SpryClientInterceptor), __VA_ARGS__ })
 
-/* Sizes the shared callback pool, in place of the variable SPRY_CLIENT_POOL_SIZE or the default of 100 threads. Fails
- * once a callback call has started that pool. */
-SPRY_API bool spry_client_set_pool_size(uint32_t threads, GError **error);
+/* Before the first call only. Copies `interceptor`. The first one added is the outermost. */
+SPRY_API bool spry_client_intercept(SpryClient *client, const SpryClientInterceptor *interceptor, GError **error);
+
+SPRY_API const char *spry_request_method(const SpryRequest *request);
+/* As spry_call_set_local and spry_call_local. */
+SPRY_API bool spry_request_set_local(SpryRequest *request, const void *key, void *value);
+SPRY_API void *spry_request_local(const SpryRequest *request, const void *key);
+/* In `before`. Copies a header, in place of one of the same name. False if the transport cannot carry it. */
+SPRY_API bool spry_request_set_header(SpryRequest *request, const char *name, SpryStr value, GError **error);
+/* In `after`: the reply's headers, how often the call was sent, and where it went last, or NULL. */
+SPRY_API SpryHeaders spry_request_reply_headers(const SpryRequest *request);
+SPRY_API uint32_t spry_request_attempts(const SpryRequest *request);
+SPRY_API const char *spry_request_server(const SpryRequest *request);
+
+/* How a client is doing with one server. Only spry makes these, and later releases may append fields. */
+typedef struct {
+    const char *address;
+    bool is_failing; /* It is left out, or on trial. */
+    uint32_t connections, in_flight;
+    uint64_t sent;     /* Calls and retries. */
+    uint64_t rejected; /* Of those: answered "Server overloaded" or "Server shutting down", ... */
+    uint64_t timed_out;
+    uint64_t lost; /* ... or failed with their connection. */
+    uint64_t failed_connects;
+    SpryHistogram latency; /* From sending to any reply. */
+} SpryBackendStats;
+
+/* Any thread. Calls `visit` for each server that the client knows by now, with figures that last until it returns. */
+SPRY_API void spry_client_stats(SpryClient *client, void (*visit)(const SpryBackendStats *stats, void *data),
+                                void *data);
 
 G_END_DECLS
 

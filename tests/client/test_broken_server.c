@@ -16,7 +16,7 @@ typedef struct {
 
 static SpryClient *client_of(uint16_t port) {
     g_autofree char *address = g_strdup_printf("127.0.0.1:%u", port);
-    return spry_client_new(address, &SPRY_CLIENT_OPTIONS(.max_message = 40 << 20), NULL);
+    return spry_client_new(address, &SPRY_CLIENT_OPTIONS(.max_message = 40 << 20, .connections = 1), NULL);
 }
 
 static void call_add(Scene *scene) {

@@ -1,0 +1,211 @@
+#include "client/backend.h"
+
+#include "base/histogram.h"
+#include "client/discovery.h"
+#include "client/link.h"
+
+#define FIRST_REST (100 * SPRY_MS)
+#define LONGEST_REST (10 * SPRY_SECOND)
+#define LONGEST_URGENT_REST SPRY_SECOND
+#define SILENT_REST (60 * SPRY_SECOND) /* A trial would cost a timeout, and the watched link needs none. */
+#define OVERLOADED_REST (50 * SPRY_MS) /* Rejections are quick, and would draw calls to it. */
+#define DRAINING_REST (500 * SPRY_MS)
+
+/* The clock's nanoseconds are random enough, and need no lock. */
+SpryTime spry_jitter(SpryTime time) {
+    uint64_t random = (uint64_t)spry_now() * UINT64_C(0x9e3779b97f4a7c15) >> 16;
+    return time - (SpryTime)(random % (uint64_t)(time / 2 + 1));
+}
+
+void spry_backend_add(SpryTarget *target, const char *host) {
+    SpryClient *client = target->client;
+    const SpryClientSettings *settings = &client->settings;
+    const SpryEndpoint *named = &target->endpoint;
+    SpryBackend *backend = g_new(SpryBackend, 1);
+    g_autofree char *authority = named->port ? spry_endpoint_text(named) : g_strdup("localhost");
+    g_autofree char *escaped = g_uri_escape_string(authority, "[]:", false);
+    const char *tls_name = named->port ? named->host : "localhost";
+    *backend = (SpryBackend){
+        .client = client,
+        .target = target,
+        .endpoint = { .host = g_strdup(host), .port = named->port },
+        .tls_name = g_strdup(settings->options.tls_server_name ? settings->options.tls_server_name : tls_name),
+        .http_start = g_strdup_printf("POST /%s HTTP/1.1\r\nHost: %s\r\n", settings->url.http_path, escaped),
+        .bit = UINT64_C(1) << client->backends_made++ % 64,
+    };
+    g_autofree char *address = spry_endpoint_text(&backend->endpoint);
+    backend->address = g_string_chunk_insert_const(client->texts, address);
+    pthread_mutex_lock(&client->lock);
+    g_ptr_array_add(client->backends, backend);
+    pthread_mutex_unlock(&client->lock);
+}
+
+static void free_if_done(SpryBackend *backend) {
+    if (backend->target || backend->links.head)
+        return;
+    pthread_mutex_lock(&backend->client->lock);
+    g_ptr_array_remove(backend->client->backends, backend);
+    pthread_mutex_unlock(&backend->client->lock);
+    spry_endpoint_clear(&backend->endpoint);
+    SSL_SESSION_free(backend->ticket);
+    g_free(backend->tls_name);
+    g_free(backend->http_start);
+    g_free(backend->unreachable);
+    g_free(backend);
+}
+
+static void retire_links(SpryBackend *backend) {
+    for (GList *place = backend->links.head; place; place = place->next)
+        spry_link_retire(place->data);
+}
+
+static void watch(SpryBackend *backend, SpryLink *link) {
+    if (backend->watched)
+        spry_link_schedule(backend->watched);
+    backend->watched = link;
+}
+
+void spry_backend_remove(SpryBackend *backend) {
+    backend->target = NULL;
+    watch(backend, NULL);
+    retire_links(backend);
+    free_if_done(backend);
+}
+
+SpryLink *spry_backend_find_link(const SpryBackend *backend) {
+    if (backend->pinned && spry_link_has_room(backend->pinned))
+        return backend->pinned;
+    SpryLink *best = NULL;
+    for (GList *place = backend->links.head; place; place = place->next)
+        if (spry_link_has_room(place->data) && (!best || spry_link_load(place->data) < spry_link_load(best)))
+            best = place->data;
+    return best;
+}
+
+static unsigned count_working_links(const SpryBackend *backend) {
+    unsigned count = 0;
+    for (GList *place = backend->links.head; place; place = place->next)
+        count += spry_link_is_working(place->data);
+    return count;
+}
+
+bool spry_backend_is_connected(const SpryBackend *backend) {
+    return count_working_links(backend) > 0;
+}
+
+bool spry_backend_can_widen(const SpryBackend *backend) {
+    if (backend->connecting)
+        return false;
+    unsigned working = count_working_links(backend);
+    return !working
+           || (working < backend->client->settings.options.connections
+               && backend->client->loop->now >= backend->widen_at);
+}
+
+void spry_backend_widen(SpryBackend *backend) {
+    if (backend->has_dialled && !spry_backend_is_connected(backend))
+        spry_target_refresh(backend->target); /* The server may have moved. */
+    backend->has_dialled = true;
+    backend->connecting = spry_link_new(backend);
+    g_queue_push_tail_link(&backend->links, &backend->connecting->place);
+}
+
+static void rest(SpryBackend *backend, SpryTime time, SpryTime urgent_time) {
+    SpryTime now = backend->client->loop->now;
+    backend->rested_at = now + spry_jitter(time);
+    backend->urgent_at = now + spry_jitter(urgent_time);
+}
+
+/* All its links may fail at once, which is one failure. */
+static void back_off(SpryBackend *backend) {
+    if (backend->failures && backend->client->loop->now < backend->urgent_at)
+        return;
+    unsigned earlier = backend->failures++;
+    SpryTime time = MIN(FIRST_REST << MIN(earlier, 10U), LONGEST_REST);
+    rest(backend, time, MIN(time / 2, LONGEST_URGENT_REST));
+}
+
+void spry_backend_on_reply(SpryBackend *backend) {
+    backend->replied_at = backend->client->loop->now;
+    if (G_UNLIKELY(backend->failures)) {
+        backend->failures = 0;
+        rest(backend, 0, 0);
+        watch(backend, NULL);
+    }
+}
+
+/* The last address may be a balancer, whose other connections lead to other servers. Otherwise those go too, or one
+ * might be used again just as the server closes it for being quiet. */
+void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCode code) {
+    backend->rejected++;
+    if (code == SPRY_ERROR_OVERLOADED) {
+        rest(backend, OVERLOADED_REST, 0);
+    } else if (!link->retired) {
+        rest(backend, DRAINING_REST, 0);
+        if (backend->client->backends->len > 1)
+            retire_links(backend);
+        spry_link_retire(link);
+    }
+}
+
+void spry_backend_on_silence(SpryBackend *backend, SpryLink *link) {
+    backend->failures++;
+    rest(backend, SILENT_REST, 0);
+    if (backend->target && backend->client->backends->len > 1)
+        watch(backend, link);
+}
+
+void spry_backend_on_loss(SpryBackend *backend) {
+    if (spry_backend_is_connected(backend))
+        backend->widen_at = backend->client->loop->now + spry_jitter(LONGEST_URGENT_REST);
+    else
+        back_off(backend);
+}
+
+void spry_backend_on_failed_connect(SpryBackend *backend, const char *why) {
+    backend->failed_connects++;
+    backend->unreachable_at = backend->client->loop->now;
+    g_free(backend->unreachable);
+    backend->unreachable = g_strdup(why);
+    spry_backend_on_loss(backend);
+}
+
+/* A silent server that closes the connection is worth a try again: its successor may be there. */
+void spry_backend_on_close(SpryBackend *backend, SpryLink *link) {
+    g_queue_unlink(&backend->links, &link->place);
+    if (backend->watched == link) {
+        backend->watched = NULL;
+        rest(backend, FIRST_REST, 0);
+    }
+    if (backend->pinned == link)
+        backend->pinned = NULL;
+    if (backend->connecting == link)
+        backend->connecting = NULL;
+    spry_client_schedule(backend->client);
+    free_if_done(backend);
+}
+
+void spry_client_stats(SpryClient *client, void (*visit)(const SpryBackendStats *stats, void *data), void *data) {
+    g_return_if_fail(client && visit);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(SpryBackendStats));
+    pthread_mutex_lock(&client->lock);
+    for (guint i = 0; i < client->backends->len; i++) {
+        const SpryBackend *backend = client->backends->pdata[i];
+        SpryBackendStats stats = {
+            .address = backend->address,
+            .is_failing = backend->failures > 0,
+            .connections = backend->connections,
+            .in_flight = backend->in_flight,
+            .sent = backend->sent,
+            .rejected = backend->rejected,
+            .timed_out = backend->timed_out,
+            .lost = backend->lost,
+            .failed_connects = backend->failed_connects,
+        };
+        spry_histogram_merge(&stats.latency, &backend->latency);
+        g_array_append_val(all, stats);
+    }
+    pthread_mutex_unlock(&client->lock);
+    for (guint i = 0; i < all->len; i++)
+        visit(&g_array_index(all, SpryBackendStats, i), data);
+}

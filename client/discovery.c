@@ -1,0 +1,151 @@
+#include "client/discovery.h"
+
+#include "client/threads.h"
+#include "net/socket.h"
+
+#include <netdb.h>
+
+#define LOOKUP_BACKOFF (500 * SPRY_MS)
+
+struct SpryLookup {
+    SpryTarget *target; /* The loop's. NULL once the target is gone. */
+    SpryLoop *loop;
+    char *host;
+    SpryTask task; /* Has the rest until it posts `done`. */
+    SpryJob done;
+    GArray *addresses;
+    GError *error;
+};
+
+static SpryBackend *backend_at(const SpryClient *client, guint index) {
+    return client->backends->pdata[index];
+}
+
+/* Retires the target's backends that `kept`, a set of hosts or NULL, lacks, and takes the others out of that set. */
+static void keep_only(SpryTarget *target, GHashTable *kept) {
+    for (guint i = target->client->backends->len; i-- > 0;) {
+        SpryBackend *backend = backend_at(target->client, i);
+        if (backend->target == target && !(kept && g_hash_table_remove(kept, backend->endpoint.host)))
+            spry_backend_remove(backend);
+    }
+}
+
+/* A host with addresses of both families is one server, so the family that the resolver puts second is a fallback. */
+static void follow_answer(SpryTarget *target, const GArray *addresses) {
+    g_autoptr(GHashTable) hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < addresses->len; i++) {
+        const SpryAddress *address = &g_array_index(addresses, SpryAddress, i);
+        char host[NI_MAXHOST] = "";
+        getnameinfo(&address->any, spry_address_length(address), host, sizeof host, NULL, 0, NI_NUMERICHOST);
+        g_hash_table_add(hosts, g_strdup(host));
+    }
+    keep_only(target, hosts);
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, hosts);
+    for (void *host; g_hash_table_iter_next(&each, &host, NULL);)
+        spry_backend_add(target, host);
+    bool prefers_v6 = g_array_index(addresses, SpryAddress, 0).any.sa_family == AF_INET6;
+    for (guint i = 0; i < target->client->backends->len; i++) {
+        SpryBackend *backend = backend_at(target->client, i);
+        if (backend->target == target)
+            backend->is_fallback = (strchr(backend->endpoint.host, ':') != NULL) != prefers_v6;
+    }
+    target->has_backends = true;
+}
+
+/* After a failure the last answer stands. */
+static void take_answer(SpryTarget *target, const SpryLookup *lookup) {
+    SpryClient *client = target->client;
+    target->lookup = NULL;
+    if (lookup->addresses) {
+        target->next_lookup =
+            MIN(spry_after(client->loop->now, client->settings.options.resolve_interval_ms), SPRY_NEVER - 1);
+        follow_answer(target, lookup->addresses);
+    } else {
+        target->next_lookup = client->loop->now + spry_jitter(LOOKUP_BACKOFF);
+        target->failed_at = client->loop->now;
+        g_free(target->failure);
+        target->failure = g_strdup(lookup->error ? lookup->error->message : "no thread is free to look the name up");
+    }
+    spry_client_schedule(client);
+}
+
+static void on_done(SpryJob *job) {
+    SpryLookup *lookup = SPRY_CONTAINER_OF(job, SpryLookup, done);
+    if (lookup->target)
+        take_answer(lookup->target, lookup);
+    g_clear_pointer(&lookup->addresses, g_array_unref);
+    g_clear_error(&lookup->error);
+    g_free(lookup->host);
+    g_free(lookup);
+}
+
+static void look_up(SpryTask *task) {
+    SpryLookup *lookup = SPRY_CONTAINER_OF(task, SpryLookup, task);
+    lookup->addresses = spry_resolve(lookup->host, 0, &lookup->error);
+    spry_loop_post(lookup->loop, &lookup->done);
+}
+
+void spry_target_refresh(SpryTarget *target) {
+    if (target->lookup || target->next_lookup == SPRY_NEVER)
+        return;
+    target->lookup = g_new(SpryLookup, 1);
+    *target->lookup = (SpryLookup){
+        .target = target,
+        .loop = target->client->loop,
+        .host = g_strdup(target->endpoint.host),
+        .task.run = look_up,
+        .done.run = on_done,
+    };
+    if (spry_pool_submit(spry_resolver_pool(), &target->lookup->task) != SPRY_OK)
+        spry_loop_post(target->client->loop, &target->lookup->done);
+}
+
+static SpryTarget *new_target(SpryClient *client, const SpryEndpoint *endpoint) {
+    SpryTarget *target = g_new(SpryTarget, 1);
+    *target =
+        (SpryTarget){ .client = client, .endpoint = { .host = g_strdup(endpoint->host), .port = endpoint->port } };
+    if (client->settings.proxy.host || !spry_needs_lookup(endpoint->host)) {
+        target->next_lookup = SPRY_NEVER;
+        target->has_backends = true;
+        spry_backend_add(target, endpoint->host);
+    }
+    return target;
+}
+
+static void free_target(SpryTarget *target) {
+    keep_only(target, NULL);
+    if (target->lookup)
+        target->lookup->target = NULL;
+    spry_endpoint_clear(&target->endpoint);
+    g_free(target->failure);
+    g_free(target);
+}
+
+static gboolean has_endpoint(const void *target, const void *endpoint) {
+    const SpryEndpoint *own = &((const SpryTarget *)target)->endpoint, *other = endpoint;
+    return own->port == other->port && g_str_equal(own->host, other->host);
+}
+
+static void set_label(SpryClient *client) {
+    g_autofree char *first = spry_endpoint_text(&((SpryTarget *)client->targets->pdata[0])->endpoint);
+    g_autofree char *label = g_strdup_printf("%s and %u more", first, client->targets->len - 1);
+    client->label = g_string_chunk_insert_const(client->texts, client->targets->len > 1 ? label : first);
+}
+
+void spry_discovery_set(SpryClient *client, const GArray *endpoints) {
+    g_autoptr(GPtrArray) old = client->targets;
+    client->targets = g_ptr_array_new();
+    for (guint i = 0, found; endpoints && i < endpoints->len; i++) {
+        const SpryEndpoint *endpoint = &g_array_index(endpoints, SpryEndpoint, i);
+        if (g_ptr_array_find_with_equal_func(old, endpoint, has_endpoint, &found))
+            g_ptr_array_add(client->targets, g_ptr_array_steal_index_fast(old, found));
+        else if (!g_ptr_array_find_with_equal_func(client->targets, endpoint, has_endpoint, NULL))
+            g_ptr_array_add(client->targets, new_target(client, endpoint));
+    }
+    for (guint i = 0; i < old->len; i++)
+        free_target(old->pdata[i]);
+    if (endpoints)
+        set_label(client);
+}

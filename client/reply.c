@@ -1,0 +1,98 @@
+#include "client/reply.h"
+
+#include "base/error.h"
+#include "client/client.h"
+#include "wire/exception.h"
+
+#include <spry/stub.h>
+
+static SpryReader reader_of(const SpryRequest *request) {
+    return spry_reader(request->reply, request->arena, request->client->settings.options.max_decoded);
+}
+
+static SpryErrorCode code_of(const SpryException *exception) {
+    if (exception->type != SPRY_EXCEPTION_INTERNAL_ERROR)
+        return SPRY_ERROR_APPLICATION;
+    if (g_str_has_prefix(exception->message.data, SPRY_TEXT_OVERLOADED))
+        return SPRY_ERROR_OVERLOADED;
+    return g_str_has_prefix(exception->message.data, SPRY_TEXT_SHUTTING_DOWN) ? SPRY_ERROR_SHUTTING_DOWN
+                                                                              : SPRY_ERROR_APPLICATION;
+}
+
+/* The message is the server's own. Only spry's words prove that a call did not run: another server's UNKNOWN_METHOD
+ * or PROTOCOL_ERROR may be one that its handler passed on. */
+GError *spry_reply_exception(const SpryRequest *request) {
+    SpryException exception;
+    SpryReader in = reader_of(request);
+    if (!spry_codec(request->reply_protocol)->read(&in, &spry_exception_type, &exception))
+        return spry_request_error(request, SPRY_ERROR_PROTOCOL, false, "cannot decode the server's exception: %s",
+                                  spry_fault_text(&in.fault).text);
+
+    SpryErrorCode code = code_of(&exception);
+    g_autofree char *text = exception.message.len
+                                ? g_utf8_make_valid(exception.message.data, (gssize)exception.message.len)
+                                : g_strdup_printf("The server sent an exception of type %d", exception.type);
+    GError *error = g_error_new_literal(SPRY_ERROR, (int)code, text);
+    SpryErrorDetail *detail = spry_error_detail(error);
+    detail->exception_type = exception.type;
+    detail->not_run = code != SPRY_ERROR_APPLICATION || g_str_has_prefix(text, SPRY_TEXT_NOT_RUN);
+    return error;
+}
+
+/* A declared exception, which an error and its copies share. */
+typedef struct {
+    const SpryMethod *method;
+    SpryOutcome outcome;
+    SpryArena arena;
+} Thrown;
+
+static void free_thrown(void *data) {
+    spry_arena_clear(&((Thrown *)data)->arena);
+    g_free(data);
+}
+
+/* The error outlives the reply, so the exception is decoded again into memory of its own. */
+static GError *thrown_error(const SpryRequest *request, const SpryMethod *method, const SpryField *field) {
+    Thrown *thrown = g_new0(Thrown, 1);
+    g_autoptr(GBytes) bytes = g_bytes_new_with_free_func(thrown, sizeof *thrown, free_thrown, thrown);
+    thrown->method = method;
+    SpryReader in = reader_of(request);
+    in.arena = &thrown->arena;
+    in.copy_binary = true;
+    in.budget = SIZE_MAX; /* It has fitted once. */
+    if (!spry_codec(request->reply_protocol)->read(&in, method->outcome, &thrown->outcome))
+        return spry_request_error(request, SPRY_ERROR_SYSTEM, false, "%s", spry_fault_text(&in.fault).text);
+
+    GError *error = spry_request_error(request, SPRY_ERROR_THROWN, false, "it threw %s", field->type->name);
+    spry_error_detail(error)->thrown = g_steal_pointer(&bytes);
+    return error;
+}
+
+GError *spry_reply_outcome(const SpryRequest *request, const void **result) {
+    const SpryMethod *method = request->method;
+    if (!method->outcome)
+        return NULL;
+    SpryOutcome outcome;
+    SpryReader in = reader_of(request);
+    if (!spry_codec(request->reply_protocol)->read(&in, method->outcome, &outcome))
+        return spry_request_error(request, SPRY_ERROR_PROTOCOL, false, "cannot decode the reply: %s",
+                                  spry_fault_text(&in.fault).text);
+
+    const SpryField *field = spry_field_by_tag(method->outcome, outcome.tag);
+    if (field && field->id != 0)
+        return thrown_error(request, method, field);
+    if (!field && spry_field_by_id(method->outcome, 0)) {
+        GError *error = spry_request_error(request, SPRY_ERROR_APPLICATION, false,
+                                           "the reply holds no result; the server's IDL may differ");
+        spry_error_detail(error)->exception_type = SPRY_EXCEPTION_MISSING_RESULT;
+        return error;
+    }
+    *result = field ? outcome.value : NULL;
+    return NULL;
+}
+
+const void *spry_stub_catch(const GError *error, const SpryMethod *method, int16_t id) {
+    const SpryErrorDetail *detail = spry_error_detail(error);
+    const Thrown *thrown = detail && detail->thrown ? g_bytes_get_data(detail->thrown, NULL) : NULL;
+    return thrown && thrown->method == method && thrown->outcome.tag == SPRY_TAG(id) ? thrown->outcome.value : NULL;
+}

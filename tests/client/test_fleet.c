@@ -1,0 +1,381 @@
+/* One client and several servers: balancing, leaving out, retrying and names. */
+#include "base/clock.h"
+#include "tests/probe/fixture.h"
+#include "tests/probe/peer.h"
+#include "tests/probe/results.h"
+
+#include <dlfcn.h>
+#include <netdb.h>
+#include <sys/socket.h>
+
+#define IDEMPOTENT (&SPRY_CALL_OPTIONS(.idempotent = true))
+
+/* Names that end in ".test" resolve to what the test says, and never leave this process. */
+static _Atomic(const char *) answers[2];
+static atomic_bool resolved_on_a_loop;
+
+int resolve(const char *name, const char *service, const struct addrinfo *hints,
+            struct addrinfo **found) __asm__("getaddrinfo");
+
+int resolve(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **found) {
+    int (*real)(const char *, const char *, const struct addrinfo *, struct addrinfo **);
+    *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
+    if (!g_str_has_suffix(name, ".test"))
+        return real(name, service, hints, found);
+    char thread[16];
+    pthread_getname_np(pthread_self(), thread, sizeof thread);
+    resolved_on_a_loop |= !g_str_has_prefix(thread, "thrift-dns");
+    const char *first = answers[0], *second = answers[1];
+    if (!first || real(first, service, hints, found) != 0)
+        return EAI_NONAME;
+    return second ? real(second, service, hints, &(*found)->ai_next) : 0;
+}
+
+static SpryClient *client_of(SpryClientOptions options, uint16_t first, uint16_t second) {
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%u, 127.0.0.1:%u", first, second);
+    return spry_client_new(address, &options, NULL);
+}
+
+typedef struct {
+    uint16_t port;
+    SpryBackendStats found;
+} Search;
+
+static void find_port(const SpryBackendStats *stats, void *data) {
+    Search *search = data;
+    if (g_ascii_strtoull(strrchr(stats->address, ':') + 1, NULL, 10) == search->port)
+        search->found = *stats;
+}
+
+static SpryBackendStats stats_of(SpryClient *client, uint16_t port) {
+    Search search = { .port = port };
+    spry_client_stats(client, find_port, &search);
+    return search.found;
+}
+
+static void add(SpryClient *client, int times) {
+    g_autoptr(GError) error = NULL;
+    while (times--)
+        assert_ok(probe_add(client, NULL, 1, 2, NULL, &error), error);
+}
+
+static void add_until_it_reaches(SpryClient *client, const Fixture *fixture) {
+    for (unsigned before = fixture->added; fixture->added == before;)
+        add(client, 1);
+}
+
+START_TEST(calls_go_to_the_server_with_the_fewest_in_flight) {
+    g_autoptr(Fixture) a = SERVE(), b = SERVE();
+    g_autoptr(SpryClient) client = client_of(SPRY_CLIENT_OPTIONS(), a->port, b->port);
+    add_until_it_reaches(client, a);
+    add_until_it_reaches(client, b);
+    a->added = b->added = 0;
+    add(client, 100);
+    ck_assert_uint_eq(a->added, 50);
+
+    Result held = RESULT;
+    ck_assert(probe_block_async(client, NULL, 1, keep_i32, &held, NULL));
+    a->added = b->added = 0;
+    add(client, 100);
+    Fixture *busy = stats_of(client, a->port).in_flight ? a : b;
+    ck_assert_uint_eq(busy->added, 0);
+    latch_open(&busy->release);
+    expect_value(&held, 1);
+    SpryBackendStats stats = stats_of(client, busy->port);
+    ck_assert(stats.sent > 50 && stats.latency.count == stats.sent && !stats.is_failing && stats.connections == 1);
+}
+END_TEST
+
+START_TEST(connections_open_on_demand_up_to_their_cap) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client =
+        fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.connections = 3, .calls_per_connection = 1));
+    add(client, 10);
+    ck_assert_uint_eq(stats_of(client, fixture->port).connections, 1);
+
+    Result results[3] = { RESULT, RESULT, RESULT };
+    for (size_t i = 0; i < 3; i++)
+        ck_assert(probe_block_async(client, NULL, 1, keep_i32, &results[i], NULL));
+    latch_wait_for(&fixture->started, 3);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(client, &SPRY_CALL_OPTIONS(.timeout_ms = 50), &error));
+    expect_error(&error, SPRY_ERROR_TIMEOUT, true, "not ready for more");
+    ck_assert_uint_eq(stats_of(client, fixture->port).connections, 3);
+    latch_open(&fixture->release);
+    for (size_t i = 0; i < 3; i++)
+        expect_value(&results[i], 1);
+}
+END_TEST
+
+START_TEST(call_follows_a_oneway_on_its_connection) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.connections = 2));
+    while (stats_of(client, fixture->port).connections < 2) {
+        ck_assert(probe_ping_async(client, NULL, NULL, NULL, NULL));
+        add(client, 1);
+    }
+    Result noted[2] = { RESULT, RESULT };
+    ck_assert(probe_note(client, NULL, -1, NULL));
+    for (size_t i = 0; i < 2; i++)
+        ck_assert(probe_noted_async(client, NULL, keep_i64, &noted[i], NULL));
+    latch_wait(&fixture->started);
+    while (stats_of(client, fixture->port).in_flight < 2 && !latch_count(&noted[1].done))
+        sched_yield();
+    latch_open(&fixture->release);
+    for (size_t i = 0; i < 2; i++)
+        expect_value(&noted[i], -1);
+}
+END_TEST
+
+/* A port that refuses connections, and that nobody else can take before it is closed. */
+static Peer refusing(uint16_t *port) {
+    Peer bound = socket(AF_INET, SOCK_STREAM, 0);
+    struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    setsockopt(bound, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+    ck_assert_int_eq(bind(bound, (struct sockaddr *)&address, sizeof address), 0);
+    getsockname(bound, (struct sockaddr *)&address, &(socklen_t){ sizeof address });
+    *port = ntohs(address.sin_port);
+    return bound;
+}
+
+START_TEST(dead_server_costs_no_call_and_is_used_once_it_is_back) {
+    uint16_t port;
+    g_auto(Peer) dead G_GNUC_UNUSED = refusing(&port);
+    g_autoptr(Fixture) live = SERVE();
+    g_autoptr(SpryClient) client = client_of(SPRY_CLIENT_OPTIONS(.max_retries = SPRY_NONE), port, live->port);
+    SpryTime start = spry_now();
+    while (stats_of(client, port).failed_connects < 4)
+        add(client, 1);
+    ck_assert_int_ge(spry_now() - start, (50 + 100 + 200) * SPRY_MS / 2); /* The first rest may be cut short. */
+    ck_assert(stats_of(client, port).is_failing);
+
+    g_autoptr(Fixture) back = SERVE(.port = port);
+    add_until_it_reaches(client, back);
+    ck_assert(!stats_of(client, port).is_failing);
+}
+END_TEST
+
+START_TEST(call_fails_once_every_server_has_refused) {
+    uint16_t ports[2];
+    g_auto(Peer) a G_GNUC_UNUSED = refusing(&ports[0]), b G_GNUC_UNUSED = refusing(&ports[1]);
+    g_autoptr(SpryClient) client = client_of(SPRY_CLIENT_OPTIONS(), ports[0], ports[1]);
+    g_autoptr(GError) error = NULL;
+    for (unsigned i = 1; i <= 2; i++) {
+        ck_assert(!probe_ping(client, NULL, &error));
+        expect_error(&error, SPRY_ERROR_TRANSPORT, true, "and 1 more: cannot connect: Connection refused");
+        ck_assert(stats_of(client, ports[0]).failed_connects >= i && stats_of(client, ports[1]).failed_connects >= i);
+    }
+}
+END_TEST
+
+/* A client of a server that the test plays and of a real one, with a call of `add` on the first. */
+typedef struct {
+    Fixture *real;
+    Peer listener, peer;
+    uint16_t port;
+    SpryClient *client;
+    Result result;
+    int32_t seqid;
+} Pair;
+
+static void set_servers(Pair *pair, bool played, bool real) {
+    g_autofree char *list = g_strdup_printf("127.0.0.1:%u,127.0.0.1:%u", played ? pair->port : pair->real->port,
+                                            real ? pair->real->port : pair->port);
+    ck_assert(spry_client_set_servers(pair->client, list, NULL));
+    while ((stats_of(pair->client, pair->real->port).address != NULL) != real)
+        sched_yield();
+}
+
+static Pair *pair_new(SpryClientOptions options, const SpryCallOptions *call_options) {
+    Pair *pair = g_new(Pair, 1);
+    *pair = (Pair){ .real = SERVE(), .result = RESULT };
+    pair->listener = peer_listen(&pair->port);
+    pair->client = client_of(options, pair->port, pair->port);
+    ck_assert(probe_add_async(pair->client, call_options, 2, 3, keep_i64, &pair->result, NULL));
+    pair->peer = peer_accept(pair->listener);
+    pair->seqid = peer_receive(pair->peer).seqid;
+    set_servers(pair, true, true);
+    return pair;
+}
+
+static void pair_free(Pair *pair) {
+    spry_client_free(pair->client);
+    peer_close(pair->listener);
+    if (pair->peer >= 0)
+        peer_close(pair->peer);
+    fixture_free(pair->real);
+    g_free(pair);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pair, pair_free)
+
+static void refuse(Peer peer, int32_t seqid, const char *text) {
+    g_autoptr(GString) fields = g_string_new(NULL);
+    g_string_printf(fields, "0b 0001 %08zx", strlen(text));
+    for (; *text; text++)
+        g_string_append_printf(fields, "%02x", *text);
+    peer_send_message(peer, EXCEPTION, "add", seqid, g_string_append(fields, "08 0002 00000006 00")->str);
+}
+
+static const struct {
+    const char *refusal; /* NULL: the connection is reset. */
+    bool idempotent, never_retries;
+    int failure; /* -1: it is retried. */
+} endings[] = {
+    { "Server overloaded", false, false, -1 },
+    { "Server shutting down", false, false, -1 },
+    { NULL, true, false, -1 },
+    { NULL, false, false, SPRY_ERROR_TRANSPORT },
+    { "Handler failed: Server overloaded", true, false, SPRY_ERROR_APPLICATION },
+    { "Server overloaded", true, true, SPRY_ERROR_OVERLOADED },
+};
+
+START_TEST(only_a_call_that_is_safe_to_repeat_is_retried) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.max_retries = endings[_i].never_retries ? SPRY_NONE : 0),
+                                    endings[_i].idempotent ? IDEMPOTENT : NULL);
+    if (endings[_i].refusal)
+        refuse(pair->peer, pair->seqid, endings[_i].refusal);
+    else
+        peer_reset(&pair->peer);
+    if (endings[_i].failure < 0)
+        expect_value(&pair->result, 5);
+    else
+        expect_failure(&pair->result, (SpryErrorCode)endings[_i].failure, endings[_i].never_retries, "");
+    ck_assert_uint_eq(pair->real->added, endings[_i].failure < 0);
+}
+END_TEST
+
+START_TEST(idl_can_mark_a_method_idempotent) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.connections = 1), NULL);
+    set_servers(pair, true, false);
+    Result noted = RESULT;
+    ck_assert(probe_noted_async(pair->client, NULL, keep_i64, &noted, NULL));
+    peer_receive(pair->peer);
+    set_servers(pair, false, true);
+    peer_reset(&pair->peer);
+    expect_value(&noted, 0);
+    expect_failure(&pair->result, SPRY_ERROR_TRANSPORT, false, "the connection was lost");
+}
+END_TEST
+
+START_TEST(retried_call_that_may_have_run_never_claims_otherwise) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(), IDEMPOTENT);
+    spry_server_free(g_steal_pointer(&pair->real->server));
+    shutdown(pair->listener, SHUT_RD);
+    peer_reset(&pair->peer);
+    expect_failure(&pair->result, SPRY_ERROR_TRANSPORT, false, "the connection was lost");
+}
+END_TEST
+
+START_TEST(last_address_is_tried_again_on_a_new_connection) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(), NULL);
+    set_servers(pair, true, false);
+    refuse(pair->peer, pair->seqid, "Server shutting down");
+    peer_expect_end(pair->peer);
+    g_auto(Peer) next = peer_accept(pair->listener);
+    peer_send_message(next, REPLY, "add", peer_receive(next).seqid, "0a 0000 0000000000000005 00");
+    expect_value(&pair->result, 5);
+}
+END_TEST
+
+START_TEST(silent_server_is_left_out_until_it_replies) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(), &SPRY_CALL_OPTIONS(.timeout_ms = 1000));
+    expect_failure(&pair->result, SPRY_ERROR_TIMEOUT, false, "another transport or protocol");
+    add(pair->client, 100);
+    ck_assert_uint_eq(pair->real->added, 100);
+    SpryBackendStats stats = stats_of(pair->client, pair->port);
+    ck_assert(stats.is_failing && stats.sent == 1 && stats.timed_out == 1);
+
+    peer_send_message(pair->peer, REPLY, "add", pair->seqid, "00");
+    peer_expect_end(pair->peer);
+    ck_assert(!stats_of(pair->client, pair->port).is_failing);
+}
+END_TEST
+
+START_TEST(retries_of_overload_stay_within_the_budget) {
+    Fixture *full[2];
+    Peer holders[2];
+    for (size_t i = 0; i < 2; i++) {
+        full[i] = SERVE(.workers = 1, .queue = SPRY_NONE);
+        holders[i] = peer_connect(full[i]->port);
+        peer_call_i32(holders[i], "block", 1);
+        latch_wait(&full[i]->started);
+    }
+    g_autoptr(SpryClient) client = client_of(SPRY_CLIENT_OPTIONS(), full[0]->port, full[1]->port);
+    g_autoptr(GError) error = NULL;
+    for (int i = 0; i < 1000; i++) {
+        ck_assert(!probe_ping(client, NULL, &error));
+        expect_error(&error, SPRY_ERROR_OVERLOADED, true, "Server overloaded");
+    }
+    uint64_t sent = stats_of(client, full[0]->port).rejected + stats_of(client, full[1]->port).rejected;
+    ck_assert_uint_eq(sent, 1000 + 100 + 99); /* The first call finds the savings full, and earns nothing. */
+    for (size_t i = 0; i < 2; i++) {
+        latch_open(&full[i]->release);
+        peer_close(holders[i]);
+        fixture_free(full[i]);
+    }
+}
+END_TEST
+
+static SpryClient *client_of_name(uint16_t port, uint32_t resolve_interval_ms) {
+    g_autofree char *address = g_strdup_printf("store.test:%u", port);
+    return spry_client_new(address, &SPRY_CLIENT_OPTIONS(.resolve_interval_ms = resolve_interval_ms), NULL);
+}
+
+START_TEST(name_that_moves_is_followed) {
+    Fixture *old = SERVE();
+    g_autoptr(Fixture) new = SERVE(.host = "127.0.0.2", .port = old->port);
+    g_autoptr(SpryClient) client = client_of_name(old->port, _i ? 10 : SPRY_UNLIMITED);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(client, NULL, &error));
+    expect_error(&error, SPRY_ERROR_TRANSPORT, true, "cannot resolve \"store.test\"");
+
+    answers[0] = "127.0.0.1";
+    add(client, 1);
+    answers[0] = "127.0.0.2";
+    if (_i)
+        add_until_it_reaches(client, new);
+    fixture_free(old);
+    while (!_i && stats_of(client, new->port).connections)
+        sched_yield();
+    add(client, 1);
+    ck_assert(!resolved_on_a_loop);
+}
+END_TEST
+
+START_TEST(every_address_of_a_name_is_used) {
+    g_autoptr(Fixture) a = SERVE(), b = SERVE(.host = "127.0.0.2", .port = a->port);
+    answers[0] = _i ? "::1" : "127.0.0.1";
+    answers[1] = "127.0.0.2";
+    g_autoptr(SpryClient) client = client_of_name(a->port, 0);
+    add_until_it_reaches(client, b);
+    if (!_i)
+        add_until_it_reaches(client, a);
+}
+END_TEST
+
+START_TEST(bad_list_leaves_the_old_one) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!spry_client_set_servers(client, _i ? "" : "127.0.0.1:1,nonsense", &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, "HOST:PORT");
+    add(client, 1);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, calls_go_to_the_server_with_the_fewest_in_flight);
+    tcase_add_test(tests, connections_open_on_demand_up_to_their_cap);
+    tcase_add_test(tests, call_follows_a_oneway_on_its_connection);
+    tcase_add_test(tests, dead_server_costs_no_call_and_is_used_once_it_is_back);
+    tcase_add_test(tests, call_fails_once_every_server_has_refused);
+    tcase_add_loop_test(tests, only_a_call_that_is_safe_to_repeat_is_retried, 0, G_N_ELEMENTS(endings));
+    tcase_add_test(tests, idl_can_mark_a_method_idempotent);
+    tcase_add_test(tests, retried_call_that_may_have_run_never_claims_otherwise);
+    tcase_add_test(tests, last_address_is_tried_again_on_a_new_connection);
+    tcase_add_test(tests, silent_server_is_left_out_until_it_replies);
+    tcase_add_test(tests, retries_of_overload_stay_within_the_budget);
+    tcase_add_loop_test(tests, name_that_moves_is_followed, 0, 2);
+    tcase_add_loop_test(tests, every_address_of_a_name_is_used, 0, 2);
+    tcase_add_loop_test(tests, bad_list_leaves_the_old_one, 0, 2);
+}
