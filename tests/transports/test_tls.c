@@ -22,7 +22,7 @@ static const struct {
     { { IDENTITY("server"), CLIENT_CA }, { TRUST, IDENTITY("expired-client") }, "certificate expired", "has expired" },
     { { IDENTITY("server"), CLIENT_CA }, { TRUST, IDENTITY("other-client") }, "unknown ca", "local issuer" },
     { { 0 }, { TRUST }, "may not speak TLS", "the peer speaks TLS" },
-    { { IDENTITY("server") }, { 0 }, "it may expect", "takes only TLS" },
+    { { IDENTITY("server") }, { 0 }, "may expect another transport", "takes only TLS" },
 };
 
 static Fixture *serve(SpryServerOptions options) {
