@@ -29,6 +29,7 @@ static const Flag flags[] = {
     { "max-connections", SPRY_UNIT_COUNT, FIELD(max_connections), true, "Close connections beyond this many (none)" },
     { "drain-delay", SPRY_UNIT_DURATION, FIELD(drain_delay_ms), false, "Keep serving this long after a signal (0)" },
     { "drain-timeout", SPRY_UNIT_DURATION, FIELD(drain_timeout_ms), true, "Then give calls in flight this long (30s)" },
+    { "admin-port", SPRY_UNIT_COUNT, FIELD(admin_port), false, "Port for metrics, health checks and a page (none)" },
 };
 
 static const char *const placeholders[] = {
@@ -71,6 +72,8 @@ static const struct {
     { "tls-cert", "FILE", FIELD(tls_cert), "Serve TLS with this PEM certificate chain" },
     { "tls-key", "FILE", FIELD(tls_key), "Its private key, unless the same file holds it" },
     { "tls-client-ca", "FILE", FIELD(tls_client_ca), "Require client certificates that this CA signed" },
+    { "admin-host", "HOST", FIELD(admin_host), "Name or address of the admin endpoint; * for all (127.0.0.1)" },
+    { "admin-token-file", "FILE", FIELD(admin_token_file), "Holds the token that lets that endpoint resize pools" },
 };
 
 static gboolean set_text(const char *name, const char *text, void *options, GError **error G_GNUC_UNUSED) {

@@ -82,7 +82,9 @@ bool spry_server_start(SpryServer *server, GError **error) {
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the server has no service; add one with spry_server_add");
         return false;
     }
-    if (!spry_acceptor_init(&server->acceptor, server, error) || !start_shards(server, error)) {
+    if (!spry_admin_init(&server->admin, &server->settings, error)
+        || !spry_acceptor_init(&server->acceptor, server, error) || !start_shards(server, error)) {
+        spry_admin_clear(&server->admin);
         spry_acceptor_clear(&server->acceptor);
         return false;
     }
@@ -90,6 +92,7 @@ bool spry_server_start(SpryServer *server, GError **error) {
     server->address = spry_acceptor_address(&server->acceptor);
     atomic_fetch_add(&server->references, server->settings.io_threads); /* The shards'. */
     spry_drain_enable(server);
+    spry_admin_open(server);
     if (server->settings.on_ready)
         server->settings.on_ready(server, server->settings.data);
     return true;
@@ -111,6 +114,8 @@ const char *spry_server_address(const SpryServer *server) {
 }
 
 void spry_server_print_ready(SpryServer *server, void *data G_GNUC_UNUSED) {
+    if (server->admin.address)
+        printf("admin on %s\n", server->admin.address);
     printf("listening on %s\n", spry_server_address(server));
     fflush(stdout);
 }
@@ -120,6 +125,7 @@ void spry_server_free(SpryServer *server) {
         return;
     if (server->started)
         spry_drain_finish(server);
+    spry_web_free(g_steal_pointer(&server->admin.web));
     spry_server_unref(server);
 }
 
@@ -139,6 +145,7 @@ static void destroy(void *data) {
     g_array_unref(server->interceptors);
     g_ptr_array_unref(server->pools);
     spry_router_clear(&server->router);
+    spry_admin_clear(&server->admin);
     spry_certificates_free(server->certificates);
     g_free(server->shards);
     g_free(server->address);

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "server/acceptor.h"
+#include "server/admin.h"
 #include "server/certificates.h"
 #include "server/router.h"
 #include "server/shard.h"
@@ -40,6 +41,7 @@ struct SpryServer {
 
     SpryAcceptor acceptor;
     SpryDrain drain;
+    SpryAdmin admin;
 
     atomic_uint connections;
     atomic_llong buffered; /* Request and reply bytes, less what shards have not reported yet. */

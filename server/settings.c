@@ -19,15 +19,21 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
                     "a TLS option is set, and the certificate is not: set tls_cert");
         return false;
     }
+    if (!s->admin_port && (s->admin_host || s->admin_token_file))
+        return spry_bad_option(error, "an admin option is set, and the port is not: set admin_port");
+    if (s->admin_port && !s->admin_host)
+        s->admin_host = "127.0.0.1";
     if (!s->host && (s->port || !s->unix_path))
         s->host = "127.0.0.1";
-    const char **texts[] = { &s->host, &s->unix_path, &s->tls_cert, &s->tls_key, &s->tls_client_ca };
+    const char **texts[] = { &s->host,          &s->unix_path,  &s->tls_cert,        &s->tls_key,
+                             &s->tls_client_ca, &s->admin_host, &s->admin_token_file };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_intern_string(*texts[i]);
     s->max_message = spry_size_option(s->max_message, SPRY_DEFAULT_MAX_MESSAGE);
     s->max_decoded = spry_size_option(s->max_decoded, 0);
     s->max_buffered = spry_size_option(s->max_buffered, 1 << 30);
     s->port = spry_option(s->port, 9090);
+    s->admin_port = spry_option(s->admin_port, 0);
     s->backlog = MIN(spry_option(s->backlog, 4096), INT32_MAX);
     s->io_threads = s->loops ? s->loops->count : spry_option(s->io_threads, spry_core_count());
     s->workers = spry_option(s->workers, 200);
@@ -41,6 +47,7 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     s->drain_timeout_ms = spry_option(s->drain_timeout_ms, 30000);
 
     return spry_check_range("port", s->port, 0, UINT16_MAX, error)
+           && spry_check_range("admin_port", s->admin_port, 0, UINT16_MAX, error)
            && spry_check_range("io_threads", s->io_threads, 1, SPRY_MAX_LOOPS, error)
            && spry_check_range("workers", s->workers, 1, MAX_WORKERS, error)
            && spry_check_range("queue", s->queue, 0, INT32_MAX, error)

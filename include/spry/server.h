@@ -18,6 +18,8 @@ typedef struct {
     /* Optional PEM files, which turn TLS on and are read again when they change. The key may be in `tls_cert`. With
      * `tls_client_ca`, clients must show a certificate that it signed. */
     const char *tls_cert, *tls_key, *tls_client_ca;
+    const char *admin_host;       /* As `host`, for the admin endpoint. Default: 127.0.0.1. */
+    const char *admin_token_file; /* Optional. Holds the token without which that endpoint changes nothing. */
     /* Optional. Runs on the starting thread once the port accepts connections. See spry_server_print_ready. */
     void (*on_ready)(SpryServer *server, void *data);
     /* Optional. Runs on the IO loop before a connection is read, so it must not block. False closes the connection. */
@@ -43,6 +45,8 @@ typedef struct {
     uint32_t read_timeout_ms;  /* For a started message to arrive, and for a peer to take a byte. Default: 30 s. */
     uint32_t drain_delay_ms;   /* How long serving goes on after a stop. Default: 0. */
     uint32_t drain_timeout_ms; /* How long calls in flight then have. Default: 30 s. */
+    uint32_t admin_port;       /* For metrics, health checks and a live page. Default: none. SPRY_NONE picks one. */
+    uint32_t slow_handler_ms;  /* A handler that holds a worker this long is logged. Default: 5 s. SPRY_NONE: never. */
     gboolean run_inline;       /* Run every handler on the IO loop. They must never block. */
     gboolean tls_allow_plain;  /* Serve plaintext beside TLS. */
 } SpryServerOptions;
@@ -51,7 +55,7 @@ typedef struct {
 /* The standard flags, for g_option_context_add_group. Parsing writes to `*options`, which must live until then. */
 SPRY_API GOptionGroup *spry_server_option_group(SpryServerOptions *options);
 
-/* An `on_ready` that prints and flushes "listening on HOST:PORT". */
+/* An `on_ready` that prints and flushes "admin on HOST:PORT", if there is one, then "listening on HOST:PORT". */
 SPRY_API void spry_server_print_ready(SpryServer *server, void *data);
 
 /* Copies `options`. Starts no thread. NULL with `error` set if an option is invalid. */
@@ -92,6 +96,8 @@ SPRY_API bool spry_server_reload_tls(SpryServer *server, GError **error);
 /* After the start; any thread. The address is HOST:PORT, or with no port unix:PATH, and lives as long as the server. */
 SPRY_API uint16_t spry_server_port(const SpryServer *server);
 SPRY_API const char *spry_server_address(const SpryServer *server);
+/* 0 without an admin endpoint. That answers until the server is freed. */
+SPRY_API uint16_t spry_server_admin_port(const SpryServer *server);
 
 /* Any thread, handlers included; never blocks. Begins the drain, in which calls in flight get `grace_ms` to finish. A
  * later call can only bring that deadline forward. */
