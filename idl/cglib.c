@@ -3,6 +3,7 @@
 #include "idl/cglib.h"
 
 #include "idl/generator.h"
+#include "idl/source.h"
 #include "idl/stock.h"
 #include "idl/tables.h"
 
@@ -95,8 +96,8 @@ static void write_service(IdlTables *tables, const IdlDefinition *service) {
     }
     idl_write(out,
               "\nconst SpryCglibTable %s_spry_table = {\n    .service = { .name = \"%s\", .base = %s, .methods = %s, "
-              ".count = %zu },\n",
-              name, service->name.text, base, methods, service->count);
+              ".count = %zu,\n                 .source = &%s },\n",
+              name, service->name.text, base, methods, service->count, service->name.place.file->c_source);
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
         idl_write(out, "    .%s = %s_%s_get_type,\n", roles[i], name, roles[i]);
     idl_write(out, "    .structs = %s,\n};\n", get_types);
@@ -110,6 +111,7 @@ const char *idl_cglib_source(IdlProgram *program, IdlFile *const *files, size_t 
         idl_write_banner(&out, files[i]);
     idl_write(&out, "#include <spry/cglib.h>\n");
     idl_write_version_check(&out);
+    idl_write_static_sources(&out, files, count);
     for (size_t i = 0; i < count; i++)
         for (const IdlDefinition *definition = files[i]->definitions; definition; definition = definition->next)
             if (definition->kind == IDL_SERVICE)

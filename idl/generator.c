@@ -35,7 +35,7 @@ static const char *native_source(IdlProgram *program, IdlFile *const *files, siz
     }
     idl_write(&out, "#include <spry/stub.h>\n");
     if (is_bundle)
-        idl_write_bundled_sources(&out);
+        idl_write_static_sources(&out, files, count);
     else
         idl_write_source(&out, files[0]);
     for (size_t i = 0; i < count; i++)

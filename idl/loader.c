@@ -42,13 +42,9 @@ static const char *stem_of(IdlProgram *program, const char *path) {
     return stem;
 }
 
-static IdlFile *read_file(Loader *loader, const char *path, const IdlInclude *from) {
+/* Takes `text`. */
+static IdlFile *new_file(Loader *loader, const char *path, const IdlInclude *from, char *text, size_t len) {
     IdlProgram *program = loader->program;
-    g_autoptr(GError) error = NULL;
-    char *text;
-    size_t len;
-    if (!g_file_get_contents(path, &text, &len, &error))
-        return refuse(loader, path, from, error->message);
     idl_keep(program, text);
     if (strlen(text) != len)
         return refuse(loader, path, from, "the file holds a NUL byte; save it as UTF-8 text");
@@ -60,6 +56,14 @@ static IdlFile *read_file(Loader *loader, const char *path, const IdlInclude *fr
     file->stem = stem_of(program, path);
     file->text = text;
     return file;
+}
+
+static IdlFile *read_file(Loader *loader, const char *path, const IdlInclude *from) {
+    g_autoptr(GError) error = NULL;
+    char *text;
+    size_t len;
+    return g_file_get_contents(path, &text, &len, &error) ? new_file(loader, path, from, text, len)
+                                                          : refuse(loader, path, from, error->message);
 }
 
 static const char *find_include(Loader *loader, const IdlName *name) {
@@ -75,6 +79,18 @@ static const char *find_include(Loader *loader, const IdlName *name) {
     return NULL;
 }
 
+/* Once its includes are loaded. */
+static IdlFile *finish_file(IdlFile *file) {
+    IdlProgram *program = file->program;
+    for (const IdlInclude *include = file->includes; include; include = include->next)
+        for (size_t i = 0; i < G_N_ELEMENTS(file->visible); i++)
+            file->visible[i] |= include->file->visible[i];
+    file->index = program->files->len;
+    file->visible[file->index / 64] |= UINT64_C(1) << file->index % 64;
+    g_ptr_array_add(program->files, file);
+    return idl_check(file) ? file : NULL;
+}
+
 static IdlFile *load_file(Loader *loader, const char *path, const IdlInclude *from);
 
 static bool load_includes(Loader *loader, IdlFile *file) {
@@ -87,8 +103,6 @@ static bool load_includes(Loader *loader, IdlFile *file) {
         include->file = load_file(loader, path, include);
         if (!include->file)
             return false;
-        for (size_t i = 0; i < G_N_ELEMENTS(file->visible); i++)
-            file->visible[i] |= include->file->visible[i];
     }
     return true;
 }
@@ -118,10 +132,7 @@ static IdlFile *load_file(Loader *loader, const char *path, const IdlInclude *fr
     if (!idl_parse(file) || !load_includes(loader, file))
         return NULL;
     file->is_loading = false;
-    file->index = program->files->len;
-    file->visible[file->index / 64] |= UINT64_C(1) << file->index % 64;
-    g_ptr_array_add(program->files, file);
-    return idl_check(file) ? file : NULL;
+    return finish_file(file);
 }
 
 bool idl_load(IdlProgram *program, const char *const *paths, const char *const *include_dirs) {
@@ -133,4 +144,22 @@ bool idl_load(IdlProgram *program, const char *const *paths, const char *const *
         file->is_input = true;
     }
     return true;
+}
+
+IdlFile *idl_load_text(IdlProgram *program, const char *name, const char *text, size_t len, GHashTable *included) {
+    Loader loader = { .program = program };
+    if (len > IDL_MAX_FILE_SIZE)
+        return refuse(&loader, name, NULL, idl_format(program, "the file is over %d MiB", IDL_MAX_FILE_SIZE >> 20));
+    if (program->files->len == IDL_MAX_FILES)
+        return refuse(&loader, name, NULL, idl_format(program, "more than %d files in one run", IDL_MAX_FILES));
+    IdlFile *file = new_file(&loader, name, NULL, g_strndup(len ? text : "", len), len);
+    if (!file || !idl_parse(file))
+        return NULL;
+    for (IdlInclude *include = file->includes; include; include = include->next) {
+        include->stem = stem_of(program, include->path.text);
+        include->file = g_hash_table_lookup(included, include->path.text);
+        if (!include->file)
+            return refuse(&loader, name, include, "no such file came with this one");
+    }
+    return finish_file(file);
 }

@@ -8,4 +8,8 @@
  * then in `include_dirs`, which may be NULL. Both lists end with NULL. Once for a program; false with its error set. */
 bool idl_load(IdlProgram *program, const char *const *paths, const char *const *include_dirs);
 
+/* Parses and checks a file that is in memory, and never touches the disk. `included` gives, by the path that an include
+ * spells, an IdlFile that an earlier call returned. NULL with the program's error set. */
+IdlFile *idl_load_text(IdlProgram *program, const char *name, const char *text, size_t len, GHashTable *included);
+
 #endif

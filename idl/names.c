@@ -307,7 +307,6 @@ static void name_source(IdlFile *file) {
     const IdlDefinition *first = file->definitions;
     while (first && !first->c_table && first->next)
         first = first->next;
-    file->c_source = idl_format(file->program, "SPRY_SOURCE_%s", stem);
     file->c_source_symbol = idl_format(file->program, "spry_source_%s_%s", stem, first ? first->c_name : "empty");
 }
 
@@ -328,6 +327,7 @@ void idl_name_files(IdlProgram *program, const char *suffix, const char *taken_s
         g_hash_table_add(stems, (char *)file->c_stem);
         file->c_guard =
             idl_claim(&guards, idl_format(program, GUARD_PREFIX "%s_H", idl_upper_case(program, file->c_stem)));
+        file->c_source = idl_format(program, "SPRY_SOURCE_%s", file->c_guard + strlen(GUARD_PREFIX));
     }
 }
 

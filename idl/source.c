@@ -52,18 +52,15 @@ void idl_write_source(IdlWriter *out, const IdlFile *file) {
     write_table(out, file, "");
 }
 
-static bool serves_a_service(const IdlFile *file) {
-    const GPtrArray *files = file->program->files;
-    for (guint i = file->index; i < files->len; i++) {
-        const IdlFile *user = files->pdata[i];
-        if (g_hash_table_size(user->services) && idl_file_sees(user, file))
+static bool serves_a_service(const IdlFile *file, IdlFile *const *users, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (g_hash_table_size(users[i]->services) && idl_file_sees(users[i], file))
             return true;
-    }
     return false;
 }
 
-void idl_write_bundled_sources(IdlWriter *out) {
+void idl_write_static_sources(IdlWriter *out, IdlFile *const *users, size_t count) {
     for (guint i = 0; i < out->program->files->len; i++)
-        if (serves_a_service(out->program->files->pdata[i]))
+        if (serves_a_service(out->program->files->pdata[i], users, count))
             write_table(out, out->program->files->pdata[i], "static ");
 }

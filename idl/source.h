@@ -8,7 +8,7 @@
 void idl_declare_source(IdlWriter *out, const IdlFile *file);
 void idl_write_source(IdlWriter *out, const IdlFile *file);
 
-/* For a bundle: static tables, of only the files that some service needs. */
-void idl_write_bundled_sources(IdlWriter *out);
+/* For a bundle or stock stubs: static tables, of only the files that the services of `users` need. */
+void idl_write_static_sources(IdlWriter *out, IdlFile *const *users, size_t count);
 
 #endif

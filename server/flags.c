@@ -107,5 +107,9 @@ GOptionGroup *spry_server_option_group(SpryServerOptions *options) {
         add_callback(group, flag->name, set_quantity, flag->help, placeholders[flag->unit]);
     add_entry(group, (GOptionEntry){ "inline", 0, 0, G_OPTION_ARG_NONE, &options->run_inline,
                                      "Run handlers on the IO loops; they must never block", NULL });
+    add_entry(group, (GOptionEntry){ "reflection", 0, 0, G_OPTION_ARG_NONE, &options->reflection,
+                                     "Give the IDL to callers that ask, as `spry call` does", NULL });
+    add_entry(group, (GOptionEntry){ "no-reflection", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &options->reflection,
+                                     "Do not, in a program that does by default", NULL });
     return group;
 }

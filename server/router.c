@@ -56,3 +56,14 @@ bool spry_router_add(SpryRouter *router, SpryService *service, GError **error) {
     g_ptr_array_add(router->services, service);
     return true;
 }
+
+void spry_router_share(SpryRouter *router, SpryRoute *route) {
+    const char *method = route->method->name;
+    if (!spry_router_find(router, spry_str(method)))
+        add_route(router, g_strdup(method), route);
+    for (guint i = 0; i < router->services->len; i++) {
+        g_autofree char *name = g_strconcat(((SpryService *)router->services->pdata[i])->name, ":", method, NULL);
+        if (!spry_router_find(router, spry_str(name)))
+            add_route(router, g_steal_pointer(&name), route);
+    }
+}

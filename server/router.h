@@ -15,6 +15,9 @@ void spry_router_clear(SpryRouter *router);
 /* Takes `service`, even on failure. */
 bool spry_router_add(SpryRouter *router, SpryService *service, GError **error);
 
+/* Makes `route` answer to its bare name and to that of every service, where no other route does. */
+void spry_router_share(SpryRouter *router, SpryRoute *route);
+
 /* NULL if no service has that method. */
 static inline const SpryRoute *spry_router_find(const SpryRouter *router, SpryStr name) {
     return g_hash_table_lookup(router->routes, &name);

@@ -6,6 +6,7 @@
 #include "net/loops.h"
 #include "pool/pool.h"
 #include "server/drain.h"
+#include "server/reflection.h"
 #include "server/settings.h"
 
 #include <stdio.h>
@@ -82,6 +83,8 @@ bool spry_server_start(SpryServer *server, GError **error) {
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the server has no service; add one with spry_server_add");
         return false;
     }
+    if (server->settings.reflection && !spry_reflection_add(server, error))
+        return false;
     if (!spry_admin_init(&server->admin, &server->settings, error)
         || !spry_acceptor_init(&server->acceptor, server, error) || !start_shards(server, error)) {
         spry_admin_clear(&server->admin);

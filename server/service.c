@@ -8,7 +8,7 @@ SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall 
         count += level->count;
 
     SpryService *service = g_malloc(sizeof *service + count * sizeof(SpryRoute));
-    *service = (SpryService){ .run = run, .name = g_strdup(type->name), .data = data, .count = count };
+    *service = (SpryService){ .run = run, .type = type, .name = g_strdup(type->name), .data = data, .count = count };
     for (const SpryServiceType *level = type; level; level = level->base) {
         count -= level->count;
         for (uint32_t i = 0; i < level->count; i++)

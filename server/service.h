@@ -23,6 +23,7 @@ struct SpryService {
     void *adapter; /* For `run`. */
     GDestroyNotify free_adapter;
     bool is_serial; /* Its calls get a pool of one worker. */
+    const SpryServiceType *type;
     char *name;
     void *data;
     uint32_t count;

@@ -27,7 +27,7 @@ static bool serve(const SpryServerOptions *options, const char *stubs, GError **
 }
 
 int main(int argc, char **argv) {
-    SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready);
+    SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready, .reflection = true);
     g_autofree char *stubs = NULL;
     const GOptionEntry entries[] = {
         { "stubs", 0, 0, G_OPTION_ARG_STRING, &stubs, "The kind of stubs to serve with (native)", "native|cglib" },

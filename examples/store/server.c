@@ -56,7 +56,7 @@ int main(int argc, char **argv) {
     static Table table = { .lock = PTHREAD_MUTEX_INITIALIZER, .sync_ms = 500 };
     table.values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
-    SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready);
+    SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready, .reflection = true);
     const GOptionEntry entries[] = {
         { "sync-ms", 0, 0, G_OPTION_ARG_INT, &table.sync_ms, "How long a sync takes (500)", "N" },
         { 0 },

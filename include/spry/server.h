@@ -49,6 +49,8 @@ typedef struct {
     uint32_t slow_handler_ms;  /* A handler that holds a worker this long is logged. Default: 5 s. SPRY_NONE: never. */
     gboolean run_inline;       /* Run every handler on the IO loop. They must never block. */
     gboolean tls_allow_plain;  /* Serve plaintext beside TLS. */
+    gboolean reflection;       /* Give the services' IDL, comments included, to any caller that asks. */
+    uint32_t reserved;         /* Leave zero. */
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 

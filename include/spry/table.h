@@ -175,7 +175,7 @@ struct SpryServiceType {
     const SpryServiceType *base; /* The service that it extends, or NULL. */
     const SpryMethod *methods;   /* Its own, in declared order. */
     uint32_t count;
-    const SprySource *source; /* The file that defines it. NULL for stock stubs. */
+    const SprySource *source; /* The file that defines it. */
     const void *reserved[3];
 };
 
