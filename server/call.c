@@ -73,6 +73,8 @@ static void run(SpryCall *call) {
         call->route->service->run(call);
     settle(call, admitted && !call->oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
+    if (call->state & SPRY_CALL_SETTLED && call->arena.blocks)
+        spry_arena_clear(&call->arena); /* The next call then gets memory that is still in this core's cache. */
 }
 
 static void run_task(SpryTask *task) {

@@ -102,8 +102,9 @@ bool spry_server_start(SpryServer *server, GError **error) {
 }
 
 bool spry_server_reload_tls(SpryServer *server, GError **error) {
-    g_return_val_if_fail(server && server->certificates, false);
-    return spry_certificates_reload(server->certificates, error);
+    g_return_val_if_fail(server, false);
+    return server->certificates ? spry_certificates_reload(server->certificates, error)
+                                : spry_bad_option(error, "the server has no TLS certificate to reload");
 }
 
 uint16_t spry_server_port(const SpryServer *server) {

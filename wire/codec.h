@@ -46,6 +46,7 @@ typedef struct {
 
 typedef struct {
     SpryBuffer *buffer;
+    const uint8_t *end; /* Of its capacity, during a run of writes. */
     unsigned depth;
     bool in_message; /* The JSON protocol's: a header has been written, so the value ends a message. */
     SpryFault fault;
@@ -134,6 +135,26 @@ SPRY_INLINE bool spry_read_span(SpryReader *in, uint32_t size, SprySpan *out) {
     *out = (SprySpan){ in->at, size };
     in->at += size;
     return true;
+}
+
+/* As memcpy. Most strings are so short that the call would cost more than two moves that overlap. */
+SPRY_INLINE void spry_copy(uint8_t *restrict to, const uint8_t *restrict from, size_t len) {
+    if (len > 32) {
+        memcpy(to, from, len);
+    } else if (len >= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + len - 16, from + len - 16, 16);
+    } else if (len >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + len - 8, from + len - 8, 8);
+    } else if (len >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + len - 4, from + len - 4, 4);
+    } else if (len) {
+        to[0] = from[0];
+        to[len / 2] = from[len / 2];
+        to[len - 1] = from[len - 1];
+    }
 }
 
 /* Writes without a check, and returns the end of what it wrote. `data` may be NULL if `len` is 0. */

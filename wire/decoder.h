@@ -19,9 +19,9 @@
 #endif
 
 static bool skip_value(SpryReader *in, SpryWireType wire_type);
-static bool decode_struct(SpryReader *in, const SpryType *type, void *value);
-static bool decode_list(SpryReader *in, const SpryType *type, SprySpan *list);
-static bool decode_map(SpryReader *in, const SpryType *type, SprySpan *map);
+static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *value);
+static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan *list);
+static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map);
 
 SPRY_INLINE bool descend(SpryReader *in) {
     return G_LIKELY(++in->depth <= SPRY_MAX_DEPTH) || spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
@@ -129,7 +129,7 @@ SPRY_INLINE bool decode_copy(SpryReader *in, SprySpan *out) {
         return false;
     *out = (SprySpan){ copy, span.len };
     copy[span.len] = '\0';
-    memcpy(copy, span.data, span.len);
+    spry_copy(copy, span.data, span.len);
     return true;
 }
 
@@ -190,29 +190,22 @@ SPRY_INLINE bool decode_items(SpryReader *in, SpryKind kind, const SpryType *typ
     return true;
 }
 
-static bool decode_list(SpryReader *in, const SpryType *type, SprySpan *list) {
+static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan *list) {
     uint8_t *items;
     size_t count;
     if (!begin_contents(in, type, false, &items, &count))
         return false;
 
     const SpryType *item = type->item;
-    bool decoded;
-    if (item->kind == SPRY_KIND_I32)
-        decoded = decode_items(in, SPRY_KIND_I32, item, items, count);
-    else if (item->kind == SPRY_KIND_I64)
-        decoded = decode_items(in, SPRY_KIND_I64, item, items, count);
-    else if (item->kind == SPRY_KIND_DOUBLE)
-        decoded = decode_items(in, SPRY_KIND_DOUBLE, item, items, count);
-    else
-        decoded = decode_items(in, item->kind, item, items, count);
+    bool decoded = false;
+    SPRY_WITH_CONSTANT_KIND(item->kind, kind, decoded = decode_items(in, kind, item, items, count));
     if (!decoded)
         return false;
     *list = (SprySpan){ items, count };
     return close_container(in, false);
 }
 
-static bool decode_map(SpryReader *in, const SpryType *type, SprySpan *map) {
+static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map) {
     uint8_t *entries;
     size_t count;
     if (!begin_contents(in, type, true, &entries, &count))
@@ -227,25 +220,30 @@ static bool decode_map(SpryReader *in, const SpryType *type, SprySpan *map) {
     return close_container(in, true);
 }
 
-/* Decodes a field into `base`, the value of `type`. A container that turns out to hold the wrong type leaves it as it
- * was. */
-SPRY_INLINE bool decode_field(SpryReader *in, const SpryType *type, const SpryField *field, uint8_t *base) {
-    void *value = base + field->offset;
-    if (field->flags & SPRY_FIELD_POINTER) {
-        if (in->strict && *(SpryPointer *)value)
+/* Decodes a field of the struct at `base`, and says where to. A container that turns out to hold the wrong type leaves
+ * it as it was. */
+SPRY_INLINE bool decode_field(SpryReader *in, const SpryField *field, uint8_t *base, void **value) {
+    *value = base + field->offset;
+    if (G_UNLIKELY(field->flags & SPRY_FIELD_POINTER)) {
+        if (in->strict && *(SpryPointer *)*value)
             return spry_fault(&in->fault, SPRY_FAULT_REPEATED_FIELD);
-        value = allocate(in, field->type->size);
+        *value = allocate(in, field->type->size);
+        if (!*value)
+            return false;
     }
-    if (!value || !decode_value(in, field->type->kind, field->type, value))
-        return false;
+    return decode_value(in, field->type->kind, field->type, *value);
+}
 
+/* Notes that a field has been decoded to `value`, where that takes more than the value itself. */
+SPRY_INLINE void mark_field(const SpryType *type, const SpryField *field, uint8_t *base, void *value, uint64_t *seen) {
     if (field->flags & SPRY_FIELD_POINTER)
         *(SpryPointer *)(base + field->offset) = value;
     if (field->flags & SPRY_FIELD_OPTIONAL)
         *(bool *)(base + field->has_offset) = true;
+    if (field->flags & SPRY_FIELD_REQUIRED)
+        seen[(size_t)(field - type->fields) / 64] |= UINT64_C(1) << (size_t)(field - type->fields) % 64;
     if (type->kind == SPRY_KIND_UNION)
         *(int32_t *)base = SPRY_TAG(field->id);
-    return true;
 }
 
 /* `seen` has a bit for each field. */
@@ -257,7 +255,7 @@ static bool check_required(SpryReader *in, const SpryType *type, const uint64_t 
     return true;
 }
 
-static bool decode_struct(SpryReader *in, const SpryType *type, void *value) {
+static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *value) {
     if (!descend(in) || !read_struct(in))
         return false;
     spry_value_init(type, value);
@@ -272,22 +270,23 @@ static bool decode_struct(SpryReader *in, const SpryType *type, void *value) {
     }
 
     unsigned depth = in->depth;
-    size_t next = 0; /* Fields mostly come in the table's order. */
+    bool is_union = type->kind == SPRY_KIND_UNION;
+    const SpryField *next = type->fields,
+                    *end = type->count ? next + type->count : next; /* They mostly come in order. */
     int16_t id = 0;
     SpryWireType wire_type;
     while (read_field(in, &id, &wire_type)) {
         if (wire_type == SPRY_WIRE_STOP)
             return (!type->required || check_required(in, type, seen)) && ascend(in);
 
-        bool predicted = next < type->count && type->fields[next].id == id;
-        const SpryField *field = G_LIKELY(predicted) ? &type->fields[next] : spry_field_by_id(type, id);
+        const SpryField *field = G_LIKELY(next != end && next->id == id) ? next : spry_field_by_id(type, id);
         if (G_LIKELY(field && spry_wire_type(field->type) == wire_type)) {
             const uint8_t *start = in->at;
-            size_t index = (size_t)(field - type->fields);
-            next = index + 1;
-            if (G_LIKELY(decode_field(in, type, field, value))) {
-                if (field->flags & SPRY_FIELD_REQUIRED)
-                    seen[index / 64] |= UINT64_C(1) << index % 64;
+            void *place;
+            next = field + 1;
+            if (G_LIKELY(decode_field(in, field, value, &place))) {
+                if (field->flags | is_union)
+                    mark_field(type, field, value, place, seen);
                 continue;
             }
             if (in->fault.cause != SPRY_FAULT_WRONG_ITEM_TYPE || in->strict)

@@ -21,9 +21,9 @@ enum {
 #define encode_key encode_item
 #endif
 
-static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const uint8_t *base);
-static uint8_t *encode_list(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *list);
-static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *map);
+static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const uint8_t *base);
+static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list);
+static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *map);
 
 static uint8_t *refuse(SpryWriter *out, SpryFaultCause cause) {
     spry_fault(&out->fault, cause);
@@ -44,11 +44,12 @@ static uint8_t *extend(SpryWriter *out, size_t size) {
         return refuse(out, SPRY_FAULT_TOO_LARGE);
     if (size > buffer->capacity - buffer->len && !spry_buffer_reserve(buffer, size + STEP))
         return refuse(out, SPRY_FAULT_NO_MEMORY);
+    out->end = buffer->data + buffer->capacity;
     return buffer->data + buffer->len;
 }
 
 SPRY_INLINE uint8_t *make_room(SpryWriter *out, uint8_t *at, size_t size) {
-    if (G_LIKELY(size <= (size_t)(out->buffer->data + out->buffer->capacity - at)))
+    if (G_LIKELY(size <= (size_t)(out->end - at)))
         return at;
     commit(out, at);
     return extend(out, size);
@@ -70,7 +71,10 @@ SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, SpryKind kind G_
         return NULL;
     SprySpan bytes = *span;
     at = make_room(out, put_size(at, (uint32_t)bytes.len), bytes.len);
-    return at ? spry_put_raw(at, bytes.data, bytes.len) : NULL;
+    if (!at)
+        return NULL;
+    spry_copy(at, bytes.data, bytes.len);
+    return at + bytes.len;
 }
 #endif
 
@@ -114,32 +118,25 @@ SPRY_INLINE uint8_t *encode_item(SpryWriter *out, uint8_t *at, SpryKind kind, co
 }
 
 SPRY_INLINE uint8_t *encode_items(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type, SprySpan list) {
-    for (size_t i = 0, size = type->size; at && i < list.len; i++) {
+    for (size_t left = list.len, size = type->size; at && left; left--, list.data += size) {
         at = encode_mark(out, at, ',');
         if (at)
-            at = encode_item(out, at, kind, type, list.data + i * size);
+            at = encode_item(out, at, kind, type, list.data);
     }
     return at;
 }
 
-static uint8_t *encode_list(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *list) {
+static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list) {
     if (!check_span(out, list) || !enter(out))
         return NULL;
     const SpryType *item = type->item;
     at = put_list(at, (SpryShape){ .item = spry_wire_type(item), .count = (uint32_t)list->len });
-    if (item->kind == SPRY_KIND_I32)
-        at = encode_items(out, at, SPRY_KIND_I32, item, *list);
-    else if (item->kind == SPRY_KIND_I64)
-        at = encode_items(out, at, SPRY_KIND_I64, item, *list);
-    else if (item->kind == SPRY_KIND_DOUBLE)
-        at = encode_items(out, at, SPRY_KIND_DOUBLE, item, *list);
-    else
-        at = encode_items(out, at, item->kind, item, *list);
+    SPRY_WITH_CONSTANT_KIND(item->kind, kind, at = encode_items(out, at, kind, item, *list));
     out->depth--;
     return encode_mark(out, at, ']');
 }
 
-static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, const SprySpan *map) {
+static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *map) {
     if (!check_span(out, map) || !enter(out))
         return NULL;
     at = put_map(at, (SpryShape){ spry_wire_type(type->item), spry_wire_type(type->value), (uint32_t)map->len });
@@ -156,25 +153,26 @@ static uint8_t *encode_map(SpryWriter *out, uint8_t *at, const SpryType *type, c
 /* The field's value in `base`, or NULL if it is unset. A union with no member is: Java and Go cannot read one. */
 SPRY_INLINE const void *field_value(const SpryField *field, const uint8_t *base) {
     const void *value = base + field->offset;
-    if (field->flags & SPRY_FIELD_POINTER)
-        value = *(const SpryPointer *)value;
-    else if ((field->flags & SPRY_FIELD_OPTIONAL) && !*(const bool *)(base + field->has_offset))
-        return NULL;
-    return field->type->kind == SPRY_KIND_UNION && value && *(const int32_t *)value == 0 ? NULL : value;
+    if (field->flags & (SPRY_FIELD_POINTER | SPRY_FIELD_OPTIONAL)) {
+        if (field->flags & SPRY_FIELD_POINTER)
+            value = *(const SpryPointer *)value;
+        else if (!*(const bool *)(base + field->has_offset))
+            return NULL;
+    }
+    return G_UNLIKELY(field->type->kind == SPRY_KIND_UNION) && value && *(const int32_t *)value == 0 ? NULL : value;
 }
 
 SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous_id, const SpryField *field,
-                                  const void *value) {
-    const SpryType *type = field->type;
+                                  SpryKind kind, const void *value) {
     at = make_room(out, at, STEP);
     if (!at)
         return NULL;
-    if (type->kind == SPRY_KIND_BOOL)
+    if (kind == SPRY_KIND_BOOL)
         return put_bool_field(at, previous_id, field->id, *(const bool *)value);
-    return encode_value(out, put_field(at, previous_id, field->id, spry_wire_type(type)), type->kind, type, value);
+    return encode_value(out, put_field(at, previous_id, field->id, spry_wire_type_of(kind)), kind, field->type, value);
 }
 
-static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const uint8_t *base) {
+static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const uint8_t *base) {
     if (!enter(out))
         return NULL;
 
@@ -191,11 +189,12 @@ static uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type
 
     at = put_struct(at);
     int16_t previous_id = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const SpryField *field = &fields[i];
+    for (const SpryField *field = fields; count; count--, field++) {
         const void *value = field_value(field, base);
         if (G_LIKELY(value)) {
-            at = encode_mark(out, encode_field(out, at, previous_id, field, value), '}');
+            SPRY_WITH_CONSTANT_KIND(field->type->kind, kind,
+                                    at = encode_field(out, at, previous_id, field, kind, value));
+            at = encode_mark(out, at, '}');
             previous_id = field->id;
         } else if (is_union || (field->flags & SPRY_FIELD_REQUIRED)) {
             at = refuse(out, SPRY_FAULT_MISSING_FIELD);

@@ -153,7 +153,7 @@ static uint8_t *put_text(uint8_t *at, SpryStr text) {
 bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
     if (envelope->compress && !deflate_message(buffer))
         return false;
-    size_t most = sizeof(FixedPart) + 2 * (size_t)LONGEST_SIZES;
+    size_t most = sizeof(FixedPart) + 3 * (size_t)LONGEST_SIZES;
     for (size_t i = 0; i < headers.len; i++)
         most += LONGEST_SIZES + headers.items[i].name.len + headers.items[i].value.len;
     uint8_t *prefix = g_malloc(most);

@@ -24,7 +24,7 @@ typedef enum {
     SPRY_WIRE_UUID = 16,
 } SpryWireType;
 
-static inline SpryWireType spry_wire_type(const SpryType *type) {
+static inline SpryWireType spry_wire_type_of(SpryKind kind) {
     static const uint8_t by_kind[] = {
         [SPRY_KIND_BOOL] = SPRY_WIRE_BOOL,     [SPRY_KIND_I8] = SPRY_WIRE_I8,
         [SPRY_KIND_I16] = SPRY_WIRE_I16,       [SPRY_KIND_I32] = SPRY_WIRE_I32,
@@ -35,8 +35,35 @@ static inline SpryWireType spry_wire_type(const SpryType *type) {
         [SPRY_KIND_LIST] = SPRY_WIRE_LIST,     [SPRY_KIND_SET] = SPRY_WIRE_SET,
         [SPRY_KIND_MAP] = SPRY_WIRE_MAP,
     };
-    return by_kind[type->kind];
+    return by_kind[kind];
 }
+
+static inline SpryWireType spry_wire_type(const SpryType *type) {
+    return spry_wire_type_of(type->kind);
+}
+
+/* Runs `statement` with `value` as the variable `name`. It is compiled once for each common kind, with that as a
+ * constant, so one jump replaces every test of the kind in what it inlines. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are a name and a statement. */
+#define SPRY_WITH_CONSTANT_KIND(value, name, statement)                                                                \
+    switch (value) {                                                                                                   \
+        SPRY_KIND_CASE(case SPRY_KIND_BOOL, SPRY_KIND_BOOL, name, statement)                                           \
+        SPRY_KIND_CASE(case SPRY_KIND_ENUM : case SPRY_KIND_I32, SPRY_KIND_I32, name, statement)                       \
+        SPRY_KIND_CASE(case SPRY_KIND_I64, SPRY_KIND_I64, name, statement)                                             \
+        SPRY_KIND_CASE(case SPRY_KIND_DOUBLE, SPRY_KIND_DOUBLE, name, statement)                                       \
+        SPRY_KIND_CASE(case SPRY_KIND_STRING, SPRY_KIND_STRING, name, statement)                                       \
+        SPRY_KIND_CASE(case SPRY_KIND_STRUCT, SPRY_KIND_STRUCT, name, statement)                                       \
+        SPRY_KIND_CASE(case SPRY_KIND_LIST, SPRY_KIND_LIST, name, statement)                                           \
+        SPRY_KIND_CASE(case SPRY_KIND_MAP, SPRY_KIND_MAP, name, statement)                                             \
+        SPRY_KIND_CASE(default, value, name, statement)                                                                \
+    }
+#define SPRY_KIND_CASE(label, kind, name, statement)                                                                   \
+    label : {                                                                                                          \
+        const SpryKind name = kind;                                                                                    \
+        statement;                                                                                                     \
+        break;                                                                                                         \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The layout of every string, binary and container. It stands in for types that only generated code knows. */
 typedef struct __attribute__((may_alias)) {

@@ -71,7 +71,16 @@ START_TEST(server_without_a_service_does_not_start) {
 }
 END_TEST
 
+START_TEST(server_without_tls_has_nothing_to_reload) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(GError) error = NULL;
+    ck_assert(!spry_server_reload_tls(fixture->server, &error));
+    assert_contains(error->message, "no TLS certificate");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, server_without_tls_has_nothing_to_reload);
     tcase_add_test(tests, flags_set_their_fields);
     tcase_add_loop_test(tests, bad_flag_is_named, 0, G_N_ELEMENTS(bad_flags));
     tcase_add_test(tests, port_in_use_is_named_and_the_start_can_be_repeated);
