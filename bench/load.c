@@ -1,0 +1,122 @@
+/* bench-load: a closed loop of calls on loopback. Each connection sends DEPTH copies of a request, waits for as many
+ * replies, compares them with the expected bytes, and starts its next turn. Latency is that of a turn. */
+#include "measure.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <sys/epoll.h>
+
+enum {
+    MAX_EVENTS = 256
+};
+
+typedef struct {
+    int fd;
+    bool is_blocked;
+    size_t sent, received;
+    double started;
+} Connection;
+
+static GString *requests, *replies; /* Of one turn. */
+static GArray *latencies;           /* Of doubles. */
+static Connection *connections;
+static char *input;
+static int poller;
+
+static GString *repeated(const char *path, size_t times) {
+    g_autofree char *file = NULL;
+    size_t len = 0;
+    require(g_file_get_contents(path, &file, &len, NULL), "cannot read a file");
+    GString *all = g_string_new(NULL);
+    while (times--)
+        g_string_append_len(all, file, (gssize)len);
+    return all;
+}
+
+static void dial(Connection *connection, uint16_t port) {
+    struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
+    int fd = connection->fd = socket(AF_INET, SOCK_STREAM, 0);
+    require(connect(fd, (struct sockaddr *)&address, sizeof address) == 0, "cannot connect");
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { connection } });
+}
+
+static void send_more(Connection *connection) {
+    ssize_t len =
+        send(connection->fd, requests->str + connection->sent, requests->len - connection->sent, MSG_NOSIGNAL);
+    require(len >= 0 || errno == EAGAIN, "the server closed a connection");
+    connection->sent += (size_t)MAX(len, 0);
+    bool is_blocked = connection->sent < requests->len;
+    if (is_blocked != connection->is_blocked)
+        epoll_ctl(poller, EPOLL_CTL_MOD, connection->fd,
+                  &(struct epoll_event){ EPOLLIN | (is_blocked ? EPOLLOUT : 0), { connection } });
+    connection->is_blocked = is_blocked;
+}
+
+static void start_turn(Connection *connection) {
+    connection->sent = connection->received = 0;
+    connection->started = now();
+    send_more(connection);
+}
+
+static void receive(Connection *connection) {
+    ssize_t len = recv(connection->fd, input, replies->len - connection->received, 0);
+    if (len < 0 && errno == EAGAIN)
+        return;
+    require(len > 0, "the server closed a connection");
+    require(memcmp(input, replies->str + connection->received, (size_t)len) == 0, "wrong reply");
+    connection->received += (size_t)len;
+    if (connection->received == replies->len) {
+        double latency = now() - connection->started;
+        g_array_append_val(latencies, latency);
+        start_turn(connection);
+    }
+}
+
+static int compare(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* With a core to itself the load polls, so that no server pays for waking it. */
+static int poll_timeout_ms(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1 ? 0 : 10;
+}
+
+int main(int argc, char **argv) {
+    require(argc == 7, "usage: PORT REQUEST_FILE REPLY_FILE CONNECTIONS DEPTH SECONDS");
+    size_t count = strtoul(argv[4], NULL, 10), depth = strtoul(argv[5], NULL, 10);
+    requests = repeated(argv[2], depth);
+    replies = repeated(argv[3], depth);
+    input = g_malloc(replies->len);
+    latencies = g_array_sized_new(FALSE, FALSE, sizeof(double), 1 << 20);
+    poller = epoll_create1(0);
+    connections = g_new0(Connection, count);
+    for (size_t i = 0; i < count; i++)
+        dial(&connections[i], (uint16_t)strtoul(argv[1], NULL, 10));
+
+    int timeout_ms = poll_timeout_ms();
+    double start = now(), end = start + g_ascii_strtod(argv[6], NULL);
+    for (size_t i = 0; i < count; i++)
+        start_turn(&connections[i]);
+    while (now() < end || latencies->len == 0) {
+        struct epoll_event events[MAX_EVENTS];
+        int ready = epoll_wait(poller, events, MAX_EVENTS, timeout_ms);
+        for (int i = 0; i < ready; i++) {
+            if (events[i].events & EPOLLOUT)
+                send_more(events[i].data.ptr);
+            if (events[i].events != EPOLLOUT)
+                receive(events[i].data.ptr);
+        }
+    }
+    double elapsed = now() - start;
+
+    size_t turns = latencies->len;
+    g_array_sort(latencies, compare);
+    printf("calls=%zu rate=%f p50=%f p99=%f\n", turns * depth, (double)(turns * depth) / elapsed,
+           g_array_index(latencies, double, turns / 2) * 1e6, g_array_index(latencies, double, turns * 99 / 100) * 1e6);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,119 @@
+"""Finished benchmarks as text for a terminal, and as the generated parts of the performance page."""
+import datetime
+import html
+import os
+import platform
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from harness import BEST, Benchmark, Failure, Goal
+
+UNITS = {"rate": "a second", "p50": "p50, µs", "p99": "p99, µs", "time": "time, µs", "memory": "memory, KiB"}
+PART = re.compile(r"(?<=<!-- generated: )([\w-]+) -->\n.*?(?=<!-- end -->)", re.DOTALL)
+CHART = "performance.svg"
+
+
+def comparison(benchmark: Benchmark, goal: Goal) -> str:
+    theirs = f"best ({benchmark.opponent(goal)})" if goal.theirs == BEST else goal.theirs
+    return f"{goal.ours} / {theirs}" + ("" if goal.figure == "rate" else f", {goal.figure}")
+
+
+def wanted(goal: Goal) -> str:
+    return "" if goal.target is None else f"{'≥' if goal.figure == 'rate' else '≤'} {goal.target:g}"
+
+
+def verdict(benchmark: Benchmark, goal: Goal) -> list[str]:
+    ratios, ratio = benchmark.ratios(goal), benchmark.ratio(goal)
+    outcome = "" if goal.target is None else "MISSED" if goal.is_missed(ratio) else "met"
+    return [comparison(benchmark, goal), f"{ratio:.2f}", f"{min(ratios):.2f} to {max(ratios):.2f}", wanted(goal),
+            outcome]
+
+
+def shown_figures(benchmark: Benchmark) -> list[str]:
+    first = next(iter(benchmark.samples.values()))[0]
+    return [figure for figure in UNITS if figure in first]
+
+
+def medians(benchmark: Benchmark, contender: str) -> list[str]:
+    return [f"{benchmark.median(contender, figure):,.0f}" for figure in shown_figures(benchmark)]
+
+
+def terminal_lines(benchmark: Benchmark) -> Iterator[str]:
+    yield f"{benchmark.name:20}" + "".join(f"{UNITS[figure]:>14}" for figure in shown_figures(benchmark))
+    for contender in benchmark.samples:
+        yield f"  {contender:18}" + "".join(f"{cell:>14}" for cell in medians(benchmark, contender))
+    for goal in benchmark.goals:
+        yield "  {:36}{:>7}  {:8}{:8}(rounds: {})".format(*(verdict(benchmark, goal)[i] for i in (0, 1, 3, 4, 2)))
+
+
+def shortfalls(benchmarks: list[Benchmark]) -> list[str]:
+    lines = []
+    for benchmark in benchmarks:
+        for goal in benchmark.misses():
+            lines.append(f"- Misses its goal on `{benchmark.name}`: {comparison(benchmark, goal)} is "
+                         f"{benchmark.ratio(goal):.2f}, for a goal of {wanted(goal)}.")
+        for goal in benchmark.losses():
+            lines.append(f"- Loses on `{benchmark.name}`: {comparison(benchmark, goal)} is "
+                         f"{benchmark.ratio(goal):.2f}.")
+    return lines or ["spry met every goal, and lost nowhere."]
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
+
+
+def tables(group: list[Benchmark]) -> list[str]:
+    ratios = table(["Benchmark", "Ratio", "Median", "Rounds", "Goal", "Outcome"],
+                   ([benchmark.name, *verdict(benchmark, goal)] for benchmark in group for goal in benchmark.goals))
+    figures = table(["Benchmark", "Contender", *(UNITS[figure] for figure in shown_figures(group[0]))],
+                    ([benchmark.name, name, *medians(benchmark, name)] for benchmark in group
+                     for name in benchmark.samples))
+    return [*ratios, "", "<details><summary>The figures behind the ratios</summary>", "", *figures, "", "</details>"]
+
+
+def machine(rounds: int, seconds: float) -> str:
+    def first_line(*command: str) -> str:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[0]
+
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (f"Measured on {datetime.date.today()}, in {rounds} rounds of up to {seconds:g} s: "
+            f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, "
+            f"Linux {platform.release().split('-')[0]}, {platform.freedesktop_os_release()['PRETTY_NAME']}, "
+            f"{first_line('cc', '--version')}, Apache {first_line('thrift', '--version')}.")
+
+
+def chart(servers: list[Benchmark]) -> str:
+    """A pair of bars for each workload, on a scale of its own."""
+    left, width, top, pitch = 110, 330, 34, 36
+    shapes = ['<rect width="100%" height="100%" fill="white"/>',
+              '<text x="8" y="20" font-weight="bold">Calls a second, beside the fastest Apache server</text>']
+    for row, benchmark in enumerate(servers):
+        goal = Goal(benchmark.goals[0].ours, BEST, None)
+        rates = {name: benchmark.median(name, "rate") for name in (goal.ours, benchmark.opponent(goal))}
+        y = top + row * pitch
+        shapes.append(f'<text x="8" y="{y + 18}">{html.escape(benchmark.name)}</text>')
+        for (name, rate), colour, note in zip(rates.items(), ["#1f6feb", "#9aa4af"],
+                                              [f" ({benchmark.ratio(goal):.1f}×)", ""]):
+            length = round(width * rate / max(rates.values()))
+            shapes.append(f'<rect x="{left}" y="{y}" width="{length}" height="13" fill="{colour}"/>')
+            shapes.append(f'<text x="{left + length + 6}" y="{y + 11}">{html.escape(name)} {rate:,.0f}{note}</text>')
+            y += 14
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{top + len(servers) * pitch}" '
+                      'font-family="sans-serif" font-size="12">', *shapes, "</svg>\n"])
+
+
+def publish(page: Path, benchmarks: list[Benchmark], notes: dict[str, list[str]]) -> None:
+    """Replaces what stands between each <!-- generated: NAME --> and <!-- end -->. `notes` are parts that are ready."""
+    groups = {benchmark.group: [other for other in benchmarks if other.group == benchmark.group]
+              for benchmark in benchmarks}
+    parts = {name: tables(group) for name, group in groups.items()} | notes
+    parts |= {"shortfalls": shortfalls(benchmarks), "chart": [f"![Calls a second on each workload]({CHART})"]}
+
+    text = page.read_text(encoding="utf-8-sig")
+    if unmatched := parts.keys() ^ set(PART.findall(text)):
+        raise Failure(f"{page} and the benchmarks do not both have the parts: {', '.join(sorted(unmatched))}")
+    page.with_name(CHART).write_text(chart(groups["server"]), encoding="utf-8")
+    page.write_text(PART.sub(lambda part: "\n".join([f"{part[1]} -->", "", *parts[part[1]], "", ""]), text),
+                    encoding="utf-8")

@@ -1,0 +1,148 @@
+"""Every benchmark: its workload, its contenders and its goals. docs/performance.md describes them."""
+import itertools
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import idl_scale
+from harness import BEST, CORES, LOAD_CORE, SERVER_CORE, Benchmark, Command, Goal, Sample, figures, serving
+from messages import IDL, PROTOCOLS, Messages
+
+
+class Load(NamedTuple):
+    method: str
+    size: int  # Bytes, items or milliseconds.
+    connections: int
+    depth: int = 1
+    protocol: str = "binary"
+
+
+APACHE_CPP = ["nb-pool", "nb-inline", "threaded"]
+LINEAR = 11  # The most that ten times the work may cost: ten, and a tenth for noise.
+
+SMALL, PIPELINED, STRUCT = Load("echo", 64, 64), Load("echo", 64, 8, 64), Load("mirror", 100, 16)
+# A load, the rivals, and the goals. A server that a goal names takes part too.
+SERVER_WORKLOADS = {
+    "small": (SMALL, APACHE_CPP, [Goal("spry", "nb-pool", 4.5), Goal("spry", BEST, 1.6),
+                                  Goal("spry", "epoll-echo", 0.8), Goal("spry", BEST, 1, "p99"),
+                                  Goal("spry-cglib", BEST, 1.2)]),
+    "many": (Load("echo", 64, 2000), APACHE_CPP, [Goal("spry", BEST, 1.6)]),
+    "pipelined": (PIPELINED, APACHE_CPP, [Goal("spry", BEST, 20)]),
+    "struct": (STRUCT, APACHE_CPP, [Goal("spry", BEST, 2.5), Goal("spry", BEST, 1, "p99")]),
+    "struct-compact": (STRUCT._replace(protocol="compact"), APACHE_CPP, [Goal("spry", BEST, 2.5)]),
+    "struct-one": (Load("mirror", 100, 1), ["c_glib"], [Goal("spry-cglib", "c_glib", 5)]),
+    "large": (Load("echo", 1 << 20, 4), ["nb-pool", "nb-inline"],
+              [Goal("spry", "nb-pool", 1.4), Goal("spry", "epoll-echo", None)]),
+    "blocking": (Load("block", 2, 200), APACHE_CPP, [Goal("spry", BEST, 1.1)]),
+    "single": (Load("echo", 64, 1), APACHE_CPP, [Goal("spry", "nb-pool", 1.3), Goal("spry-inline", BEST, 1)]),
+}
+# A load, and the field of it that grows.
+GROWING_WORKLOADS = {
+    "bytes": (Load("echo", 100_000, 4), "size"),
+    "items": (STRUCT, "size"),
+    "connections": (Load("echo", 64, 400), "connections"),
+    "queue": (Load("block", 1, 100, 10), "depth"),
+}
+
+
+class Suite:
+    def __init__(self, build: Path) -> None:
+        self.bin = build / "bin"
+        self.messages = Messages(build / "bench/messages")
+
+    def benchmarks(self) -> list[Benchmark]:
+        return [*self.servers(), *self.codecs(), *self.clients(), *self.pools(), *self.cores(), *self.growth(),
+                self.compilers()]
+
+    def spry(self, *flags: object, queue: int = 4096) -> Command:
+        return [self.bin / "probe-server", "--port", 0, "--queue", queue, *flags]
+
+    def server(self, name: str, load: Load) -> Command:
+        return {
+            "spry": self.spry(),
+            "spry-inline": self.spry("--inline"),
+            "spry-cglib": self.spry("--stubs", "cglib"),
+            "epoll-echo": [self.bin / "bench-epoll-echo"],
+            "c_glib": [self.bin / "bench-apache-cglib", "serve"],
+            **{kind: [self.bin / "bench-apache-cpp", kind, load.protocol] for kind in APACHE_CPP},
+        }[name]
+
+    def load(self, load: Load, port: int, is_echoed: bool = False) -> Command:
+        request, reply = self.messages.call_files(load.method, load.size, load.protocol)
+        return [self.bin / "bench-load", port, request, request if is_echoed else reply, load.connections, load.depth]
+
+    def servers(self) -> Iterator[Benchmark]:
+        def measure(name: str, load: Load, seconds: float) -> Sample:
+            with serving(SERVER_CORE, self.server(name, load)) as server:
+                return figures(LOAD_CORE, self.load(load, server.port, name == "epoll-echo"), seconds)
+
+        for workload, (load, rivals, goals) in SERVER_WORKLOADS.items():
+            names = [*(goal.ours for goal in goals), *rivals, *(goal.theirs for goal in goals if goal.theirs != BEST)]
+            yield Benchmark("server", workload, {name: partial(measure, name, load) for name in names}, goals, rivals)
+
+    def codecs(self) -> Iterator[Benchmark]:
+        programs = {"spry": "bench-codec", "C++": "bench-apache-cpp", "c_glib": "bench-apache-cglib"}
+        for protocol, direction in itertools.product(PROTOCOLS, ["encode", "decode"]):
+            arguments = [direction, protocol, self.messages.batch_file(protocol)]
+            contenders = {name: partial(figures, SERVER_CORE, [self.bin / program, *arguments])
+                          for name, program in programs.items()}
+            yield Benchmark("codec", f"{direction}-{protocol}", contenders,
+                            [Goal("spry", "C++", 4), Goal("spry", "c_glib", None)], ["C++", "c_glib"], share=0.25)
+
+    def clients(self) -> Iterator[Benchmark]:
+        def measure(program: str, style: str, seconds: float) -> Sample:
+            with serving(SERVER_CORE, self.spry("--inline")) as server:
+                return figures(LOAD_CORE, [self.bin / program, style, server.port], seconds)
+
+        for style, target in ("callbacks", 10), ("blocking", 0.8):
+            contenders = {"spry": partial(measure, "bench-client", style),
+                          "C++": partial(measure, "bench-apache-cpp", "blocking")}
+            yield Benchmark("client", f"client-{style}", contenders, [Goal("spry", "C++", target)], ["C++"], share=0.5)
+
+    def pools(self) -> Iterator[Benchmark]:
+        for producers, workers in itertools.product([1, 4], [4, 200]):
+            contenders = {name: partial(figures, CORES, [self.bin / "bench-pool", kind, producers, workers])
+                          for name, kind in [("spry", "spry"), ("GThreadPool", "glib")]}
+            yield Benchmark("pool", f"pool-{producers}-to-{workers}", contenders, [Goal("spry", "GThreadPool", 1)],
+                            ["GThreadPool"], share=0.4)
+
+    def cores(self) -> Iterator[Benchmark]:
+        def measure(command: Command, load: Load, seconds: float) -> Sample:
+            with serving(CORES, command) as server:
+                return figures(CORES, self.load(load, server.port), seconds)
+
+        rivals = ["nb-inline", "threaded"]
+        goals = [Goal("spry-2-io", "spry-1-io", None), Goal("spry-1-io", BEST, None), Goal("spry-2-io", BEST, None)]
+        for workload, load in ("small", SMALL), ("pipelined", PIPELINED), ("struct", STRUCT):
+            commands = {f"spry-{count}-io": self.spry("--io-threads", count) for count in (1, 2)}
+            commands |= {name: self.server(name, load) for name in rivals}
+            contenders = {name: partial(measure, command, load) for name, command in commands.items()}
+            yield Benchmark("cores", f"cores-{workload}", contenders, goals, rivals, share=0.5)
+
+    def growth(self) -> Iterator[Benchmark]:
+        def measure(load: Load, seconds: float) -> Sample:
+            in_flight = load.connections * load.depth
+            with serving(SERVER_CORE, self.spry(queue=in_flight)) as server:
+                time, memory = server.processor_seconds(), server.kib("VmRSS")
+                calls = figures(LOAD_CORE, self.load(load, server.port), seconds)["calls"]
+                return {"time": (server.processor_seconds() - time) / calls * in_flight * 1e6,
+                        "memory": server.kib("VmHWM") - memory}
+
+        goals = [Goal("tenfold", "base", LINEAR, figure) for figure in ("time", "memory")]
+        for name, (load, grown) in GROWING_WORKLOADS.items():
+            tenfold = load._replace(**{grown: 10 * getattr(load, grown)})
+            yield Benchmark("growth", f"growth-{name}",
+                            {"base": partial(measure, load), "tenfold": partial(measure, tenfold)}, goals, share=0.7)
+
+    def compilers(self) -> Benchmark:
+        def measure(command: list[str], copies: int, _seconds: float) -> Sample:
+            idl = self.messages.save("copies.thrift", idl_scale.multiplied(IDL.read_text(), copies).encode())
+            return idl_scale.measure([*command, str(idl)])
+
+        ours, theirs = idl_scale.commands(str(self.bin / "spry"), "thrift")
+        contenders = {"spry": partial(measure, ours, 20), "spry-tenfold": partial(measure, ours, 200),
+                      "Apache": partial(measure, theirs, 20)}
+        goals = [Goal("spry", "Apache", None, "time"),
+                 *(Goal("spry-tenfold", "spry", LINEAR, figure) for figure in ("time", "memory"))]
+        return Benchmark("idl", "idl", contenders, goals)
