@@ -1,7 +1,7 @@
 """Checks README.md and docs/*.md: their code is real, and their links lead somewhere.
 
-Each ```c or ```thrift block must be consecutive lines, indentation aside, of a file under examples/ or tests/, or of
-code that the build generated. Usage: check_docs.py SOURCE_DIR BUILD_DIR
+Each block in a language of SUFFIXES must be consecutive lines, indentation aside, of a file under examples/ or tests/,
+or of code that the build generated. Usage: check_docs.py SOURCE_DIR BUILD_DIR
 """
 import re
 import sys
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-SUFFIXES = {"c": (".c", ".h"), "thrift": (".thrift",)}
+SUFFIXES = {"c": (".c", ".h"), "thrift": (".thrift",), "haproxy": (".cfg",), "systemd": (".service",)}
 FENCE = re.compile(r"^ *(?P<fence>`{3,}) *(?P<language>\w*).*\n(?P<code>(?:.*\n)*?) *(?P=fence) *$", re.MULTILINE)
 CODE_SPAN = re.compile(r"`[^`\n]*`")
 LINK = re.compile(r"\]\(<?([^\s)>]+)|^ *\[[^\]\n]+\]: +<?([^\s>]+)", re.MULTILINE)

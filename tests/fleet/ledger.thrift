@@ -1,0 +1,5 @@
+/** Writes down each call that it runs. */
+service Ledger {
+  void record(1: i64 id)
+  void look(1: i64 id) (idempotent)
+}
