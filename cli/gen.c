@@ -150,6 +150,8 @@ int cli_gen(int argc, char **argv) {
         fprintf(stderr, "%s\n", program->error);
         return EXIT_FAILURE;
     }
+    for (unsigned i = 0; i < program->warning_count; i++)
+        fprintf(stderr, "%s\n", program->warnings[i].text);
     if (!flags.recursive && !flags.bundle)
         warn_of_clashes(program);
     return write_outputs(&flags, program, outputs) ? EXIT_SUCCESS : EXIT_FAILURE;

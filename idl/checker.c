@@ -135,12 +135,41 @@ static bool check_inheritance(const IdlDefinition *service) {
     return true;
 }
 
+static const IdlName *find_undefined(const IdlTypeUse *use) {
+    if (!use)
+        return NULL;
+    if (use->kind == IDL_NAMED) {
+        const IdlDefinition *named = idl_find(use->name.place.file, IDL_SCOPE_TYPES, use->name.text);
+        return !named || named->is_dropped ? &use->name : NULL;
+    }
+    const IdlName *name = find_undefined(use->item);
+    return name ? name : find_undefined(use->value);
+}
+
+/* Apache's compiler looks at a typedef only when something uses it. A use of a dropped one still fails, at its cause.
+ */
+static void drop_dangling_typedefs(IdlFile *file) {
+    for (IdlDefinition **link = &file->definitions; *link;) {
+        IdlDefinition *definition = *link;
+        const IdlName *name = definition->kind == IDL_TYPEDEF ? find_undefined(definition->use) : NULL;
+        if (name) {
+            idl_warn(name->place, "type \"%s\" is not defined, so typedef \"%s\" is left out", name->text,
+                     definition->name.text);
+            definition->is_dropped = true;
+            *link = definition->next;
+        } else {
+            link = &definition->next;
+        }
+    }
+}
+
 bool idl_check(IdlFile *file) {
     g_autoptr(GHashTable) containers = g_hash_table_new(NULL, NULL);
     Checker checker = { .file = file, .containers = containers };
     file->containers = idl_array(file->program);
     if (!idl_declare(file))
         return false;
+    drop_dangling_typedefs(file);
     for (IdlDefinition *definition = file->definitions; definition; definition = definition->next)
         if (!resolve_definition(&checker, definition))
             return false;

@@ -16,6 +16,7 @@ typedef struct {
     IdlPlace outermost;
     const IdlLiteral *reference; /* The name through which the current literal was reached, or NULL. */
     unsigned depth;
+    bool is_typedef; /* The nearest declared type is one, so Apache's compiler does not check the value. */
 } Evaluator;
 
 static IdlValue *evaluate(Evaluator *evaluator, const IdlLiteral *literal, const IdlType *type);
@@ -42,8 +43,23 @@ static bool spend(Evaluator *evaluator, size_t size) {
                        IDL_MAX_CONSTANTS_SIZE >> 20);
 }
 
-static bool set_number(Evaluator *evaluator, const IdlLiteral *literal, int64_t number, IdlValue *value) {
+/* Thrift has no unsigned types, so masks and the like are written as numbers that fit only as bits. */
+static bool set_integer(IdlPlace place, int64_t number, IdlValue *value) {
     static const int64_t highest[] = { 1, INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX };
+    IdlKind kind = value->type->kind;
+    value->integer = kind == IDL_BOOL ? number != 0 : number;
+    if (kind == IDL_BOOL)
+        return value->integer == number || idl_warn(place, "%" G_GINT64_FORMAT " is taken as true", number);
+    if (number <= highest[kind] && number >= -highest[kind] - 1)
+        return true;
+    if (number < 0 || number / 2 > highest[kind])
+        return idl_fail(place, "%" G_GINT64_FORMAT " is out of range for %s", number, idl_keyword(kind));
+    value->integer -= 2 * (highest[kind] + 1);
+    return idl_warn(place, "%" G_GINT64_FORMAT " is out of range for %s, and is taken as %" G_GINT64_FORMAT, number,
+                    idl_keyword(kind), value->integer);
+}
+
+static bool set_number(Evaluator *evaluator, const IdlLiteral *literal, int64_t number, IdlValue *value) {
     IdlKind kind = value->type->kind;
     if (kind == IDL_DOUBLE) {
         value->real = (double)number;
@@ -57,10 +73,20 @@ static bool set_number(Evaluator *evaluator, const IdlLiteral *literal, int64_t 
     }
     if (kind > IDL_I64)
         return mismatch(evaluator, literal, value->type);
-    value->integer = number;
-    return (number <= highest[kind] && number >= (kind == IDL_BOOL ? 0 : -highest[kind] - 1))
-           || idl_fail(blame(evaluator, literal), "%" G_GINT64_FORMAT " is out of range for %s", number,
-                       idl_keyword(kind));
+    return set_integer(blame(evaluator, literal), number, value);
+}
+
+static bool set_real(Evaluator *evaluator, const IdlLiteral *literal, IdlValue *value) {
+    double real = literal->real;
+    if (value->type->kind == IDL_DOUBLE) {
+        value->real = real;
+        return true;
+    }
+    bool is_whole = real >= -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real;
+    if (!is_whole || !evaluator->is_typedef || value->type->kind > IDL_I64)
+        return mismatch(evaluator, literal, value->type);
+    return set_integer(blame(evaluator, literal), (int64_t)real, value)
+           && idl_warn(blame(evaluator, literal), "the double is taken as an integer");
 }
 
 /* `literal` is a name, but not of a constant. Where an enum is wanted, the qualifier of one of its values is ignored,
@@ -178,6 +204,12 @@ static const IdlField *find_field(Evaluator *evaluator, const IdlLiteral *key, c
     return field;
 }
 
+static IdlValue *evaluate_as(const Evaluator *outer, const IdlLiteral *literal, const IdlTypeUse *use) {
+    Evaluator evaluator = *outer;
+    evaluator.is_typedef = use->definition && use->definition->kind == IDL_TYPEDEF;
+    return evaluate(&evaluator, literal, use->type);
+}
+
 static bool set_fields(Evaluator *evaluator, const IdlLiteral *literal, IdlValue *value) {
     const IdlDefinition *owner = value->type->definition;
     if (literal->first && literal->kind != IDL_LITERAL_MAP)
@@ -193,7 +225,7 @@ static bool set_fields(Evaluator *evaluator, const IdlLiteral *literal, IdlValue
             return false;
         if (owner->kind == IDL_UNION && key != literal->first && !value->parts[field->index])
             return idl_fail(blame(evaluator, key), "a value of union \"%s\" can set only one member", owner->name.text);
-        value->parts[field->index] = evaluate(evaluator, key->next, field->use->type);
+        value->parts[field->index] = evaluate_as(evaluator, key->next, field->use);
         if (!value->parts[field->index])
             return false;
     }
@@ -201,23 +233,41 @@ static bool set_fields(Evaluator *evaluator, const IdlLiteral *literal, IdlValue
         return true;
     for (const IdlField *field = owner->fields; field && !evaluator->program->error; field = field->next)
         if (field->literal && !value->parts[field->index])
-            value->parts[field->index] = evaluate(evaluator, field->literal, field->use->type);
+            value->parts[field->index] = evaluate_as(evaluator, field->literal, field->use);
     return !evaluator->program->error;
 }
 
+/* Whether `literal` is another type's way to say "nothing", in a place where Apache's compiler lets that pass. */
+static bool is_placeholder(const Evaluator *evaluator, const IdlLiteral *literal, IdlKind kind) {
+    bool is_zero = literal->kind == IDL_LITERAL_INTEGER && literal->integer == 0;
+    bool is_blank = literal->kind == IDL_LITERAL_STRING && !*literal->text;
+    if (idl_is_container(kind))
+        return is_zero || is_blank
+               || (literal->kind == IDL_LITERAL_NAME
+                   && g_strv_contains((const char *const[]){ "null", "NULL", "nil", "None", "empty", NULL },
+                                      literal->text));
+    return evaluator->is_typedef && (kind <= IDL_DOUBLE ? is_blank : kind <= IDL_BINARY && is_zero);
+}
+
 static bool set_value(Evaluator *evaluator, const IdlLiteral *literal, IdlValue *value) {
+    IdlKind kind = value->type->kind;
+    if (is_placeholder(evaluator, literal, kind)) {
+        if (kind == IDL_STRING || kind == IDL_BINARY)
+            value->text = "";
+        return idl_warn(blame(evaluator, literal), "the value is not of type %s, and is taken as %s", idl_keyword(kind),
+                        kind <= IDL_DOUBLE ? "0" : "empty");
+    }
     switch (literal->kind) {
     case IDL_LITERAL_INTEGER:
         return set_number(evaluator, literal, literal->integer, value);
     case IDL_LITERAL_DOUBLE:
-        value->real = literal->real;
-        return value->type->kind == IDL_DOUBLE || mismatch(evaluator, literal, value->type);
+        return set_real(evaluator, literal, value);
     case IDL_LITERAL_STRING:
         return set_text(evaluator, literal, value);
     case IDL_LITERAL_NAME:
         return set_enumerator(evaluator, literal, value);
     default:
-        return (idl_has_fields(value->type->kind) ? set_fields : set_contents)(evaluator, literal, value);
+        return (idl_has_fields(kind) ? set_fields : set_contents)(evaluator, literal, value);
     }
 }
 
@@ -264,7 +314,7 @@ static IdlValue *evaluate(Evaluator *evaluator, const IdlLiteral *literal, const
 
 static IdlValue *evaluate_outermost(const IdlLiteral *literal, const IdlTypeUse *use) {
     Evaluator evaluator = { .program = literal->place.file->program, .outermost = literal->place };
-    return evaluate(&evaluator, literal, use->type);
+    return evaluate_as(&evaluator, literal, use);
 }
 
 static void evaluate_defaults(const IdlProgram *program, IdlDefinition *owner) {

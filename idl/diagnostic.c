@@ -21,11 +21,7 @@ static bool continues_character(char byte) {
     return (byte & 0xC0) == 0x80;
 }
 
-bool idl_fail(IdlPlace place, const char *format, ...) {
-    IdlProgram *program = place.file->program;
-    if (program->error)
-        return false;
-
+G_GNUC_PRINTF(3, 0) static char *describe(IdlPlace place, const char *severity, const char *format, va_list args) {
     const char *at = place.file->text + place.offset, *start = place.file->text;
     size_t line = 1, column = 1;
     for (const char *c = start; c < at; c++) {
@@ -38,20 +34,40 @@ bool idl_fail(IdlPlace place, const char *format, ...) {
         }
     }
 
-    va_list args;
-    va_start(args, format);
     g_autofree char *cause = g_strdup_vprintf(format, args);
-    va_end(args);
-
     GString *out = g_string_new(NULL);
-    g_string_printf(out, "%s:%zu:%zu: error: ", place.file->path, line, column);
+    g_string_printf(out, "%s:%zu:%zu: %s: ", place.file->path, line, column, severity);
     append_printable(out, cause, cause + strlen(cause));
     g_string_append_c(out, '\n');
     size_t indent = append_printable(out, at - MIN(at - start, CONTEXT), at), rest = strcspn(at, "\n");
     append_printable(out, at, at + MIN(rest, CONTEXT));
     g_string_append_printf(out, "\n%*s^", (int)indent, "");
-    program->error = idl_keep(program, g_string_free(out, false));
+    return idl_keep(place.file->program, g_string_free(out, false));
+}
+
+bool idl_fail(IdlPlace place, const char *format, ...) {
+    IdlProgram *program = place.file->program;
+    if (program->error)
+        return false;
+    va_list args;
+    va_start(args, format);
+    program->error = describe(place, "error", format, args);
+    va_end(args);
     return false;
+}
+
+bool idl_warn(IdlPlace place, const char *format, ...) {
+    IdlProgram *program = place.file->program;
+    if (program->warning_count == IDL_MAX_WARNINGS) /* Finding each one's line takes a pass over the file. */
+        return true;
+    for (unsigned i = 0; i < program->warning_count; i++)
+        if (program->warnings[i].place.file == place.file && program->warnings[i].place.offset == place.offset)
+            return true;
+    va_list args;
+    va_start(args, format);
+    program->warnings[program->warning_count++] = (IdlWarning){ place, describe(place, "warning", format, args) };
+    va_end(args);
+    return true;
 }
 
 /* Levenshtein's, ignoring case. `b` is a name, and so no longer than IDL_MAX_NAME. */

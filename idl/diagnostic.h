@@ -1,4 +1,4 @@
-/* Error messages. A program keeps only its first, since later ones mostly follow from it. */
+/* Errors and warnings. A program keeps only its first error, since later ones mostly follow from it. */
 #ifndef SPRY_IDL_DIAGNOSTIC_H
 #define SPRY_IDL_DIAGNOSTIC_H
 
@@ -6,6 +6,9 @@
 
 /* Records "file:line:column: error: cause", the source line and a caret. Returns false. */
 bool idl_fail(IdlPlace place, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Records a warning in the same form, unless the place has one. Returns true. */
+bool idl_warn(IdlPlace place, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Returns `; did you mean "NAME"?` for the key of `names` that is nearest to `name`, or "" if none is near. */
 const char *idl_suggest(IdlProgram *program, const char *name, GHashTable *names);

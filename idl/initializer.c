@@ -2,6 +2,7 @@
 
 #include "idl/layout.h"
 
+#include <math.h>
 #include <string.h>
 
 /* An initializer is first built as a tree of text, so that its width is known before it is written. */
@@ -60,6 +61,8 @@ static const char *integer_literal(IdlProgram *program, IdlKind kind, int64_t nu
 /* With no more digits than it needs to read back the same. */
 static const char *double_literal(IdlProgram *program, double number) {
     static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
+    if (isinf(number)) /* INFINITY would take <math.h>, and its names, into every header. */
+        return number < 0 ? "-__builtin_inf()" : "__builtin_inf()";
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, formats[i], number), NULL) == number)

@@ -78,7 +78,7 @@ static const char *lex_number(IdlToken *token, const char *start) {
         token->kind = IDL_TOKEN_DOUBLE;
         token->real = g_ascii_strtod(start, NULL);
         if (isinf(token->real))
-            idl_fail(token->place, "the number does not fit in a double");
+            idl_warn(token->place, "the number does not fit in a double, and is taken as infinite");
         return at;
     }
 

@@ -16,6 +16,7 @@ enum {
     IDL_MAX_DEPTH = 64, /* Of containers, values, structs within structs, and services that extend others. */
     IDL_MAX_STRUCT_SIZE = 16 << 20,
     IDL_MAX_CONSTANTS_SIZE = 64 << 20, /* With references and defaults written out. */
+    IDL_MAX_WARNINGS = 20,             /* Later ones are dropped. */
 };
 
 typedef struct IdlProgram IdlProgram;
@@ -179,6 +180,7 @@ struct IdlDefinition {
     IdlLiteral *literal; /* Constant. */
     IdlValue *value;     /* Constant. */
     bool is_resolving;   /* Typedef. */
+    bool is_dropped;     /* A typedef of an undefined type. It is in its file's `types`, but not in its list. */
 
     IdlEnumerator *enumerators;
     GHashTable *numbers; /* The first enumerator with each number. */
@@ -233,9 +235,16 @@ struct IdlFile {
     IdlName clash; /* The first name that it yields to a file which it does not include. With no text if none. */
 };
 
+typedef struct {
+    IdlPlace place;
+    const char *text; /* Ready to print. */
+} IdlWarning;
+
 struct IdlProgram {
     GPtrArray *files; /* Each after those that it includes. */
     char *error;      /* The first, ready to print. */
+    IdlWarning warnings[IDL_MAX_WARNINGS];
+    unsigned warning_count;
     IdlType base_types[IDL_UUID + 1];
     GHashTable *containers; /* A set of IdlTypes. */
     size_t constants_size;

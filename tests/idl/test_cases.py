@@ -81,6 +81,44 @@ class Cases(unittest.TestCase):
                 self.assertRegex(result.stderr, rf"\A{re.escape(str(idl))}:{line}:\d+: error: .+\n.+\n *\^\n\Z")
                 self.assertEqual(list(self.scratch.iterdir()), [])
 
+    def test_doubtful_idl_compiles_with_one_warning(self):
+        doubts = [
+            ("const i8 A = 0xFF", "1:14: warning: 255 is out of range for i8, and is taken as -1", "#define A (-1)"),
+            ("const i16 B = 32768", "and is taken as -32768", "#define B (-32768)"),
+            ("const i32 C = 0x80000000", "and is taken as -2147483648", "#define C (INT32_MIN)"),
+            ("struct D { 1: i8 d = 200 } const list<D> DS = [{}, {}]", "is taken as -56", "{ .d = -56 }"),
+            ("const bool E = -1", "-1 is taken as true", "#define E true"),
+            ("struct F { 1: double f = -1e999 }", "is taken as infinite", "{ .f = -__builtin_inf() }"),
+            ("struct G { 1: optional list<i32> g = '' }", "is taken as empty", ".g = { NULL, 0 }, .has_g = true"),
+            ("struct H { 1: map<i8, i8> h = null }", "is not of type map", ".h = { NULL, 0 }"),
+            ("typedef string Id struct J { 1: Id j = 0 } const J JJ = {}", "is taken as empty", '.j = { "", 0 }'),
+            ("typedef i64 Ms const Ms K = ''", "is taken as 0", "#define K INT64_C(0)"),
+            ("typedef i64 Ns const Ns L = 1e9", "is taken as an integer", "#define L INT64_C(1000000000)"),
+            ("typedef list<gone.Row> Rows struct M {}", 'so typedef "Rows" is left out', "struct M {"),
+        ]
+        idl = self.scratch / "a.thrift"
+        for text, warning, c in doubts:
+            with self.subTest(text):
+                idl.write_text(text)
+                result = generate(idl, self.scratch)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertRegex(result.stderr, r"\A.+:1:\d+: warning: .+\n.+\n *\^\n\Z")
+                self.assertIn(warning, result.stderr)
+                self.assertIn(c, (self.scratch / "a.h").read_text())
+
+        idl.write_text("\n".join(text for text, _, _ in doubts))
+        self.assertEqual(generate(idl, self.scratch).returncode, 0)
+        flags = ["-fsyntax-only", "-Iinclude", *run("pkg-config", "--cflags", "glib-2.0").stdout.split()]
+        for compiler in COMPILERS:
+            self.assert_quiet(run(*compiler, *flags, self.scratch / "a.c"))
+
+    def test_warnings_are_bounded_and_give_way_to_an_error(self):
+        idl, many = self.scratch / "a.thrift", f"const list<i8> A = [{'255, ' * 100}]\n"
+        idl.write_text(many)
+        self.assertEqual(generate(idl, self.scratch).stderr.count("warning:"), 20)
+        idl.write_text(many + "const i8 B = 300")
+        self.assertRegex(generate(idl, self.scratch).stderr, r"\A.+:2:14: error: .+\n.+\n *\^\n\Z")
+
     def test_file_gives_the_same_c_however_it_was_saved(self):
         for name in "comments", "string_literals":
             clean = (CASES / "accept" / f"{name}.thrift").read_bytes()

@@ -6,7 +6,6 @@ static const struct {
 } faults[] = {
     { "const string S = \"a\\qb\"", "1:20: error: unknown escape" },
     { "const string S = \"a\\", "1:20: error: unknown escape" },
-    { "const double D = 1e999", "1:18: error: the number does not fit in a double" },
     { "const i64 N = -0x8000000000000001", "1:15: error: the integer does not fit in 64 bits" },
     { "struct A { 1: i32 a $ }", "1:21: error: unexpected character \"$\"" },
     { "struct\xC2\xA0Z {}", "1:7: error: unexpected character U+00A0" },
@@ -28,9 +27,16 @@ static const struct {
     { "enum E { RED }\nconst E C = E.RAD", "enum \"E\" has no value \"RAD\"; did you mean \"RED\"?" },
     { "enum E { A } enum F { B }\nconst E C = F.B", "expected a value of enum \"E\", but found one of \"F\"" },
     { "struct A {} struct B {} const A X = {}\nconst B Y = X", "2:13: error: expected a value of type B" },
-    { "const i8 A = 128", "1:14: error: 128 is out of range for i8" },
+    { "const i8 A = 256", "1:14: error: 256 is out of range for i8" },
     { "const i16 A = -32769", "-32769 is out of range for i16" },
-    { "const bool A = 2", "2 is out of range for bool" },
+    { "const i32 A = 0x100000000", "4294967296 is out of range for i32" },
+    { "const i32 A = ''", "expected a value of type i32, but found a string" },
+    { "const i32 A = 1e3", "expected a value of type i32, but found a double" },
+    { "typedef i64 T const T A = 1.5", "expected a value of type i64, but found a double" },
+    { "typedef i64 T const T A = 1e19", "expected a value of type i64, but found a double" },
+    { "const list<i32> A = 1", "expected a value of type list, but found an integer" },
+    { "const list<i32> A = OTHERS", "constant \"OTHERS\" is not defined" },
+    { "typedef list<Nope> T\nstruct A { 1: T t }", "1:14: error: type \"Nope\" is not defined" },
     { "const i32 A = 300\nconst i8 B = A", "2:14: error: 300 is out of range for i8" },
     { "const i32 A = 1.5", "expected a value of type i32, but found a double" },
     { "const list<i32> A = {1: 2}", "expected a value of type list, but found a map" },
@@ -77,14 +83,14 @@ START_TEST(fault_in_an_include_names_that_file) {
 END_TEST
 
 START_TEST(includes_are_not_transitive) {
-    g_autofree char *error = COMPILE("a.h", "a.thrift", "include 'b.thrift' typedef c.C A", "b.thrift",
+    g_autofree char *error = COMPILE("a.h", "a.thrift", "include 'b.thrift' struct A { 1: c.C c }", "b.thrift",
                                      "include 'c.thrift'", "c.thrift", "struct C {}");
     assert_has(error, "this file includes no \"c.thrift\"");
 }
 END_TEST
 
 START_TEST(missing_qualifier_is_suggested) {
-    g_autofree char *error = COMPILE("a.h", "a.thrift", "include 'b.thrift' typedef B A", "b.thrift", "struct B {}");
+    g_autofree char *error = COMPILE("a.h", "a.thrift", "include 'b.thrift' const B A = {}", "b.thrift", "struct B {}");
     assert_has(error, "did you mean \"b.B\"?");
 }
 END_TEST
