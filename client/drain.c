@@ -1,6 +1,7 @@
 #include "client/drain.h"
 
 #include "client/client.h"
+#include "client/metrics.h"
 #include "client/threads.h"
 #include "pool/shutdown.h"
 
@@ -82,7 +83,16 @@ static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GErr
     return false;
 }
 
+static void report_all(SpryCollector *collector G_GNUC_UNUSED, SpryMetrics *metrics) {
+    pthread_mutex_lock(&lock);
+    for (GList *place = clients.head; place; place = place->next)
+        spry_client_report(place->data, metrics);
+    pthread_mutex_unlock(&lock);
+}
+
 static void add_hooks(void) {
+    static SpryCollector collector = { .collect = report_all };
+    spry_collector_add(&collector);
     static SpryShutdownListener listener = { .notify = excuse_own_callback };
     spry_shutdown_listen(&listener);
     if (!spry_shutdown_add(SPRY_STAGE_CLIENTS, finish_calls, NULL, NULL))
@@ -101,5 +111,6 @@ void spry_clients_add(SpryClient *client) {
 void spry_clients_remove(SpryClient *client) {
     pthread_mutex_lock(&lock);
     g_queue_unlink(&clients, &client->place);
+    spry_client_stop_reporting(client);
     pthread_mutex_unlock(&lock);
 }

@@ -22,7 +22,7 @@ typedef struct {
     struct event mail;
     SpryJob stop;
     bool stopped;
-    SpryTime now; /* As of the start of the running callback, or of the jobs. */
+    SpryTime now; /* As of the start of the running callback or of the jobs, or later. */
     SpryJob *deferred, **deferred_end;
     SpryBlock *spare;                   /* Lent to each stream in turn, to gather its output. */
     uint8_t scratch[SPRY_SCRATCH_SIZE]; /* Lent likewise, for input. */

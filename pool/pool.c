@@ -43,6 +43,10 @@ void spry_pool_unref(SpryPool *pool) {
     g_free(pool);
 }
 
+bool spry_pool_is_single(const SpryPool *pool) {
+    return pool->settings.preset == SPRY_POOL_SINGLE;
+}
+
 /* With the lock held. */
 static void start_core_threads(SpryPool *pool, size_t at_most) {
     while (at_most && pool->threads < pool->settings.core_threads && spry_worker_start(pool, NULL))

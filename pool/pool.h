@@ -10,6 +10,9 @@ SpryPool *spry_pool_ref(SpryPool *pool);
 /* Never waits. The reference that spry_pool_new returned may be dropped this way too, after a shutdown. */
 void spry_pool_unref(SpryPool *pool);
 
+/* Whether it was made as SPRY_POOL_SINGLE, so that its tasks may count on running one at a time. */
+bool spry_pool_is_single(const SpryPool *pool);
+
 /* As spry_pool_submit_batch, but the rejection policy is not applied, and a task that is admitted always runs. */
 SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks);
 

@@ -104,3 +104,37 @@ SpryPool *spry_pool_find(const char *label) {
     spry_pool_each(match, &search);
     return search.found;
 }
+
+typedef struct {
+    SpryPool *pool;
+    char *label;
+} Naming;
+
+static void take_label(SpryPool *pool, const char *label, void *data) {
+    Naming *naming = data;
+    if (pool == naming->pool)
+        naming->label = g_strdup(label);
+}
+
+char *spry_pool_label(SpryPool *pool) {
+    Naming naming = { .pool = pool };
+    spry_pool_each(take_label, &naming);
+    return naming.label ? naming.label : g_strdup(pool->settings.name);
+}
+
+typedef struct {
+    void (*visit)(const char *name, const SpryPoolStats *stats, void *data);
+    void *data;
+} StatsVisitor;
+
+static void pass_stats(SpryPool *pool, const char *label, void *data) {
+    const StatsVisitor *visitor = data;
+    SpryPoolStats stats = SPRY_POOL_STATS;
+    spry_pool_stats(pool, &stats);
+    visitor->visit(label, &stats, visitor->data);
+}
+
+void spry_pool_stats_each(void (*visit)(const char *name, const SpryPoolStats *stats, void *data), void *data) {
+    g_return_if_fail(visit);
+    spry_pool_each(pass_stats, &(StatsVisitor){ visit, data });
+}

@@ -25,9 +25,11 @@ static void deal(SpryAcceptor *acceptor, int fd, const SpryAddressText *peer) {
     if (atomic_load(&server->connections) >= server->settings.max_connections) {
         spry_warn_limited(&acceptor->log, "closing the connection from %s: the limit of %u connections is reached",
                           peer->text, server->settings.max_connections);
+        acceptor->refused++;
         close(fd);
         return;
     }
+    acceptor->accepted++;
     spry_connection_start(&server->shards[acceptor->next_shard++ % server->settings.io_threads], fd, peer);
 }
 

@@ -12,7 +12,7 @@
 
 typedef struct SpryListener SpryListener;
 
-/* The acceptor thread's, apart from `loop` and `port`, which are constant. */
+/* The acceptor thread's, apart from `loop` and `port`, which are constant, and the counters. */
 typedef struct {
     SpryServer *server;
     SpryLoop *loop;
@@ -25,6 +25,7 @@ typedef struct {
     struct stat unix_file; /* ... if it is still this one. */
     SpryTimer pause, drain, reload;
     SpryLogLimit log;
+    atomic_ullong accepted, refused;
 } SpryAcceptor;
 
 /* These are for other threads. The first binds the port, and needs spry_acceptor_clear even if it fails. */

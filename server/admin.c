@@ -1,16 +1,38 @@
 #include "server/admin.h"
 
 #include "base/options.h"
+#include "server/drain.h"
+#include "server/resize.h"
 #include "server/server.h"
+
+#include <openssl/crypto.h>
+#include <spry/metrics.h>
+
+#define POOLS "/pools/"
+#define BEARER "Bearer "
+
+enum {
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_FORBIDDEN = 403,
+};
+
+static void get_metrics(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
+    g_autofree char *text = spry_metrics_text();
+    spry_web_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+}
+
+static void get_diagnosis(SpryWebRequest *request, SpryServer *server) {
+    g_autofree char *text = NULL;
+    spry_server_diagnose(server, &text);
+    spry_web_say(request, HTTP_OK, "%s", text);
+}
 
 static void get_health(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
     spry_web_say(request, HTTP_OK, "ok");
 }
 
 static void get_readiness(SpryWebRequest *request, SpryServer *server) {
-    pthread_mutex_lock(&server->drain.lock);
-    bool stopping = server->drain.stopping;
-    pthread_mutex_unlock(&server->drain.lock);
+    bool stopping = spry_drain_has_begun(server);
     spry_web_say(request, stopping ? HTTP_SERVUNAVAIL : HTTP_OK, stopping ? "draining" : "ready");
 }
 
@@ -18,6 +40,8 @@ static const struct {
     const char *path;
     void (*get)(SpryWebRequest *request, SpryServer *server);
 } routes[] = {
+    { "/metrics", get_metrics },
+    { "/diagnosis", get_diagnosis },
     { "/healthz", get_health },
     { "/readyz", get_readiness },
 };
@@ -30,6 +54,27 @@ static bool allows(SpryWebRequest *request, unsigned methods, const char *names)
     return false;
 }
 
+/* Digests have one length, so the time that comparing takes says nothing of the token. */
+static bool has_token(SpryWebRequest *request, const char *token_digest) {
+    const char *given = evhttp_find_header(evhttp_request_get_input_headers(request), "Authorization");
+    if (!given || g_ascii_strncasecmp(given, BEARER, strlen(BEARER)) != 0)
+        return false;
+    given += strlen(BEARER);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, given + strspn(given, " "), -1);
+    return CRYPTO_memcmp(digest, token_digest, strlen(digest)) == 0;
+}
+
+static void post_pool(SpryWebRequest *request, const SpryServer *server, const char *name) {
+    if (!server->admin.token_digest) {
+        spry_web_say(request, STATUS_FORBIDDEN, "resizing is off; start the server with --admin-token-file");
+    } else if (!has_token(request, server->admin.token_digest)) {
+        spry_web_add_header(request, "WWW-Authenticate", "Bearer");
+        spry_web_say(request, STATUS_UNAUTHORIZED, "send the server's token as \"Authorization: Bearer TOKEN\"");
+    } else {
+        spry_resize_on_request(request, name);
+    }
+}
+
 /* HAProxy's checks ask with OPTIONS unless they are told otherwise. */
 static void route(SpryWebRequest *request, void *server) {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
@@ -40,7 +85,10 @@ static void route(SpryWebRequest *request, void *server) {
             routes[i].get(request, server);
         return;
     }
-    spry_web_say(request, HTTP_NOTFOUND, "no such path; try /, /metrics, /healthz or /readyz");
+    if (!path || !g_str_has_prefix(path, POOLS))
+        spry_web_say(request, HTTP_NOTFOUND, "no such path; try /, /metrics, /diagnosis, /healthz or /readyz");
+    else if (allows(request, EVHTTP_REQ_POST, "POST"))
+        post_pool(request, server, path + strlen(POOLS));
 }
 
 static bool read_token(SpryAdmin *admin, const char *path, GError **error) {

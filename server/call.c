@@ -1,6 +1,8 @@
 /* Runs a call between its interceptors, and sends it back to its loop. */
 #include "server/call.h"
 
+#include "pool/task.h"
+#include "server/runners.h"
 #include "server/server.h"
 
 static _Thread_local SpryCall *current;
@@ -52,8 +54,10 @@ static bool settle(SpryCall *call, unsigned steps) {
 }
 
 void spry_call_end_answer(SpryCall *call) {
-    if (settle(call, SPRY_CALL_ANSWERED))
-        spry_loop_post(call->loop, &call->back);
+    if (!settle(call, SPRY_CALL_ANSWERED))
+        return;
+    call->deferred = true;
+    spry_loop_post(call->loop, &call->back);
 }
 
 static bool has_waited_too_long(SpryCall *call) {
@@ -65,31 +69,37 @@ static bool has_waited_too_long(SpryCall *call) {
 }
 
 /* The call cannot be gone before RETURNED. */
-static void run(SpryCall *call) {
+static void run(SpryCall *call, SpryTime now) {
+    call->started_at = now;
+    spry_runner_enter(call->route, now);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
-    bool admitted = !cancelled && !has_waited_too_long(call) && enter_interceptors(call);
+    bool admitted = call->admitted = !cancelled && !has_waited_too_long(call) && enter_interceptors(call);
     if (admitted)
         call->route->service->run(call);
     settle(call, admitted && !call->oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
+    spry_runner_leave();
     if (call->state & SPRY_CALL_SETTLED && call->arena.blocks)
         spry_arena_clear(&call->arena); /* The next call then gets memory that is still in this core's cache. */
 }
 
 static void run_task(SpryTask *task) {
-    run(SPRY_CONTAINER_OF(task, SpryCall, task));
+    run(SPRY_CONTAINER_OF(task, SpryCall, task), spry_task_started(task));
 }
 
 /* The call's place in the pool is free by now, so a caller who has seen the reply finds room for its next call. */
 static void finish_task(SpryTask *task, bool ran G_GNUC_UNUSED) {
     SpryCall *call = SPRY_CONTAINER_OF(task, SpryCall, task);
+    call->returned_at = spry_task_ended(task);
     if (reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED))
         spry_loop_post(call->loop, &call->back);
 }
 
+/* The clock is read once a call: one handler's end serves as the next one's start. */
 bool spry_call_run_inline(SpryCall *call) {
-    run(call);
+    run(call, call->loop->now);
+    call->returned_at = call->loop->now = spry_now();
     return reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED);
 }
 

@@ -30,6 +30,8 @@ enum {
     SPRY_RESULT_COUNT = SPRY_RESULT_SHUTTING_DOWN + 1,
 };
 
+typedef struct SpryMethodTally SpryMethodTally;
+
 struct SpryCall {
     /* Constant while the call is out. */
     SpryLoop *loop;
@@ -49,6 +51,7 @@ struct SpryCall {
     GList *detached; /* Its place in the drain's list, once a stand-in has its place in the connection's order. */
     SpryCall *next;  /* In that order. */
     size_t charged;  /* The bytes that count against the connection. */
+    SpryMethodTally *tally; /* NULL without a route, unless it stands in for a call that has one. */
 
     atomic_uint state;
     SpryTask task;
@@ -62,6 +65,9 @@ struct SpryCall {
     unsigned entered; /* How many interceptors are owed their `after`. */
     char *why;        /* For them. */
     SpryLocal *locals;
+    SpryTime started_at, returned_at;
+    bool admitted; /* Its handler ran, ... */
+    bool deferred; /* ... and returned before it was answered. */
 
     /* A small call needs no other memory. These are not zeroed, and so come last. */
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t arena_start[512];

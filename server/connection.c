@@ -58,6 +58,8 @@ static void free_call(SpryConnection *connection, SpryCall *call) {
 void spry_connection_take_back(SpryCall *call) {
     SpryConnection *connection = call->connection;
     spry_connection_schedule(connection);
+    if (call->started_at)
+        spry_tally_time(&connection->shard->tally, call);
     if (call->detached) {
         spry_drain_forget(call);
         free_call(connection, call);
@@ -81,10 +83,12 @@ SpryCall *spry_connection_detach(SpryCall *call) {
         place = &(*place)->next;
     if (stand_in) {
         stand_in->oneway = call->oneway;
+        stand_in->tally = call->tally;
         *place = stand_in;
         place = &stand_in->next;
     } else {
         connection->call_count--;
+        spry_count(&call->tally->ended[SPRY_RESULT_TIMEOUT], 1);
         spry_stream_break_output(&connection->stream, 0);
     }
     *place = call->next;
@@ -128,6 +132,7 @@ static void send_reply(SpryConnection *connection, SpryCall *call) {
             spry_stream_close(stream);
         }
     }
+    spry_tally_close(call);
     connection->call_count--;
     connection->active_at = stream->loop->now;
     spry_stream_write(stream, &call->reply);
@@ -221,6 +226,14 @@ static void abandon(SpryConnection *connection) {
     pthread_mutex_unlock(&drain->lock);
 }
 
+static void count_traffic(SpryConnection *connection) {
+    SpryTally *tally = &connection->shard->tally;
+    spry_count(&tally->received_bytes, connection->stream.in.received - connection->counted_in);
+    spry_count(&tally->sent_bytes, connection->stream.out.sent - connection->counted_out);
+    connection->counted_in = connection->stream.in.received;
+    connection->counted_out = connection->stream.out.sent;
+}
+
 static void update(SpryJob *job) {
     SpryConnection *connection = SPRY_CONTAINER_OF(job, SpryConnection, update);
     if (G_UNLIKELY(connection->shard->abandoning))
@@ -232,6 +245,7 @@ static void update(SpryJob *job) {
         connection->peer_has_left = true;
     if (!connection->update.deferred)
         spry_apply_deadlines(connection);
+    count_traffic(connection);
     free_if_done(connection);
 }
 

@@ -24,10 +24,11 @@ struct SpryConnection {
 
     SpryCall *calls, **calls_end; /* In request order, until their replies are written. */
     unsigned call_count;
-    size_t call_bytes;     /* What the calls in order hold. */
-    size_t detached_bytes; /* What calls hold that were given up on and are still out. */
-    size_t counted_bytes;  /* What the shard was last told of all that the connection holds. */
-    SpryCall *oneway;      /* What follows waits for this call. */
+    size_t call_bytes;                /* What the calls in order hold. */
+    size_t detached_bytes;            /* What calls hold that were given up on and are still out. */
+    size_t counted_bytes;             /* What the shard was last told of all that the connection holds. */
+    uint64_t counted_in, counted_out; /* The bytes read and written that its tally has. */
+    SpryCall *oneway;                 /* What follows waits for this call. */
 
     SpryTime active_at;   /* When a request last came or a reply last left. */
     SpryTime next_expiry; /* No call times out before this. */

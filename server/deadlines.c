@@ -37,6 +37,7 @@ static bool is_queued(SpryCall *call) {
 static SpryCall *give_up_on(SpryCall *call) {
     if (!is_queued(call) || !spry_pool_withdraw(call->route->pool, &call->task))
         return spry_connection_detach(call);
+    spry_histogram_record(&call->tally->queue_wait, call->loop->now - call->read_at);
     spry_connection_take_back(call);
     return call;
 }
@@ -98,11 +99,13 @@ void spry_excuse_call(void *call) {
     SpryCall *stand_in = own->detached ? NULL : spry_connection_detach(own);
     if (!stand_in)
         return;
-    if (atomic_load(&own->state) & SPRY_CALL_ANSWERED)
+    if (atomic_load(&own->state) & SPRY_CALL_ANSWERED) {
+        stand_in->result = own->result;
         spry_buffer_append(&stand_in->reply, own->reply.data, own->reply.len);
-    else
+    } else {
         spry_call_set_error(stand_in, SPRY_RESULT_FAILED,
                             SPRY_TEXT_HANDLER_FAILED "it shut the server down before answering");
+    }
 }
 
 /* The kernel reports room only once much of its buffer is free, so a slow reader is told from a dead one by looking at
@@ -143,21 +146,25 @@ static bool is_idle(SpryConnection *connection, uint32_t timeout_ms) {
 void spry_apply_deadlines(SpryConnection *connection) {
     const SpryServerOptions *settings = &connection->shard->server->settings;
     SpryStream *stream = &connection->stream;
+    SpryTally *tally = &connection->shard->tally;
     expire_calls(connection);
     if (stream->fd < 0)
         return;
 
     if (reader_has_stalled(connection, settings->read_timeout_ms)) {
+        spry_count(&tally->dropped_stalled, 1);
         spry_connection_give_up(connection, "it took none of its replies within the read timeout");
         spry_stream_close(stream);
     } else if (stream->in.partial_since
                && has_passed(connection, spry_after(stream->in.partial_since, settings->read_timeout_ms))) {
+        spry_count(&tally->dropped_stalled, 1);
         spry_connection_give_up(connection, stream->tls.session && !stream->tls.info
                                                 ? "its TLS handshake did not finish within the read timeout"
                                                 : "a message did not arrive in full within the read timeout");
     } else if (!stream->in.stopped
                && ((connection->shard->draining && is_drained(connection))
                    || is_idle(connection, settings->idle_timeout_ms))) {
+        spry_count(&tally->dropped_idle, !connection->shard->draining);
         spry_stream_stop_input(stream);
     } else {
         return;

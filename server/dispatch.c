@@ -36,6 +36,7 @@ static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, S
         connection->any_order |= frame->envelope.any_order;
         call->route = route;
         call->oneway = route ? route->method->flags & SPRY_METHOD_ONEWAY : header.type == SPRY_MESSAGE_ONEWAY;
+        spry_tally_open(&connection->shard->tally, call);
     }
     return call;
 }
@@ -47,6 +48,11 @@ static bool fits_budget(SpryConnection *connection, size_t len, bool alone) {
     size_t others = spry_connection_count_bytes(connection) - spry_stream_held_input(&connection->stream);
     bool favoured = others == 0 || (len <= LIGHT_REQUEST && alone && !connection->stream.out.unsent);
     return others + len <= (favoured ? settings->max_buffered : spry_soft_limit(settings));
+}
+
+static void refuse_for_budget(SpryCall *call) {
+    spry_count(&call->connection->shard->tally.out_of_buffers, 1);
+    spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
 }
 
 /* Gives the call its error reply and returns true, if it cannot be served. */
@@ -62,7 +68,7 @@ static bool refuse(SpryCall *call, const SpryFrame *frame, SpryStr asked_for) {
     else if (connection->stream.in.delivered > connection->serve_until)
         spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
     else if (!fits_budget(connection, MAX(frame->size, frame->message.len), connection->calls == call))
-        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
+        refuse_for_budget(call);
     else
         return false;
     return true;
@@ -114,8 +120,11 @@ static void on_garbled(SpryStream *stream, const char *why) {
     SpryBuffer *notice = add_notice(connection);
     if (notice)
         spry_scanner_explain(&stream->in.scanner, why, notice);
-    if (!spry_scanner_met_visitor(&stream->in.scanner))
-        spry_connection_give_up(connection, why);
+    if (spry_scanner_met_visitor(&stream->in.scanner))
+        return;
+    SpryTally *tally = &connection->shard->tally;
+    spry_count(spry_scanner_met_oversize(&stream->in.scanner) ? &tally->dropped_too_large : &tally->dropped_garbage, 1);
+    spry_connection_give_up(connection, why);
 }
 
 static void on_message(SpryStream *stream, const SpryFrame *frame) {
@@ -154,7 +163,7 @@ static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
     SpryCall *call = open_call(connection, frame, header);
     if (call) {
         call->envelope.is_last |= !frame->size; /* The stream cannot find the next frame. */
-        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
+        refuse_for_budget(call);
         spry_connection_take_back(call);
     }
     return false;

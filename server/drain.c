@@ -39,6 +39,13 @@ void spry_server_stop(SpryServer *server, uint32_t grace_ms) {
     pthread_mutex_unlock(&server->drain.lock);
 }
 
+bool spry_drain_has_begun(SpryServer *server) {
+    pthread_mutex_lock(&server->drain.lock);
+    bool stopping = server->drain.stopping;
+    pthread_mutex_unlock(&server->drain.lock);
+    return stopping;
+}
+
 /* With the lock held. A loop that is waiting here itself cannot drain, and counts only if `with_own` is set. */
 static unsigned undrained_shards(const SpryServer *server, bool with_own) {
     unsigned count = 0;

@@ -14,4 +14,7 @@ void spry_drain_finish(SpryServer *server);
 void spry_drain_remember(SpryCall *call);
 void spry_drain_forget(SpryCall *call);
 
+/* Any thread. Whether the server has been told to stop. */
+bool spry_drain_has_begun(SpryServer *server);
+
 #endif

@@ -29,6 +29,7 @@ static const Flag flags[] = {
     { "max-connections", SPRY_UNIT_COUNT, FIELD(max_connections), true, "Close connections beyond this many (none)" },
     { "drain-delay", SPRY_UNIT_DURATION, FIELD(drain_delay_ms), false, "Keep serving this long after a signal (0)" },
     { "drain-timeout", SPRY_UNIT_DURATION, FIELD(drain_timeout_ms), true, "Then give calls in flight this long (30s)" },
+    { "slow-handler", SPRY_UNIT_DURATION, FIELD(slow_handler_ms), true, "Warn if one holds a worker this long (5s)" },
     { "admin-port", SPRY_UNIT_COUNT, FIELD(admin_port), false, "Port for metrics, health checks and a page (none)" },
 };
 

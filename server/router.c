@@ -24,10 +24,12 @@ static void free_name(void *key) {
 void spry_router_init(SpryRouter *router) {
     router->services = g_ptr_array_new_with_free_func((GDestroyNotify)spry_service_free);
     router->routes = g_hash_table_new_full(hash_name, names_equal, free_name, NULL);
+    router->by_index = g_ptr_array_new();
 }
 
 void spry_router_clear(SpryRouter *router) {
     g_hash_table_unref(router->routes);
+    g_ptr_array_unref(router->by_index);
     g_ptr_array_unref(router->services);
 }
 
@@ -49,6 +51,8 @@ bool spry_router_add(SpryRouter *router, SpryService *service, GError **error) {
     }
 
     for (SpryRoute *route = service->routes; route < service->routes + service->count; route++) {
+        route->index = router->by_index->len;
+        g_ptr_array_add(router->by_index, route);
         add_route(router, g_strconcat(service->name, ":", route->method->name, NULL), route);
         if (router->services->len == 0)
             add_route(router, g_strdup(route->method->name), route);

@@ -7,6 +7,7 @@
 typedef struct {
     GPtrArray *services;
     GHashTable *routes; /* By `NAME:method`, and for the first service by `method` too. */
+    GPtrArray *by_index;
 } SpryRouter;
 
 void spry_router_init(SpryRouter *router);
@@ -21,6 +22,10 @@ void spry_router_share(SpryRouter *router, SpryRoute *route);
 /* NULL if no service has that method. */
 static inline const SpryRoute *spry_router_find(const SpryRouter *router, SpryStr name) {
     return g_hash_table_lookup(router->routes, &name);
+}
+
+static inline const SpryRoute *spry_router_at(const SpryRouter *router, uint32_t index) {
+    return router->by_index->pdata[index];
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include "net/loops.h"
 #include "pool/pool.h"
 #include "server/drain.h"
+#include "server/exposition.h"
 #include "server/reflection.h"
 #include "server/settings.h"
 
@@ -17,9 +18,9 @@ static void drop_pool(void *pool) {
 }
 
 /* The settings have been checked, so this cannot fail. */
-static SpryPool *add_pool(SpryServer *server, const char *name, uint32_t workers) {
-    uint32_t queue = server->settings.queue ? server->settings.queue : SPRY_NONE;
-    SpryPool *pool = spry_pool_new(&SPRY_POOL_OPTIONS(.name = name, .max_threads = workers, .max_queued = queue), NULL);
+static SpryPool *add_pool(SpryServer *server, SpryPoolOptions options) {
+    options.max_queued = server->settings.queue ? server->settings.queue : SPRY_NONE;
+    SpryPool *pool = spry_pool_new(&options, NULL);
     g_ptr_array_add(server->pools, pool);
     return pool;
 }
@@ -36,6 +37,7 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     *server = (SpryServer){
         .references = 1,
         .settings = settings,
+        .collector.collect = spry_expose_server,
         .certificates = certificates,
         .interceptors = g_array_new(false, false, sizeof(SpryInterceptor)),
         .pools = g_ptr_array_new_with_free_func(drop_pool),
@@ -43,8 +45,8 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
         .drain = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .deadline = SPRY_NEVER },
     };
     spry_router_init(&server->router);
-    server->settings.pool =
-        spry_pool_ref(settings.pool ? settings.pool : add_pool(server, "thrift-worker", settings.workers));
+    SpryPoolOptions workers = SPRY_POOL_OPTIONS(.name = "thrift-worker", .max_threads = settings.workers);
+    server->settings.pool = spry_pool_ref(settings.pool ? settings.pool : add_pool(server, workers));
     if (settings.loops)
         spry_loops_ref(settings.loops);
     return server;
@@ -53,7 +55,8 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
 bool spry_server_add(SpryServer *server, SpryService *service, GError **error) {
     g_return_val_if_fail(server && service && !server->started, false);
     if (service->is_serial)
-        spry_service_place_rest(service, add_pool(server, "thrift-serial", 1));
+        spry_service_place_rest(
+            service, add_pool(server, SPRY_POOL_OPTIONS(.name = "thrift-serial", .preset = SPRY_POOL_SINGLE)));
     else
         spry_service_place_rest(service, server->settings.run_inline ? NULL : server->settings.pool);
     return spry_router_add(&server->router, service, error);
@@ -94,7 +97,9 @@ bool spry_server_start(SpryServer *server, GError **error) {
 
     server->address = spry_acceptor_address(&server->acceptor);
     atomic_fetch_add(&server->references, server->settings.io_threads); /* The shards'. */
+    server->monitor = spry_monitor_start(server);
     spry_drain_enable(server);
+    spry_collector_add(&server->collector);
     spry_admin_open(server);
     if (server->settings.on_ready)
         server->settings.on_ready(server, server->settings.data);
@@ -117,6 +122,11 @@ const char *spry_server_address(const SpryServer *server) {
     return server->address;
 }
 
+SpryPool *spry_server_pool(const SpryServer *server) {
+    g_return_val_if_fail(server, NULL);
+    return server->settings.pool;
+}
+
 void spry_server_print_ready(SpryServer *server, void *data G_GNUC_UNUSED) {
     if (server->admin.address)
         printf("admin on %s\n", server->admin.address);
@@ -127,9 +137,12 @@ void spry_server_print_ready(SpryServer *server, void *data G_GNUC_UNUSED) {
 void spry_server_free(SpryServer *server) {
     if (!server)
         return;
-    if (server->started)
+    if (server->started) {
         spry_drain_finish(server);
-    spry_web_free(g_steal_pointer(&server->admin.web));
+        spry_web_free(g_steal_pointer(&server->admin.web));
+        spry_collector_remove(&server->collector);
+        spry_monitor_stop(server->monitor);
+    }
     spry_server_unref(server);
 }
 
@@ -149,6 +162,7 @@ static void destroy(void *data) {
     g_array_unref(server->interceptors);
     g_ptr_array_unref(server->pools);
     spry_router_clear(&server->router);
+    spry_monitor_free(server->monitor);
     spry_admin_clear(&server->admin);
     spry_certificates_free(server->certificates);
     g_free(server->shards);

@@ -6,9 +6,11 @@
 #define SPRY_SERVER_SERVER_H
 
 #include "base/log.h"
+#include "base/metrics.h"
 #include "server/acceptor.h"
 #include "server/admin.h"
 #include "server/certificates.h"
+#include "server/monitor.h"
 #include "server/router.h"
 #include "server/shard.h"
 
@@ -42,6 +44,8 @@ struct SpryServer {
     SpryAcceptor acceptor;
     SpryDrain drain;
     SpryAdmin admin;
+    SpryMonitor *monitor;
+    SpryCollector collector;
 
     atomic_uint connections;
     atomic_llong buffered; /* Request and reply bytes, less what shards have not reported yet. */

@@ -13,6 +13,7 @@ typedef struct {
     SpryFunction handler;     /* The adapter's. NULL if the program has none. */
     SpryPool *pool;           /* Holds a reference. NULL until the server fills it in, unless the program chose one. */
     bool is_inline;
+    uint32_t index; /* Among all the routes of its server. */
 } SpryRoute;
 
 /* Constant once the server has started. */

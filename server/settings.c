@@ -5,10 +5,6 @@
 #include "net/loops.h"
 #include "wire/framing.h"
 
-enum {
-    MAX_WORKERS = 100000,
-};
-
 bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *options, GError **error) {
     SpryServerOptions *s = settings;
     if (!spry_options_copy(s, sizeof *s, options, "SPRY_SERVER_OPTIONS", error))
@@ -43,13 +39,14 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     s->task_timeout_ms = spry_limit_option(s->task_timeout_ms, SPRY_UNLIMITED);
     s->idle_timeout_ms = spry_limit_option(s->idle_timeout_ms, SPRY_UNLIMITED);
     s->read_timeout_ms = spry_limit_option(s->read_timeout_ms, 30000);
+    s->slow_handler_ms = spry_limit_option(s->slow_handler_ms, 5000);
     s->drain_delay_ms = spry_option(s->drain_delay_ms, 0);
     s->drain_timeout_ms = spry_option(s->drain_timeout_ms, 30000);
 
     return spry_check_range("port", s->port, 0, UINT16_MAX, error)
            && spry_check_range("admin_port", s->admin_port, 0, UINT16_MAX, error)
            && spry_check_range("io_threads", s->io_threads, 1, SPRY_MAX_LOOPS, error)
-           && spry_check_range("workers", s->workers, 1, MAX_WORKERS, error)
+           && spry_check_range("workers", s->workers, 1, SPRY_MAX_WORKERS, error)
            && spry_check_range("queue", s->queue, 0, INT32_MAX, error)
            && spry_check_range("max_message", s->max_message, 1, SIZE_MAX, error)
            && spry_check_range("max_buffered", s->max_buffered, 1, SIZE_MAX, error)

@@ -4,6 +4,10 @@
 
 #include <spry/server.h>
 
+enum {
+    SPRY_MAX_WORKERS = 100000,
+};
+
 /* In `*settings` zero is zero, and a limit that is off is SPRY_UNLIMITED or SIZE_MAX. Only a max_decoded of zero still
  * stands for the default. */
 bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *options, GError **error);

@@ -51,10 +51,13 @@ void spry_shard_submit(SpryShard *shard, SpryCall *call) {
 
 void spry_shard_init(SpryShard *shard, SpryServer *server, SpryLoop *loop) {
     *shard = (SpryShard){ .server = server, .loop = loop, .submit.run = on_turn_end, .batch_end = &shard->batch };
+    spry_tally_init(&shard->tally, server->router.by_index->len, SPRY_STALL,
+                    spry_after(0, server->settings.slow_handler_ms));
 }
 
 void spry_shard_clear(SpryShard *shard) {
     spry_loop_sync(shard->loop);
+    spry_tally_clear(&shard->tally);
     while (shard->spare_calls)
         free(spry_shard_new_call(shard));
 }
@@ -86,6 +89,7 @@ void spry_shard_free_call(SpryShard *shard, SpryCall *call) {
 size_t spry_shard_count_bytes(SpryShard *shard, long long change) {
     SpryServer *server = shard->server;
     shard->unreported += change;
+    spry_count(&shard->tally.buffered_bytes, (uint64_t)change);
     /* A fall below what was reported is passed on at once: other loops must never refuse calls for bytes long gone. */
     if (shard->unreported >= REPORT_STEP || shard->unreported < 0) {
         atomic_fetch_add_explicit(&server->buffered, shard->unreported, memory_order_relaxed);

@@ -2,9 +2,9 @@
 #ifndef SPRY_SERVER_SHARD_H
 #define SPRY_SERVER_SHARD_H
 
-#include "server/call.h"
+#include "server/tally.h"
 
-/* The loop's, apart from `server` and `loop`, which are constant, and `drained`. */
+/* The loop's, apart from `server` and `loop`, which are constant, `drained` and `tally`. */
 typedef struct {
     SpryServer *server;
     SpryLoop *loop;
@@ -22,6 +22,8 @@ typedef struct {
     SpryCall *spare_calls;
     unsigned spare_count;
     long long unreported; /* The change in buffered bytes that the server has not heard of. */
+
+    SpryTally tally;
 } SpryShard;
 
 /* These two are for other threads. Clearing waits for the jobs posted to the loop so far. */

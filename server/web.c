@@ -17,7 +17,6 @@ enum {
     BACKLOG = 128,
     TIMEOUT_SECONDS = 10,
     MAX_HEADERS = 16 << 10,
-    MAX_BODY = 1 << 10,
     MAX_UNREAD = 2 * MAX_HEADERS, /* evhttp goes on reading while a reply waits to be taken. */
 };
 
@@ -100,7 +99,7 @@ static void start_serving(void *data) {
     web->http = evhttp_new(web->loop->base);
     evhttp_set_timeout(web->http, TIMEOUT_SECONDS);
     evhttp_set_max_headers_size(web->http, MAX_HEADERS);
-    evhttp_set_max_body_size(web->http, MAX_BODY);
+    evhttp_set_max_body_size(web->http, SPRY_WEB_MAX_BODY);
     evhttp_set_allowed_methods(web->http, UINT16_MAX);
     evhttp_set_bevcb(web->http, on_accept, web);
     evhttp_set_gencb(web->http, on_request, web);

@@ -6,6 +6,10 @@
 #include <event2/http.h>
 #include <spry/error.h>
 
+enum {
+    SPRY_WEB_MAX_BODY = 1 << 10,
+};
+
 typedef struct SpryWeb SpryWeb;
 typedef struct evhttp_request SpryWebRequest;
 

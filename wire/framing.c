@@ -62,6 +62,10 @@ bool spry_scanner_met_visitor(const SpryScanner *scanner) {
     return scanner->progress && scanner->progress->http_status == HTTP_STATUS_METHOD_NOT_ALLOWED;
 }
 
+bool spry_scanner_met_oversize(const SpryScanner *scanner) {
+    return scanner->progress && scanner->progress->http_status == HTTP_STATUS_PAYLOAD_TOO_LARGE;
+}
+
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer) {
     if (scanner->transport == SPRY_TRANSPORT_HTTP)
         spry_explain_http(scanner->progress ? scanner->progress->http_status : 0, why, buffer);

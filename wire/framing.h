@@ -63,9 +63,11 @@ SpryBlock *spry_scanner_take_message(SpryScanner *scanner);
 /* The bytes that the scanner holds. */
 size_t spry_scanner_held(const SpryScanner *scanner);
 
-/* After SPRY_SCAN_REFUSED: why, and whether the peer has done no more than look in, as a browser does. */
+/* After SPRY_SCAN_REFUSED: why, whether the peer has done no more than look in, as a browser does, and whether its
+ * message was over the limit. */
 const char *spry_scanner_refusal(const SpryScanner *scanner);
 bool spry_scanner_met_visitor(const SpryScanner *scanner);
+bool spry_scanner_met_oversize(const SpryScanner *scanner);
 /* Writes the last words to a refused peer, if its transport has a form for them. */
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer);
 

@@ -88,9 +88,11 @@ static SpryScan inflate_message(SpryScanner *scanner, SpryBytes *message) {
     }
     inflateEnd(&stream);
 
-    if (out->len > limit)
+    if (out->len > limit) {
+        scanner->progress->http_status = HTTP_STATUS_PAYLOAD_TOO_LARGE;
         return spry_refuse(scanner, "a message of %zu bytes inflates to over the limit of %zu, which is %s",
                            message->len, limit, limit == budget ? "max_decoded" : "max_message");
+    }
     if (status != Z_STREAM_END)
         return spry_refuse(scanner, "the message cannot be inflated: %s",
                            status == Z_BUF_ERROR ? "it is truncated" : zError(status == Z_OK ? Z_MEM_ERROR : status));

@@ -108,6 +108,9 @@ typedef struct {
 /* Fills `stats`, which starts as SPRY_POOL_STATS. */
 SPRY_API void spry_pool_stats(SpryPool *pool, SpryPoolStats *stats);
 
+/* Calls `visit` for each pool of the process, spry's own included. Of pools with one name, the second is "NAME#2". */
+SPRY_API void spry_pool_stats_each(void (*visit)(const char *name, const SpryPoolStats *stats, void *data), void *data);
+
 /* Refuses new tasks. Those in the queue still run. */
 SPRY_API void spry_pool_shutdown(SpryPool *pool);
 

@@ -101,6 +101,9 @@ SPRY_API const char *spry_server_address(const SpryServer *server);
 /* 0 without an admin endpoint. That answers until the server is freed. */
 SPRY_API uint16_t spry_server_admin_port(const SpryServer *server);
 
+/* Any thread. The pool of the methods that were given no other, to resize or to look at. It stays the server's. */
+SPRY_API SpryPool *spry_server_pool(const SpryServer *server);
+
 /* Any thread, handlers included; never blocks. Begins the drain, in which calls in flight get `grace_ms` to finish. A
  * later call can only bring that deadline forward. */
 SPRY_API void spry_server_stop(SpryServer *server, uint32_t grace_ms);

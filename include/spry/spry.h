@@ -8,6 +8,7 @@
 #include <spry/future.h>
 #include <spry/histogram.h>
 #include <spry/loops.h>
+#include <spry/metrics.h>
 #include <spry/pool.h>
 #include <spry/scheduler.h>
 #include <spry/server.h>

@@ -1,0 +1,35 @@
+/* Writes metrics in Prometheus's text format, and lists the parts of the process that have some. */
+#ifndef SPRY_BASE_METRICS_H
+#define SPRY_BASE_METRICS_H
+
+#include <spry/histogram.h>
+
+/* A page in the making. Samples may come in any order, and are grouped by name. */
+typedef struct SpryMetrics SpryMetrics;
+
+SpryMetrics *spry_metrics_new(void);
+/* Frees `metrics`, and returns its text. */
+char *spry_metrics_finish(SpryMetrics *metrics);
+
+/* Sets the labels of the samples that follow, as names and values in turn. A value may be any text. */
+void spry_metrics_label(SpryMetrics *metrics, ...) G_GNUC_NULL_TERMINATED;
+
+/* `name` and `help` are constants. */
+void spry_metrics_gauge(SpryMetrics *metrics, const char *name, const char *help, double value);
+void spry_metrics_counter(SpryMetrics *metrics, const char *name, const char *help, uint64_t value);
+/* In seconds, with fewer buckets. */
+void spry_metrics_histogram(SpryMetrics *metrics, const char *name, const char *help, const SpryHistogram *histogram);
+
+/* Embedded in what it reports on, and zeroed first. */
+typedef struct SpryCollector SpryCollector;
+struct SpryCollector {
+    void (*collect)(SpryCollector *collector, SpryMetrics *metrics); /* On any thread, and one collector at a time. */
+    GList link;
+};
+
+/* Any thread, but not from a collector. Removing waits until it is not in use, and accepts one that was never added. */
+void spry_collector_add(SpryCollector *collector);
+void spry_collector_remove(SpryCollector *collector);
+void spry_metrics_collect(SpryMetrics *metrics);
+
+#endif

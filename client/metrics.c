@@ -1,0 +1,75 @@
+/* A client keeps its label for life, since a counter that passed from one client to another would seem to jump. */
+#include "client/metrics.h"
+
+#include "base/histogram.h"
+#include "client/client.h"
+
+static GHashTable *label_of; /* By client, from its first report on. */
+static GHashTable *taken;    /* Owns the labels, each with the highest number that has been put after it. */
+
+static const char *label(SpryClient *client) {
+    if (!taken) {
+        label_of = g_hash_table_new(NULL, NULL);
+        taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    }
+    char *text = g_hash_table_lookup(label_of, client);
+    if (text)
+        return text;
+    const char *name = client->settings.url.servers;
+    for (text = g_strdup(name); g_hash_table_contains(taken, text);) {
+        unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(taken, name)) + 1;
+        g_hash_table_insert(taken, g_strdup(name), GUINT_TO_POINTER(number));
+        g_free(text);
+        text = g_strdup_printf("%s#%u", name, number);
+    }
+    g_hash_table_insert(taken, text, GUINT_TO_POINTER(1));
+    g_hash_table_insert(label_of, client, text);
+    return text;
+}
+
+void spry_client_stop_reporting(SpryClient *client) {
+    void *text;
+    if (label_of && g_hash_table_steal_extended(label_of, client, NULL, &text))
+        g_hash_table_remove(taken, text);
+}
+
+/* Two names may lead to one address, and a server that was removed may be added again before its calls are over. */
+static void add_backend(const SpryBackendStats *stats, void *by_address) {
+    SpryBackendStats *sum = g_hash_table_lookup(by_address, stats->address);
+    if (!sum) {
+        g_hash_table_insert(by_address, (char *)stats->address, g_memdup2(stats, sizeof *stats));
+        return;
+    }
+    sum->is_failing &= stats->is_failing;
+    sum->connections += stats->connections;
+    sum->in_flight += stats->in_flight;
+    sum->sent += stats->sent;
+    sum->rejected += stats->rejected;
+    sum->timed_out += stats->timed_out;
+    sum->lost += stats->lost;
+    sum->failed_connects += stats->failed_connects;
+    spry_histogram_merge(&sum->latency, &stats->latency);
+}
+
+static void report_backend(SpryMetrics *out, const SpryBackendStats *stats) {
+    spry_metrics_gauge(out, "spry_client_failing", "1 while the backend is left out or on trial.", stats->is_failing);
+    spry_metrics_gauge(out, "spry_client_connections", "Open connections.", stats->connections);
+    spry_metrics_gauge(out, "spry_client_in_flight", "Calls that wait for a reply.", stats->in_flight);
+    spry_metrics_counter(out, "spry_client_sent_total", "Calls and retries.", stats->sent);
+    spry_metrics_counter(out, "spry_client_rejected_total", "Calls refused for overload or shutdown.", stats->rejected);
+    spry_metrics_counter(out, "spry_client_timed_out_total", "Calls sent and not answered in time.", stats->timed_out);
+    spry_metrics_counter(out, "spry_client_lost_total", "Calls that failed with their connection.", stats->lost);
+    spry_metrics_counter(out, "spry_client_failed_connects_total", "Failures to connect.", stats->failed_connects);
+    spry_metrics_histogram(out, "spry_client_latency_seconds", "From sending a call to any reply.", &stats->latency);
+}
+
+void spry_client_report(SpryClient *client, SpryMetrics *metrics) {
+    g_autoptr(GHashTable) by_address = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    spry_client_stats(client, add_backend, by_address);
+    GHashTableIter backends;
+    g_hash_table_iter_init(&backends, by_address);
+    for (void *address, *stats; g_hash_table_iter_next(&backends, &address, &stats);) {
+        spry_metrics_label(metrics, "client", label(client), "backend", address, NULL);
+        report_backend(metrics, stats);
+    }
+}

@@ -1,0 +1,71 @@
+/* What a running server is doing: the figures of its admin endpoint, which are collected with or without one. Every
+ * function is safe on any thread once the server has started, and waits for no handler. See also spry_pool_stats and
+ * spry_client_stats. */
+#ifndef SPRY_METRICS_H
+#define SPRY_METRICS_H
+
+#include <spry/histogram.h>
+#include <spry/server.h>
+
+G_BEGIN_DECLS
+
+/* Room for every SpryResult, those of later releases too. */
+#define SPRY_RESULT_SLOTS 32
+
+/* Later releases append fields. */
+typedef struct {
+    size_t size;          /* Set by SPRY_SERVER_STATS. */
+    uint64_t connections; /* Open now. */
+    uint64_t accepted;
+    uint64_t refused;           /* Closed at once, for `max_connections`. */
+    uint64_t dropped_garbage;   /* Connections closed for bytes that could not be followed, ... */
+    uint64_t dropped_too_large; /* ... for a message over the limit, ... */
+    uint64_t dropped_stalled;   /* ... by the read timeout, ... */
+    uint64_t dropped_idle;      /* ... and by the idle timeout. */
+    uint64_t received_bytes, sent_bytes;
+    uint64_t buffered_bytes; /* Held now, against `max_buffered`. */
+    uint64_t oneway_calls;   /* Read so far. */
+    uint64_t unknown_calls;  /* Of methods that no service declares. */
+    uint64_t loop_stall_ns;  /* How long the slowest IO loop has kept a job waiting, as of now. */
+    SpryHistogram loop_lag;  /* How long the loops took to run a job. Each gets four a second. */
+} SpryServerStats;
+#define SPRY_SERVER_STATS ((SpryServerStats){ .size = sizeof(SpryServerStats) })
+
+/* Fills `stats`, which starts as SPRY_SERVER_STATS. */
+SPRY_API void spry_server_stats(SpryServer *server, SpryServerStats *stats);
+
+/* Only spry makes these, and later releases may append fields. */
+typedef struct {
+    const char *service, *method;
+    const char *pool;                  /* As spry_pool_stats_each names it. NULL if the method runs inline. */
+    uint64_t in_flight;                /* Calls that have been read and not replied to, ... */
+    uint64_t running;                  /* ... and those whose handler holds a thread now. */
+    uint64_t calls[SPRY_RESULT_SLOTS]; /* The calls that have ended, by SpryResult. */
+    SpryHistogram queue_wait;          /* From reading a request until it started, or timed out in the queue. */
+    SpryHistogram handler_time;        /* From then until the handler had both returned and answered. */
+} SpryMethodStats;
+
+/* Calls `visit` for each method, with figures that last until it returns. */
+SPRY_API void spry_server_method_stats(SpryServer *server, void (*visit)(const SpryMethodStats *stats, void *data),
+                                       void *data);
+
+/* What holds a server back. Later releases may add values. */
+typedef enum {
+    SPRY_CONDITION_CLEAR, /* Nothing does. */
+    SPRY_CONDITION_DRAINING,
+    SPRY_CONDITION_LOOP_STALLED,
+    SPRY_CONDITION_POOL_SATURATED,
+    SPRY_CONDITION_SLOW_HANDLER,
+    SPRY_CONDITION_AT_LIMIT, /* Of connections, or of buffered bytes. */
+} SpryCondition;
+
+/* Judges the last two seconds. Of several conditions, returns the one listed first. Unless `text` is NULL, sets it to
+ * one line for people, to be freed with g_free. */
+SPRY_API SpryCondition spry_server_diagnose(SpryServer *server, char **text);
+
+/* The process's servers, pools and clients in Prometheus's text format, as /metrics has them. Free it with g_free. */
+SPRY_API char *spry_metrics_text(void);
+
+G_END_DECLS
+
+#endif
