@@ -87,7 +87,7 @@ static bool check_chunk_lines(Scan *scan, const char *end) {
 
 static int on_body(http_parser *parser, const char *at, size_t len) {
     Scan *scan = parser->data;
-    if (!(parser->flags & F_CHUNKED))
+    if (!scan->progress->http.is_chunked)
         return 0;
     if (!check_chunk_lines(scan, at))
         return STOP;
@@ -184,6 +184,8 @@ static bool check_head(Scan *scan, SpryHeaders headers) {
     const http_parser *parser = &http->parser;
     http->data_end = http->body_start = http->parsed + 1; /* The parser pauses before the head's last byte. */
     http->has_length = parser->flags & F_CONTENTLENGTH;
+    http->is_chunked = parser->flags & F_CHUNKED;
+    http->is_last = !http_should_keep_alive(parser);
     http->body_len = http->has_length ? parser->content_length : 0;
 
     const char *ambiguity = find_ambiguity(scan, headers);
@@ -217,10 +219,10 @@ static bool scan_body(Scan *scan, size_t len) {
         || (!scan->message_ended && scanner->at_end && scanner->reads_replies && !parse(scan, len)))
         return false;
     size_t raw = http->parsed - http->body_start;
-    if (http->parser.flags & F_CHUNKED ? raw - raw / 9 > MAX(spry_largest_message(scanner), SPRY_MAX_HEADER_BYTES)
-                                       : raw > spry_largest_message(scanner))
+    if (http->is_chunked ? raw - raw / 9 > MAX(spry_largest_message(scanner), SPRY_MAX_HEADER_BYTES)
+                         : raw > spry_largest_message(scanner))
         spry_refuse_size(scanner, raw, false);
-    else if (http->parser.flags & F_CHUNKED && scan->message_ended)
+    else if (http->is_chunked && scan->message_ended)
         check_chunk_lines(scan, scan->input + http->parsed);
     return !scan->progress->refusal;
 }
@@ -230,7 +232,7 @@ static SpryBytes find_message(const Scan *scan) {
     const SpryProgress *progress = scan->progress;
     const SpryHttpProgress *http = &progress->http;
     SpryBytes body = { (const uint8_t *)scan->input + http->body_start, http->parsed - http->body_start };
-    if (http->parser.flags & F_CHUNKED)
+    if (http->is_chunked)
         body = (SpryBytes){ progress->unpacked.data, progress->unpacked.len };
     size_t skipped = body.len >= 3 && memcmp(body.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     while (skipped < MIN(body.len, (size_t)SPRY_MAX_HEADER_BYTES) && g_ascii_isspace(body.data[skipped]))
@@ -255,7 +257,7 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
 
     frame->headers = find_headers(&scan);
     frame->size = scan.message_ended ? http->parsed : http->has_length ? http->body_start + http->body_len : 0;
-    frame->envelope.is_last = !http_should_keep_alive(&http->parser);
+    frame->envelope.is_last = http->is_last;
     frame->envelope.acknowledges_oneway = !is_old_cpp_client(frame->headers);
     if (!scan.message_ended && !scanner->reads_replies && !http->was_told_to_continue
         && has_value(frame->headers, "Expect", "100-continue"))

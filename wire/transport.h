@@ -8,11 +8,12 @@
 
 typedef struct {
     http_parser parser;
-    size_t parsed;     /* Bytes of the input. */
-    size_t body_start; /* 0 until the head is complete. */
-    size_t body_len;   /* As declared, if it was. */
-    size_t data_end;   /* Where the last data of a chunk ended, or the head. */
-    bool has_length, in_value, was_told_to_continue;
+    size_t parsed;                        /* Bytes of the input. */
+    size_t body_start;                    /* 0 until the head is complete. */
+    size_t body_len;                      /* As declared, if it was. */
+    size_t data_end;                      /* Where the last data of a chunk ended, or the head. */
+    bool has_length, is_chunked, is_last; /* As the head said: the parser lets trailers change its flags. */
+    bool in_value, was_told_to_continue;
 } SpryHttpProgress;
 
 typedef struct {

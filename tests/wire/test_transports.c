@@ -95,11 +95,13 @@ START_TEST(unframed_message_of_every_type_ends_where_it_should) {
 }
 END_TEST
 
-START_TEST(chunked_body_is_joined) {
+static const char *const trailers[] = { "Trailer: 1", "Transfer-Encoding: gzip", "Connection: close" };
+
+START_TEST(chunked_body_is_joined_whatever_its_trailer) {
+    g_autofree char *request = g_strdup_printf(
+        POST "transfer-encoding:  chunked \r\n\r\n3;x=y\r\n[1,\r\nB\r\n\"m\",1,0,{}]\r\n0\r\n%s\r\n\r\n", trailers[_i]);
     SpryFrame frame;
-    assert_any_split_gives(text(POST "transfer-encoding:  chunked \r\n\r\n3;x=y\r\n[1,\r\nB\r\n\"m\",1,0,{}]\r\n0\r\n"
-                                     "Trailer: 1\r\n\r\n"),
-                           text(CALL), 1, &frame);
+    assert_any_split_gives(text(request), text(CALL), 1, &frame);
     ck_assert(!frame.envelope.is_last && frame.envelope.acknowledges_oneway);
 }
 END_TEST
@@ -259,7 +261,7 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, finish);
     tcase_add_loop_test(tests, any_split_gives_the_same_frame, 0, 5 * PROTOCOLS);
     tcase_add_loop_test(tests, unframed_message_of_every_type_ends_where_it_should, 0, 2);
-    tcase_add_test(tests, chunked_body_is_joined);
+    tcase_add_loop_test(tests, chunked_body_is_joined_whatever_its_trailer, 0, G_N_ELEMENTS(trailers));
     tcase_add_test(tests, json_body_may_be_saved_by_an_editor);
     tcase_add_loop_test(tests, only_old_cpp_clients_get_no_acknowledgement, 0, 3);
     tcase_add_test(tests, response_without_a_length_ends_with_the_input);
