@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 DEV = Path(__file__).resolve().parents[2] / "dev"
-REAL_PROGRAMS = ["bash", "cat", "dirname", "env", "find", "nproc", "xargs"]
+REAL_PROGRAMS = ["bash", "cat", "dirname", "env", "find", "mkdir", "nproc", "xargs"]
 LINTERS = ["clang-format", "clang-tidy", "shellcheck", "flake8"]
 
 
@@ -104,8 +104,22 @@ class Dev(unittest.TestCase):
             self.assertIn("examples/a.c", self.calls(linter))
             self.assertNotIn("generated.c", self.calls(linter))
 
+    def test_fuzzing_runs_the_named_targets_or_all_and_goes_on_after_a_finding(self):
+        for folder in ["tests/fuzz", "build-fuzz/tests"]:
+            (self.root / folder).mkdir(parents=True)
+        for name, status in [("a", 1), ("b", 0)]:
+            (self.root / f"tests/fuzz/fuzz_{name}.c").touch()
+            self.pretend(f"../build-fuzz/tests/fuzz-{name}", f"exit {status}")
+        self.lack("libclang-rt-dev")
+        self.assertIn("installing libclang-rt-dev\n", self.dev("fuzz", "5", "b"))
+        self.assertRegex(self.calls("cmake"), "--target fuzz-b$")
+        self.assertIn("-max_total_time=5 ", self.calls("fuzz-b"))
+
+        self.assertIn("findings from a;", self.dev("fuzz", status=1))
+        self.assertIn("-max_total_time=600 ", self.calls("fuzz-b"))
+
     def test_misuse_gets_the_usage(self):
-        for arguments in [[], ["tset"], ["build", "fast"], ["test", "--sanitize"]]:
+        for arguments in [[], ["tset"], ["build", "fast"], ["test", "--sanitize"], ["fuzz", "5", "nothing"]]:
             self.assertIn("Usage:", self.dev(*arguments, status=2))
             self.assertEqual(self.calls("cmake"), "")
 
