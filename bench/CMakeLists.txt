@@ -19,7 +19,7 @@ set(idl ${PROJECT_SOURCE_DIR}/examples/probe/probe.thrift)
 set(peer ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bench-apache-cpp)
 add_custom_command(OUTPUT gen-cpp/Probe.h DEPENDS ${idl} VERBATIM
   COMMAND ${SPRY_THRIFT} --gen cpp:templates,moveable_types,no_skeleton ${idl})
-add_custom_target(bench-cpp-stubs DEPENDS gen-cpp/Probe.h)
+add_custom_target(bench-cpp-stubs DEPENDS gen-cpp/Probe.h) # The linter needs them.
 add_custom_command(OUTPUT ${peer} DEPENDS apache.cpp measure.h gen-cpp/Probe.h VERBATIM
   COMMAND c++ -std=c++17 -O2 -DNDEBUG -isystem gen-cpp ${CMAKE_CURRENT_SOURCE_DIR}/apache.cpp gen-cpp/Probe.cpp
           gen-cpp/probe_types.cpp -lthrift -lthriftnb -levent -pthread -o ${peer})

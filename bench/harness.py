@@ -98,10 +98,6 @@ class Server:
     def kib(self, kind: str) -> int:
         return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{kind}:")[1].split()[0])
 
-    def processor_seconds(self) -> float:
-        user, system = Path(f"/proc/{self.pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
 
 @contextlib.contextmanager
 def serving(cores: list[int], command: Command) -> Iterator[Server]:

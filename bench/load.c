@@ -20,7 +20,7 @@ typedef struct {
 } Connection;
 
 static GString *requests, *replies; /* Of one turn. */
-static GArray *latencies;           /* Of doubles. */
+static GArray *latencies;           /* Microseconds, as doubles. */
 static Connection *connections;
 static char *input;
 static int poller;
@@ -70,7 +70,7 @@ static void receive(Connection *connection) {
     require(memcmp(input, replies->str + connection->received, (size_t)len) == 0, "wrong reply");
     connection->received += (size_t)len;
     if (connection->received == replies->len) {
-        double latency = now() - connection->started;
+        double latency = (now() - connection->started) * G_USEC_PER_SEC;
         g_array_append_val(latencies, latency);
         start_turn(connection);
     }
@@ -78,6 +78,17 @@ static void receive(Connection *connection) {
 
 static int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void print_figures(size_t depth, double elapsed) {
+    g_array_sort(latencies, compare);
+    const double *sorted = &g_array_index(latencies, double, 0);
+    size_t turns = latencies->len;
+    double sum = 0;
+    for (size_t i = 0; i < turns; i++)
+        sum += sorted[i];
+    printf("rate=%f mean=%f p50=%f p99=%f\n", (double)(turns * depth) / elapsed, sum / (double)turns, sorted[turns / 2],
+           sorted[turns * 99 / 100]);
 }
 
 /* With a core to itself the load polls, so that no server pays for waking it. */
@@ -112,11 +123,6 @@ int main(int argc, char **argv) {
                 receive(events[i].data.ptr);
         }
     }
-    double elapsed = now() - start;
-
-    size_t turns = latencies->len;
-    g_array_sort(latencies, compare);
-    printf("calls=%zu rate=%f p50=%f p99=%f\n", turns * depth, (double)(turns * depth) / elapsed,
-           g_array_index(latencies, double, turns / 2) * 1e6, g_array_index(latencies, double, turns * 99 / 100) * 1e6);
+    print_figures(depth, now() - start);
     return EXIT_SUCCESS;
 }

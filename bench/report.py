@@ -51,12 +51,14 @@ def terminal_lines(benchmark: Benchmark) -> Iterator[str]:
 def shortfalls(benchmarks: list[Benchmark]) -> list[str]:
     lines = []
     for benchmark in benchmarks:
-        for goal in benchmark.misses():
+        misses = benchmark.misses()
+        for goal in misses:
             lines.append(f"- Misses its goal on `{benchmark.name}`: {comparison(benchmark, goal)} is "
                          f"{benchmark.ratio(goal):.2f}, for a goal of {wanted(goal)}.")
         for goal in benchmark.losses():
-            lines.append(f"- Loses on `{benchmark.name}`: {comparison(benchmark, goal)} is "
-                         f"{benchmark.ratio(goal):.2f}.")
+            if goal not in misses:
+                lines.append(f"- Loses on `{benchmark.name}`: {comparison(benchmark, goal)} is "
+                             f"{benchmark.ratio(goal):.2f}.")
     return lines or ["spry met every goal, and lost nowhere."]
 
 
@@ -78,7 +80,7 @@ def machine(rounds: int, seconds: float) -> str:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[0]
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return (f"Measured on {datetime.date.today()}, in {rounds} rounds of up to {seconds:g} s: "
+    return (f"Measured on {datetime.date.today()}, with {rounds} rounds of up to {seconds:g} s: "
             f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, "
             f"Linux {platform.release().split('-')[0]}, {platform.freedesktop_os_release()['PRETTY_NAME']}, "
             f"{first_line('cc', '--version')}, Apache {first_line('thrift', '--version')}.")

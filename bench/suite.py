@@ -122,12 +122,10 @@ class Suite:
 
     def growth(self) -> Iterator[Benchmark]:
         def measure(load: Load, seconds: float) -> Sample:
-            in_flight = load.connections * load.depth
-            with serving(SERVER_CORE, self.spry(queue=in_flight)) as server:
-                time, memory = server.processor_seconds(), server.kib("VmRSS")
-                calls = figures(LOAD_CORE, self.load(load, server.port), seconds)["calls"]
-                return {"time": (server.processor_seconds() - time) / calls * in_flight * 1e6,
-                        "memory": server.kib("VmHWM") - memory}
+            with serving(SERVER_CORE, self.spry(queue=load.connections * load.depth)) as server:
+                at_rest = server.kib("VmRSS")
+                turn = figures(LOAD_CORE, self.load(load, server.port), seconds)["mean"]
+                return {"time": turn, "memory": server.kib("VmHWM") - at_rest}
 
         goals = [Goal("tenfold", "base", LINEAR, figure) for figure in ("time", "memory")]
         for name, (load, grown) in GROWING_WORKLOADS.items():

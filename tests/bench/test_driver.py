@@ -1,0 +1,80 @@
+"""The benchmarks run, and their report says what the samples say. Nothing here depends on a speed."""
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["SPRY_BIN"]).parent
+sys.path.insert(0, str(ROOT / "bench"))
+
+import report  # noqa: E402
+from harness import BEST, CORES, Benchmark, Failure, Goal, figures, serving  # noqa: E402
+from suite import SMALL, Suite  # noqa: E402
+
+
+class Programs(unittest.TestCase):
+    def test_each_of_our_programs_completes_a_round(self):
+        benchmarks = {benchmark.name: benchmark for benchmark in Suite(BUILD).benchmarks()}
+        for name, contender in [("small", "epoll-echo"), ("small", "spry-cglib"), ("struct-compact", "spry"),
+                                ("encode-binary", "spry"), ("decode-compact", "spry"), ("client-blocking", "spry"),
+                                ("client-callbacks", "spry"), ("pool-4-to-4", "spry"),
+                                ("cores-pipelined", "spry-2-io"), ("growth-queue", "base"), ("idl", "spry")]:
+            with self.subTest(name):
+                sample = benchmarks[name].contenders[contender](0.02)
+                self.assertLessEqual({goal.figure for goal in benchmarks[name].goals}, set(sample))
+
+    def test_a_wrong_reply_ends_the_run(self):
+        suite = Suite(BUILD)
+        with serving(CORES, suite.server("epoll-echo", SMALL)) as server:
+            with self.assertRaisesRegex(Failure, "wrong reply"):
+                figures(CORES, suite.load(SMALL, server.port), 0.02)
+
+    def test_misuse_is_explained(self):
+        for arguments, why in (["smal"], "no benchmark smal. .* small"), (["--publish", "small"], "takes no names"):
+            done = subprocess.run([sys.executable, ROOT / "bench/run.py", "--build", BUILD, *arguments],
+                                  capture_output=True, text=True)
+            self.assertEqual(done.returncode, 2)
+            self.assertRegex(done.stderr, why)
+
+
+class Report(unittest.TestCase):
+    def race(self, *goals):
+        rounds = {"spry": [(20, 5), (30, 5), (90, 5)], "quick": [(10, 9), (20, 9), (10, 9)], "even": [(5, 4)] * 3}
+        samples = {name: [{"rate": rate, "p99": p99} for rate, p99 in rows] for name, rows in rounds.items()}
+        return Benchmark("server", "race", {}, list(goals), ["quick", "even"], samples=samples)
+
+    def test_a_ratio_is_the_median_of_the_rounds_against_the_best_on_that_figure(self):
+        self.assertEqual(self.race().ratio(Goal("spry", BEST, 1)), 2)  # The ratio of the medians is 3.
+        self.assertEqual(self.race().ratio(Goal("spry", BEST, 1, "p99")), 1.25)
+
+    def test_misses_and_losses_are_listed(self):
+        race = self.race(Goal("spry", BEST, 2), Goal("spry", "even", 7), Goal("spry", "quick", 1, "p99"))
+        self.assertEqual(report.shortfalls([race]),
+                         ["- Misses its goal on `race`: spry / even is 6.00, for a goal of ≥ 7.",
+                          "- Loses on `race`: spry / best (even), p99 is 1.25."])
+
+    def test_publishing_replaces_the_generated_parts_alone(self):
+        benchmarks = Suite(BUILD).benchmarks()
+        for benchmark in benchmarks:
+            benchmark.samples = {name: [dict.fromkeys(report.UNITS, 1234)] for name in benchmark.contenders}
+        with tempfile.TemporaryDirectory() as folder:
+            page = Path(shutil.copy(ROOT / "docs/performance.md", folder))
+            fixed = report.PART.sub(r"\1", page.read_text())
+            for machine in "An earlier machine", report.machine(7, 0.7):
+                report.publish(page, benchmarks, {"machine": [machine], "overload": []})
+            self.assertEqual(report.PART.sub(r"\1", page.read_text()), fixed)
+            self.assertNotIn("An earlier machine", page.read_text())
+            self.assertIn("| small | spry / nb-pool | 1.00 | 1.00 to 1.00 | ≥ 4.5 | MISSED |", page.read_text())
+            self.assertIn("spry 1,234 (1.0×)", ElementTree.parse(page.with_name(report.CHART)).getroot().itertext())
+
+            with self.assertRaisesRegex(Failure, "parts: machine, overload"):
+                report.publish(page, benchmarks, {})
+
+
+if __name__ == "__main__":
+    unittest.main()
