@@ -70,20 +70,26 @@ bool idl_warn(IdlPlace place, const char *format, ...) {
     return true;
 }
 
-/* Levenshtein's, ignoring case. `b` is a name, and so no longer than IDL_MAX_NAME. */
+static bool same_letter(char a, char b) {
+    return g_ascii_tolower(a) == g_ascii_tolower(b);
+}
+
+/* Levenshtein's, ignoring case, with a swap of neighbours as one edit. `b` is no longer than IDL_MAX_NAME. */
 static size_t distance(const char *a, const char *b) {
-    size_t row[IDL_MAX_NAME + 1], len = strnlen(b, IDL_MAX_NAME);
+    size_t rows[3][IDL_MAX_NAME + 1], len = strnlen(b, IDL_MAX_NAME), i = 0;
     for (size_t j = 0; j <= len; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= len; j++) {
-            size_t replaced = diagonal + (g_ascii_tolower(*a) != g_ascii_tolower(b[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        rows[0][j] = j;
+    for (; a[i]; i++) {
+        const size_t *above = rows[i % 3], *earlier = rows[(i + 2) % 3];
+        size_t *row = rows[(i + 1) % 3];
+        row[0] = i + 1;
+        for (size_t j = 0; j < len; j++) {
+            row[j + 1] = MIN(above[j] + !same_letter(a[i], b[j]), MIN(above[j + 1], row[j]) + 1);
+            if (i && j && same_letter(a[i], b[j - 1]) && same_letter(a[i - 1], b[j]))
+                row[j + 1] = MIN(row[j + 1], earlier[j - 1] + 1);
         }
     }
-    return row[len];
+    return rows[i % 3][len];
 }
 
 const char *idl_suggest(IdlProgram *program, const char *name, GHashTable *names) {
@@ -104,4 +110,12 @@ const char *idl_suggest(IdlProgram *program, const char *name, GHashTable *names
         }
     }
     return best ? idl_format(program, "; did you mean \"%s\"?", best) : "";
+}
+
+const char *idl_suggest_keyword(IdlProgram *program, const char *name, const char *keywords) {
+    GHashTable *names = idl_name_table(program);
+    char *rest = idl_format(program, "%s", keywords);
+    while (rest)
+        g_hash_table_add(names, strsep(&rest, " "));
+    return g_hash_table_contains(names, name) ? "" : idl_suggest(program, name, names);
 }

@@ -12,5 +12,7 @@ bool idl_warn(IdlPlace place, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Returns `; did you mean "NAME"?` for the key of `names` that is nearest to `name`, or "" if none is near. */
 const char *idl_suggest(IdlProgram *program, const char *name, GHashTable *names);
+/* Likewise for one of `keywords`, which spaces separate. It is "" if `name` is one. */
+const char *idl_suggest_keyword(IdlProgram *program, const char *name, const char *keywords);
 
 #endif

@@ -300,14 +300,17 @@ static void name_all_members(IdlFile *file) {
     }
 }
 
-/* Files of one name may be generated apart and linked together, so the symbol borrows a name that the program can
- * hold only once anyway. Other files reach it through a macro, and need not be generated again when it changes. */
+/* Files of one name may be generated apart and used together, so the guard and the symbol borrow a name that the
+ * program can hold only once anyway. Other files reach the symbol through a macro, and need not be generated again when
+ * it changes. */
 static void name_source(IdlFile *file) {
     const char *stem = file->c_guard + strlen(GUARD_PREFIX);
     const IdlDefinition *first = file->definitions;
     while (first && !first->c_table && first->next)
         first = first->next;
-    file->c_source_symbol = idl_format(file->program, "spry_source_%s_%s", stem, first ? first->c_name : "empty");
+    const char *identity = idl_format(file->program, "%s_%s", stem, first ? first->c_name : "empty");
+    file->c_source_symbol = idl_format(file->program, "spry_source_%s", identity);
+    file->c_guard = idl_format(file->program, GUARD_PREFIX "%s", identity);
 }
 
 void idl_name_files(IdlProgram *program, const char *suffix, const char *taken_stem) {
@@ -325,8 +328,9 @@ void idl_name_files(IdlProgram *program, const char *suffix, const char *taken_s
         for (unsigned n = 2; g_hash_table_contains(stems, file->c_stem); n++)
             file->c_stem = idl_format(program, "%s_%u", stem, n);
         g_hash_table_add(stems, (char *)file->c_stem);
+        /* In the file's own case, so that types.thrift does not yield to Types.thrift. */
         file->c_guard =
-            idl_claim(&guards, idl_format(program, GUARD_PREFIX "%s_H", idl_upper_case(program, file->c_stem)));
+            idl_claim(&guards, g_strdelimit(idl_format(program, GUARD_PREFIX "%s_H", file->c_stem), ".-", '_'));
         file->c_source = idl_format(program, "SPRY_SOURCE_%s", file->c_guard + strlen(GUARD_PREFIX));
     }
 }

@@ -50,6 +50,20 @@ static void expected(Parser *in, const char *what) {
                  token_start(in));
 }
 
+/* For a word that cannot be right where it is. Fails if it is nearly one of `keywords`. */
+static void catch_misspelling(Parser *in, IdlName word, const char *keywords) {
+    const char *advice = idl_suggest_keyword(in->program, word.text, keywords);
+    if (*advice)
+        idl_fail(word.place, "\"%s\" is not a keyword%s", word.text, advice);
+}
+
+static void catch_misspelt_token(Parser *in, const char *keywords) {
+    if (in->token.kind == IDL_TOKEN_WORD)
+        catch_misspelling(
+            in, (IdlName){ idl_format(in->program, "%.*s", (int)in->token.len, token_start(in)), in->token.place },
+            keywords);
+}
+
 static void expect(Parser *in, const char *symbol) {
     if (!take(in, symbol))
         expected(in, idl_format(in->program, "\"%s\"", symbol));
@@ -136,6 +150,8 @@ static IdlTypeUse *parse_type(Parser *in) {
     use->kind = kind_of_word(use->name.text);
     if (strcmp(use->name.text, "void") == 0)
         idl_fail(use->name.place, "only a function's result can be void");
+    if (use->kind == IDL_NAMED && looking_at(in, "<"))
+        catch_misspelling(in, use->name, "list set map");
     if (use->kind > IDL_MAP && use->kind != IDL_NAMED)
         idl_fail(use->name.place, "expected a type, but found \"%s\"; is a \"}\" missing?", use->name.text);
     if (idl_is_container(use->kind) && !in->program->error) {
@@ -216,6 +232,16 @@ static int16_t parse_field_id(Parser *in, int *last_implicit) {
     return (int16_t)id;
 }
 
+/* Whether the token is a word that ends a field, and so cannot start the next. */
+static bool is_lone_word(const Parser *in) {
+    if (in->token.kind != IDL_TOKEN_WORD || g_str_has_prefix(token_start(in), "xsd_"))
+        return false;
+    Parser ahead = *in;
+    advance(&ahead);
+    return ahead.token.kind == IDL_TOKEN_INTEGER
+           || (ahead.token.kind == IDL_TOKEN_SYMBOL && strchr(",;=})", *token_start(&ahead)));
+}
+
 static void parse_fields(Parser *in, IdlDefinition *owner, const char *opener, const char *closer) {
     int last_implicit = 0;
     expect(in, opener);
@@ -232,6 +258,9 @@ static void parse_fields(Parser *in, IdlDefinition *owner, const char *opener, c
         field->use = parse_type(in);
         take(in, "&");
         field->name = parse_new_name(in, "the field's name");
+        /* `1: optinal i32 a` would read as a field named i32, and then one of type `a` that has no name. */
+        if (is_lone_word(in))
+            catch_misspelling(in, field->use->name, "required optional");
         if (take(in, "="))
             field->literal = parse_literal(in);
         take(in, "xsd_optional");
@@ -296,8 +325,10 @@ static IdlDefinition *parse_definition(Parser *in) {
     IdlKind kind = IDL_ENUM;
     while (kind < IDL_NAMED && !take(in, idl_keyword(kind)))
         kind++;
-    if (kind == IDL_NAMED)
+    if (kind == IDL_NAMED) {
+        catch_misspelt_token(in, "struct union exception enum typedef const service include namespace");
         expected(in, "struct, union, exception, enum, typedef, const, service, include or namespace");
+    }
 
     IdlTypeUse *use = kind == IDL_TYPEDEF || kind == IDL_CONST ? parse_type(in) : NULL;
     IdlDefinition *definition = new_definition(in, kind, parse_new_name(in, "a name"));
@@ -314,6 +345,7 @@ static IdlDefinition *parse_definition(Parser *in) {
     } else if (kind == IDL_SERVICE) {
         if (take(in, "extends"))
             definition->base_name = parse_word(in, "the name of a service");
+        catch_misspelt_token(in, "extends");
         parse_methods(in, definition);
     } else if (idl_has_fields(kind)) {
         take(in, "xsd_all");

@@ -6,6 +6,12 @@
 
 static const char *const nouns[] = { "type", "constant", "service" };
 
+/* What other languages call Thrift's types. */
+static const char *const foreign_types[][2] = {
+    { "boolean", "bool" }, { "short", "i16" },    { "int", "i32" },    { "int32", "i32" },    { "long", "i64" },
+    { "int64", "i64" },    { "float", "double" }, { "str", "string" }, { "bytes", "binary" },
+};
+
 static GHashTable *table_of(const IdlFile *file, IdlScope scope) {
     return scope == IDL_SCOPE_TYPES ? file->types : scope == IDL_SCOPE_CONSTANTS ? file->constants : file->services;
 }
@@ -99,20 +105,25 @@ static const char *advise(const IdlFile *file, IdlScope scope, const char *name)
     const char *dot = strrchr(name, '.');
     if (dot) {
         const GPtrArray *files = files_named(file, name, dot);
-        return files ? idl_suggest(program, dot + 1, table_of(files->pdata[0], scope))
-                     : idl_format(program, "; this file includes no \"%.*s.thrift\"", (int)(dot - name), name);
+        if (files)
+            return idl_suggest(program, dot + 1, table_of(files->pdata[0], scope));
+        const char *stem = idl_format(program, "%.*s", (int)(dot - name), name);
+        return idl_format(program, "; this file includes no \"%s.thrift\"%s", stem,
+                          idl_suggest(program, stem, file->included));
     }
     for (const IdlInclude *include = file->includes; include; include = include->next)
         if (g_hash_table_contains(table_of(include->file, scope), name))
             return idl_format(program, "; did you mean \"%s.%s\"?", include->stem, name);
 
+    if (scope == IDL_SCOPE_TYPES && g_hash_table_contains(file->services, name))
+        return "; a service is not a type";
     const char *advice = idl_suggest(program, name, table_of(file, scope));
     if (*advice || scope != IDL_SCOPE_TYPES)
         return advice;
-    GHashTable *keywords = idl_name_table(program);
-    for (IdlKind kind = IDL_BOOL; kind <= IDL_UUID; kind++)
-        g_hash_table_add(keywords, (char *)idl_keyword(kind));
-    return idl_suggest(program, name, keywords);
+    for (size_t i = 0; i < G_N_ELEMENTS(foreign_types); i++)
+        if (g_ascii_strcasecmp(name, foreign_types[i][0]) == 0)
+            return idl_format(program, "; did you mean \"%s\"?", foreign_types[i][1]);
+    return idl_suggest_keyword(program, name, "bool byte i8 i16 i32 i64 double string binary uuid void");
 }
 
 IdlDefinition *idl_require(IdlScope scope, IdlName name) {

@@ -43,9 +43,10 @@ static void write_table(IdlWriter *out, const IdlFile *file, const char *storage
     idl_write(out, "};\n");
 }
 
+/* A file of the same name from another run may have defined the macro. */
 void idl_declare_source(IdlWriter *out, const IdlFile *file) {
-    idl_write(out, "\n#define %s %s\nextern const SprySource %s;\n", file->c_source, file->c_source_symbol,
-              file->c_source);
+    idl_write(out, "\n#undef %s\n#define %s %s\nextern const SprySource %s;\n", file->c_source, file->c_source,
+              file->c_source_symbol, file->c_source);
 }
 
 void idl_write_source(IdlWriter *out, const IdlFile *file) {

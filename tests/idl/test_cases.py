@@ -142,6 +142,10 @@ class Cases(unittest.TestCase):
         self.assert_quiet(run(*COMPILERS[0], *flags, *self.scratch.glob("*/*.c"), "-o", self.scratch / "both.so"))
         self.assertNotIn("spry_source", run("nm", "--undefined-only", self.scratch / "both.so").stdout)
 
+        user = self.scratch / "user.c"
+        user.write_text('#include "shop/shop.h"\n#include "bank/bank.h"\nShopRow bought;\nBankRow paid;\n')
+        self.assert_quiet(run(*COMPILERS[0], *flags, "-fsyntax-only", user))
+
 
 if __name__ == "__main__":
     unittest.main()

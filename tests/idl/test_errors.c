@@ -10,7 +10,16 @@ static const struct {
     { "struct A { 1: i32 a $ }", "1:21: error: unexpected character \"$\"" },
     { "struct\xC2\xA0Z {}", "1:7: error: unexpected character U+00A0" },
     { "struct \xFF {}", "1:8: error: unexpected byte 0xFF" },
-    { "strcut A {}", "1:1: error: expected struct, union," },
+    { "message A {}", "1:1: error: expected struct, union," },
+    { "strcut A {}", "1:1: error: \"strcut\" is not a keyword; did you mean \"struct\"?" },
+    { "service A extend B {}", "1:11: error: \"extend\" is not a keyword; did you mean \"extends\"?" },
+    { "struct A { 1: List<i32> a }", "1:15: error: \"List\" is not a keyword; did you mean \"list\"?" },
+    { "struct A { 1: optinal i32 a }", "1:15: error: \"optinal\" is not a keyword; did you mean \"optional\"?" },
+    { "struct A { 1: requried A a 2: i32 b }", "1:15: error: \"requried\" is not a keyword" },
+    { "service S { viod f() }", "did you mean \"void\"?" },
+    { "struct Item { 1: Itme a }", "type \"Itme\" is not defined; did you mean \"Item\"?" },
+    { "struct A { 1: float a }", "type \"float\" is not defined; did you mean \"double\"?" },
+    { "service S {} struct A { 1: S s }", "type \"S\" is not defined; a service is not a type" },
     { "struct A { 1: i32 a", "1:20: error: expected \"}\", but the file ends" },
     { "struct A { 1: i32 a\nstruct B {}", "2:1: error: expected a type, but found \"struct\"; is a \"}\" missing?" },
     { "struct A { 1 i32 a }", "1:14: error: expected \":\", but found \"i32\"" },
@@ -95,6 +104,13 @@ START_TEST(missing_qualifier_is_suggested) {
 }
 END_TEST
 
+START_TEST(misspelt_qualifier_is_suggested) {
+    g_autofree char *error =
+        COMPILE("a.h", "a.thrift", "include 'base.thrift' const bsae.B A = {}", "base.thrift", "struct B {}");
+    assert_has(error, "includes no \"bsae.thrift\"; did you mean \"base\"?");
+}
+END_TEST
+
 START_TEST(every_truncation_gets_c_or_a_message) {
     g_autofree char *idl = NULL;
     size_t len;
@@ -114,5 +130,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, fault_in_an_include_names_that_file);
     tcase_add_test(tests, includes_are_not_transitive);
     tcase_add_test(tests, missing_qualifier_is_suggested);
+    tcase_add_test(tests, misspelt_qualifier_is_suggested);
     tcase_add_test(tests, every_truncation_gets_c_or_a_message);
 }

@@ -84,6 +84,15 @@ START_TEST(including_file_yields_and_leaves_the_included_alone) {
 }
 END_TEST
 
+START_TEST(file_is_the_same_beside_one_whose_name_differs_in_case) {
+    g_autofree char *alone = COMPILE("types.h", "types.thrift", "struct B {}");
+    g_autofree char *included = COMPILE("types.h", "a.thrift", "include 'Types.thrift' include 'types.thrift'",
+                                        "Types.thrift", "struct A {}", "types.thrift", "struct B {}");
+    assert_has(alone, "struct B {");
+    ck_assert_str_eq(alone, included);
+}
+END_TEST
+
 START_TEST(unrelated_files_both_yield) {
     g_autofree char *header = COMPILE(
         "a.h", "a.thrift",
@@ -132,6 +141,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, name_is_spelt_in_each_case, 0, G_N_ELEMENTS(spellings));
     tcase_add_loop_test(tests, idl_maps_to_c, 0, G_N_ELEMENTS(mappings));
     tcase_add_test(tests, including_file_yields_and_leaves_the_included_alone);
+    tcase_add_test(tests, file_is_the_same_beside_one_whose_name_differs_in_case);
     tcase_add_test(tests, unrelated_files_both_yield);
     tcase_add_test(tests, type_yields_to_the_container_of_an_unrelated_file);
     tcase_add_test(tests, file_does_not_hide_a_system_header);
