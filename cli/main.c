@@ -13,6 +13,9 @@ static const struct {
     const char *summary;
 } commands[] = {
     { "gen", cli_gen, "Generate C from Thrift IDL files" },
+    { "call", cli_call, "Call a method of a server, with arguments and result in JSON" },
+    { "describe", cli_describe, "Print the IDL that a server offers" },
+    { "bench", cli_bench, "Measure the rate and latency of a method under load" },
 };
 
 static void print_usage(FILE *out) {

@@ -1,0 +1,150 @@
+#include "cli/target.h"
+
+#include "cli/json.h"
+#include "cli/report.h"
+#include "cli/tables.h"
+#include "client/address.h"
+
+#include <spry/stub.h>
+
+void cli_target_clear(CliTarget *target) {
+    g_strfreev(target->operands);
+    g_strfreev(target->idl_files);
+    g_strfreev(target->include_dirs);
+    g_strfreev(target->header_texts);
+    g_free(target->timeout);
+    g_free(target->max_message);
+    g_clear_pointer(&target->program, idl_program_free);
+}
+
+static bool misuse(GError **error, const char *text) {
+    g_set_error_literal(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, text);
+    return false;
+}
+
+bool cli_parse_quantity(const char *name, const char *text, SpryUnit unit, uint64_t most, uint64_t *value,
+                        GError **error) {
+    if (!text)
+        return true;
+    g_autofree char *complaint = g_strdup_printf("%s must be above zero", name);
+    return spry_parse_quantity(name, text, unit, most, value, error) && (*value || misuse(error, complaint));
+}
+
+static bool parse_headers(CliTarget *target, GError **error) {
+    size_t count = target->header_texts ? g_strv_length(target->header_texts) : 0;
+    SpryHeaderField *fields = cli_allocate(target->program, count, sizeof *fields);
+    for (size_t i = 0; i < count; i++) {
+        char *name = target->header_texts[i], *colon = strchr(name, ':');
+        if (!colon || colon == name)
+            return misuse(error, "--header takes 'NAME: VALUE'");
+        *colon = '\0';
+        fields[i] = (SpryHeaderField){ spry_str(g_strstrip(name)), spry_str(g_strstrip(colon + 1)) };
+    }
+    target->headers = (SpryHeaders){ fields, count };
+    return true;
+}
+
+static bool check_operands(const CliTarget *target, const CliCommand *command, GError **error) {
+    guint count = target->operands ? g_strv_length(target->operands) : 0;
+    if (count == 0)
+        return misuse(error, "name the server's address, such as 127.0.0.1:9090");
+    if (!command->takes_method)
+        return count == 1 || misuse(error, "it takes one address");
+    if (count == 1)
+        return misuse(error, "name a method after the address");
+    if (count > 3)
+        return misuse(error, "the arguments are one JSON object, in single quotes for the shell");
+    return !target->include_dirs || target->idl_files || misuse(error, "--include goes with --idl");
+}
+
+bool cli_target_parse(CliTarget *target, const CliCommand *command, int argc, char **argv, GError **error) {
+    /* File names are the one kind of argument that GLib leaves as it is, whatever the locale. */
+    const GOptionEntry idl_entries[] = {
+        { "idl", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &target->idl_files, "Take the IDL from FILE, not from the server",
+          "FILE" },
+        { "include", 'I', 0, G_OPTION_ARG_FILENAME_ARRAY, &target->include_dirs, "Look for included files in DIR too",
+          "DIR" },
+        { 0 },
+    };
+    const GOptionEntry entries[] = {
+        { "timeout", 't', 0, G_OPTION_ARG_STRING, &target->timeout, "Give up on a call after TIME (30s)", "TIME" },
+        { "header", 'H', 0, G_OPTION_ARG_FILENAME_ARRAY, &target->header_texts,
+          "Send a header, over THeader or HTTP; may be repeated", "NAME:VALUE" },
+        { "max-message", 0, 0, G_OPTION_ARG_STRING, &target->max_message, "The largest request or reply (64MiB)",
+          "SIZE" },
+        { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &target->operands, NULL, NULL },
+        { 0 },
+    };
+    g_set_prgname(command->name);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->description);
+    g_option_context_add_main_entries(context, command->entries, NULL);
+    if (command->takes_method)
+        g_option_context_add_main_entries(context, idl_entries, NULL);
+    g_option_context_add_main_entries(context, entries, NULL);
+
+    target->program = idl_program_new();
+    uint64_t timeout_ms = 0, max_message = 0;
+    bool is_parsed =
+        g_option_context_parse(context, &argc, &argv, error) && check_operands(target, command, error)
+        && parse_headers(target, error)
+        && cli_parse_quantity("--timeout", target->timeout, SPRY_UNIT_DURATION, INT32_MAX, &timeout_ms, error)
+        && cli_parse_quantity("--max-message", target->max_message, SPRY_UNIT_BYTES, INT32_MAX, &max_message, error);
+    target->options =
+        SPRY_CLIENT_OPTIONS(.timeout_ms = (uint32_t)timeout_ms, .max_message = max_message, .max_retries = SPRY_NONE);
+    return is_parsed;
+}
+
+bool cli_target_reflect(const CliTarget *target, SpryArena *arena, SpryIdl *idl, GError **error) {
+    g_autoptr(SpryClient) client = spry_client_new(target->operands[0], &target->options, error);
+    if (!client)
+        return false;
+    g_autoptr(GError) failure = NULL;
+    if (spry_stub_call(client, &SPRY_CALL_OPTIONS(.headers = &target->headers), &spry_reflect_method, "", arena, idl,
+                       &failure))
+        return true;
+
+    static const char advice[] = "start it with --reflection if it is a spry server, or give its IDL file to "
+                                 "`spry call` or `spry bench` with --idl FILE";
+    g_autofree char *cause = cli_printable(spry_str(failure->message), "");
+    if (spry_error_exception_type(failure) == SPRY_EXCEPTION_UNKNOWN_METHOD)
+        return cli_fail(error, CLI_EXIT_FAILURE, "the server does not offer its IDL; %s", advice);
+    if (spry_error_not_run(failure))
+        return cli_fail(error, cli_status_of(failure), "cannot get the server's IDL: %s", cause);
+    /* Some servers drop a connection that names an unknown method. */
+    return cli_fail(error, cli_status_of(failure), "cannot get the server's IDL: %s\nIf it has no reflection, %s",
+                    cause, advice);
+}
+
+static bool load_catalog(const CliTarget *target, CliCatalog *catalog, GError **error) {
+    if (target->idl_files)
+        return cli_catalog_from_files(catalog, target->program, target->idl_files, target->include_dirs, error);
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    SpryIdl idl;
+    return cli_target_reflect(target, arena, &idl, error)
+           && cli_catalog_from_server(catalog, target->program, &idl, error);
+}
+
+static bool take_service_of_address(CliTarget *target, GError **error) {
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
+    SpryClientOptions named = { 0 };
+    if (!spry_url_parse(&(SpryUrl){ 0 }, target->operands[0], &named, strings, error))
+        return false;
+    if (named.service)
+        target->options.service = idl_format(target->program, "%s", named.service);
+    return true;
+}
+
+bool cli_target_prepare(CliTarget *target, GError **error) {
+    g_autoptr(json_t) json = cli_load_arguments(target->operands[2], error);
+    CliCatalog catalog;
+    if (!json || !take_service_of_address(target, error) || !load_catalog(target, &catalog, error))
+        return false;
+    target->method = cli_find_method(&catalog, target->operands[1], &target->options.service, error);
+    if (!target->method)
+        return false;
+    target->table = cli_method_table(target->program, target->method);
+    target->args = cli_read_arguments(target->program, target->method, json, error);
+    return target->args != NULL;
+}
