@@ -73,6 +73,7 @@ if(SPRY_BUILD_CGLIB)
 endif()
 
 include(cmake/Libraries.cmake)
+include(cmake/Page.cmake)
 include(cmake/Compiler.cmake)
 include(cmake/SpryGenerate.cmake)
 if(SPRY_INSTALL)

@@ -16,6 +16,12 @@ enum {
     STATUS_FORBIDDEN = 403,
 };
 
+extern const char spry_admin_page[]; /* The build makes it from page.html. */
+
+static void get_page(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
+    spry_web_reply(request, HTTP_OK, "text/html; charset=utf-8", spry_admin_page);
+}
+
 static void get_metrics(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
     g_autofree char *text = spry_metrics_text();
     spry_web_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
@@ -40,10 +46,8 @@ static const struct {
     const char *path;
     void (*get)(SpryWebRequest *request, SpryServer *server);
 } routes[] = {
-    { "/metrics", get_metrics },
-    { "/diagnosis", get_diagnosis },
-    { "/healthz", get_health },
-    { "/readyz", get_readiness },
+    { "/", get_page },          { "/metrics", get_metrics },  { "/diagnosis", get_diagnosis },
+    { "/healthz", get_health }, { "/readyz", get_readiness },
 };
 
 static bool allows(SpryWebRequest *request, unsigned methods, const char *names) {

@@ -22,7 +22,7 @@ class Dev(unittest.TestCase):
         shutil.copy(DEV, self.root)
         for name in REAL_PROGRAMS:
             (self.root / "bin" / name).symlink_to(shutil.which(name))
-        for name in ["apt-get", "cmake", "ctest", "../examples/demo.sh", *LINTERS]:
+        for name in ["apt-get", "cmake", "ctest", "promtool", "../examples/demo.sh", *LINTERS]:
             self.pretend(name)
         self.pretend("sudo", 'exec "$@"')
         self.pretend("id", "echo 0")
@@ -73,6 +73,18 @@ class Dev(unittest.TestCase):
         self.pretend("apt-get", "exit 100")
         self.dev("build", status=100)
         self.assertEqual(self.calls("cmake"), "")
+
+    def test_promtool_is_unpacked_once_and_prometheus_is_never_installed(self):
+        (self.root / "bin/promtool").unlink()
+        for name in {"mkdir", "mv", "rm", "touch"} - set(REAL_PROGRAMS):
+            (self.root / "bin" / name).symlink_to(shutil.which(name))
+        self.pretend("apt-get", "touch prometheus_1.deb")
+        self.pretend("dpkg-deb", f'mkdir -p "$3/usr/bin"; mv "{self.root}/bin/flake8" "$3/usr/bin/promtool"')
+        self.pretend("ctest", "promtool")
+        self.dev("test")
+        self.assertRegex(self.calls("apt-get"), "update\n.* download prometheus$")
+        self.dev("test")
+        self.assertEqual((self.calls("apt-get"), self.calls("promtool")), ("", "promtool "))
 
     def test_other_systems_get_a_list(self):
         (self.root / "bin/apt-get").unlink()
