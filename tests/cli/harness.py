@@ -131,5 +131,6 @@ class Case(unittest.TestCase):
     def refused(self, status, text, *arguments, **options):
         done = spry(*arguments, **options)
         self.assertIn(text, done.stderr)
+        self.assertNotRegex(done.stderr, "Sanitizer|runtime error|CRITICAL")  # A sanitizer exits with 1 too.
         self.assertEqual((done.returncode, done.stdout or ""), (status, ""), done.stderr)
         return done.stderr
