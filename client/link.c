@@ -97,6 +97,7 @@ static GError *keep_reply(SpryRequest *request, SpryStream *stream, const SpryFr
     if (!message || (wants_headers && !spry_headers_copy(request->arena, frame->headers, &request->reply_headers)))
         return spry_request_error(request, SPRY_ERROR_SYSTEM, false, "memory has run out");
     request->reply = (SpryBytes){ message + frame->message.len - body_len, body_len };
+    request->max_decoded = spry_decode_budget(stream->in.scanner.max_decoded, MIN(frame->size, body_len));
     request->reply_protocol = frame->envelope.protocol;
     request->reply_type = header->type;
     return NULL;

@@ -1,13 +1,12 @@
 #include "client/reply.h"
 
 #include "base/error.h"
-#include "client/client.h"
 #include "wire/exception.h"
 
 #include <spry/stub.h>
 
 static SpryReader reader_of(const SpryRequest *request) {
-    return spry_reader(request->reply, request->arena, request->client->settings.options.max_decoded);
+    return spry_reader(request->reply, request->arena, request->max_decoded);
 }
 
 static SpryErrorCode code_of(const SpryException *exception) {

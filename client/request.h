@@ -57,6 +57,7 @@ struct SpryRequest {
     SpryMessageType reply_type; /* 0 if there is no reply. */
     SpryBytes reply;            /* What follows the header. */
     SpryHeaders reply_headers;
+    size_t max_decoded;
 
     /* A small call needs no other memory. The arrays are not zeroed, and so come last. */
     SpryArena own_arena;

@@ -118,7 +118,7 @@ void spry_call_clear(SpryCall *call) {
 }
 
 SpryReader spry_call_reader(SpryCall *call) {
-    return spry_reader(call->args, &call->arena, call->server->settings.max_decoded);
+    return spry_reader(call->args, &call->arena, call->max_decoded);
 }
 
 SpryCall *spry_call_current(void) {

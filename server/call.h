@@ -42,6 +42,7 @@ struct SpryCall {
     SpryHeader header; /* With the bare method name. */
     SpryBytes args;    /* In the arena, as are the next. */
     SpryHeaders headers;
+    size_t max_decoded;
     SpryTime read_at;
     uint32_t queue_timeout_ms, timeout_ms; /* From then. */
     bool oneway;

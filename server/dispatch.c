@@ -94,6 +94,7 @@ static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
         return false;
     }
     call->args = (SpryBytes){ message + frame->message.len - args_len, args_len };
+    call->max_decoded = spry_decode_budget(call->server->settings.max_decoded, MIN(frame->size, args_len));
     call->charged = MAX(frame->size, frame->message.len);
     call->out = true;
     connection->call_bytes += call->charged;

@@ -94,13 +94,18 @@ static inline const SpryCodec *spry_codec(SpryProtocol protocol) {
     return codecs[protocol];
 }
 
-/* `max_decoded` of 0 is the default, which any message fits unless it is mostly empty structs. */
+/* `max_decoded` of 0 is the default, which any message fits unless it is mostly empty structs. `len` is what the peer
+ * sent, before any inflating: else the two ratios would multiply. */
+static inline size_t spry_decode_budget(size_t max_decoded, size_t len) {
+    return max_decoded ? max_decoded : (8 << 20) + 32 * len;
+}
+
 static inline SpryReader spry_reader(SpryBytes bytes, SpryArena *arena, size_t max_decoded) {
     return (SpryReader){
         .at = bytes.data,
         .end = bytes.data + bytes.len,
         .arena = arena,
-        .budget = max_decoded ? max_decoded : (8 << 20) + 32 * bytes.len,
+        .budget = spry_decode_budget(max_decoded, bytes.len),
     };
 }
 

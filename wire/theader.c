@@ -72,7 +72,7 @@ static SpryScan read_transforms(SpryScanner *scanner, SpryReader *in, bool *is_d
 
 /* The output grows with what comes out, and stops a byte past the limit. */
 static SpryScan inflate_message(SpryScanner *scanner, SpryBytes *message) {
-    size_t budget = spry_reader(*message, NULL, scanner->max_decoded).budget;
+    size_t budget = spry_decode_budget(scanner->max_decoded, message->len);
     size_t limit = MIN(spry_largest_message(scanner), budget);
     SpryBuffer *out = &spry_progress(scanner)->unpacked;
     z_stream stream = { .next_in = message->data, .avail_in = (uInt)message->len };
