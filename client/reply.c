@@ -5,6 +5,10 @@
 
 #include <spry/stub.h>
 
+enum {
+    LONGEST_TEXT = 64 << 10, /* Of an exception. It lives outside the decode budget, in each copy of the error. */
+};
+
 static SpryReader reader_of(const SpryRequest *request) {
     return spry_reader(request->reply, request->arena, request->max_decoded);
 }
@@ -28,9 +32,10 @@ GError *spry_reply_exception(const SpryRequest *request) {
                                   spry_fault_text(&in.fault).text);
 
     SpryErrorCode code = code_of(&exception);
-    g_autofree char *text = exception.message.len
-                                ? g_utf8_make_valid(exception.message.data, (gssize)exception.message.len)
-                                : g_strdup_printf("The server sent an exception of type %d", exception.type);
+    g_autofree char *text =
+        exception.message.len
+            ? g_utf8_make_valid(exception.message.data, (gssize)MIN(exception.message.len, LONGEST_TEXT))
+            : g_strdup_printf("The server sent an exception of type %d", exception.type);
     GError *error = g_error_new_literal(SPRY_ERROR, (int)code, text);
     SpryErrorDetail *detail = spry_error_detail(error);
     detail->exception_type = exception.type;
