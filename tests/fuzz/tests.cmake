@@ -38,3 +38,8 @@ target_link_options(fuzz-idl PRIVATE LINKER:--wrap=stat,--wrap=g_file_test,--wra
 spry_add_fuzzer(client probe-stubs)
 spry_add_fuzzer(socks)
 spry_add_fuzzer(cglib test-shop)
+
+if(NOT SPRY_SANITIZE) # A sanitizer cannot work under the memory cap.
+  spry_add_suites(fuzz test-shop)
+  spry_generate(fuzz-memory ${fuzz}/sink.thrift)
+endif()
