@@ -18,8 +18,10 @@ static void call_self(SpryServer *server, void *data) {
 
 int main(int argc, char **argv) {
     g_autoptr(SpryPool) pool = spry_pool_new(&SPRY_POOL_OPTIONS(.name = "<b>a/b \"é\"\\\n\xff</b>"), NULL);
-    g_autoptr(SpryPool) single = spry_pool_new(&SPRY_POOL_OPTIONS(.name = "one", .preset = SPRY_POOL_SINGLE), NULL);
-    g_autoptr(SpryPool) twin = spry_pool_new(&SPRY_POOL_OPTIONS(.name = "one", .preset = SPRY_POOL_CACHED), NULL);
+    g_autoptr(SpryPool) single G_GNUC_UNUSED =
+        spry_pool_new(&SPRY_POOL_OPTIONS(.name = "one", .preset = SPRY_POOL_SINGLE), NULL);
+    g_autoptr(SpryPool) twin G_GNUC_UNUSED =
+        spry_pool_new(&SPRY_POOL_OPTIONS(.name = "one", .preset = SPRY_POOL_CACHED), NULL);
     SpryClient *clients[2] = { NULL };
     SpryServerOptions options = SPRY_SERVER_OPTIONS(.pool = pool, .on_ready = call_self, .data = clients);
     g_autoptr(GOptionContext) flags = g_option_context_new(NULL);

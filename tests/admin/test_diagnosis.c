@@ -120,7 +120,7 @@ START_TEST(limits_and_the_drain_are_diagnosed) {
     capture_warnings();
     g_autoptr(Fixture) fixture = SERVE(.max_connections = 1, .max_buffered = 1000);
     g_auto(Peer) peer = peer_connect(fixture->port);
-    g_auto(Peer) extra = _i ? peer_connect(fixture->port) : -1;
+    g_auto(Peer) extra G_GNUC_UNUSED = _i ? peer_connect(fixture->port) : -1;
     if (!_i)
         peer_send_echo(peer, 1, 2000);
     await_diagnosis(fixture, SPRY_CONDITION_AT_LIMIT, _i ? "--max-connections" : "--max-buffered");
