@@ -1,0 +1,97 @@
+"""Holds spry to what it has released: declarations, exported symbols, generated names, flags and metric names.
+
+released.txt has a line for each. One that no longer holds is a break, and must never be removed. To record additions,
+run this test with SPRY_RECORD=1 in the environment.
+"""
+import json
+import os
+import pathlib
+import re
+import subprocess
+import tempfile
+import unittest
+
+from programs import program
+
+HERE = pathlib.Path(__file__).parent
+RECORD = HERE / "released.txt"
+IS_OURS = re.compile(r"(?i)spry")
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def describe(node, name):
+    """A field's position counts, so appending one is an addition and inserting one a break. A reserved one may go."""
+    members = node.get("inner", [])
+    if node["kind"] == "RecordDecl":
+        for index, field in enumerate(member for member in members if member["kind"] == "FieldDecl"):
+            if not field.get("name", "").startswith("reserved"):
+                inner = members[members.index(field) - 1]
+                kind = re.sub(r" at [^)]*", "", field["type"]["qualType"])
+                yield f"field {name} {index} {field.get('name', '-')}: {kind}"
+                if inner["kind"] == "RecordDecl":
+                    yield from describe(inner, f"{name}.{field.get('name', '-')}")
+    elif node["kind"] == "EnumDecl":
+        number = -1
+        for value in (member for member in members if member["kind"] == "EnumConstantDecl"):
+            given = re.search(r'"value": "(-?\d+)"', json.dumps(value))
+            number = int(given[1]) if given else number + 1
+            yield f"enum {value['name']} = {number}"
+    elif node["kind"] in ("FunctionDecl", "VarDecl", "TypedefDecl") and not re.match("_?glib_|.*_auto", name):
+        yield f"{node['kind'].removesuffix('Decl').lower()} {name}: {node['type']['qualType']}"
+
+
+def declarations(header, *include_dirs):
+    flags = [*(f"-I{folder}" for folder in ("include", *include_dirs)),
+             *output("pkg-config", "--cflags", "thrift_c_glib").split(), "-xc", str(header)]
+    nodes = json.loads(output("clang", "-fsyntax-only", "-Xclang", "-ast-dump=json", *flags))["inner"]
+    for node, following in zip(nodes, nodes[1:] + [{}]):
+        yield from describe(node, node.get("name") or following.get("name", ""))
+    yield from (f"macro {name}" for name in re.findall(r"^#define (\w+)", output("clang", "-E", "-dM", *flags), re.M)
+                if not name.endswith("_H"))
+
+
+def api():
+    with tempfile.TemporaryDirectory() as folder:
+        others, ours = pathlib.Path(folder, "others.h"), pathlib.Path(folder, "ours.h")
+        others.write_text("#include <spry/spry.h>\n#include <spry/stub.h>\n")
+        ours.write_text(others.read_text() + "#include <spry/cglib.h>\n")
+        yield from filter(IS_OURS.search, declarations(ours))
+        output(program("spry"), "gen", str(HERE / "sample.thrift"), "-o", folder)
+        yield from (f"generated {line}" for line in {*declarations(f"{folder}/sample.h")} - {*declarations(others)})
+
+
+def symbols():
+    for library in "libspry.so", "libspry-cglib.so":
+        table = output("nm", "--dynamic", "--defined-only", program(f"../lib/{library}"))
+        yield from (f"symbol {library} {name}" for name in re.findall(r" [^A] (\S+)", table) if "PRIVATE" not in name)
+
+
+def flags():
+    for command in ["probe-server"], *(["spry", name] for name in ("gen", "call", "describe", "bench")):
+        text = output(program(command[0]), *command[1:], "--help-all")
+        yield from (f"flag {' '.join(command)} {flag}" for flag in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M))
+
+
+def metrics():
+    """Some appear only once they have a value. tests/admin holds the manual's table to what is served."""
+    table = "".join(re.findall(r"^\| `spry_.*?\|", pathlib.Path("docs/admin.md").read_text(), re.M))
+    return (f"metric {name}" for name in re.findall(r"`(spry_\w+)", table))
+
+
+class Released(unittest.TestCase):
+    maxDiff = None
+
+    def test_all_that_was_released_holds(self):
+        released, current = set(RECORD.read_text().splitlines()), {*api(), *symbols(), *flags(), *metrics()}
+        self.assertEqual(sorted(released - current), [], "these would break programs")
+        if os.environ.get("SPRY_RECORD"):
+            RECORD.write_text("".join(f"{line}\n" for line in sorted(current)))
+        else:
+            self.assertEqual(sorted(current - released), [], "these are new: if they are to stay, record them")
+
+
+if __name__ == "__main__":
+    unittest.main()
