@@ -25,7 +25,8 @@ static bool is_set_in(const SpryType *type, const SpryField *field, const uint8_
 }
 
 static bool fields_equal(const SpryType *type, const void *a, const void *b) {
-    for (const SpryField *field = type->fields; field != type->fields + type->count; field++) {
+    for (uint32_t i = 0; i < type->count; i++) {
+        const SpryField *field = &type->fields[i];
         bool is_set = is_set_in(type, field, a);
         if (is_set != is_set_in(type, field, b)
             || (is_set && !values_equal(field->type, value_in(field, a), value_in(field, b))))
