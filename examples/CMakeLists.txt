@@ -24,3 +24,4 @@ add_executable(pool-primes pool/primes.c)
 target_link_libraries(pool-primes PRIVATE spry)
 
 add_subdirectory(tutorial)
+add_subdirectory(incidents)

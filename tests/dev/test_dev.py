@@ -103,6 +103,17 @@ class Dev(unittest.TestCase):
         self.dev("demo", status=3)
         self.assertEqual(self.calls("demo.sh"), "demo.sh build/bin")
 
+    def test_only_the_dead_cache_installs_redis_and_its_failure_is_passed_on(self):
+        (self.root / "build/bin").mkdir()
+        self.pretend("../build/bin/incident-peak-hour")
+        self.pretend("../build/bin/incident-dead-cache", "exit 3")
+        self.lack("redis-server", "libhiredis-dev")
+        self.assertEqual(self.dev("build") + self.dev("incident", "peak-hour"), "")
+        self.assertTrue(self.calls("incident-peak-hour"))
+        self.assertIn("installing redis-server libhiredis-dev\n", self.dev("incident", "dead-cache", status=3))
+        for arguments in [[], ["flood"], ["peak-hour", "dead-cache"]]:
+            self.assertIn("Usage:", self.dev("incident", *arguments, status=2))
+
     def test_any_linter_fails_the_lint_and_the_rest_still_run(self):
         for linter in LINTERS:
             self.pretend(linter, "exit 1")

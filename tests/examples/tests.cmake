@@ -4,3 +4,5 @@ target_link_libraries(pending-at-exit PRIVATE probe-stubs)
 
 spry_add_test(examples-demo examples/demo.sh ${PROJECT_BINARY_DIR}/bin)
 spry_add_test(examples-programs ${SPRY_PYTHON} tests/examples/test_programs.py)
+spry_add_test(examples-peak-hour ${SPRY_PYTHON} tests/examples/test_incidents.py ${PROJECT_BINARY_DIR}/bin PeakHour)
+spry_add_test(examples-dead-cache ${SPRY_PYTHON} tests/examples/test_incidents.py ${PROJECT_BINARY_DIR}/bin DeadCache)

@@ -1,0 +1,102 @@
+"""The two replays. Each judges its own story; these tests read its figures, and see that it can fail."""
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+BIN = Path(sys.argv.pop(1))
+
+
+def replay(name, *arguments, **options):
+    return subprocess.run([BIN / f"incident-{name}", *arguments], capture_output=True, text=True, timeout=60, **options)
+
+
+def numbers(pattern, text):
+    return [tuple(map(int, row)) for row in re.findall(pattern, text)]
+
+
+def redis_pid(text):
+    return int(re.search(r"pid (\d+)", text)[1])
+
+
+class PeakHour(unittest.TestCase):
+    ROW = r"(\d+) +(\d+) +\d+ +(\d+) ms +(\d+) ms"
+
+    def test_half_as_many_workers_again_end_the_timeouts(self):
+        done = replay("peak-hour")
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        before, after = done.stdout.split("\nAfter resizing to 15 workers")
+        answered, timed_out, wait, handler = numbers(self.ROW, before)[-1]
+        self.assertGreater(timed_out, answered)
+        self.assertGreater(wait, handler)
+        self.assertGreaterEqual(handler, 200)
+        self.assertRegex(before, r"says: worker pool saturated: \d+ of 10 workers are in Shop.checkout")
+        answered, timed_out, wait, handler = numbers(self.ROW, after)[-1]
+        self.assertGreater(answered, 0)
+        self.assertEqual(timed_out, 0)
+        self.assertLess(wait, handler)
+        self.assertIn("says: no bottleneck", after)
+
+    def test_too_few_workers_fail_the_replay(self):
+        done = replay("peak-hour", "11")
+        self.assertEqual(done.returncode, 1, done.stdout + done.stderr)
+        self.assertIn("did not recover", done.stderr)
+        self.assertNotIn("timeouts have stopped", done.stdout)
+
+    def test_a_bad_size_gets_the_usage(self):
+        for arguments in [["many"], ["0"], ["15", "20"]]:
+            done = replay("peak-hour", *arguments)
+            self.assertEqual((done.returncode, done.stderr[:6]), (2, "Usage:"))
+
+
+class DeadCache(unittest.TestCase):
+    ROW = r"(\d+) answered, +(\d+) timed out, +(\d+) turned away"
+
+    def test_a_pool_for_the_cache_saves_the_other_methods(self):
+        done = replay("dead-cache")
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        before, after = done.stdout.split("\nAfter")
+        price, *others = numbers(self.ROW, before)
+        self.assertEqual((price[0], others), (0, [(0, 20, 0)] * 2))
+        self.assertIn("worker pool: 4 of 4 threads busy", before)
+        self.assertIn("says: worker pool saturated: 4 of 4 workers are in Shop.price", before)
+        price, *others = numbers(self.ROW, after)
+        self.assertEqual((price[0], others), (0, [(20, 0, 0)] * 2))
+        self.assertGreater(price[2], 0)
+        self.assertIn(f"cache pool: 2 of 2 threads busy, 8 queued, {price[2]} rejected", after)
+        self.assertFalse(Path(f"/proc/{redis_pid(before)}").exists())
+
+    def test_a_frozen_redis_does_not_outlive_the_replay(self):
+        for ending in [signal.SIGINT, signal.SIGKILL]:
+            # A shell's background jobs inherit an ignored SIGINT.
+            with subprocess.Popen([BIN / "incident-dead-cache"], stdout=subprocess.PIPE, text=True,
+                                  preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as example:
+                pid = redis_pid(example.stdout.readline())
+                redis = os.pidfd_open(pid)
+                self.addCleanup(os.close, redis)
+                while "(stopped)" not in Path(f"/proc/{pid}/status").read_text():
+                    time.sleep(0.01)
+                example.send_signal(ending)
+                self.assertEqual(example.wait(), -ending)
+                self.assertTrue(select.select([redis], [], [], 20)[0], "Redis is still there")
+
+    def test_a_redis_that_is_missing_or_does_not_start_is_named(self):
+        with tempfile.TemporaryDirectory() as folder:
+            missing = replay("dead-cache", env={**os.environ, "PATH": folder})
+            program = Path(folder, "redis-server")
+            program.write_text("#!/bin/sh\necho out of luck\n")
+            program.chmod(0o755)
+            broken = replay("dead-cache", env={**os.environ, "PATH": folder})
+        self.assertEqual((missing.returncode, broken.returncode), (1, 1))
+        self.assertRegex(missing.stderr, "redis-server.*No such file")
+        self.assertIn("redis-server did not start: out of luck", broken.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
