@@ -70,7 +70,7 @@ char *spry_endpoint_text(const SpryEndpoint *endpoint) {
 }
 
 GArray *spry_endpoints_parse(const char *list, uint16_t default_port, GError **error) {
-    g_auto(GStrv) items = g_strsplit(*list ? list : " ", ",", -1);
+    g_auto(GStrv) items = g_strsplit_set(*list ? list : " ", ",", -1);
     g_autoptr(GArray) endpoints = g_array_new(false, true, sizeof(SpryEndpoint));
     g_array_set_clear_func(endpoints, (GDestroyNotify)spry_endpoint_clear);
     g_array_set_size(endpoints, g_strv_length(items));

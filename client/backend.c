@@ -7,9 +7,14 @@
 #define FIRST_REST (100 * SPRY_MS)
 #define LONGEST_REST (10 * SPRY_SECOND)
 #define LONGEST_URGENT_REST SPRY_SECOND
-#define SILENT_REST (60 * SPRY_SECOND) /* A trial would cost a timeout, and the watched link needs none. */
+#define LONGEST_SILENT_REST (60 * SPRY_SECOND)
 #define OVERLOADED_REST (50 * SPRY_MS) /* Rejections are quick, and would draw calls to it. */
 #define DRAINING_REST (500 * SPRY_MS)
+
+enum {
+    REST_PER_SILENCE = 20, /* A trial may cost a timeout, and the watched link needs none. */
+    MAX_RETIRED_LINKS = 16,
+};
 
 /* The clock's nanoseconds are random enough, and need no lock. */
 SpryTime spry_jitter(SpryTime time) {
@@ -17,7 +22,7 @@ SpryTime spry_jitter(SpryTime time) {
     return time - (SpryTime)(random % (uint64_t)(time / 2 + 1));
 }
 
-void spry_backend_add(SpryTarget *target, const char *host) {
+SpryBackend *spry_backend_new(SpryTarget *target, const char *host) {
     SpryClient *client = target->client;
     const SpryClientSettings *settings = &client->settings;
     const SpryEndpoint *named = &target->endpoint;
@@ -28,6 +33,7 @@ void spry_backend_add(SpryTarget *target, const char *host) {
     *backend = (SpryBackend){
         .client = client,
         .target = target,
+        .index = client->backends->len,
         .endpoint = { .host = g_strdup(host), .port = named->port },
         .tls_name = g_strdup(settings->options.tls_server_name ? settings->options.tls_server_name : tls_name),
         .http_start = g_strdup_printf("POST /%s HTTP/1.1\r\nHost: %s\r\n", settings->url.http_path, escaped),
@@ -38,13 +44,16 @@ void spry_backend_add(SpryTarget *target, const char *host) {
     pthread_mutex_lock(&client->lock);
     g_ptr_array_add(client->backends, backend);
     pthread_mutex_unlock(&client->lock);
+    return backend;
 }
 
 static void free_if_done(SpryBackend *backend) {
     if (backend->target || backend->links.head)
         return;
+    GPtrArray *all = backend->client->backends;
     pthread_mutex_lock(&backend->client->lock);
-    g_ptr_array_remove(backend->client->backends, backend);
+    ((SpryBackend *)all->pdata[all->len - 1])->index = backend->index;
+    g_ptr_array_remove_index_fast(all, backend->index);
     pthread_mutex_unlock(&backend->client->lock);
     spry_endpoint_clear(&backend->endpoint);
     SSL_SESSION_free(backend->ticket);
@@ -72,9 +81,15 @@ void spry_backend_remove(SpryBackend *backend) {
     free_if_done(backend);
 }
 
+/* Calls wait for its output to drain, but not for a place under `calls_per_connection`: that could take a long call. */
+static bool is_pinned(const SpryBackend *backend) {
+    return backend->pinned && spry_link_is_working(backend->pinned)
+           && spry_link_load(backend->pinned) < backend->client->settings.options.calls_per_connection;
+}
+
 SpryLink *spry_backend_find_link(const SpryBackend *backend) {
-    if (backend->pinned && spry_link_has_room(backend->pinned))
-        return backend->pinned;
+    if (is_pinned(backend))
+        return spry_link_has_room(backend->pinned) ? backend->pinned : NULL;
     SpryLink *best = NULL;
     for (GList *place = backend->links.head; place; place = place->next)
         if (spry_link_has_room(place->data) && (!best || spry_link_load(place->data) < spry_link_load(best)))
@@ -93,8 +108,12 @@ bool spry_backend_is_connected(const SpryBackend *backend) {
     return count_working_links(backend) > 0;
 }
 
+bool spry_backend_can_retire(const SpryBackend *backend) {
+    return backend->links.length - count_working_links(backend) < MAX_RETIRED_LINKS;
+}
+
 bool spry_backend_can_widen(const SpryBackend *backend) {
-    if (backend->connecting)
+    if (backend->connecting || is_pinned(backend))
         return false;
     unsigned working = count_working_links(backend);
     return !working
@@ -125,13 +144,23 @@ static void back_off(SpryBackend *backend) {
     rest(backend, time, MIN(time / 2, LONGEST_URGENT_REST));
 }
 
-void spry_backend_on_reply(SpryBackend *backend) {
-    backend->replied_at = backend->client->loop->now;
+static void recover(SpryBackend *backend) {
     if (G_UNLIKELY(backend->failures)) {
         backend->failures = 0;
         rest(backend, 0, 0);
         watch(backend, NULL);
     }
+}
+
+void spry_backend_on_reply(SpryBackend *backend) {
+    backend->replied_at = backend->client->loop->now;
+    recover(backend);
+}
+
+/* A client that sends only oneways gets no better sign. A frozen server's kernel takes them too. */
+void spry_backend_on_oneway(SpryBackend *backend) {
+    if (!backend->watched)
+        recover(backend);
 }
 
 /* The last address may be a balancer, whose other connections lead to other servers. Otherwise those go too, or one
@@ -148,9 +177,11 @@ void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCo
     }
 }
 
-void spry_backend_on_silence(SpryBackend *backend, SpryLink *link) {
-    backend->failures++;
-    rest(backend, SILENT_REST, 0);
+/* One short timeout proves little: its call alone may be stuck. */
+void spry_backend_on_silence(SpryBackend *backend, SpryLink *link, SpryTime since) {
+    unsigned earlier = backend->failures++;
+    SpryTime silence = CLAMP(backend->client->loop->now - since, FIRST_REST, LONGEST_SILENT_REST);
+    rest(backend, MIN(REST_PER_SILENCE * silence << MIN(earlier, 10U), LONGEST_SILENT_REST), 0);
     if (backend->target && backend->client->backends->len > 1)
         watch(backend, link);
 }

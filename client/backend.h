@@ -12,6 +12,7 @@ typedef struct SpryTarget SpryTarget;
 typedef struct {
     SpryClient *client;
     SpryTarget *target; /* NULL once it is removed. */
+    guint index;        /* In the client's backends. */
     SpryEndpoint endpoint;
     const char *address; /* The client's. */
     char *tls_name, *http_start;
@@ -42,7 +43,7 @@ typedef struct {
 /* Between a half and the whole of `time`, so that clients do not act in step. */
 SpryTime spry_jitter(SpryTime time);
 
-void spry_backend_add(SpryTarget *target, const char *host);
+SpryBackend *spry_backend_new(SpryTarget *target, const char *host);
 /* Its calls in flight still finish. It is freed with its last link. */
 void spry_backend_remove(SpryBackend *backend);
 
@@ -53,11 +54,14 @@ bool spry_backend_is_connected(const SpryBackend *backend);
 /* Whether it may have another link, and the way to open one. */
 bool spry_backend_can_widen(const SpryBackend *backend);
 void spry_backend_widen(SpryBackend *backend);
+/* Whether it can afford one more retired link that stays open. */
+bool spry_backend_can_retire(const SpryBackend *backend);
 
 /* What its links report. */
 void spry_backend_on_reply(SpryBackend *backend);
 void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCode code);
-void spry_backend_on_silence(SpryBackend *backend, SpryLink *link);
+void spry_backend_on_oneway(SpryBackend *backend); /* On a link that has lasted. */
+void spry_backend_on_silence(SpryBackend *backend, SpryLink *link, SpryTime since);
 void spry_backend_on_loss(SpryBackend *backend);
 void spry_backend_on_failed_connect(SpryBackend *backend, const char *why);
 void spry_backend_on_close(SpryBackend *backend, SpryLink *link);

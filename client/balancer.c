@@ -57,7 +57,7 @@ static SpryLink *choose(SpryClient *client, const SpryRequest *request, bool any
     SpryBackend *cramped = NULL;
     uint64_t chosen_rank = UINT64_MAX, cramped_rank = UINT64_MAX;
     guint count = client->backends->len;
-    for (guint i = 0, first = client->turn++; i < count; i++) {
+    for (guint i = 0, first = client->turn++; i < count && chosen_rank > 0; i++) {
         SpryBackend *backend = backend_at(client, (first + i) % count);
         uint64_t own_rank = rank(backend, request, any_is_sound);
         if (own_rank >= chosen_rank || !is_candidate(backend, any_is_sound))
@@ -67,7 +67,7 @@ static SpryLink *choose(SpryClient *client, const SpryRequest *request, bool any
             chosen = link;
             chosen_rank = own_rank;
         }
-        bool is_busy = !link || (spry_link_load(link) && link != backend->pinned);
+        bool is_busy = !link || spry_link_load(link);
         if (is_busy && own_rank < cramped_rank && spry_backend_can_widen(backend)) {
             cramped = backend;
             cramped_rank = own_rank;
@@ -83,9 +83,9 @@ static const char *why_hopeless(const SpryClient *client, SpryTime since) {
     const char *why = NULL;
     for (guint i = 0; i < client->targets->len; i++) {
         const SpryTarget *target = target_at(client, i);
-        if (target->lookup || (!target->has_backends && target->failed_at < since))
+        if (target->lookup || (!target->backends->len && target->failed_at < since))
             return NULL;
-        why = target->has_backends ? why : target->failure;
+        why = target->backends->len ? why : target->failure;
     }
     SpryTime latest = 0;
     for (guint i = 0; i < client->backends->len; i++) {
@@ -129,8 +129,17 @@ void spry_balance(SpryClient *client) {
     for (guint i = 0; i < client->backends->len; i++)
         any_is_sound |= is_sound(backend_at(client, i));
 
-    for (SpryLink *link; client->waiting.head && (link = choose(client, client->waiting.head->data, any_is_sound));)
-        spry_link_write(link, g_queue_pop_head_link(&client->waiting)->data);
+    for (SpryRequest *request; (request = g_queue_peek_head(&client->waiting));) {
+        if (request->deadline <= client->loop->now) {
+            spry_client_time_out(request); /* Its timer is about to fire, and would blame the server. */
+            continue;
+        }
+        SpryLink *link = choose(client, request, any_is_sound);
+        if (!link)
+            break;
+        g_queue_pop_head_link(&client->waiting);
+        spry_link_write(link, request);
+    }
     if (client->waiting.head)
         look_again_when_due(client);
 }
@@ -147,6 +156,7 @@ bool spry_has_untried_backend(const SpryRequest *request) {
 const char *spry_why_waiting(const SpryClient *client) {
     for (guint i = 0; i < client->backends->len; i++)
         if (spry_backend_is_connected(backend_at(client, i)))
-            return ", as the server is not ready for more";
+            return spry_backend_find_link(backend_at(client, i)) ? " before it was sent"
+                                                                 : ", as the server is not ready for more";
     return client->backends->len ? " while connecting" : " while looking the name up";
 }

@@ -84,7 +84,6 @@ bool spry_stub_call(SpryClient *client, const SpryCallOptions *options, const Sp
 }
 
 static void free_request(SpryRequest *request) {
-    request->client->calls--;
     spry_request_clear(request);
     g_free(request);
     spry_calls_leave();
@@ -92,6 +91,7 @@ static void free_request(SpryRequest *request) {
 
 static void run_callback(SpryTask *task) {
     SpryRequest *request = SPRY_CONTAINER_OF(task, SpryRequest, task);
+    request->client->calls--; /* The callback may make the next call. */
     spry_calls_set_in_callback(true);
     const void *result = conclude(request);
     if (request->callback)
@@ -133,10 +133,12 @@ bool spry_stub_call_async(SpryClient *client, const SpryCallOptions *options, co
 }
 
 void spry_request_hand_back(SpryRequest *request) {
-    if (request->blocked)
+    if (request->blocked) {
         sem_post(request->blocked);
-    else if (request->pool)
+    } else if (request->pool) {
         spry_client_queue_callback(request);
-    else
+    } else {
+        request->client->calls--;
         free_request(request);
+    }
 }

@@ -61,8 +61,7 @@ static void on_timer(SpryTimer *timer) {
 }
 
 /* Bytes that are queued on a link may still go out, so only a request that is on none is known not to run. */
-static void on_deadline(SpryTimer *timer) {
-    SpryRequest *request = SPRY_CONTAINER_OF(timer, SpryRequest, timer);
+void spry_client_time_out(SpryRequest *request) {
     bool was_sent = request->link;
     if (was_sent && spry_link_excuse(request))
         return;
@@ -71,6 +70,10 @@ static void on_deadline(SpryTimer *timer) {
         g_queue_unlink(&request->client->waiting, &request->place);
     spry_request_complete(request, spry_request_error(request, SPRY_ERROR_TIMEOUT, !was_sent, "timed out after %u ms%s",
                                                       request->timeout_ms, detail));
+}
+
+static void on_deadline(SpryTimer *timer) {
+    spry_client_time_out(SPRY_CONTAINER_OF(timer, SpryRequest, timer));
 }
 
 void spry_client_cancel_request(SpryRequest *request) {

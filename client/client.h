@@ -52,6 +52,7 @@ static inline void spry_client_schedule(SpryClient *client) {
 
 /* Puts a request that is in no list among the waiting ones. */
 void spry_client_enqueue(SpryRequest *request);
+void spry_client_time_out(SpryRequest *request);
 void spry_client_cancel_request(SpryRequest *request);
 void spry_client_queue_callback(SpryRequest *request);
 

@@ -17,16 +17,12 @@ struct SpryLookup {
     GError *error;
 };
 
-static SpryBackend *backend_at(const SpryClient *client, guint index) {
-    return client->backends->pdata[index];
-}
-
 /* Retires the target's backends that `kept`, a set of hosts or NULL, lacks, and takes the others out of that set. */
 static void keep_only(SpryTarget *target, GHashTable *kept) {
-    for (guint i = target->client->backends->len; i-- > 0;) {
-        SpryBackend *backend = backend_at(target->client, i);
-        if (backend->target == target && !(kept && g_hash_table_remove(kept, backend->endpoint.host)))
-            spry_backend_remove(backend);
+    for (guint i = target->backends->len; i-- > 0;) {
+        const SpryBackend *backend = target->backends->pdata[i];
+        if (!kept || !g_hash_table_remove(kept, backend->endpoint.host))
+            spry_backend_remove(g_ptr_array_remove_index_fast(target->backends, i));
     }
 }
 
@@ -44,14 +40,12 @@ static void follow_answer(SpryTarget *target, const GArray *addresses) {
     GHashTableIter each;
     g_hash_table_iter_init(&each, hosts);
     for (void *host; g_hash_table_iter_next(&each, &host, NULL);)
-        spry_backend_add(target, host);
+        g_ptr_array_add(target->backends, spry_backend_new(target, host));
     bool prefers_v6 = g_array_index(addresses, SpryAddress, 0).any.sa_family == AF_INET6;
-    for (guint i = 0; i < target->client->backends->len; i++) {
-        SpryBackend *backend = backend_at(target->client, i);
-        if (backend->target == target)
-            backend->is_fallback = (strchr(backend->endpoint.host, ':') != NULL) != prefers_v6;
+    for (guint i = 0; i < target->backends->len; i++) {
+        SpryBackend *backend = target->backends->pdata[i];
+        backend->is_fallback = (strchr(backend->endpoint.host, ':') != NULL) != prefers_v6;
     }
-    target->has_backends = true;
 }
 
 /* After a failure the last answer stands. */
@@ -104,18 +98,21 @@ void spry_target_refresh(SpryTarget *target) {
 
 static SpryTarget *new_target(SpryClient *client, const SpryEndpoint *endpoint) {
     SpryTarget *target = g_new(SpryTarget, 1);
-    *target =
-        (SpryTarget){ .client = client, .endpoint = { .host = g_strdup(endpoint->host), .port = endpoint->port } };
+    *target = (SpryTarget){
+        .client = client,
+        .endpoint = { .host = g_strdup(endpoint->host), .port = endpoint->port },
+        .backends = g_ptr_array_new(),
+    };
     if (client->settings.proxy.host || !spry_needs_lookup(endpoint->host)) {
         target->next_lookup = SPRY_NEVER;
-        target->has_backends = true;
-        spry_backend_add(target, endpoint->host);
+        g_ptr_array_add(target->backends, spry_backend_new(target, endpoint->host));
     }
     return target;
 }
 
 static void free_target(SpryTarget *target) {
     keep_only(target, NULL);
+    g_ptr_array_unref(target->backends);
     if (target->lookup)
         target->lookup->target = NULL;
     spry_endpoint_clear(&target->endpoint);
@@ -123,29 +120,33 @@ static void free_target(SpryTarget *target) {
     g_free(target);
 }
 
-static gboolean has_endpoint(const void *target, const void *endpoint) {
-    const SpryEndpoint *own = &((const SpryTarget *)target)->endpoint, *other = endpoint;
-    return own->port == other->port && g_str_equal(own->host, other->host);
+static guint hash_endpoint(const void *key) {
+    const SpryEndpoint *endpoint = key;
+    return g_str_hash(endpoint->host) * 65599 + endpoint->port;
 }
 
-static void set_label(SpryClient *client) {
-    g_autofree char *first = spry_endpoint_text(&((SpryTarget *)client->targets->pdata[0])->endpoint);
+static gboolean endpoints_equal(const void *a, const void *b) {
+    const SpryEndpoint *one = a, *other = b;
+    return one->port == other->port && g_str_equal(one->host, other->host);
+}
+
+static void set_label(SpryClient *client, const SpryEndpoint *endpoint) {
+    g_autofree char *first = spry_endpoint_text(endpoint);
     g_autofree char *label = g_strdup_printf("%s and %u more", first, client->targets->len - 1);
     client->label = g_string_chunk_insert_const(client->texts, client->targets->len > 1 ? label : first);
 }
 
 void spry_discovery_set(SpryClient *client, const GArray *endpoints) {
-    g_autoptr(GPtrArray) old = client->targets;
-    client->targets = g_ptr_array_new();
-    for (guint i = 0, found; endpoints && i < endpoints->len; i++) {
-        const SpryEndpoint *endpoint = &g_array_index(endpoints, SpryEndpoint, i);
-        if (g_ptr_array_find_with_equal_func(old, endpoint, has_endpoint, &found))
-            g_ptr_array_add(client->targets, g_ptr_array_steal_index_fast(old, found));
-        else if (!g_ptr_array_find_with_equal_func(client->targets, endpoint, has_endpoint, NULL))
-            g_ptr_array_add(client->targets, new_target(client, endpoint));
-    }
-    for (guint i = 0; i < old->len; i++)
-        free_target(old->pdata[i]);
-    if (endpoints)
-        set_label(client);
+    g_autoptr(GHashTable) wanted = g_hash_table_new(hash_endpoint, endpoints_equal);
+    for (guint i = 0; endpoints && i < endpoints->len; i++)
+        g_hash_table_add(wanted, &g_array_index(endpoints, SpryEndpoint, i));
+    for (guint i = client->targets->len; i-- > 0;)
+        if (!g_hash_table_remove(wanted, &((SpryTarget *)client->targets->pdata[i])->endpoint))
+            free_target(g_ptr_array_remove_index_fast(client->targets, i));
+    if (!endpoints)
+        return;
+    for (guint i = 0; i < endpoints->len; i++)
+        if (g_hash_table_remove(wanted, &g_array_index(endpoints, SpryEndpoint, i)))
+            g_ptr_array_add(client->targets, new_target(client, &g_array_index(endpoints, SpryEndpoint, i)));
+    set_label(client, &g_array_index(endpoints, SpryEndpoint, 0));
 }

@@ -12,7 +12,7 @@ struct SpryTarget {
     SpryEndpoint endpoint;
     SpryLookup *lookup;   /* Under way, or NULL. */
     SpryTime next_lookup; /* SPRY_NEVER if it is no name, or the proxy looks it up. */
-    bool has_backends;
+    GPtrArray *backends;
     bool needs_fallback; /* The balancer's: all addresses of its first family are failing. */
     char *failure;       /* Of the last lookup, ... */
     SpryTime failed_at;  /* ... which ended then. */

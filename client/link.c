@@ -7,6 +7,8 @@
 
 /* How long a oneway waits for its HTTP response. Some servers send none, and some close the connection after it. */
 #define ACKNOWLEDGEMENT_WAIT (250 * SPRY_MS)
+#define PROBATION SPRY_SECOND /* A server that does not want a connection has closed it by then. */
+#define LONGEST_LINGER (5 * SPRY_SECOND)
 #define MISMATCH_HINT " (before any reply: the server may expect another transport or protocol)"
 
 enum {
@@ -36,23 +38,33 @@ void spry_link_retire(SpryLink *link) {
     spry_link_schedule(link);
 }
 
-/* Where replies come in order, a call that is stuck would hold up all that came after it. */
-void spry_link_abandon(SpryRequest *request) {
-    const SpryClientOptions *options = options_of(request->link);
-    if (options->transport != SPRY_TRANSPORT_HEADER || options->calls_per_connection != SPRY_UNLIMITED)
-        spry_link_retire(request->link);
+/* A retired link stays open for its other calls, so short calls among long ones could use up the descriptors. */
+static void abandon(SpryRequest *request, bool is_suspect) {
+    SpryLink *link = request->link;
     take_off(request);
+    link->unawaited++;
+    if (is_suspect && (!spry_link_load(link) || spry_backend_can_retire(link->backend)))
+        spry_link_retire(link);
+}
+
+/* Where replies come in order, a call that is stuck would hold up all that came after it. */
+static bool can_be_held_up(const SpryLink *link) {
+    const SpryClientOptions *options = options_of(link);
+    return options->transport != SPRY_TRANSPORT_HEADER || options->calls_per_connection != SPRY_UNLIMITED;
+}
+
+void spry_link_abandon(SpryRequest *request) {
+    abandon(request, can_be_held_up(request->link));
 }
 
 const char *spry_link_time_out(SpryRequest *request) {
     SpryLink *link = request->link;
     SpryBackend *backend = link->backend;
     backend->timed_out++;
-    if (link->stream.in.read_at <= request->since)
-        spry_link_retire(link); /* The other end may be gone. */
     if (backend->replied_at <= request->since)
-        spry_backend_on_silence(backend, link);
-    spry_link_abandon(request);
+        spry_backend_on_silence(backend, link, request->since);
+    bool may_be_gone = link->stream.in.read_at <= request->since;
+    abandon(request, may_be_gone || can_be_held_up(link));
     if (link->has_strays)
         return " (replies came, with seqids of no call)";
     return backend->replied_at ? "" : MISMATCH_HINT;
@@ -65,7 +77,11 @@ static bool is_sent_oneway(const SpryRequest *request) {
 bool spry_link_excuse(SpryRequest *request) {
     if (!is_sent_oneway(request))
         return false;
+    SpryLink *link = request->link;
     take_off(request);
+    link->unawaited++;
+    if (spry_link_is_working(link) && link->stream.loop->now >= link->opened_at + PROBATION)
+        spry_backend_on_oneway(link->backend);
     spry_request_complete(request, NULL);
     return true;
 }
@@ -122,6 +138,16 @@ static void on_acknowledgement(SpryLink *link) {
         spry_link_excuse(link->oneways.head->data);
 }
 
+/* A late reply, or one to a oneway, shows that the server works. Any other shows nothing of the kind. */
+static void drop_reply(SpryLink *link) {
+    if (!link->unawaited && !link->oneways.head) {
+        link->has_strays = true;
+        return;
+    }
+    link->unawaited -= link->unawaited > 0;
+    spry_backend_on_reply(link->backend);
+}
+
 static void on_message(SpryStream *stream, const SpryFrame *frame) {
     SpryLink *link = link_of(stream);
     SpryBackend *backend = link->backend;
@@ -137,15 +163,19 @@ static void on_message(SpryStream *stream, const SpryFrame *frame) {
     }
     link->has_replied = true;
     link->unacknowledged = 0;
-    spry_backend_on_reply(backend);
 
     SpryRequest *request = g_hash_table_lookup(link->by_seqid, &header.seqid);
-    link->has_strays = !request && !link->retired;
-    if (!request)
-        return; /* It has timed out, or was a oneway. */
+    if (!request) {
+        drop_reply(link);
+        return;
+    }
+    link->has_strays = false;
+    spry_backend_on_reply(backend);
     take_off(request);
     spry_histogram_record(&backend->latency, stream->loop->now - request->since);
-    if (backend->pinned == link && request->ends_at > link->oneways_end)
+    if (request->ends_at > link->oneways_end)
+        link->oneways_end = 0;
+    if (backend->pinned == link && !link->oneways_end)
         backend->pinned = NULL;
 
     GError *error = check_reply(request, &header);
@@ -164,6 +194,11 @@ bool spry_link_has_room(const SpryLink *link) {
 void spry_link_write(SpryLink *link, SpryRequest *request) {
     SpryBackend *backend = link->backend;
     SpryOutput *out = &link->stream.out;
+    if (G_UNLIKELY(g_hash_table_contains(link->by_seqid, &request->header.seqid))) {
+        spry_link_retire(link); /* The seqids have come round to that of a call which is still waiting. */
+        spry_client_enqueue(request);
+        return;
+    }
     SpryBuffer frame;
     if (!spry_request_seal(request, backend->http_start, &frame)) {
         spry_buffer_clear(&frame);
@@ -225,7 +260,7 @@ static void report_loss(SpryLink *link) {
                                : "the server closed the connection in the TLS handshake; it may not speak TLS");
         return;
     }
-    bool came_at_once = !link->has_replied && link->backend->client->loop->now < link->opened_at + SPRY_SECOND;
+    bool came_at_once = !link->has_replied && link->backend->client->loop->now < link->opened_at + PROBATION;
     if (!link->retired && (spry_link_load(link) || link->failure || came_at_once))
         spry_backend_on_loss(link->backend);
 
@@ -240,7 +275,7 @@ static void close_link(SpryLink *link) {
     link->retired = true;
     link->backend->connections -= link->opened_at != 0;
     spry_dial_cancel(g_steal_pointer(&link->dial));
-    spry_timer_set(&link->handshake, SPRY_NEVER);
+    spry_timer_set(&link->timer, SPRY_NEVER);
     if (link->stream.loop)
         spry_stream_close(&link->stream);
     spry_backend_on_close(link->backend, link);
@@ -257,7 +292,20 @@ static void note_opening(SpryLink *link) {
     link->opened_at = link->stream.loop->now;
     link->backend->connections++;
     link->backend->connecting = NULL;
-    spry_timer_set(&link->handshake, SPRY_NEVER);
+    spry_timer_set(&link->timer, SPRY_NEVER);
+}
+
+/* Any byte that reaches a closed socket, such as a TLS ticket, resets it, and destroys the oneways still inside. */
+static bool lingers(SpryLink *link) {
+    const SpryClient *client = link->backend->client;
+    if (!link->oneways_end || client->cancelled || !spry_stream_output_is_at_risk(&link->stream))
+        return false;
+    if (!link->closes_at) {
+        link->closes_at = client->loop->now + LONGEST_LINGER;
+        spry_timer_set(&link->timer, link->closes_at);
+        spry_stream_end_output(&link->stream);
+    }
+    return client->loop->now < link->closes_at;
 }
 
 static void update(SpryJob *job) {
@@ -277,7 +325,7 @@ static void update(SpryJob *job) {
     }
 
     bool is_done = link->retired && !spry_link_load(link) && link != link->backend->watched;
-    if ((link->is_lost || is_done) && !link->update.deferred)
+    if ((link->is_lost || (is_done && !lingers(link))) && !link->update.deferred)
         close_link(link);
     else if (client->waiting.head)
         spry_client_schedule(client);
@@ -289,9 +337,11 @@ static void fail_to_connect(SpryLink *link, const char *why) {
     spry_link_schedule(link);
 }
 
-static void on_handshake_timeout(SpryTimer *timer) {
-    SpryLink *link = SPRY_CONTAINER_OF(timer, SpryLink, handshake);
-    if (!link->stream.tls.info)
+static void on_timer(SpryTimer *timer) {
+    SpryLink *link = SPRY_CONTAINER_OF(timer, SpryLink, timer);
+    if (link->closes_at)
+        spry_link_schedule(link);
+    else if (!link->stream.tls.info)
         fail_to_connect(link, "the TLS handshake timed out");
 }
 
@@ -314,7 +364,7 @@ static void on_dialled(void *data, int fd, const char *why) {
     };
     spry_stream_open(&link->stream, loop, fd, &handlers, &link->update, scanner);
     if (settings->tls) {
-        spry_timer_set(&link->handshake, spry_after(loop->now, settings->options.connect_timeout_ms));
+        spry_timer_set(&link->timer, spry_after(loop->now, settings->options.connect_timeout_ms));
         spry_stream_secure(&link->stream, spry_tls_client_session(settings->tls, backend->tls_name, &backend->ticket),
                            false);
     }
@@ -330,7 +380,7 @@ SpryLink *spry_link_new(SpryBackend *backend) {
         .update.run = update,
         .by_seqid = g_hash_table_new(g_int_hash, g_int_equal),
     };
-    spry_timer_init(&link->handshake, client->loop, on_handshake_timeout);
+    spry_timer_init(&link->timer, client->loop, on_timer);
     link->dial = spry_dial_start(client->loop, &backend->endpoint, &client->settings, on_dialled, link);
     return link;
 }

@@ -12,16 +12,18 @@ struct SpryLink {
     SpryBackend *backend;
     GList place; /* In its links. */
     SpryJob update;
-    SpryDial *dial;    /* Until it is connected. */
-    SpryStream stream; /* Its `loop` is NULL until then. */
-    SpryTimer handshake;
+    SpryDial *dial;     /* Until it is connected. */
+    SpryStream stream;  /* Its `loop` is NULL until then. */
+    SpryTimer timer;    /* Ends the TLS handshake, and the lingering. */
     SpryTime opened_at; /* When it could first take a request, or 0. */
+    SpryTime closes_at; /* Once it lingers. */
 
     GQueue calls;            /* Those that await a reply, oldest first. */
     GHashTable *by_seqid;    /* The same. */
     GQueue oneways;          /* Those that the kernel has not taken in full, or HTTP not acknowledged. */
-    uint64_t oneways_end;    /* Where the last one ends in the output. */
+    uint64_t oneways_end;    /* Where the last one ends in the output, or 0 once a later call has a reply. */
     unsigned unacknowledged; /* Oneways whose HTTP response may still come. */
+    uint64_t unawaited;      /* Requests that left it without a reply, and so explain one that finds no call. */
 
     char *failure; /* Why it could not connect, or its input could not be followed. */
     bool is_lost;
@@ -47,6 +49,7 @@ static inline unsigned spry_link_load(const SpryLink *link) {
 
 /* Requests wait in the client while the peer is slow to read. There one that times out is certain not to run. */
 bool spry_link_has_room(const SpryLink *link);
+/* Takes a request that is in no list. */
 void spry_link_write(SpryLink *link, SpryRequest *request);
 
 /* These take a request off its link, and its reply will be dropped. The second returns how to end the sentence "timed

@@ -35,7 +35,7 @@ static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
     SpryCallOptions given = { 0 };
     if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", &request->error))
         return spry_request_mark_not_run(request);
-    request->timeout_ms = spry_option(given.timeout_ms, request->client->settings.options.timeout_ms);
+    request->timeout_ms = spry_limit_option(given.timeout_ms, request->client->settings.options.timeout_ms);
     request->deadline = spry_after(spry_now(), request->timeout_ms);
     request->idempotent = given.idempotent || request->method->flags & SPRY_METHOD_IDEMPOTENT;
     request->canceller = given.canceller ? spry_canceller_ref(given.canceller) : NULL;

@@ -2,6 +2,10 @@
 
 #include "client/balancer.h"
 
+enum {
+    MOST_DRAINING_LINKS = 64, /* `connections` may be unlimited, and each refusal costs a new one. */
+};
+
 static bool spend(SpryClient *client) {
     if (client->retry_credit < SPRY_RETRY_COST)
         return false;
@@ -18,7 +22,7 @@ static bool may_retry(const SpryRequest *request, const GError *error) {
     if (client->cancelled || !options->max_retries)
         return false;
     if (error->code == SPRY_ERROR_SHUTTING_DOWN)
-        return request->attempts <= (uint64_t)options->max_retries + options->connections;
+        return request->attempts <= (uint64_t)options->max_retries + MIN(options->connections, MOST_DRAINING_LINKS);
     if (request->attempts > options->max_retries)
         return false;
     if (error->code == SPRY_ERROR_OVERLOADED)

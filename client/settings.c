@@ -11,6 +11,8 @@ static bool check(const SpryClientOptions *options, GError **error) {
         || !spry_check_range("connections", options->connections, 1, SPRY_UNLIMITED, error)
         || !spry_check_range("calls_per_connection", options->calls_per_connection, 1, SPRY_UNLIMITED, error))
         return false;
+    if (options->reserved)
+        return spry_bad_option(error, "`reserved` is set, and belongs to a later release of spry");
     if (options->transport == SPRY_TRANSPORT_HEADER && options->protocol == SPRY_PROTOCOL_JSON)
         return spry_bad_option(error, "THeader carries the binary and the compact protocol, and not JSON");
     if (options->zlib && options->transport != SPRY_TRANSPORT_HEADER)
@@ -25,8 +27,8 @@ static void fill_in(SpryClientOptions *options) {
     options->max_message = spry_size_option(options->max_message, SPRY_DEFAULT_MAX_MESSAGE);
     options->max_decoded = spry_size_option(options->max_decoded, 0);
     options->max_calls = spry_option(options->max_calls, 100000);
-    options->timeout_ms = spry_option(options->timeout_ms, 30000);
-    options->connect_timeout_ms = spry_option(options->connect_timeout_ms, 5000);
+    options->timeout_ms = spry_limit_option(options->timeout_ms, 30000);
+    options->connect_timeout_ms = spry_limit_option(options->connect_timeout_ms, 5000);
     /* An HTTP server may close the connection after any response. */
     options->calls_per_connection =
         options->transport == SPRY_TRANSPORT_HTTP ? 1 : spry_option(options->calls_per_connection, SPRY_UNLIMITED);

@@ -28,10 +28,10 @@ typedef struct {
     gboolean zlib;           /* Compresses requests, over THeader. */
     gboolean tls;
     gboolean tls_insecure;         /* Accepts any server, and so anyone who stands in for it. */
-    uint32_t timeout_ms;           /* The deadline of a call that sets none. Default: 30 s. */
+    uint32_t timeout_ms;           /* The deadline of a call that sets none. Default: 30 s. SPRY_NONE: none. */
     uint32_t connect_timeout_ms;   /* To connect, and again for the TLS handshake. Default: 5 s. */
-    uint32_t max_calls;            /* In flight at once. Default: 100,000. */
-    uint32_t connections;          /* The most to each server. Default: 4, or 32 if each takes one call. */
+    uint32_t max_calls;            /* In flight at once, each until its callback starts. Default: 100,000. */
+    uint32_t connections;          /* The most in use to each server. Default: 4, or 32 if each takes one call. */
     uint32_t calls_per_connection; /* 1 suits servers that cannot pipeline, and HTTP has no other. Default: no limit. */
     uint32_t max_retries;          /* Of one call. Default: 3. SPRY_NONE: a call is sent at most once. */
     uint32_t retry_percent;        /* The retries that each 100 calls earn. At most 100 are saved up. Default: 10. */
@@ -75,9 +75,8 @@ typedef struct {
     void (*on_headers)(SpryHeaders headers, void *data);
     void *data;
     SpryCanceller *canceller; /* Optional. */
-    uint32_t
-        timeout_ms; /* Counts from when the call is made, connecting and retries included. Default: the client's. */
-    gboolean idempotent; /* It may be repeated even if it has run. Default: as the IDL says. */
+    uint32_t timeout_ms;      /* From now, connecting and retries included. Default: the client's. */
+    gboolean idempotent;      /* It may be repeated even if it has run. Default: as the IDL says. */
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
 
@@ -104,7 +103,8 @@ SPRY_API bool spry_request_set_local(SpryRequest *request, const void *key, void
 SPRY_API void *spry_request_local(const SpryRequest *request, const void *key);
 /* In `before`. Copies a header, in place of one of the same name. False if the transport cannot carry it. */
 SPRY_API bool spry_request_set_header(SpryRequest *request, const char *name, SpryStr value, GError **error);
-/* In `after`: the reply's headers, how often the call was sent, and where it went last, or NULL. */
+/* In `after`: the reply's headers, how often the call was sent, and where it went last, or NULL. What
+ * these return lasts until `after` does. */
 SPRY_API SpryHeaders spry_request_reply_headers(const SpryRequest *request);
 SPRY_API uint32_t spry_request_attempts(const SpryRequest *request);
 SPRY_API const char *spry_request_server(const SpryRequest *request);

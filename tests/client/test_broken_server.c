@@ -1,8 +1,10 @@
 /* The client against a server that the test plays by hand. */
+#include "client/client.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #define FIVE "0a 0000 0000000000000005 00"
@@ -113,6 +115,133 @@ START_TEST(replies_are_matched_by_seqid) {
 }
 END_TEST
 
+START_TEST(reply_to_a_oneway_is_dropped) {
+    g_autoptr(Scene) scene = scene_new();
+    ck_assert(probe_note(scene->client, NULL, 1, NULL));
+    peer_send_message(scene->peer, _i ? EXCEPTION : REPLY, "note", peer_receive(scene->peer).seqid, "00");
+    answer(scene);
+    call_add(scene);
+    answer(scene);
+}
+END_TEST
+
+START_TEST(seqid_that_comes_round_takes_another_connection) {
+    g_autoptr(Scene) scene = scene_new();
+    scene->client->next_seqid = (unsigned)scene->seqid + (1U << 31);
+    Result second = RESULT;
+    ck_assert(probe_add_async(scene->client, NULL, 3, 3, keep_i64, &second, NULL));
+    g_auto(Peer) other = peer_accept(scene->listener);
+    ck_assert_int_eq(peer_receive(other).seqid, scene->seqid);
+    peer_send_message(other, REPLY, "add", scene->seqid, "0a 0000 0000000000000006 00");
+    expect_value(&second, 6);
+    answer(scene);
+}
+END_TEST
+
+static bool dawdle(SpryRequest *request G_GNUC_UNUSED, void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    g_usleep(2000);
+    return true;
+}
+
+START_TEST(call_that_is_out_of_time_is_not_sent) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    ck_assert(spry_client_intercept(client, &SPRY_CLIENT_INTERCEPTOR(.before = dawdle), NULL));
+    ck_assert(probe_ping(client, &SPRY_CALL_OPTIONS(.timeout_ms = SPRY_NONE), NULL));
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(client, &SPRY_CALL_OPTIONS(.timeout_ms = 1), &error));
+    expect_error(&error, SPRY_ERROR_TIMEOUT, true, "before it was sent");
+}
+END_TEST
+
+static void add_again(const GError *error G_GNUC_UNUSED, int64_t sum G_GNUC_UNUSED, void *data) {
+    Scene *scene = data;
+    g_autoptr(GError) failure = NULL;
+    if (!probe_add_async(scene->client, NULL, 2, 3, keep_i64, &scene->result, &failure))
+        keep_void(failure, &scene->result);
+}
+
+START_TEST(callback_may_take_its_own_calls_place) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.max_calls = 1));
+    Scene scene = { .client = client, .result = RESULT };
+    ck_assert(probe_add_async(client, NULL, 1, 1, add_again, &scene, NULL));
+    expect_value(&scene.result, 5);
+}
+END_TEST
+
+static const char *const transports[] = { "framed", "unframed", "header", "http" };
+
+START_TEST(close_or_silence_on_the_first_call_suggests_a_mismatch) {
+    bool closes = _i % 2;
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%u?transport=%s", port, transports[_i / 2]);
+    g_autoptr(SpryClient) client = spry_client_new(address, NULL, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!closes) {
+        /* On a busy machine, one may time out before it has left. */
+        while (!probe_ping(client, &SPRY_CALL_OPTIONS(.timeout_ms = 50), &error) && spry_error_not_run(error))
+            g_clear_error(&error);
+        expect_error(&error, SPRY_ERROR_TIMEOUT, false, "another transport or protocol");
+        return;
+    }
+    Result result = RESULT;
+    ck_assert(probe_ping_async(client, NULL, keep_void, &result, NULL));
+    g_auto(Peer) peer = peer_accept(listener);
+    ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, 0), 1);
+    shutdown(peer, SHUT_WR);
+    expect_failure(&result, SPRY_ERROR_TRANSPORT, false, "another transport or protocol");
+}
+END_TEST
+
+static const char *const stalls[][2] = {
+    { "", "cannot connect: Connection timed out" },
+    { "thrift+tls://", "cannot connect: the TLS handshake timed out" },
+    { "unused.test:1?proxy=", "cannot connect: the SOCKS proxy: Connection timed out" },
+};
+
+START_TEST(connecting_has_a_timeout_of_its_own) {
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port), filler G_GNUC_UNUSED = -1;
+    if (_i == 0) { /* The kernel ignores a connection that finds the backlog full. */
+        listen(listener, 0);
+        filler = peer_connect(port);
+        poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, -1);
+    }
+    g_autofree char *address = g_strdup_printf("%s127.0.0.1:%u", stalls[_i][0], port);
+    g_autoptr(SpryClient) client =
+        spry_client_new(address, &SPRY_CLIENT_OPTIONS(.connect_timeout_ms = 50, .timeout_ms = SPRY_NONE), NULL);
+    g_autoptr(GError) error = NULL;
+    SpryTime start = spry_now();
+    ck_assert(!probe_ping(client, NULL, &error));
+    ck_assert_int_ge(spry_now() - start, 50 * SPRY_MS);
+    expect_error(&error, SPRY_ERROR_TRANSPORT, true, stalls[_i][1]);
+}
+END_TEST
+
+static void *refuse_for_ever(void *listener) {
+    for (Peer peer; (peer = accept(*(Peer *)listener, NULL, NULL)) >= 0; peer_close(peer))
+        peer_send_message(peer, EXCEPTION, "ping", peer_receive(peer).seqid,
+                          "0b 0001 00000014 536572766572207368757474696e6720646f776e 08 0002 00000006 00");
+    return NULL;
+}
+
+START_TEST(server_that_is_always_shutting_down_is_not_dialled_for_ever) {
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    pthread_t thread;
+    pthread_create(&thread, NULL, refuse_for_ever, &listener);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%u", port);
+    g_autoptr(SpryClient) client = spry_client_new(address, &SPRY_CLIENT_OPTIONS(.connections = SPRY_UNLIMITED), NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(client, NULL, &error));
+    expect_error(&error, SPRY_ERROR_SHUTTING_DOWN, true, "Server shutting down");
+    shutdown(listener, SHUT_RD);
+    pthread_join(thread, NULL);
+}
+END_TEST
+
 START_TEST(close_while_idle_is_noticed) {
     g_autoptr(Scene) scene = scene_new();
     answer(scene);
@@ -219,6 +348,13 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, bad_reply_fails_only_its_call, 0, G_N_ELEMENTS(bad_replies));
     tcase_add_loop_test(tests, broken_connection_fails_its_calls_and_the_next_reconnects, 0, G_N_ELEMENTS(bad_streams));
     tcase_add_test(tests, replies_are_matched_by_seqid);
+    tcase_add_loop_test(tests, reply_to_a_oneway_is_dropped, 0, 2);
+    tcase_add_test(tests, seqid_that_comes_round_takes_another_connection);
+    tcase_add_test(tests, call_that_is_out_of_time_is_not_sent);
+    tcase_add_test(tests, callback_may_take_its_own_calls_place);
+    tcase_add_loop_test(tests, close_or_silence_on_the_first_call_suggests_a_mismatch, 0, 2 * G_N_ELEMENTS(transports));
+    tcase_add_loop_test(tests, connecting_has_a_timeout_of_its_own, 0, G_N_ELEMENTS(stalls));
+    tcase_add_test(tests, server_that_is_always_shutting_down_is_not_dialled_for_ever);
     tcase_add_test(tests, close_while_idle_is_noticed);
     tcase_add_test(tests, freed_client_closes_after_its_last_call);
     tcase_add_test(tests, call_that_never_left_is_known_not_to_have_run);

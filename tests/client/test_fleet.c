@@ -127,6 +127,58 @@ START_TEST(call_follows_a_oneway_on_its_connection) {
 }
 END_TEST
 
+START_TEST(call_waits_behind_a_oneway_whose_connection_is_backed_up) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.connections = 2));
+    while (stats_of(client, fixture->port).connections < 2) {
+        ck_assert(probe_ping_async(client, NULL, NULL, NULL, NULL));
+        add(client, 1);
+    }
+    const size_t len = 16 << 20; /* More than the kernel takes while the server reads nothing. */
+    g_autofree uint8_t *large = g_malloc0(len);
+    Result noted = RESULT;
+    ck_assert(probe_note(client, NULL, -1, NULL));
+    ck_assert(probe_echo_async(client, NULL, (SpryBytes){ large, len }, NULL, NULL, NULL));
+    ck_assert(probe_noted_async(client, NULL, keep_i64, &noted, NULL));
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(client, &SPRY_CALL_OPTIONS(.timeout_ms = 100), &error));
+    latch_open(&fixture->release);
+    expect_value(&noted, -1);
+}
+END_TEST
+
+START_TEST(abandoned_calls_cannot_use_up_the_descriptors) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.connections = 1));
+    for (unsigned i = 1; i <= 40; i++) {
+        g_autoptr(SpryCanceller) canceller = spry_canceller_new();
+        Result cancelled = RESULT;
+        ck_assert(probe_block_async(client, NULL, 1, NULL, NULL, NULL));
+        ck_assert(probe_block_async(client, &SPRY_CALL_OPTIONS(.canceller = canceller), 1, keep_i32, &cancelled, NULL));
+        latch_wait_for(&fixture->started, 2 * i);
+        spry_canceller_cancel(canceller);
+        expect_failure(&cancelled, SPRY_ERROR_CANCELLED, false, "cancelled");
+    }
+    ck_assert_uint_eq(stats_of(client, fixture->port).connections, 16 + 1);
+    latch_open(&fixture->release);
+    add(client, 1);
+}
+END_TEST
+
+START_TEST(one_stuck_call_does_not_keep_its_server_out) {
+    g_autoptr(Fixture) a = SERVE(), b = SERVE();
+    g_autoptr(SpryClient) client = client_of(SPRY_CLIENT_OPTIONS(), a->port, b->port);
+    while (!stats_of(client, a->port).timed_out && !stats_of(client, b->port).timed_out)
+        ck_assert(!probe_block(client, &SPRY_CALL_OPTIONS(.timeout_ms = 20), 1, NULL, NULL));
+    Fixture *stuck = stats_of(client, a->port).timed_out ? a : b;
+    for (int tries = 0; !stuck->added; tries++, g_usleep(10000)) {
+        ck_assert_int_lt(tries, 2500); /* The longest rest is at least 30 s. */
+        add(client, 1);
+    }
+    latch_open(&stuck->release);
+}
+END_TEST
+
 /* A port that refuses connections, and that nobody else can take before it is closed. */
 static Peer refusing(uint16_t *port) {
     Peer bound = socket(AF_INET, SOCK_STREAM, 0);
@@ -152,6 +204,18 @@ START_TEST(dead_server_costs_no_call_and_is_used_once_it_is_back) {
     g_autoptr(Fixture) back = SERVE(.port = port);
     add_until_it_reaches(client, back);
     ck_assert(!stats_of(client, port).is_failing);
+}
+END_TEST
+
+START_TEST(server_recovers_for_a_client_that_sends_only_oneways) {
+    uint16_t port;
+    g_auto(Peer) dead G_GNUC_UNUSED = refusing(&port);
+    g_autoptr(SpryClient) client = client_of(SPRY_CLIENT_OPTIONS(), port, port);
+    ck_assert(!probe_note(client, NULL, 1, NULL));
+    ck_assert(stats_of(client, port).is_failing);
+    g_autoptr(Fixture) back G_GNUC_UNUSED = SERVE(.port = port);
+    for (; stats_of(client, port).is_failing; g_usleep(10000))
+        ck_assert(probe_note(client, NULL, 1, NULL));
 }
 END_TEST
 
@@ -291,6 +355,34 @@ START_TEST(silent_server_is_left_out_until_it_replies) {
 }
 END_TEST
 
+START_TEST(server_that_gets_seqids_wrong_is_left_out) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(), &SPRY_CALL_OPTIONS(.timeout_ms = 1000));
+    peer_send_message(pair->peer, REPLY, "add", pair->seqid + 1, "00");
+    expect_failure(&pair->result, SPRY_ERROR_TIMEOUT, false, "seqids of no call");
+    ck_assert(stats_of(pair->client, pair->port).is_failing);
+}
+END_TEST
+
+START_TEST(oneway_in_the_kernel_survives_the_close) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.connections = 1), NULL);
+    set_servers(pair, true, false);
+    peer_send_message(pair->peer, REPLY, "add", pair->seqid, "0a 0000 0000000000000005 00");
+    expect_value(&pair->result, 5);
+    const int count = 10000; /* More than the peer's buffer holds, and less than the client's. */
+    Result last = RESULT;
+    for (int i = 1; i <= count; i++)
+        probe_note_async(pair->client, NULL, i, i == count ? keep_void : NULL, &last, NULL);
+    expect_value(&last, 0);
+    set_servers(pair, false, true);
+    add(pair->client, 1);
+
+    peer_send_message(pair->peer, REPLY, "note", 0, "00");
+    for (int i = 0; i < count; i++)
+        peer_receive(pair->peer);
+    peer_expect_end(pair->peer);
+}
+END_TEST
+
 START_TEST(retries_of_overload_stay_within_the_budget) {
     Fixture *full[2];
     Peer holders[2];
@@ -363,10 +455,48 @@ START_TEST(bad_list_leaves_the_old_one) {
 }
 END_TEST
 
+static void count_server(const SpryBackendStats *stats G_GNUC_UNUSED, void *count) {
+    ++*(unsigned *)count;
+}
+
+/* No call is made while the list holds other addresses than the server's. */
+START_TEST(long_list_is_replaced_and_keeps_what_stays) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    add(client, 1);
+    for (unsigned round = 1; round <= 2; round++) {
+        g_autoptr(GString) list = g_string_new(fixture->address);
+        for (unsigned i = 0; i < round * 1000; i++)
+            g_string_append_printf(list, ",unix:/unused/%u", round * 250 + i / 2);
+        ck_assert(spry_client_set_servers(client, list->str, NULL));
+        for (unsigned count = 0; count != round * 500 + 1; spry_client_stats(client, count_server, &count))
+            count = 0;
+    }
+    ck_assert(spry_client_set_servers(client, fixture->address, NULL));
+    add(client, 1);
+    ck_assert_uint_eq(stats_of(client, fixture->port).sent, 2);
+}
+END_TEST
+
+START_TEST(reserved_option_must_be_zero) {
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.reserved = 1), &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, "reserved");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, calls_go_to_the_server_with_the_fewest_in_flight);
     tcase_add_test(tests, connections_open_on_demand_up_to_their_cap);
     tcase_add_test(tests, call_follows_a_oneway_on_its_connection);
+    tcase_add_test(tests, call_waits_behind_a_oneway_whose_connection_is_backed_up);
+    tcase_add_test(tests, abandoned_calls_cannot_use_up_the_descriptors);
+    tcase_add_test(tests, one_stuck_call_does_not_keep_its_server_out);
+    tcase_add_test(tests, server_recovers_for_a_client_that_sends_only_oneways);
+    tcase_add_test(tests, server_that_gets_seqids_wrong_is_left_out);
+    tcase_add_test(tests, oneway_in_the_kernel_survives_the_close);
+    tcase_add_test(tests, long_list_is_replaced_and_keeps_what_stays);
+    tcase_add_test(tests, reserved_option_must_be_zero);
     tcase_add_test(tests, dead_server_costs_no_call_and_is_used_once_it_is_back);
     tcase_add_test(tests, call_fails_once_every_server_has_refused);
     tcase_add_loop_test(tests, only_a_call_that_is_safe_to_repeat_is_retried, 0, G_N_ELEMENTS(endings));

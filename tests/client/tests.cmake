@@ -1,1 +1,1 @@
-spry_add_suites(client test-probe)
+spry_add_suites(client test-probe with-certificates)
