@@ -2,6 +2,7 @@
 #include "tests/pool/support.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/usage.h"
 
 enum {
     SERVERS = 2,
@@ -131,6 +132,10 @@ START_TEST(every_call_has_one_outcome_whatever_ends_first) {
     }
     latch_wait_for(&closed, SERVERS + ROUNDS);
     spry_scheduler_free(scheduler);
+    /* A server that a call outlived is freed by a thread of its own, and exiting in the middle of that leaks threads.
+     */
+    while (count_threads("thrift-acceptor") || count_threads("thrift-reaper"))
+        g_usleep(1000);
     ck_assert_uint_eq(latch_count(&opened), SERVERS + ROUNDS);
     ck_assert_uint_eq(latch_count(&afters), latch_count(&befores));
     ck_assert_uint_le(handled, latch_count(&befores));
