@@ -278,7 +278,8 @@ static bool read_field(Reader *in, const IdlDefinition *owner, const IdlField *f
     bool is_required = field->presence == IDL_FIELD_REQUIRED;
     if (json_is_null(json) && !is_required && owner->kind != IDL_UNION)
         return true;
-    if (!json && (field->value || !(is_required || owner == in->method->args))) {
+    bool is_expected = is_required || (owner == in->method->args && !field->is_optional_arg);
+    if (!json && (field->value || !is_expected)) {
         cli_set_field(owner, field, base, cli_default_of(in->program, field));
         return true;
     }

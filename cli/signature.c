@@ -27,8 +27,8 @@ const char *cli_type_name(IdlProgram *program, const IdlType *type) {
 static void append_fields(IdlProgram *program, GString *out, const IdlField *first) {
     g_string_append_c(out, '(');
     for (const IdlField *field = first; field; field = field->next)
-        g_string_append_printf(out, "%s %s%s", cli_type_name(program, field->use->type), field->name.text,
-                               field->next ? ", " : "");
+        g_string_append_printf(out, "%s%s %s%s", field->is_optional_arg ? "optional " : "",
+                               cli_type_name(program, field->use->type), field->name.text, field->next ? ", " : "");
     g_string_append_c(out, ')');
 }
 

@@ -44,6 +44,16 @@ static bool parse_headers(CliTarget *target, GError **error) {
     return true;
 }
 
+/* The client would refuse them too, but cannot say what to type. */
+static bool check_carries_headers(const CliTarget *target, GError **error) {
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(128);
+    SpryClientOptions named = { 0 };
+    return !target->headers.len
+           || (spry_url_parse(&(SpryUrl){ 0 }, target->operands[0], &named, strings, error)
+               && (named.transport == SPRY_TRANSPORT_HEADER || named.transport == SPRY_TRANSPORT_HTTP
+                   || misuse(error, "only THeader and HTTP carry a --header: add ?transport=header to the address")));
+}
+
 static bool check_operands(const CliTarget *target, const CliCommand *command, GError **error) {
     guint count = target->operands ? g_strv_length(target->operands) : 0;
     if (count == 0)
@@ -88,7 +98,7 @@ bool cli_target_parse(CliTarget *target, const CliCommand *command, int argc, ch
     uint64_t timeout_ms = 0, max_message = 0;
     bool is_parsed =
         g_option_context_parse(context, &argc, &argv, error) && check_operands(target, command, error)
-        && parse_headers(target, error)
+        && parse_headers(target, error) && check_carries_headers(target, error)
         && cli_parse_quantity("--timeout", target->timeout, SPRY_UNIT_DURATION, INT32_MAX, &timeout_ms, error)
         && cli_parse_quantity("--max-message", target->max_message, SPRY_UNIT_BYTES, INT32_MAX, &max_message, error);
     target->options =

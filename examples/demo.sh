@@ -40,6 +40,14 @@ expect() {
     [[ $status == "$1" && $output =~ $2 ]] || fail "expected status $1 and output like \"$2\", and the status is $status"
 }
 
+# Usage: expect_call RESULT METHOD JSON
+expect_call() {
+    echo "  \$ spry call $address $2 '$3'"
+    output=$("$BIN/spry" call "$address" "$2" "$3")
+    echo "  $output"
+    [[ $output == "$1" ]] || fail "expected $1"
+}
+
 await_syncs() {
     for ((i = 0; i < $1; i++)); do
         read -r -t 30 -u "$log" _ || fail "only $i of $1 syncs began"
@@ -49,10 +57,11 @@ await_syncs() {
 echo "A key-value server, with $WORKERS workers and a queue of $QUEUE:"
 start_server demo-server --workers $WORKERS --queue $QUEUE
 
-step "1. Calls."
+step "1. Calls, from generated stubs and from the shell."
 expect 0 '^$' demo-client put apple red
 expect 0 '^$' demo-client put lime green
 expect 0 '^red$' demo-client get apple
+expect_call '"green"' get '{"key": "lime"}'
 
 step "2. A declared exception reaches the caller as a struct."
 expect 1 '^NotFound.*plum' demo-client get plum

@@ -94,9 +94,11 @@ static bool resolve_method(Checker *checker, IdlMethod *method) {
     if ((method->result && !resolve(checker, method->result)) || !resolve_fields(checker, method->args)
         || !resolve_fields(checker, method->throws))
         return false;
-    for (IdlField *arg = method->args->fields; arg; arg = arg->next)
-        if (arg->presence == IDL_FIELD_OPTIONAL)
+    for (IdlField *arg = method->args->fields; arg; arg = arg->next) {
+        arg->is_optional_arg = arg->presence == IDL_FIELD_OPTIONAL;
+        if (arg->is_optional_arg)
             arg->presence = IDL_FIELD_PLAIN;
+    }
     for (const IdlField *thrown = method->throws->fields; thrown; thrown = thrown->next)
         if (thrown->use->type->kind != IDL_EXCEPTION)
             return idl_fail(thrown->use->name.place, "\"%s\" is thrown but is not an exception",

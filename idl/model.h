@@ -145,6 +145,7 @@ struct IdlField {
     IdlPlace id_place;
     size_t index; /* In its list. */
     IdlPresence presence;
+    bool is_optional_arg; /* Declared so. Its presence is plain, since stubs always send it. */
     IdlTypeUse *use;
     IdlLiteral *literal; /* Its default, or NULL. */
     IdlValue *value;     /* Likewise. */

@@ -5,8 +5,10 @@
 #include "server/resize.h"
 #include "server/server.h"
 
+#include <errno.h>
 #include <openssl/crypto.h>
 #include <spry/metrics.h>
+#include <stdio.h>
 
 #define POOLS "/pools/"
 #define BEARER "Bearer "
@@ -14,6 +16,7 @@
 enum {
     STATUS_UNAUTHORIZED = 401,
     STATUS_FORBIDDEN = 403,
+    MAX_TOKEN_FILE = 4096, /* The token must fit in a request's headers. */
 };
 
 extern const char spry_admin_page[]; /* The build makes it from page.html. */
@@ -96,11 +99,16 @@ static void route(SpryWebRequest *request, void *server) {
 }
 
 static bool read_token(SpryAdmin *admin, const char *path, GError **error) {
-    g_autofree char *text = NULL;
-    g_autoptr(GError) failure = NULL;
-    size_t len;
-    if (!g_file_get_contents(path, &text, &len, &failure))
-        return spry_bad_option(error, "cannot read the admin token: %s", failure->message);
+    char text[MAX_TOKEN_FILE + 2] = "";
+    FILE *file = fopen(path, "rbe");
+    size_t len = file ? fread(text, 1, MAX_TOKEN_FILE + 1, file) : 0;
+    int cause = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    if (cause)
+        return spry_bad_option(error, "cannot read the admin token file %s: %s", path, g_strerror(cause));
+    if (len > MAX_TOKEN_FILE)
+        return spry_bad_option(error, "the admin token file %s is over %d bytes", path, MAX_TOKEN_FILE);
     bool is_text = g_utf8_validate_len(text, len, NULL);
     const char *token = g_strstrip(text + (g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0));
     if (!is_text || !*token || strpbrk(token, "\r\n"))

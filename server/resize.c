@@ -28,10 +28,14 @@ static bool read_size(uint32_t *sizes, const char *name, const char *text, GErro
         if (!spry_parse_quantity(name, text, SPRY_UNIT_COUNT, i == MAX_QUEUED ? INT32_MAX : SPRY_MAX_WORKERS, &value,
                                  error))
             return false;
+        if (i == MAX_THREADS && !value)
+            return spry_bad_option(error, "max_threads must be at least 1");
         sizes[i] = value ? (uint32_t)value : SPRY_NONE;
         return true;
     }
-    return spry_bad_option(error, "\"%s\" is none of " FIELD_NAMES, name);
+    char shown[64];
+    return spry_bad_option(error, "\"%s\" is none of " FIELD_NAMES,
+                           spry_printable(shown, sizeof shown, name, strlen(name)));
 }
 
 static bool read_form(uint32_t *sizes, const char *form, GError **error) {

@@ -91,7 +91,9 @@ class Routes(Case):
         for flags, text in [(["--admin-host", "127.0.0.1"], "set admin_port"),
                             (["--admin-port", "65536"], "admin_port"),
                             (["--admin-port", str(taken)], f"the admin endpoint: cannot listen on 127.0.0.1:{taken}"),
-                            (["--admin-port", "0", "--admin-token-file", "/missing"], "cannot read the admin token"),
+                            (["--admin-port", "0", "--admin-token-file", "/missing"], "token file /missing: No such"),
+                            (["--admin-port", "0", "--admin-token-file", "/"], "token file /: Is a directory"),
+                            (["--admin-port", "0", "--admin-token-file", __file__], "is over 4096 bytes"),
                             (["--admin-port", "0", "--admin-token-file", os.devnull], "must hold one line")]:
             result = run("probe-server", "--port", "0", *flags)
             self.assertEqual(result.returncode, 1)
@@ -140,12 +142,14 @@ class Resizing(Case):
     def test_a_bad_request_changes_nothing(self):
         self.serve_with_token()
         for body, text in [("", "give a size"), ("threads=5", '"threads" is none of'), ("max_threads=x", "max_threads"),
-                           ("max_threads=-1", "max_threads"), ("max_threads=0", "max_threads"),
+                           ("max_threads=-1", "max_threads"), ("max_threads=0", "max_threads must be at least 1"),
+                           ("a%0D%0Ab=1", "is none of"),
                            ("max_queued=5&max_threads=100001", "max_threads"), ('{"max_threads": 5}', "as a form"),
                            ("core_threads=9&max_threads=3&max_queued=1", "core_threads")]:
             status, said = self.resize(WORKERS, body)
             self.assertEqual(status, 400, body)
             self.assertIn(text, said)
+            self.assertEqual(len(said.splitlines()), 1, said)
         for name in "", "nobody", "%00", "%zz":
             self.assertIn(self.resize("/pools/" + name, "max_threads=5")[0], (400, 404), name)
         self.assertEqual(self.sizes(), [200, 200, 1000])

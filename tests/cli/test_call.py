@@ -86,7 +86,8 @@ class Probe(Case):
             ("@FILE", "add", "args.json"), ("single quotes", "add", "1", "2"), ("by name", "add", "[1, 2]"),
             ("duplicate", "add", '{"a": 1, "a": 2}'), ("too big", "add", {"a": 2**63, "b": 0}),
             ("--timeout", "ping", "--timeout", "soon"), ("above zero", "ping", "-t", "0s"),
-            ("NAME: VALUE", "ping", "-H", "x"), ("header", "ping", "-H", "x: y"), ("--idl", "ping", "-I", "."),
+            ("NAME: VALUE", "ping", "-H", "x"), ("add ?transport=header", "ping", "-H", "x: y"),
+            ("--idl", "ping", "-I", "."),
             ("max_message", "add", SUM, "--idl", PROBE, "--max-message", "20"), ("Unknown option", "ping", "--what"),
         ]:
             with self.subTest(arguments):

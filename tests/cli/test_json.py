@@ -147,6 +147,16 @@ class AgainstBytes(Case):
         sent, printed = self.echo("list<double>", reals)
         self.assertEqual((sent[5:], json.loads(printed)), (struct.pack(f">{len(reals)}d", *reals), reals))
 
+    def test_an_optional_argument_may_be_left_out(self):
+        sent = []
+        idl = self.write("s.thrift", "service S { void f(1: optional i8 a, 2: i8 b, 3: optional i8 c = 3) }")
+        with raw_server(lambda arguments: sent.append(arguments) or b"\0") as address:
+            self.result(address, "f", {"b": 2}, "--idl", idl)
+            self.result(address, "f", {"a": 1, "b": 2, "c": None}, "--idl", idl)
+            said = self.refused(USAGE, "argument b: it is missing", "call", address, "f", "--idl", idl)
+        self.assertEqual(sent, [b"\3\0\2\2\3\0\3\3\0", b"\3\0\1\1\3\0\2\2\0"])
+        self.assertIn("void f(optional i8 a, i8 b, optional i8 c)", said)
+
     def test_a_union_has_its_default(self):
         self.assertEqual(self.echo("U", {}, "union U { 1: i8 a, 2: i8 b = 5 }"), (b"\3\0\2\5\0", '{"b": 5}'))
         self.assertEqual(self.echo("U", {"a": 1}, "union U { 1: i8 a, 2: i8 b = 5 }")[1], '{"a": 1}')

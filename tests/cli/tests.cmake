@@ -13,6 +13,6 @@ add_custom_command(OUTPUT python/family/Family.py python/reflection/SpryReflecti
   COMMAND ${SPRY_THRIFT} --gen py -out python ${here}/reflection.thrift VERBATIM)
 add_custom_target(cli-apache ALL DEPENDS python/family/Family.py)
 
-foreach(topic call json reflection bench)
+foreach(topic call json reflection bench tutorial)
   spry_add_test(cli-${topic} ${SPRY_PYTHON} tests/cli/test_${topic}.py)
 endforeach()
