@@ -26,8 +26,8 @@ static void append_workers(GString *text, uint32_t count, uint32_t of) {
     g_string_append_printf(text, "%u ", count);
     if (of != SPRY_UNLIMITED)
         g_string_append_printf(text, "of %u ", of);
-    g_string_append_printf(text, "%s %s ", (of == SPRY_UNLIMITED ? count : of) == 1 ? "worker" : "workers",
-                           count == 1 ? "is" : "are");
+    bool is_one = (of == SPRY_UNLIMITED ? count : of) == 1;
+    g_string_append_printf(text, "%s %s ", is_one ? "worker" : "workers", is_one || count == 1 ? "is" : "are");
 }
 
 static void append_wait_share(GString *text, double wait_ns, double run_ns) {
@@ -47,11 +47,15 @@ void spry_describe_stall(const SpryHoldVitals *loop, GString *text) {
 void spry_describe_saturation(const SpryPoolVitals *pool, GString *text) {
     append_name(text, pool->name ? pool->name : "worker");
     g_string_append(text, " pool saturated: ");
-    append_workers(text, pool->in_busiest ? pool->in_busiest : pool->busy, pool->workers);
-    if (pool->in_busiest)
+    if (pool->in_busiest) {
+        append_workers(text, pool->in_busiest, pool->workers);
         append_method(g_string_append(text, "in "), pool->busiest);
-    else
+    } else if (pool->busy) {
+        append_workers(text, pool->busy, pool->workers);
         g_string_append(text, "busy");
+    } else {
+        g_string_append(text, "it fills in bursts and is idle between them");
+    }
     if (pool->finished)
         append_wait_share(text, pool->wait_ns, pool->run_ns);
     else

@@ -42,6 +42,11 @@ static const struct {
     { { POOLS({ .busy = 1, .workers = SPRY_UNLIMITED }, { .workers = 8 }) },
       SPRY_CONDITION_CLEAR,
       "no bottleneck: 1 worker is busy" },
+    { { POOLS({ .workers = 1 }) }, SPRY_CONDITION_CLEAR, "no bottleneck: 0 of 1 worker is busy" },
+    { { POOLS({ .is_saturated = true, .workers = 4, .finished = 9, .wait_ns = 1, .run_ns = 1, .rejected = 5 }) },
+      SPRY_CONDITION_POOL_SATURATED,
+      "worker pool saturated: it fills in bursts and is idle between them, and 50% of latency is queue wait; calls are "
+      "being rejected" },
     { { .pool_count = 0 }, SPRY_CONDITION_CLEAR, "no bottleneck: the IO loops are keeping up" },
 };
 
