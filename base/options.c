@@ -12,17 +12,12 @@ bool spry_options_copy(void *copy, size_t size, const void *given, const char *m
         return true;
 
     size_t given_size = *(const size_t *)given;
-    if (given_size < sizeof(size_t) || given_size > LARGEST_OPTIONS) {
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the options have a size of %zu; make them with %s(...)",
-                    given_size, macro);
-        return false;
-    }
+    if (given_size < sizeof(size_t) || given_size > LARGEST_OPTIONS)
+        return spry_bad_option(error, "the options have a size of %zu; make them with %s(...)", given_size, macro);
     for (size_t i = size; i < given_size; i++) {
-        if (((const uint8_t *)given)[i] != 0) {
-            g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                        "%s sets an option that spry " SPRY_VERSION " does not have; upgrade the library", macro);
-            return false;
-        }
+        if (((const uint8_t *)given)[i] != 0)
+            return spry_bad_option(
+                error, "%s sets an option that spry " SPRY_VERSION " does not have; upgrade the library", macro);
     }
     memcpy(copy, given, MIN(size, given_size));
     return true;
@@ -30,10 +25,10 @@ bool spry_options_copy(void *copy, size_t size, const void *given, const char *m
 
 bool spry_check_range(const char *name, size_t value, size_t least, size_t most, GError **error) {
     if (value < least)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at least %zu", name, value, least);
-    else if (value > most)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s is %zu, and must be at most %zu", name, value, most);
-    return value >= least && value <= most;
+        return spry_bad_option(error, "%s is %zu, and must be at least %zu", name, value, least);
+    if (value > most)
+        return spry_bad_option(error, "%s is %zu, and must be at most %zu", name, value, most);
+    return true;
 }
 
 bool spry_bad_option(GError **error, const char *format, ...) {

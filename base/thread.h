@@ -3,6 +3,7 @@
 #define SPRY_BASE_THREAD_H
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <spry/error.h>
 
 /* Starts a joinable thread that blocks signals, so that they reach the program's own threads. The kernel keeps 15
@@ -14,6 +15,12 @@ bool spry_thread_start_sized(pthread_t *thread, const char *name, size_t stack_s
 
 /* The whole name of this thread, or NULL if spry did not start it. */
 const char *spry_thread_name(void);
+
+/* As sem_wait, but goes on waiting after a signal's handler has run. */
+static inline void spry_sem_wait(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0)
+        continue;
+}
 
 /* The cores that the process may use. */
 uint32_t spry_core_count(void);

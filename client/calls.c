@@ -1,4 +1,5 @@
 /* A call's start and end, on the program's threads: the blocking and the callback form. */
+#include "base/thread.h"
 #include "client/client.h"
 #include "client/drain.h"
 #include "client/reply.h"
@@ -55,8 +56,7 @@ static void send_and_wait(SpryRequest *request) {
     if (admit(request)) {
         sem_init(&done, 0, 0);
         spry_client_send(request);
-        while (sem_wait(&done) != 0)
-            continue; /* A signal's handler has run. */
+        spry_sem_wait(&done);
         sem_destroy(&done);
         release(request->client);
     }

@@ -142,8 +142,7 @@ void spry_loop_sync(SpryLoop *loop) {
     Sync sync = { .job.run = begin_sync };
     sem_init(&sync.reached, 0, 0);
     spry_loop_post(loop, &sync.job);
-    while (sem_wait(&sync.reached) != 0)
-        continue; /* A signal's handler has run. */
+    spry_sem_wait(&sync.reached);
     sem_destroy(&sync.reached);
 }
 

@@ -1,5 +1,7 @@
 #include "net/socket.h"
 
+#include "base/options.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
@@ -46,9 +48,8 @@ static GArray *resolve_path(const char *path, GError **error) {
     SpryAddress address = { .local.sun_family = AF_UNIX };
     if (!*path
         || g_strlcpy(address.local.sun_path, path, sizeof address.local.sun_path) >= sizeof address.local.sun_path) {
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                    "a Unix socket's path has 1 to %zu bytes, and \"%s\" does not", sizeof address.local.sun_path - 1,
-                    path);
+        spry_bad_option(error, "a Unix socket's path has 1 to %zu bytes, and \"%s\" does not",
+                        sizeof address.local.sun_path - 1, path);
         return NULL;
     }
     return g_array_append_vals(g_array_new(false, false, sizeof address), &address, 1);

@@ -1,5 +1,7 @@
 #include "net/tls.h"
 
+#include "base/options.h"
+
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
@@ -23,10 +25,7 @@ static const char *take_file_reason(void) {
 }
 
 static bool check(int status, const char *what, const char *path, GError **error) {
-    if (status != 1)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "cannot use %s as the TLS %s: %s", path, what,
-                    take_file_reason());
-    return status == 1;
+    return status == 1 || spry_bad_option(error, "cannot use %s as the TLS %s: %s", path, what, take_file_reason());
 }
 
 static bool load_identity(SSL_CTX *context, const SpryTlsFiles *files, GError **error) {

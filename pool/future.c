@@ -142,7 +142,7 @@ static SpryFuture *new_future(const SpryWork *given, GError **error) {
     future->task.reserved[SPRY_TASK_KIND] = SPRY_TASK_FUTURE;
     if (work.run)
         return future;
-    g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the work has no `run` function");
+    spry_bad_option(error, "the work has no `run` function");
     destroy(future);
     return NULL;
 }
@@ -182,7 +182,7 @@ static SpryFuture *repeat(SpryScheduler *scheduler, const SpryWork *work, uint32
     if (!future)
         return NULL;
     if (spry_option(period_ms, 0) == 0) {
-        g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_OPTION, "repeated work needs a period of at least 1 ms");
+        spry_bad_option(error, "repeated work needs a period of at least 1 ms");
         destroy(future);
         return NULL;
     }

@@ -85,8 +85,7 @@ static void keep_time(void *data) {
 static SpryPool *new_pool(const char *name, const SprySchedulerOptions *given, GError **error) {
     uint32_t threads = spry_option(given->threads, 1), max_tasks = spry_option(given->max_tasks, DEFAULT_MAX_TASKS);
     if (threads == 0 || threads == SPRY_UNLIMITED || threads > max_tasks) {
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "threads (%u) must be a number from 1 to max_tasks (%u)",
-                    threads, max_tasks);
+        spry_bad_option(error, "threads (%u) must be a number from 1 to max_tasks (%u)", threads, max_tasks);
         return NULL;
     }
     uint32_t queued = max_tasks == SPRY_UNLIMITED ? SPRY_UNLIMITED : max_tasks - threads;

@@ -15,45 +15,39 @@ static bool check_sizes(const SpryPoolOptions *settings, GError **error) {
     uint32_t core = settings->core_threads, max = settings->max_threads;
     uint32_t without_overflow = MAX(core, 1);
     if (max == 0)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "max_threads is SPRY_NONE, but a pool needs a thread");
-    else if (core == SPRY_UNLIMITED)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                    "core_threads is unlimited, so each task would leave a thread behind; set it to a number");
-    else if (core > max)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                    "core_threads (%u) exceeds max_threads (%u); raise max_threads", core, max);
-    else if (settings->max_queued == SPRY_UNLIMITED && max > without_overflow)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                    "max_threads can never be reached: the pool grows past %u only when its queue is full, and the "
-                    "queue is unlimited; bound max_queued, or make core_threads equal max_threads",
-                    without_overflow);
-    else if (settings->max_queued == 0 && settings->rejection == SPRY_REJECT_DISCARD_OLDEST)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                    "SPRY_REJECT_DISCARD_OLDEST needs a queue to discard from; raise max_queued");
-    else
-        return true;
-    return false;
+        return spry_bad_option(error, "max_threads is SPRY_NONE, but a pool needs a thread");
+    if (core == SPRY_UNLIMITED)
+        return spry_bad_option(
+            error, "core_threads is unlimited, so each task would leave a thread behind; set it to a number");
+    if (core > max)
+        return spry_bad_option(error, "core_threads (%u) exceeds max_threads (%u); raise max_threads", core, max);
+    if (settings->max_queued == SPRY_UNLIMITED && max > without_overflow)
+        return spry_bad_option(
+            error,
+            "max_threads can never be reached: the pool grows past %u only when its queue is full, and the "
+            "queue is unlimited; bound max_queued, or make core_threads equal max_threads",
+            without_overflow);
+    if (settings->max_queued == 0 && settings->rejection == SPRY_REJECT_DISCARD_OLDEST)
+        return spry_bad_option(error, "SPRY_REJECT_DISCARD_OLDEST needs a queue to discard from; raise max_queued");
+    return true;
 }
 
 static bool check_choice(const char *option, unsigned value, unsigned last, GError **error) {
     if (value > last)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "%s (%u) is not one that spry " SPRY_VERSION " knows", option,
-                    value);
-    return value <= last;
+        return spry_bad_option(error, "%s (%u) is not one that spry " SPRY_VERSION " knows", option, value);
+    return true;
 }
 
 static bool check_others(const SpryPoolOptions *settings, GError **error) {
     size_t least_stack = (size_t)PTHREAD_STACK_MIN;
     if (settings->reject && settings->rejection != SPRY_REJECT_ABORT)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "reject and rejection are both set; keep one");
-    else if (settings->stack_size && settings->stack_size < least_stack)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "stack_size (%zu bytes) is below the system's least, %zu",
-                    settings->stack_size, least_stack);
-    else
-        return check_choice("preset", settings->preset, SPRY_POOL_RECOMMENDED, error)
-               && check_choice("order", settings->order, SPRY_QUEUE_PRIORITY, error)
-               && check_choice("rejection", settings->rejection, SPRY_REJECT_CALLER_RUNS, error);
-    return false;
+        return spry_bad_option(error, "reject and rejection are both set; keep one");
+    if (settings->stack_size && settings->stack_size < least_stack)
+        return spry_bad_option(error, "stack_size (%zu bytes) is below the system's least, %zu", settings->stack_size,
+                               least_stack);
+    return check_choice("preset", settings->preset, SPRY_POOL_RECOMMENDED, error)
+           && check_choice("order", settings->order, SPRY_QUEUE_PRIORITY, error)
+           && check_choice("rejection", settings->rejection, SPRY_REJECT_CALLER_RUNS, error);
 }
 
 typedef struct {

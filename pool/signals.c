@@ -39,13 +39,8 @@ static void restore_signals(void) {
     state.handling = false;
 }
 
-static void await(sem_t *semaphore) {
-    while (sem_wait(semaphore) != 0)
-        continue;
-}
-
 static void run_hooks(void *data G_GNUC_UNUSED) {
-    await(&may_run);
+    spry_sem_wait(&may_run);
     pthread_mutex_lock(&lock);
     uint32_t timeout_ms = state.timeout_ms;
     pthread_mutex_unlock(&lock);
@@ -62,9 +57,9 @@ static void watch(void *data G_GNUC_UNUSED) {
     pthread_sigmask(SIG_UNBLOCK, &wanted, NULL);
     pthread_mutex_unlock(&lock);
 
-    await(&signalled);
+    spry_sem_wait(&signalled);
     sem_post(&may_run);
-    await(&signalled);
+    spry_sem_wait(&signalled);
     pthread_mutex_lock(&lock);
     restore_signals(); /* So that a third ends even a program that never looks at the outcome. */
     pthread_mutex_unlock(&lock);

@@ -79,8 +79,7 @@ void spry_pool_unlock(SpryPool *pool) {
 /* False if `timeout_ms` passes first. */
 static bool hear_bell(Worker *self, uint32_t timeout_ms) {
     if (timeout_ms == SPRY_UNLIMITED) {
-        while (sem_wait(&self->bell) != 0)
-            continue;
+        spry_sem_wait(&self->bell);
         return true;
     }
     struct timespec until = spry_timespec(spry_after(spry_now(), timeout_ms));
@@ -90,7 +89,7 @@ static bool hear_bell(Worker *self, uint32_t timeout_ms) {
     return true;
 }
 
-/* With the lock held, as for the next six. */
+/* With the lock held, as for the next five. */
 static void stop_resting(Worker *self, bool heard_bell) {
     if (!self->resting)
         return;

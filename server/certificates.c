@@ -1,5 +1,7 @@
 #include "server/certificates.h"
 
+#include "base/options.h"
+
 #include <pthread.h>
 #include <sys/stat.h>
 
@@ -57,11 +59,8 @@ bool spry_certificates_reload(SpryCertificates *certificates, GError **error) {
     g_autoptr(SSL_CTX) context = spry_tls_server_context(&certificates->files, error);
     if (!context)
         return false;
-    if (spry_tls_has_expired(context)) {
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the TLS certificate in %s has expired",
-                    certificates->files.cert);
-        return false;
-    }
+    if (spry_tls_has_expired(context))
+        return spry_bad_option(error, "the TLS certificate in %s has expired", certificates->files.cert);
     pthread_mutex_lock(&certificates->lock);
     SSL_CTX_free(certificates->context);
     certificates->context = g_steal_pointer(&context);

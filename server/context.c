@@ -1,4 +1,5 @@
 /* What handlers and interceptors can ask about a call and its connection. */
+#include "base/options.h"
 #include "server/connection.h"
 
 const char *spry_result_name(SpryResult result) {
@@ -49,9 +50,7 @@ bool spry_call_set_header(SpryCall *call, const char *name, SpryStr value, GErro
     const char *why = call->state & SPRY_CALL_ANSWERED
                           ? "the call has been answered"
                           : spry_headers_set(&call->reply_headers, &call->arena, call->envelope.transport, field);
-    if (why)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "cannot set a header: %s", why);
-    return !why;
+    return !why || spry_bad_option(error, "cannot set a header: %s", why);
 }
 
 uint32_t spry_call_time_left(const SpryCall *call) {

@@ -1,5 +1,7 @@
 #include "server/router.h"
 
+#include "base/options.h"
+
 enum {
     HASHED_BYTES = 256, /* A peer's name may be of any length. */
 };
@@ -42,9 +44,8 @@ static void add_route(SpryRouter *router, char *name, SpryRoute *route) {
 bool spry_router_add(SpryRouter *router, SpryService *service, GError **error) {
     for (guint i = 0; i < router->services->len; i++) {
         if (strcmp(((SpryService *)router->services->pdata[i])->name, service->name) == 0) {
-            g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                        "the server has a service named %s already; rename one with spry_service_set_name",
-                        service->name);
+            spry_bad_option(error, "the server has a service named %s already; rename one with spry_service_set_name",
+                            service->name);
             spry_service_free(service);
             return false;
         }

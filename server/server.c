@@ -82,10 +82,8 @@ static bool start_shards(SpryServer *server, GError **error) {
 
 bool spry_server_start(SpryServer *server, GError **error) {
     g_return_val_if_fail(server && !server->started, false);
-    if (server->router.services->len == 0) {
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the server has no service; add one with spry_server_add");
-        return false;
-    }
+    if (server->router.services->len == 0)
+        return spry_bad_option(error, "the server has no service; add one with spry_server_add");
     if (server->settings.reflection && !spry_reflection_add(server, error))
         return false;
     if (!spry_admin_init(&server->admin, &server->settings, error)

@@ -1,5 +1,6 @@
 #include "server/service.h"
 
+#include "base/options.h"
 #include "pool/pool.h"
 
 SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall *call), void *data) {
@@ -31,11 +32,8 @@ static void place_route(SpryRoute *route, SpryPool *pool) {
 }
 
 static bool place(SpryService *service, const char *method, SpryPool *pool, GError **error) {
-    if (service->is_serial) {
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "service %s is serial, and so runs on a thread of its own",
-                    service->name);
-        return false;
-    }
+    if (service->is_serial)
+        return spry_bad_option(error, "service %s is serial, and so runs on a thread of its own", service->name);
     bool found = !method;
     for (SpryRoute *route = service->routes; route < service->routes + service->count; route++) {
         if (method && strcmp(route->method->name, method) != 0)
@@ -43,10 +41,8 @@ static bool place(SpryService *service, const char *method, SpryPool *pool, GErr
         place_route(route, pool);
         found = true;
     }
-    if (!found)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "service %s has no method \"%s\"; use its name in the IDL",
-                    service->name, method);
-    return found;
+    return found
+           || spry_bad_option(error, "service %s has no method \"%s\"; use its name in the IDL", service->name, method);
 }
 
 bool spry_service_set_inline(SpryService *service, const char *method, GError **error) {

@@ -9,7 +9,7 @@
 
 typedef struct {
     SpryService *service;
-    const SpryMethod *method; /* The server reads only its name and flags. */
+    const SpryMethod *method; /* The server reads only its name, flags and outcome. */
     SpryFunction handler;     /* The adapter's. NULL if the program has none. */
     SpryPool *pool;           /* Holds a reference. NULL until the server fills it in, unless the program chose one. */
     bool is_inline;

@@ -10,11 +10,8 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     if (!spry_options_copy(s, sizeof *s, options, "SPRY_SERVER_OPTIONS", error))
         return false;
 
-    if (!s->tls_cert && (s->tls_key || s->tls_client_ca || s->tls_allow_plain)) {
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
-                    "a TLS option is set, and the certificate is not: set tls_cert");
-        return false;
-    }
+    if (!s->tls_cert && (s->tls_key || s->tls_client_ca || s->tls_allow_plain))
+        return spry_bad_option(error, "a TLS option is set, and the certificate is not: set tls_cert");
     if (!s->admin_port && (s->admin_host || s->admin_token_file))
         return spry_bad_option(error, "an admin option is set, and the port is not: set admin_port");
     if (s->admin_port && !s->admin_host)
