@@ -1,4 +1,8 @@
-/* What every other header needs: the version, and the conventions of option structs.
+/* What every other header needs: the version, and the conventions of the API.
+ *
+ * Unless a comment says otherwise, a function borrows its arguments only until it returns, and a pointer that it
+ * returns lives as long as the object that it came from. What a ..._new returns is the caller's, and any thread may
+ * make one. Its ..._free is the last use of it, on whichever thread.
  *
  * An option struct is made with its SPRY_..._OPTIONS macro, and a function that takes one also takes NULL. A field left
  * at zero has its default. Later releases only append fields. */

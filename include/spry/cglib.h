@@ -30,7 +30,8 @@ SPRY_API SpryService *spry_cglib_service_new(const SpryCglibTable *table, Thrift
                                              const SpryCglibOptions *options, GError **error);
 
 /* Both the input and the output protocol of a stock client, whose calls then go through `client` with `options`. It
- * keeps `client` alive. One thread uses it at a time, so make one for each. NULL with `error` set. */
+ * keeps `client` alive and copies `options`, but borrows what those point to until its last g_object_unref. One thread
+ * uses it at a time, so make one for each. NULL with `error` set. */
 SPRY_API ThriftProtocol *spry_cglib_protocol_new(const SpryCglibTable *table, SpryClient *client,
                                                  const SpryCallOptions *options, GError **error);
 

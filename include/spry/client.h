@@ -15,7 +15,7 @@ typedef struct SpryClient SpryClient;
 typedef struct {
     size_t size;             /* Set by SPRY_CLIENT_OPTIONS. */
     const char *service;     /* Calls `service:method`, for a server that multiplexes. Default: the bare method. */
-    SpryPool *callback_pool; /* Runs the callbacks. Default: the pool that the process shares. */
+    SpryPool *callback_pool; /* Runs the callbacks, and stays the caller's. Default: the process's shared pool. */
     const char *proxy;       /* Optional. A SOCKS5 proxy, as [USER:PASSWORD@]HOST:PORT. It looks the names up. */
     /* With `tls`, optional PEM files: whom to trust in place of the system's CAs, and a client certificate, which may
      * hold its key too. */
@@ -54,8 +54,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryClient, spry_client_free)
  * where they are. On failure the list stays as it was. */
 SPRY_API bool spry_client_set_servers(SpryClient *client, const char *addresses, GError **error);
 
-/* Sizes the shared callback pool, in place of the variable SPRY_CLIENT_POOL_SIZE or the default of 100 threads. Fails
- * once a callback call has started that pool. */
+/* Any thread. Sizes the shared callback pool, in place of the variable SPRY_CLIENT_POOL_SIZE or the default of 100
+ * threads. Fails once a callback call has started that pool. */
 SPRY_API bool spry_client_set_pool_size(uint32_t threads, GError **error);
 
 /* Cancels the calls that have it in their options. Any thread. */
@@ -80,7 +80,7 @@ typedef struct {
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
 
-/* A call, as an interceptor sees it. */
+/* A call, as an interceptor sees it. It is for use within `before` and `after`, on their thread. */
 typedef struct SpryRequest SpryRequest;
 
 /* Runs once around each call, however often that is retried. */

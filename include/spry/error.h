@@ -1,4 +1,5 @@
-/* How things fail. What load alone can cause returns a SpryStatus; everything else explains itself in a GError. */
+/* How things fail. What load alone can cause returns a SpryStatus; everything else explains itself in a GError.
+ * Every function is safe on any thread. */
 #ifndef SPRY_ERROR_H
 #define SPRY_ERROR_H
 
@@ -15,7 +16,7 @@ typedef enum {
 #define SPRY_ERROR (spry_error_quark())
 SPRY_API GQuark spry_error_quark(void);
 
-/* The codes of the SPRY_ERROR domain. */
+/* The codes of the SPRY_ERROR domain. Later releases may add some. */
 typedef enum {
     SPRY_ERROR_OPTION,        /* An option or an argument is invalid. */
     SPRY_ERROR_SYSTEM,        /* The system refused a port, a thread or a descriptor. */
@@ -28,7 +29,7 @@ typedef enum {
     SPRY_ERROR_APPLICATION,   /* The server answered with any other TApplicationException. */
     SPRY_ERROR_WOULD_BLOCK,   /* A blocking call was made on an IO thread. */
     SPRY_ERROR_ABANDONED,     /* A shutdown gave up on unfinished work. */
-    SPRY_ERROR_CANCELLED,     /* A future was cancelled, or its work gave up. */
+    SPRY_ERROR_CANCELLED,     /* A call or a future was cancelled, or its work gave up. */
 } SpryErrorCode;
 
 /* The `type` field of Thrift's TApplicationException. A peer may send numbers that are not listed. */

@@ -1,5 +1,5 @@
 /* A snapshot of how long things took. The buckets are the same for every histogram and in every release: four for each
- * doubling, from 256 ns to about 14 minutes. */
+ * doubling, from 256 ns to about 14 minutes. Every function is safe on any thread. */
 #ifndef SPRY_HISTOGRAM_H
 #define SPRY_HISTOGRAM_H
 

@@ -19,7 +19,7 @@ typedef struct {
 /* Starts the loops. NULL with `error` set if an option is invalid or no thread is to be had. */
 SPRY_API SpryLoops *spry_loops_new(const SpryLoopsOptions *options, GError **error);
 
-/* The loops stop once the servers that use them are freed too. Accepts NULL. */
+/* Never on one of the loops. They stop once the servers that use them are freed too. Accepts NULL. */
 SPRY_API void spry_loops_free(SpryLoops *loops);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryLoops, spry_loops_free)
 

@@ -1,4 +1,6 @@
-/* A server: an acceptor thread and IO loops that hand requests to a bounded pool of workers. */
+/* A server: an acceptor thread and IO loops that hand requests to a bounded pool of workers.
+ *
+ * One thread at a time sets a server up and starts it. */
 #ifndef SPRY_SERVER_H
 #define SPRY_SERVER_H
 
@@ -9,7 +11,7 @@ G_BEGIN_DECLS
 
 typedef struct SpryServer SpryServer;
 
-/* For the four timeouts and max_connections, SPRY_NONE and SPRY_UNLIMITED both mean that there is no limit. */
+/* For max_connections and each timeout but the drain's, SPRY_NONE and SPRY_UNLIMITED both mean no limit. */
 typedef struct {
     size_t size;      /* Set by SPRY_SERVER_OPTIONS. */
     const char *host; /* A name, an address, or "*" for every address. Default: 127.0.0.1. */
@@ -54,7 +56,8 @@ typedef struct {
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 
-/* The standard flags, for g_option_context_add_group. Parsing writes to `*options`, which must live until then. */
+/* The standard flags, for g_option_context_add_group, which takes the group. Parsing writes to `*options`, which must
+ * live until then. */
 SPRY_API GOptionGroup *spry_server_option_group(SpryServerOptions *options);
 
 /* An `on_ready` that prints and flushes "admin on HOST:PORT", if there is one, then "listening on HOST:PORT". */
@@ -108,8 +111,8 @@ SPRY_API SpryPool *spry_server_pool(const SpryServer *server);
  * later call can only bring that deadline forward. */
 SPRY_API void spry_server_stop(SpryServer *server, uint32_t grace_ms);
 
-/* Waits until the server has been stopped and has drained. False with SPRY_ERROR_ABANDONED, which says what was left,
- * if the grace ran out. */
+/* After the start; any thread. Waits until the server has been stopped and has drained. False with
+ * SPRY_ERROR_ABANDONED, which says what was left, if the grace ran out. */
 SPRY_API bool spry_server_wait(SpryServer *server, GError **error);
 
 /* Drains first, so never from a handler. No handler starts afterwards, and a call may still be answered. Accepts

@@ -1,4 +1,4 @@
-/* Services, and where their handlers run. */
+/* Services, and where their handlers run. These functions come before spry_server_add, on one thread at a time. */
 #ifndef SPRY_SERVICE_H
 #define SPRY_SERVICE_H
 
@@ -10,10 +10,10 @@ G_BEGIN_DECLS
 /* A set of handlers, made by a generated ..._service_new and given to spry_server_add. */
 typedef struct SpryService SpryService;
 
-/* Sets the NAME under which multiplexing clients call `NAME:method`. The default is the name in the IDL. */
+/* Copies the NAME under which multiplexing clients call `NAME:method`. The default is the name in the IDL. */
 SPRY_API void spry_service_set_name(SpryService *service, const char *name);
 
-/* The next two come before spry_server_add. For each method the last one called counts. */
+/* For each method, the last call of the next two counts. */
 
 /* Runs `method` (NULL: every method) on the IO loop, not the pool. Its handler must never block. */
 SPRY_API bool spry_service_set_inline(SpryService *service, const char *method, GError **error);

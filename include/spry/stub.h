@@ -1,4 +1,5 @@
-/* The untyped functions behind generated stubs. Programs call the stubs instead. */
+/* The untyped functions behind generated stubs. Programs call the stubs instead. Every function is safe on any thread,
+ * and the tables that they take are constant for good. */
 #ifndef SPRY_STUB_H
 #define SPRY_STUB_H
 

@@ -23,7 +23,7 @@ typedef struct {
     size_t len;
 } SpryHeaders;
 
-/* The value of the first header of that name, in any case. Its `data` is NULL if there is none. */
+/* Any thread. The value of the first header of that name, in any case. Its `data` is NULL if there is none. */
 SPRY_API SpryStr spry_headers_get(SpryHeaders headers, const char *name);
 
 /* What is known of a TLS connection. Only spry makes these, and later releases may append fields. */

@@ -85,8 +85,8 @@ typedef enum {
     SPRY_PROTOCOL_OLD_BINARY, /* With the message header of before "strict", which has no version. */
 } SpryProtocol;
 
-/* Serialises `*value`, a struct, union or exception, with no message header or frame. NULL with `error` set if it
- * cannot be encoded. */
+/* Any thread. Serialises `*value`, a struct, union or exception, with no message header or frame, into bytes that are
+ * the caller's. NULL with `error` set if it cannot be encoded. */
 SPRY_API GBytes *spry_encode(const SpryType *type, const void *value, SpryProtocol protocol, GError **error);
 
 /* The reverse. All that `*value` points to is in `arena` or constant, so `bytes` may go at once. If `used` is NULL,

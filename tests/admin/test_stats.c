@@ -1,4 +1,5 @@
 /* The figures, as a program gets them. */
+#include "tests/pool/support.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 
@@ -26,6 +27,22 @@ static SpryServerStats totals(const Fixture *fixture) {
     SpryServerStats stats = SPRY_SERVER_STATS;
     spry_server_stats(fixture->server, &stats);
     return stats;
+}
+
+/* The value on the metrics page of the one sample that has this name, and these among its labels. */
+static double sample(const char *name, const char *labels) {
+    g_autofree char *page = spry_metrics_text(), *start = g_strconcat(name, "{", NULL);
+    g_auto(GStrv) lines = g_strsplit(page, "\n", -1);
+    double value = 0;
+    unsigned found = 0;
+    for (char **line = lines; *line; line++) {
+        if (g_str_has_prefix(*line, start) && strstr(*line, labels)) {
+            value = g_ascii_strtod(strrchr(*line, ' '), NULL);
+            found++;
+        }
+    }
+    ck_assert_uint_eq(found, 1);
+    return value;
 }
 
 static void assert_only(const Fixture *fixture, const char *name, SpryResult result, uint64_t calls) {
@@ -115,10 +132,44 @@ START_TEST(a_call_that_times_out_counts_once_and_is_still_timed) {
     ck_assert_uint_ge(method(fixture, "ping").queue_wait.max_ns, 500000000);
     ck_assert_uint_eq(method(fixture, "ping").handler_time.count, 0);
     ck_assert_uint_eq(method(fixture, "block").running, 1);
+    ck_assert_double_eq(sample("spry_method_calls_total", "method=\"ping\",outcome=\"queue_timeout\""), 1);
+    ck_assert_double_eq(sample("spry_method_calls_total", "method=\"block\",outcome=\"timeout\""), 1);
+    ck_assert_double_ge(sample("spry_method_queue_wait_seconds_sum", "method=\"ping\""), 0.5);
 
     latch_open(&fixture->release);
     AWAIT(method(fixture, "block").handler_time.count == 1);
     assert_only(fixture, "block", SPRY_RESULT_TIMEOUT, 1);
+}
+END_TEST
+
+static void fail_note(SpryCall *call, int64_t amount G_GNUC_UNUSED) {
+    spry_call_fail(call, "no");
+}
+
+START_TEST(a_oneway_that_fails_is_counted_and_gets_no_reply) {
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS(.workers = 1));
+    const ProbeHandlers handlers = { .ping = fixture_handlers.ping, .note = fail_note };
+    ck_assert(spry_server_add(fixture->server, probe_service_new(&handlers, fixture), NULL));
+    fixture_start(fixture);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_message(peer, CALL, "note", 1, "00");
+    peer_send_message(peer, ONEWAY, "note", 2, "00");
+    peer_ping(peer);
+    assert_only(fixture, "note", SPRY_RESULT_FAILED, 2);
+}
+END_TEST
+
+START_TEST(a_oneway_past_the_queue_timeout_is_counted_and_gets_no_reply) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue_timeout_ms = 20);
+    Held busy;
+    assert_submitted(spry_server_pool(fixture->server), held(&busy));
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_message(peer, CALL, "note", 1, "0a 0001 0000000000000001 00");
+    peer_send_message(peer, CALL, "nobody", 2, "00");
+    peer_expect_error(peer, 2, SPRY_EXCEPTION_UNKNOWN_METHOD, "nobody");
+    assert_only(fixture, "note", SPRY_RESULT_QUEUE_TIMEOUT, 1);
+    release_all(&busy, 1);
+    ck_assert_int_eq(fixture->noted, 0);
 }
 END_TEST
 
@@ -151,8 +202,11 @@ START_TEST(a_dropped_connection_counts_under_its_reason) {
     peer_expect_end(peer);
     SpryServerStats stats = totals(fixture);
     uint64_t dropped[] = { stats.dropped_garbage, stats.dropped_too_large, stats.dropped_stalled, stats.dropped_idle };
-    for (int i = 0; i < 4; i++)
+    const char *reasons[] = { "\"garbage\"", "\"too_large\"", "\"stalled\"", "\"idle\"" };
+    for (int i = 0; i < 4; i++) {
         ck_assert_uint_eq(dropped[i], i == _i);
+        ck_assert_double_eq(sample("spry_server_dropped_connections_total", reasons[i]), i == _i);
+    }
 }
 END_TEST
 
@@ -226,6 +280,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, queue_wait_and_handler_time_are_apart);
     tcase_add_loop_test(tests, a_deferred_call_is_timed_to_its_answer_and_holds_no_thread, 0, 2);
     tcase_add_test(tests, a_call_that_times_out_counts_once_and_is_still_timed);
+    tcase_add_test(tests, a_oneway_that_fails_is_counted_and_gets_no_reply);
+    tcase_add_test(tests, a_oneway_past_the_queue_timeout_is_counted_and_gets_no_reply);
     tcase_add_test(tests, connections_and_bytes_are_counted);
     tcase_add_loop_test(tests, a_dropped_connection_counts_under_its_reason, 0, G_N_ELEMENTS(last_bytes));
     tcase_add_test(tests, an_older_program_gets_only_the_fields_it_knows);

@@ -1,4 +1,4 @@
-spry_add_suites(admin test-probe)
+spry_add_suites(admin test-probe pool-support)
 
 add_executable(oddly-named-server tests/admin/oddly_named.c)
 target_link_libraries(oddly-named-server PRIVATE probe-stubs)

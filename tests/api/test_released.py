@@ -22,12 +22,17 @@ def output(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def is_spare(struct, field):
+    """The pool's figure of that name counts reserved places."""
+    return field.get("name", "").startswith("reserved") and struct != "SpryPoolStats"
+
+
 def describe(node, name):
     """A field's position counts, so appending one is an addition and inserting one a break. A reserved one may go."""
     members = node.get("inner", [])
     if node["kind"] == "RecordDecl":
         for index, field in enumerate(member for member in members if member["kind"] == "FieldDecl"):
-            if not field.get("name", "").startswith("reserved"):
+            if not is_spare(name, field):
                 inner = members[members.index(field) - 1]
                 kind = re.sub(r" at [^)]*", "", field["type"]["qualType"])
                 yield f"field {name} {index} {field.get('name', '-')}: {kind}"

@@ -1,3 +1,6 @@
 if(SPRY_INSTALL AND NOT SPRY_SANITIZE)
   spry_add_test(api-released ${SPRY_PYTHON} tests/api/test_released.py)
 endif()
+if(NOT SPRY_SANITIZE)
+  spry_add_test(api-headers ${SPRY_PYTHON} tests/api/test_headers.py)
+endif()

@@ -197,6 +197,24 @@ START_TEST(backlog_holds_a_crowd_that_arrives_together) {
 }
 END_TEST
 
+static int listener_on(uint16_t port) {
+    struct sockaddr_in own = { 0 };
+    int fd = 0;
+    while (getsockname(fd, (struct sockaddr *)&own, &(socklen_t){ sizeof own }) != 0 || own.sin_port != htons(port))
+        fd++;
+    return fd;
+}
+
+/* For a listener, the kernel reports the backlog in place of selective acknowledgements. */
+START_TEST(backlog_is_as_long_as_asked) {
+    g_autoptr(Fixture) fixture = SERVE(.backlog = 77);
+    struct tcp_info info = { 0 };
+    ck_assert_int_eq(getsockopt(listener_on(fixture->port), IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof info }),
+                     0);
+    ck_assert_uint_eq(info.tcpi_sacked, 77);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, idle_connection_costs_under_2_kib_after_use);
     tcase_add_test(tests, large_call_leaves_no_buffer_behind);
@@ -207,4 +225,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, replies_leave_without_delay);
     tcase_add_test(tests, flood_with_tiny_timeouts_answers_every_call);
     tcase_add_test(tests, backlog_holds_a_crowd_that_arrives_together);
+    tcase_add_test(tests, backlog_is_as_long_as_asked);
 }
