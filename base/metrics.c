@@ -74,6 +74,19 @@ void spry_metrics_label(SpryMetrics *metrics, ...) {
     va_end(args);
 }
 
+/* The value of a label is the highest number that has been put after it. */
+const char *spry_unique_label(GHashTable *taken, const char *name) {
+    char *label = g_strdup(name);
+    while (g_hash_table_contains(taken, label)) {
+        unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(taken, name)) + 1;
+        g_hash_table_insert(taken, g_strdup(name), GUINT_TO_POINTER(number));
+        g_free(label);
+        label = g_strdup_printf("%s#%u", name, number);
+    }
+    g_hash_table_insert(taken, label, GUINT_TO_POINTER(1));
+    return label;
+}
+
 static GString *family_of(SpryMetrics *metrics, const char *name, const char *help, const char *type) {
     GString *family = g_hash_table_lookup(metrics->by_name, name);
     if (!family) {

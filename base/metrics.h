@@ -14,6 +14,9 @@ char *spry_metrics_finish(SpryMetrics *metrics);
 /* Sets the labels of the samples that follow, as names and values in turn. A value may be any text. */
 void spry_metrics_label(SpryMetrics *metrics, ...) G_GNUC_NULL_TERMINATED;
 
+/* Adds a label to `taken`, a table that frees its string keys, and returns it: `name`, else "NAME#2" and so on. */
+const char *spry_unique_label(GHashTable *taken, const char *name);
+
 /* `name` and `help` are constants. */
 void spry_metrics_gauge(SpryMetrics *metrics, const char *name, const char *help, double value);
 void spry_metrics_counter(SpryMetrics *metrics, const char *name, const char *help, uint64_t value);

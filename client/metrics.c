@@ -5,25 +5,18 @@
 #include "client/client.h"
 
 static GHashTable *label_of; /* By client, from its first report on. */
-static GHashTable *taken;    /* Owns the labels, each with the highest number that has been put after it. */
+static GHashTable *taken;    /* Owns the labels. */
 
 static const char *label(SpryClient *client) {
     if (!taken) {
         label_of = g_hash_table_new(NULL, NULL);
         taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     }
-    char *text = g_hash_table_lookup(label_of, client);
-    if (text)
-        return text;
-    const char *name = client->settings.url.servers;
-    for (text = g_strdup(name); g_hash_table_contains(taken, text);) {
-        unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(taken, name)) + 1;
-        g_hash_table_insert(taken, g_strdup(name), GUINT_TO_POINTER(number));
-        g_free(text);
-        text = g_strdup_printf("%s#%u", name, number);
+    const char *text = g_hash_table_lookup(label_of, client);
+    if (!text) {
+        text = spry_unique_label(taken, client->settings.url.servers);
+        g_hash_table_insert(label_of, client, (char *)text);
     }
-    g_hash_table_insert(taken, text, GUINT_TO_POINTER(1));
-    g_hash_table_insert(label_of, client, text);
     return text;
 }
 

@@ -1,6 +1,7 @@
 /* The registry holds no reference, so a pool in it may be on its way out. Its lock is never held with a pool's. */
 #include "pool/registry.h"
 
+#include "base/metrics.h"
 #include "pool/pool.h"
 #include "pool/worker.h"
 
@@ -64,26 +65,13 @@ static bool is_live(SpryPool *pool) {
     return live;
 }
 
-/* `taken` owns the labels so far, each with the highest number that has been put after it. */
-static const char *new_label(GHashTable *taken, const char *name) {
-    char *label = g_strdup(name);
-    while (g_hash_table_contains(taken, label)) {
-        unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(taken, name)) + 1;
-        g_hash_table_insert(taken, g_strdup(name), GUINT_TO_POINTER(number));
-        g_free(label);
-        label = g_strdup_printf("%s#%u", name, number);
-    }
-    g_hash_table_insert(taken, label, GUINT_TO_POINTER(1));
-    return label;
-}
-
 void spry_pool_each(void (*visit)(SpryPool *pool, const char *label, void *data), void *data) {
     g_autoptr(GPtrArray) all = ref_all();
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < all->len; i++) {
         SpryPool *pool = all->pdata[i];
         if (is_live(pool))
-            visit(pool, new_label(taken, pool->settings.name), data);
+            visit(pool, spry_unique_label(taken, pool->settings.name), data);
         spry_pool_unref(pool);
     }
 }

@@ -1,4 +1,5 @@
 /* Values as one line of text for people, and the names of enum values. */
+#include "wire/json_text.h"
 #include "wire/walk.h"
 
 const char *spry_enum_to_name(const SpryType *type, int32_t number) {
@@ -30,9 +31,9 @@ static void print_hex(GString *out, const uint8_t *bytes, size_t len) {
     }
 }
 
-static void print_uuid(GString *out, const uint8_t *bytes) {
-    for (size_t i = 0; i < sizeof(SpryUuid); i++)
-        print_hex(g_string_append(out, i == 4 || i == 6 || i == 8 || i == 10 ? "-" : ""), bytes + i, 1);
+static void print_uuid(GString *out, const SpryUuid *uuid) {
+    uint8_t text[SPRY_JSON_UUID_SIZE];
+    g_string_append_len(out, (const char *)text, spry_json_put_uuid(text, uuid) - text);
 }
 
 /* With no more digits than it needs to read back the same. */
