@@ -34,8 +34,11 @@ void spry_stream_open(SpryStream *stream, SpryLoop *loop, int fd, const SpryStre
     spry_watch_set(&stream->in.watch, true);
 }
 
+/* After a lack of memory the connection is still sound, and without a FIN both ends would wait for the lost bytes. */
 void spry_stream_break_output(SpryStream *stream, int error) {
     SpryOutput *out = &stream->out;
+    if (error && !out->broken)
+        shutdown(stream->fd, SHUT_WR);
     if (!stream->error)
         stream->error = error;
     spry_watch_set(&out->watch, false);

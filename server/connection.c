@@ -5,6 +5,8 @@
 #include "server/drain.h"
 #include "server/server.h"
 
+#include <errno.h>
+
 enum {
     MAX_CALLS = 128,
     MAX_BYTES = 4 << 20,
@@ -89,7 +91,7 @@ SpryCall *spry_connection_detach(SpryCall *call) {
     } else {
         connection->call_count--;
         spry_count(&call->tally->ended[SPRY_RESULT_TIMEOUT], 1);
-        spry_stream_break_output(&connection->stream, 0);
+        spry_stream_break_output(&connection->stream, ENOMEM);
     }
     *place = call->next;
     if (!call->next)
