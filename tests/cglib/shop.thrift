@@ -22,6 +22,9 @@ struct Order {
   8: optional map<set<i32>, string> by_group
   9: optional map<i32, set<i32>> groups_by_id
   10: optional list<map<i32, i32>> tallies
+  11: optional bool urgent
+  12: optional i8 floor
+  13: optional i16 aisle
 }
 
 exception Gone { 1: i32 code }

@@ -3,6 +3,7 @@
 #include "tests/support/suite.h"
 
 #include <malloc.h>
+#include <netinet/in.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -38,9 +39,28 @@ unsigned open_descriptors(void) {
     return count - 1; /* The folder's own. */
 }
 
+void await_usage(unsigned threads, unsigned descriptors) {
+    gint64 deadline = g_get_monotonic_time() + 10 * G_TIME_SPAN_SECOND;
+    while ((count_threads("") != threads || open_descriptors() != descriptors) && g_get_monotonic_time() < deadline)
+        g_usleep(1000);
+    ck_assert_uint_eq(count_threads(""), threads);
+    ck_assert_uint_eq(open_descriptors(), descriptors);
+}
+
 void limit_descriptors(unsigned count) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = count;
     ck_assert_msg(setrlimit(RLIMIT_NOFILE, &limit) == 0, "this test needs a hard limit of %u descriptors", count);
+}
+
+int hold_port(uint16_t *port) {
+    struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    ck_assert_int_ge(fd, 0);
+    ck_assert(!bind(fd, (struct sockaddr *)&address, sizeof address));
+    ck_assert(!setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)));
+    ck_assert(!getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof address }));
+    *port = ntohs(address.sin_port);
+    return fd;
 }

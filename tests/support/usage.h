@@ -3,6 +3,7 @@
 #define SPRY_TESTS_USAGE_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* The bytes that malloc has handed out, also under a sanitizer. */
 size_t heap_bytes(void);
@@ -12,7 +13,12 @@ size_t held_bytes(void);
 unsigned count_threads(const char *name_prefix);
 
 unsigned open_descriptors(void);
+/* Waits until the process has just these, since what is freed may end on a thread of its own. Fails after 10 s. */
+void await_usage(unsigned threads, unsigned descriptors);
 /* Lets the process have `count` descriptors in all. */
 void limit_descriptors(unsigned count);
+
+/* Returns a socket that keeps a free port of 127.0.0.1 from other processes, while servers come and go on it. */
+int hold_port(uint16_t *port);
 
 #endif
