@@ -11,7 +11,7 @@ static _Thread_local SpryCall *current;
 static bool enter_interceptors(SpryCall *call) {
     const GArray *interceptors = call->server->interceptors;
     for (; call->entered < interceptors->len; call->entered++) {
-        const SpryInterceptor *interceptor = &g_array_index(interceptors, SpryInterceptor, call->entered);
+        const SpryServerInterceptor *interceptor = &g_array_index(interceptors, SpryServerInterceptor, call->entered);
         g_autoptr(GError) error = NULL;
         if (interceptor->before && !interceptor->before(call, interceptor->data, &error)) {
             spry_call_set_error(call, SPRY_RESULT_REFUSED, SPRY_TEXT_NOT_RUN "%s",
@@ -27,8 +27,8 @@ static void leave_interceptors(SpryCall *call) {
     current = call;
     bool late = call->state & SPRY_CALL_CANCELLED;
     while (call->entered) {
-        const SpryInterceptor *interceptor =
-            &g_array_index(call->server->interceptors, SpryInterceptor, --call->entered);
+        const SpryServerInterceptor *interceptor =
+            &g_array_index(call->server->interceptors, SpryServerInterceptor, --call->entered);
         if (interceptor->after)
             interceptor->after(call, late ? SPRY_RESULT_TIMEOUT : call->result,
                                late ? "The call timed out before it was answered" : call->why, interceptor->data);

@@ -39,7 +39,7 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
         .settings = settings,
         .collector.collect = spry_expose_server,
         .certificates = certificates,
-        .interceptors = g_array_new(false, false, sizeof(SpryInterceptor)),
+        .interceptors = g_array_new(false, false, sizeof(SpryServerInterceptor)),
         .pools = g_ptr_array_new_with_free_func(drop_pool),
         .shards = g_new0(SpryShard, settings.io_threads),
         .drain = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .deadline = SPRY_NEVER },
@@ -62,10 +62,10 @@ bool spry_server_add(SpryServer *server, SpryService *service, GError **error) {
     return spry_router_add(&server->router, service, error);
 }
 
-bool spry_server_intercept(SpryServer *server, const SpryInterceptor *interceptor, GError **error) {
+bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *interceptor, GError **error) {
     g_return_val_if_fail(server && interceptor && !server->started, false);
-    SpryInterceptor copy;
-    if (!spry_options_copy(&copy, sizeof copy, interceptor, "SPRY_INTERCEPTOR", error))
+    SpryServerInterceptor copy;
+    if (!spry_options_copy(&copy, sizeof copy, interceptor, "SPRY_SERVER_INTERCEPTOR", error))
         return false;
     g_array_append_val(server->interceptors, copy);
     return true;

@@ -72,7 +72,7 @@ SPRY_API bool spry_server_add(SpryServer *server, SpryService *service, GError *
 
 /* Runs around each call that reaches a worker, or its inline handler. Neither function may answer the call. */
 typedef struct {
-    size_t size; /* Set by SPRY_INTERCEPTOR. */
+    size_t size; /* Set by SPRY_SERVER_INTERCEPTOR. */
     /* Optional. Runs on the handler's thread, before the arguments are decoded. False refuses the call: the caller gets
      * an INTERNAL_ERROR that reads "The call was not run: " and the message in `error`. */
     bool (*before)(SpryCall *call, void *data, GError **error);
@@ -80,11 +80,11 @@ typedef struct {
      * thread that did so last. `why` is NULL, the name of a declared exception, or an error's text. */
     void (*after)(SpryCall *call, SpryResult result, const char *why, void *data);
     void *data;
-} SpryInterceptor;
-#define SPRY_INTERCEPTOR(...) ((SpryInterceptor){ .size = sizeof(SpryInterceptor), __VA_ARGS__ })
+} SpryServerInterceptor;
+#define SPRY_SERVER_INTERCEPTOR(...) ((SpryServerInterceptor){ .size = sizeof(SpryServerInterceptor), __VA_ARGS__ })
 
 /* Before the start only. Copies `interceptor`. The first one added is the outermost. */
-SPRY_API bool spry_server_intercept(SpryServer *server, const SpryInterceptor *interceptor, GError **error);
+SPRY_API bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *interceptor, GError **error);
 
 /* Once only. Returns when the port accepts connections. On failure nothing is left running. If systemd has passed
  * sockets to the process, the first server to start listens on those instead. */

@@ -44,7 +44,7 @@ static bool serve(const SpryServerOptions *options, GError **error) {
     spry_service_set_name(twin, "Twin");
     return spry_server_add(server, family_service_new(&handlers, (char *)"first"), error)
            && spry_server_add(server, twin, error) && spry_server_add(server, other_service_new(&other, NULL), error)
-           && spry_server_intercept(server, &SPRY_INTERCEPTOR(.before = check_token), error)
+           && spry_server_intercept(server, &SPRY_SERVER_INTERCEPTOR(.before = check_token), error)
            && spry_server_run(server, error);
 }
 

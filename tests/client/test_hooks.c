@@ -90,7 +90,7 @@ static SpryClient *traced_client(const Fixture *fixture, SpryTransport transport
 START_TEST(interceptors_run_around_every_form_of_call) {
     g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
     ck_assert(spry_server_add(fixture->server, fixture_service(fixture), NULL));
-    ck_assert(spry_server_intercept(fixture->server, &SPRY_INTERCEPTOR(.before = return_token), NULL));
+    ck_assert(spry_server_intercept(fixture->server, &SPRY_SERVER_INTERCEPTOR(.before = return_token), NULL));
     fixture_start(fixture);
     g_autoptr(SpryClient) client = traced_client(fixture, SPRY_TRANSPORT_HEADER);
     ck_assert(probe_ping(client, NULL, NULL));

@@ -66,7 +66,7 @@ static bool ping_with_trace_id(SpryClient *client, char **returned, GError **err
 START_TEST(headers_go_both_ways) {
     g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
     ck_assert(spry_server_add(fixture->server, fixture_service(fixture), NULL));
-    ck_assert(spry_server_intercept(fixture->server, &SPRY_INTERCEPTOR(.before = return_trace_id), NULL));
+    ck_assert(spry_server_intercept(fixture->server, &SPRY_SERVER_INTERCEPTOR(.before = return_trace_id), NULL));
     fixture_start(fixture);
     g_autoptr(SpryClient) client = client_for(fixture, with_headers[_i]);
     g_autofree char *id = NULL;

@@ -40,7 +40,7 @@ void peer_serve(const Job *job, SpryService *service) {
         options.tls_client_ca = "../ca.pem";
     }
     SpryServer *server = spry_server_new(&options, &peer_error);
-    must(server && spry_server_intercept(server, &SPRY_INTERCEPTOR(.before = return_trace_id), &peer_error));
+    must(server && spry_server_intercept(server, &SPRY_SERVER_INTERCEPTOR(.before = return_trace_id), &peer_error));
     if (job->multiplexed) /* The first service gets the bare names. */
         must(spry_server_add(server, idle_service_new(&(IdleHandlers){ 0 }, NULL), &peer_error));
     must(spry_server_add(server, service, &peer_error) && spry_server_start(server, &peer_error));

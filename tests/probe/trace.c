@@ -25,8 +25,8 @@ static void after(SpryCall *call, SpryResult result, const char *why, void *name
 }
 
 void trace_calls(SpryServer *server, const char *name) {
-    ck_assert(
-        spry_server_intercept(server, &SPRY_INTERCEPTOR(.before = before, .after = after, .data = (char *)name), NULL));
+    ck_assert(spry_server_intercept(
+        server, &SPRY_SERVER_INTERCEPTOR(.before = before, .after = after, .data = (char *)name), NULL));
 }
 
 void expect_trace(const char *expected) {

@@ -4,7 +4,7 @@
 #include "tests/probe/results.h"
 #include "tests/probe/trace.h"
 
-static Fixture *serve_traced(SpryServerOptions options, const SpryInterceptor *inner) {
+static Fixture *serve_traced(SpryServerOptions options, const SpryServerInterceptor *inner) {
     Fixture *fixture = fixture_new(options);
     ck_assert(spry_server_add(fixture->server, fixture_service(fixture), NULL));
     trace_calls(fixture->server, "a");
@@ -17,7 +17,7 @@ static Fixture *serve_traced(SpryServerOptions options, const SpryInterceptor *i
 }
 
 START_TEST(the_first_interceptor_is_the_outermost) {
-    g_autoptr(Fixture) fixture = serve_traced(SPRY_SERVER_OPTIONS(.run_inline = _i), &SPRY_INTERCEPTOR());
+    g_autoptr(Fixture) fixture = serve_traced(SPRY_SERVER_OPTIONS(.run_inline = _i), &SPRY_SERVER_INTERCEPTOR());
     g_auto(Peer) peer = peer_connect(fixture->port);
     peer_ping(peer);
     expect_trace("<a ping;<b ping;b> ok -;a> ok -;");
@@ -88,7 +88,7 @@ static void log_in(Fixture *fixture, SpryClient *client, const char *expected_us
 }
 
 START_TEST(refused_call_is_not_run) {
-    g_autoptr(Fixture) fixture = serve_traced(SPRY_SERVER_OPTIONS(), &SPRY_INTERCEPTOR(.before = require_login));
+    g_autoptr(Fixture) fixture = serve_traced(SPRY_SERVER_OPTIONS(), &SPRY_SERVER_INTERCEPTOR(.before = require_login));
     g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
     g_autoptr(GError) error = NULL;
     ck_assert(!probe_add(client, NULL, 1, 2, NULL, &error));
@@ -113,7 +113,7 @@ static bool wait_to_proceed(SpryCall *call G_GNUC_UNUSED, void *data G_GNUC_UNUS
 START_TEST(no_handler_starts_once_the_server_is_freed) {
     g_autoptr(SpryPool) pool = spry_pool_new(NULL, NULL);
     g_autoptr(Fixture) fixture =
-        serve_traced(SPRY_SERVER_OPTIONS(.pool = pool), &SPRY_INTERCEPTOR(.before = wait_to_proceed));
+        serve_traced(SPRY_SERVER_OPTIONS(.pool = pool), &SPRY_SERVER_INTERCEPTOR(.before = wait_to_proceed));
     g_auto(Peer) peer = peer_connect(fixture->port);
     peer_send_message(peer, CALL, "add", 1, "00");
     latch_wait(&entered);
@@ -147,7 +147,7 @@ START_TEST(after_never_runs_on_a_worker_that_counts_as_idle) {
     g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS(.pool = pool));
     SpryService *service = probe_service_new(&(ProbeHandlers){ .later = defer_then_return }, fixture);
     ck_assert(spry_server_add(fixture->server, service, NULL));
-    ck_assert(spry_server_intercept(fixture->server, &SPRY_INTERCEPTOR(.after = count_after), NULL));
+    ck_assert(spry_server_intercept(fixture->server, &SPRY_SERVER_INTERCEPTOR(.after = count_after), NULL));
     fixture_start(fixture);
 
     g_auto(Peer) peer = peer_connect(fixture->port);

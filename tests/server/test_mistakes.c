@@ -65,8 +65,8 @@ START_TEST(options_without_their_macro_are_refused) {
     ck_assert(!spry_pool_call(pool, &(SpryWork){ 0 }, &error));
     expect_error(&error, SPRY_ERROR_OPTION, false, "SPRY_WORK");
     g_autoptr(SpryServer) server = spry_server_new(NULL, NULL);
-    ck_assert(!spry_server_intercept(server, &(SpryInterceptor){ 0 }, &error));
-    expect_error(&error, SPRY_ERROR_OPTION, false, "SPRY_INTERCEPTOR");
+    ck_assert(!spry_server_intercept(server, &(SpryServerInterceptor){ 0 }, &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, "SPRY_SERVER_INTERCEPTOR");
 }
 END_TEST
 

@@ -69,7 +69,7 @@ static Fixture *serve(GRand *random, SpryPool *pool, SpryLoops *loops) {
     Fixture *fixture = fixture_new(options);
     const ProbeHandlers handlers = { .later = answer_later, .block = answer_now, .note = take_note };
     ck_assert(spry_server_add(fixture->server, probe_service_new(&handlers, NULL), NULL));
-    ck_assert(spry_server_intercept(fixture->server, &SPRY_INTERCEPTOR(.before = before, .after = after), NULL));
+    ck_assert(spry_server_intercept(fixture->server, &SPRY_SERVER_INTERCEPTOR(.before = before, .after = after), NULL));
     fixture_start(fixture);
     return fixture;
 }

@@ -93,7 +93,8 @@ static void start_server(Site *site, GRand *dice) {
     SpryService *service = site == sites ? accounts_service_new(scheduler) : accounts_stock_service_new();
     assert_ok(site->server = spry_server_new(&options, &error), error);
     assert_ok(spry_server_add(site->server, service, &error), error);
-    assert_ok(spry_server_intercept(site->server, &SPRY_INTERCEPTOR(.before = before, .after = after), &error), error);
+    assert_ok(spry_server_intercept(site->server, &SPRY_SERVER_INTERCEPTOR(.before = before, .after = after), &error),
+              error);
     for (; !spry_server_start(site->server, &error); g_clear_error(&error)) { /* Until the last one has let go. */
         assert_contains(error->message, "in use");
         g_usleep(1000);
