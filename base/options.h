@@ -6,7 +6,8 @@
 
 #include <spry/error.h>
 
-/* Copies `given` (NULL: nothing) over `size` zeroed bytes of `copy`. `macro` names the struct's macro in errors. */
+/* Copies `given` (NULL: nothing) over `size` zeroed bytes of `copy`. `macro` names the struct's macro in errors.
+ * Leave a `reserved` field out of `size`, and a later release's use of it is refused too. */
 SPRY_PRIVATE bool spry_options_copy(void *copy, size_t size, const void *given, const char *macro, GError **error);
 
 /* Sets a SPRY_ERROR_OPTION, and returns false. */

@@ -41,8 +41,8 @@ static void fill_in(SpryClientOptions *options) {
 bool spry_client_settings_init(SpryClientSettings *settings, const char *address, const SpryClientOptions *given,
                                GError **error) {
     *settings = (SpryClientSettings){ .strings = g_string_chunk_new(128) };
-    SpryClientOptions copy, *options = &settings->options;
-    if (!spry_options_copy(&copy, sizeof copy, given, "SPRY_CLIENT_OPTIONS", error))
+    SpryClientOptions copy = { 0 }, *options = &settings->options;
+    if (!spry_options_copy(&copy, offsetof(SpryClientOptions, reserved), given, "SPRY_CLIENT_OPTIONS", error))
         return false;
     *options = copy;
     if (options->callback_pool)

@@ -11,7 +11,7 @@ static void destroy(SpryLoops *group) {
 
 SpryLoops *spry_loops_new(const SpryLoopsOptions *options, GError **error) {
     SpryLoopsOptions given;
-    if (!spry_options_copy(&given, sizeof given, options, "SPRY_LOOPS_OPTIONS", error))
+    if (!spry_options_copy(&given, offsetof(SpryLoopsOptions, reserved), options, "SPRY_LOOPS_OPTIONS", error))
         return NULL;
     uint32_t threads = spry_option(given.threads, spry_core_count());
     if (!spry_check_range("threads", threads, 1, SPRY_MAX_LOOPS, error))

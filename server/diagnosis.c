@@ -97,7 +97,7 @@ static void describe_clear(const SpryVitals *vitals, GString *text) {
     }
     append_workers(text, (uint32_t)busy, (uint32_t)MIN(workers, SPRY_UNLIMITED));
     g_string_append(text, "busy");
-    if (finished)
+    if (finished && wait_ns >= (double)finished * SPRY_MS) /* Waking a worker is most of a quick call, and no news. */
         append_wait_share(text, wait_ns, run_ns);
 }
 

@@ -7,7 +7,8 @@
 
 bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *options, GError **error) {
     SpryServerOptions *s = settings;
-    if (!spry_options_copy(s, sizeof *s, options, "SPRY_SERVER_OPTIONS", error))
+    *s = (SpryServerOptions){ 0 };
+    if (!spry_options_copy(s, offsetof(SpryServerOptions, reserved), options, "SPRY_SERVER_OPTIONS", error))
         return false;
 
     if (!s->tls_cert && (s->tls_key || s->tls_client_ca || s->tls_allow_plain))
