@@ -2,6 +2,7 @@
 #include "Probe.h"
 #include "measure.h"
 
+#include <climits>
 #include <csignal>
 #include <fstream>
 #include <thrift/concurrency/ThreadFactory.h>
@@ -54,14 +55,21 @@ template <class Socket> struct Listener : Socket {
     }
 };
 
+// A connection counts all that it ever read against its message limit, and by default is dropped at 100 MB.
+struct FramedFactory : TTransportFactory {
+    std::shared_ptr<TTransport> getTransport(std::shared_ptr<TTransport> socket) override {
+        return make_shared<TFramedTransport>(socket, make_shared<TConfiguration>(INT_MAX));
+    }
+};
+
 template <class Protocol, class Factory> static void serve(const string &kind) {
     signal(SIGPIPE, SIG_IGN);
     GlobalOutput.setOutputFunction([](const char *) {});
     auto processor = make_shared<ProbeProcessorT<Protocol>>(make_shared<Handler>());
     auto protocols = make_shared<Factory>();
     if (kind == "threaded") {
-        server::TThreadedServer(processor, make_shared<Listener<TServerSocket>>(),
-                                make_shared<TFramedTransportFactory>(), protocols)
+        server::TThreadedServer(processor, make_shared<Listener<TServerSocket>>(), make_shared<FramedFactory>(),
+                                protocols)
             .serve();
         return;
     }
@@ -73,6 +81,7 @@ template <class Protocol, class Factory> static void serve(const string &kind) {
         pool->start();
     }
     server::TNonblockingServer server(processor, protocols, make_shared<Listener<TNonblockingServerSocket>>(), pool);
+    server.setNumIOThreads(kind == "nb-inline-2-io" ? 2 : 1);
     server.setIdleReadBufferLimit(0); // Keeps its buffers between calls.
     server.setIdleWriteBufferLimit(0);
     server.serve();
@@ -120,8 +129,9 @@ template <class Protocol> static void time_codec(const string &direction, const 
 
 int main(int argc, char **argv) try {
     const std::vector<string> words(argv, argv + argc);
-    require(argc >= 3 && argc <= 5, "usage: nb-pool|nb-inline|threaded binary|compact, or blocking PORT SECONDS, or "
-                                    "encode|decode binary|compact FILE SECONDS");
+    require(argc >= 3 && argc <= 5,
+            "usage: nb-pool|nb-inline[-2-io]|threaded binary|compact, or blocking PORT SECONDS, or "
+            "encode|decode binary|compact FILE SECONDS");
     bool is_compact = words[2] == "compact";
     if (argc == 5)
         (is_compact ? time_codec<Compact> : time_codec<Binary>)(words[1], words[3], std::stod(words[4]));

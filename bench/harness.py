@@ -67,9 +67,9 @@ class Benchmark:
         return [goal for goal in self.goals if goal.is_missed(self.ratio(goal))]
 
     def losses(self) -> list[Goal]:
-        """Where a rival has the higher rate or the lower p99, whatever the goals say."""
+        """Where a rival has the higher rate or the lower latency, whatever the goals say."""
         draws = [Goal(ours, BEST, 1, figure) for ours, samples in self.samples.items() if ours.startswith("spry")
-                 for figure in ("rate", "p99") if self.rivals and figure in samples[0]]
+                 for figure in ("rate", "p50", "p99") if self.rivals and figure in samples[0]]
         return [draw for draw in draws if draw.is_missed(self.ratio(draw))]
 
 

@@ -1,5 +1,6 @@
 /* bench-load: a closed loop of calls on loopback. Each connection sends DEPTH copies of a request, waits for as many
- * replies, compares them with the expected bytes, and starts its next turn. Latency is that of a turn. */
+ * replies, compares them with the expected bytes, and starts its next turn. Latency is that of a turn. The clock
+ * starts once every connection has had one. */
 #include "measure.h"
 
 #include <fcntl.h>
@@ -14,7 +15,7 @@ enum {
 
 typedef struct {
     int fd;
-    bool is_blocked;
+    bool is_blocked, is_warm;
     size_t sent, received;
     double started;
 } Connection;
@@ -22,6 +23,7 @@ typedef struct {
 static GString *requests, *replies; /* Of one turn. */
 static GArray *latencies;           /* Microseconds, as doubles. */
 static Connection *connections;
+static size_t warm; /* Connections that have completed a turn. */
 static char *input;
 static int poller;
 
@@ -72,6 +74,8 @@ static void receive(Connection *connection) {
     if (connection->received == replies->len) {
         double latency = (now() - connection->started) * G_USEC_PER_SEC;
         g_array_append_val(latencies, latency);
+        warm += !connection->is_warm;
+        connection->is_warm = true;
         start_turn(connection);
     }
 }
@@ -80,21 +84,38 @@ static int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void print_figures(size_t depth, double elapsed) {
+/* A turn that is still open counts if it is slow already, or a connection that starves would not show. */
+static void print_figures(size_t count, size_t depth, double start) {
+    double end = now(), rate = (double)(latencies->len * depth) / (end - start), sum = 0;
+    for (guint i = 0; i < latencies->len; i++)
+        sum += g_array_index(latencies, double, i);
+    double mean = sum / latencies->len;
+    for (size_t i = 0; i < count; i++) {
+        double age = (end - connections[i].started) * G_USEC_PER_SEC;
+        if (age > mean)
+            g_array_append_val(latencies, age);
+    }
     g_array_sort(latencies, compare);
     const double *sorted = &g_array_index(latencies, double, 0);
     size_t turns = latencies->len;
-    double sum = 0;
-    for (size_t i = 0; i < turns; i++)
-        sum += sorted[i];
-    printf("rate=%f mean=%f p50=%f p99=%f\n", (double)(turns * depth) / elapsed, sum / (double)turns, sorted[turns / 2],
-           sorted[turns * 99 / 100]);
+    printf("rate=%f mean=%f p50=%f p99=%f\n", rate, mean, sorted[turns / 2], sorted[turns * 99 / 100]);
 }
 
 /* With a core to itself the load polls, so that no server pays for waking it. */
 static int poll_timeout_ms(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1 ? 0 : 10;
+}
+
+static void serve_events(int timeout_ms) {
+    struct epoll_event events[MAX_EVENTS];
+    int ready = epoll_wait(poller, events, MAX_EVENTS, timeout_ms);
+    for (int i = 0; i < ready; i++) {
+        if (events[i].events & EPOLLOUT)
+            send_more(events[i].data.ptr);
+        if (events[i].events != EPOLLOUT)
+            receive(events[i].data.ptr);
+    }
 }
 
 int main(int argc, char **argv) {
@@ -110,19 +131,15 @@ int main(int argc, char **argv) {
         dial(&connections[i], (uint16_t)strtoul(argv[1], NULL, 10));
 
     int timeout_ms = poll_timeout_ms();
-    double start = now(), end = start + g_ascii_strtod(argv[6], NULL);
     for (size_t i = 0; i < count; i++)
         start_turn(&connections[i]);
-    while (now() < end || latencies->len == 0) {
-        struct epoll_event events[MAX_EVENTS];
-        int ready = epoll_wait(poller, events, MAX_EVENTS, timeout_ms);
-        for (int i = 0; i < ready; i++) {
-            if (events[i].events & EPOLLOUT)
-                send_more(events[i].data.ptr);
-            if (events[i].events != EPOLLOUT)
-                receive(events[i].data.ptr);
-        }
-    }
-    print_figures(depth, now() - start);
+    while (warm < count)
+        serve_events(timeout_ms);
+
+    g_array_set_size(latencies, 0);
+    double start = now(), end = start + g_ascii_strtod(argv[6], NULL);
+    while (now() < end || latencies->len == 0)
+        serve_events(timeout_ms);
+    print_figures(count, depth, start);
     return EXIT_SUCCESS;
 }

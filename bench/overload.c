@@ -201,7 +201,7 @@ static void burst(const Server *server, int timeout_ms) {
 
     g_usleep((gulong)timeout_ms * 1000);
     start = g_get_monotonic_time();
-    probe_block(server->clients[0], NULL, HANDLER_MS, NULL, NULL);
+    require(probe_block(server->clients[0], NULL, HANDLER_MS, NULL, NULL), "a call after the burst");
     printf(
         "Offered twice its capacity of %.0f calls a second: completes %.0f%% of it. One timeout later a call of %d ms"
         " takes %.1f ms\n",

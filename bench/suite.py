@@ -31,9 +31,10 @@ SERVER_WORKLOADS = {
     "pipelined": (PIPELINED, APACHE_CPP, [Goal("spry", BEST, 20)]),
     "struct": (STRUCT, APACHE_CPP, [Goal("spry", BEST, 2.5), Goal("spry", BEST, 1, "p99")]),
     "struct-compact": (STRUCT._replace(protocol="compact"), APACHE_CPP, [Goal("spry", BEST, 2.5)]),
-    "struct-one": (Load("mirror", 100, 1), ["c_glib"], [Goal("spry-cglib", "c_glib", 5)]),
-    "large": (Load("echo", 1 << 20, 4), ["nb-pool", "nb-inline"],
-              [Goal("spry", "nb-pool", 1.4), Goal("spry", "epoll-echo", None)]),
+    "struct-one": (Load("mirror", 100, 1), [*APACHE_CPP, "c_glib"],
+                   [Goal("spry", BEST, None), Goal("spry-cglib", "c_glib", 5)]),
+    "large": (Load("echo", 1 << 20, 4), APACHE_CPP,
+              [Goal("spry", "nb-pool", 1.4), Goal("spry", BEST, None), Goal("spry", "epoll-echo", None)]),
     "blocking": (Load("block", 2, 200), APACHE_CPP, [Goal("spry", BEST, 1.1)]),
     "single": (Load("echo", 64, 1), APACHE_CPP, [Goal("spry", "nb-pool", 1.3), Goal("spry-inline", BEST, 1)]),
 }
@@ -65,8 +66,7 @@ class Suite:
             "spry-cglib": self.spry("--stubs", "cglib"),
             "epoll-echo": [self.bin / "bench-epoll-echo"],
             "c_glib": [self.bin / "bench-apache-cglib", "serve"],
-            **{kind: [self.bin / "bench-apache-cpp", kind, load.protocol] for kind in APACHE_CPP},
-        }[name]
+        }.get(name, [self.bin / "bench-apache-cpp", name, load.protocol])
 
     def load(self, load: Load, port: int, is_echoed: bool = False) -> Command:
         request, reply = self.messages.call_files(load.method, load.size, load.protocol)
@@ -112,7 +112,7 @@ class Suite:
             with serving(CORES, command) as server:
                 return figures(CORES, self.load(load, server.port), seconds)
 
-        rivals = ["nb-inline", "threaded"]
+        rivals = [*APACHE_CPP, "nb-inline-2-io"]
         goals = [Goal("spry-2-io", "spry-1-io", None), Goal("spry-1-io", BEST, None), Goal("spry-2-io", BEST, None)]
         for workload, load in ("small", SMALL), ("pipelined", PIPELINED), ("struct", STRUCT):
             commands = {f"spry-{count}-io": self.spry("--io-threads", count) for count in (1, 2)}
@@ -123,6 +123,7 @@ class Suite:
     def growth(self) -> Iterator[Benchmark]:
         def measure(load: Load, seconds: float) -> Sample:
             with serving(SERVER_CORE, self.spry(queue=load.connections * load.depth)) as server:
+                figures(LOAD_CORE, self.load(Load("echo", 64, 1), server.port), 0.1)  # Starts the workers.
                 at_rest = server.kib("VmRSS")
                 turn = figures(LOAD_CORE, self.load(load, server.port), seconds)["mean"]
                 return {"time": turn, "memory": server.kib("VmHWM") - at_rest}
@@ -141,6 +142,6 @@ class Suite:
         ours, theirs = idl_scale.commands(str(self.bin / "spry"), "thrift")
         contenders = {"spry": partial(measure, ours, 20), "spry-tenfold": partial(measure, ours, 200),
                       "Apache": partial(measure, theirs, 20)}
-        goals = [Goal("spry", "Apache", None, "time"),
-                 *(Goal("spry-tenfold", "spry", LINEAR, figure) for figure in ("time", "memory"))]
+        goals = [goal for figure in ("time", "memory")
+                 for goal in (Goal("spry", "Apache", 1, figure), Goal("spry-tenfold", "spry", LINEAR, figure))]
         return Benchmark("idl", "idl", contenders, goals)
