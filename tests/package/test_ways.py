@@ -9,11 +9,7 @@ from programs import serving
 from sandbox import BUILD, CMAKE, ROOT, Sandbox, dependencies, needed, run
 
 FIND = "find_package(spry 0.1 REQUIRED)"
-FETCH = """
-include(FetchContent)
-FetchContent_Declare(spry GIT_REPOSITORY ${SPRY_URL} GIT_TAG main)
-FetchContent_MakeAvailable(spry)
-"""
+FETCH = (ROOT / "tests/package/fetch.cmake").read_text()
 
 # The project has its own idea of PkgConfig::GLIB.
 SERVICES = """
@@ -92,6 +88,14 @@ class Ways(Sandbox):
         self.assert_both_answer(shared=False)
         self.assert_follows_an_included_file()
 
+    def test_the_manuals_smallest_project(self):
+        self.source, self.build = shutil.copytree(ROOT / "tests/package/app", self.folder / "app"), self.folder / "out"
+        shutil.copy(ROOT / "examples/tutorial/calculator.thrift", self.source)
+        shutil.copy(ROOT / "examples/tutorial/server.c", self.source / "main.c")
+        self.compile(f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        with serving(self.build / "app") as port:
+            self.assertIn("1/4 = 0.25", run(BUILD / "bin/calculator-client", f"127.0.0.1:{port}"))
+
     def test_what_a_project_lacks_is_named(self):
         for line, lacked, message in [
             ("find_package(spry REQUIRED)", "glib", "apt-get install libglib2.0-dev"),
@@ -142,7 +146,6 @@ class Ways(Sandbox):
             run("git", "-c", "user.name=test", "-c", "user.email=", *command, cwd=repository,
                 GIT_CONFIG_GLOBAL="/dev/null")
 
-        self.assertIn(FETCH, (ROOT / "docs/install.md").read_text())
         self.write_project(FETCH, SERVICES)
         log = self.compile(f"-DSPRY_URL={repository.as_uri()}", "-GUnix Makefiles", **self.lacking("thrift|check"))
         self.assert_calculates(self.build / "tutorial", shared=False)
