@@ -22,6 +22,16 @@ SpryTime spry_jitter(SpryTime time) {
     return time - (SpryTime)(random % (uint64_t)(time / 2 + 1));
 }
 
+static uint64_t choose_bit(SpryClient *client) {
+    uint64_t taken = 0, bit;
+    for (guint i = 0; client->backends->len < 64 && i < client->backends->len; i++)
+        taken |= ((const SpryBackend *)client->backends->pdata[i])->bit;
+    do
+        bit = UINT64_C(1) << client->backends_made++ % 64;
+    while (taken & bit);
+    return bit;
+}
+
 SpryBackend *spry_backend_new(SpryTarget *target, const char *host) {
     SpryClient *client = target->client;
     const SpryClientSettings *settings = &client->settings;
@@ -37,7 +47,7 @@ SpryBackend *spry_backend_new(SpryTarget *target, const char *host) {
         .endpoint = { .host = g_strdup(host), .port = named->port },
         .tls_name = g_strdup(settings->options.tls_server_name ? settings->options.tls_server_name : tls_name),
         .http_start = g_strdup_printf("POST /%s HTTP/1.1\r\nHost: %s\r\n", settings->url.http_path, escaped),
-        .bit = UINT64_C(1) << client->backends_made++ % 64,
+        .bit = choose_bit(client),
     };
     g_autofree char *address = spry_endpoint_text(&backend->endpoint);
     backend->address = g_string_chunk_insert_const(client->texts, address);
@@ -122,9 +132,9 @@ bool spry_backend_can_widen(const SpryBackend *backend) {
 }
 
 void spry_backend_widen(SpryBackend *backend) {
-    if (backend->has_dialled && !spry_backend_is_connected(backend))
+    if (backend->dialled_at && !spry_backend_is_connected(backend))
         spry_target_refresh(backend->target); /* The server may have moved. */
-    backend->has_dialled = true;
+    backend->dialled_at = backend->client->loop->now;
     backend->connecting = spry_link_new(backend);
     g_queue_push_tail_link(&backend->links, &backend->connecting->place);
 }
@@ -157,6 +167,10 @@ void spry_backend_on_reply(SpryBackend *backend) {
     recover(backend);
 }
 
+void spry_backend_on_wrong_reply(SpryBackend *backend) {
+    back_off(backend);
+}
+
 /* A client that sends only oneways gets no better sign. A frozen server's kernel takes them too. */
 void spry_backend_on_oneway(SpryBackend *backend) {
     if (!backend->watched)
@@ -177,9 +191,18 @@ void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCo
     }
 }
 
-/* One short timeout proves little: its call alone may be stuck. */
+/* One short timeout proves little: its call alone may be stuck. Calls that waited together are one failure. Whatever
+ * cut their link off may have cut off the idle ones, each of which would cost another timeout. */
 void spry_backend_on_silence(SpryBackend *backend, SpryLink *link, SpryTime since) {
-    unsigned earlier = backend->failures++;
+    if (!backend->failures || since >= backend->silent_at) {
+        backend->failures++;
+        backend->silent_at = backend->client->loop->now;
+    }
+    for (GList *place = backend->links.head; place; place = place->next)
+        if (spry_link_is_working(place->data) && !spry_link_load(place->data))
+            spry_link_retire(place->data);
+
+    unsigned earlier = backend->failures - 1;
     SpryTime silence = CLAMP(backend->client->loop->now - since, FIRST_REST, LONGEST_SILENT_REST);
     rest(backend, MIN(REST_PER_SILENCE * silence << MIN(earlier, 10U), LONGEST_SILENT_REST), 0);
     if (backend->target && backend->client->backends->len > 1)

@@ -22,15 +22,16 @@ typedef struct {
 
     GQueue links;
     SpryLink *connecting;
-    SpryLink *pinned;  /* It may not have run a oneway yet, so later calls follow that there. */
-    SpryLink *watched; /* It went silent, and stays open so that a late reply can show that the server is back. */
-    bool has_dialled;
-    SpryTime widen_at; /* No further connection is opened before this, beside those that work. */
+    SpryLink *pinned;    /* It may not have run a oneway yet, so later calls follow that there. */
+    SpryLink *watched;   /* It went silent, and stays open so that a late reply can show that the server is back. */
+    SpryTime dialled_at; /* When it last began to connect, or 0. */
+    SpryTime widen_at;   /* No further connection is opened before this, beside those that work. */
 
     atomic_uint failures;    /* Since its last reply. */
     SpryTime rested_at;      /* When the rest is over, ... */
     SpryTime urgent_at;      /* ... and when it may be cut short. */
     SpryTime replied_at;     /* 0 if it never has. */
+    SpryTime silent_at;      /* When a timeout last counted as a failure. */
     SpryTime unreachable_at; /* When connecting last failed, ... */
     char *unreachable;       /* ... and why. */
 
@@ -59,6 +60,7 @@ bool spry_backend_can_retire(const SpryBackend *backend);
 
 /* What its links report. */
 void spry_backend_on_reply(SpryBackend *backend);
+void spry_backend_on_wrong_reply(SpryBackend *backend);
 void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCode code);
 void spry_backend_on_oneway(SpryBackend *backend); /* On a link that has lasted. */
 void spry_backend_on_silence(SpryBackend *backend, SpryLink *link, SpryTime since);

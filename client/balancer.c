@@ -14,6 +14,11 @@ static SpryTarget *target_at(const SpryClient *client, guint index) {
     return client->targets->pdata[index];
 }
 
+static bool is_slow_to_connect(const SpryBackend *backend) {
+    return backend->connecting && backend->client->loop->now >= backend->dialled_at + STAGGER
+           && !spry_backend_is_connected(backend);
+}
+
 static void tend_targets(SpryClient *client) {
     for (guint i = 0; i < client->targets->len; i++) {
         SpryTarget *target = target_at(client, i);
@@ -23,7 +28,7 @@ static void tend_targets(SpryClient *client) {
     }
     for (guint i = 0; i < client->backends->len; i++) {
         const SpryBackend *backend = backend_at(client, i);
-        if (backend->target && !backend->is_fallback && !backend->failures)
+        if (backend->target && !backend->is_fallback && !backend->failures && !is_slow_to_connect(backend))
             backend->target->needs_fallback = false;
     }
 }
@@ -51,16 +56,20 @@ static uint64_t rank(const SpryBackend *backend, const SpryRequest *request, boo
     return (uint64_t)is_suspect << 33 | (uint64_t)((request->tried & backend->bit) != 0) << 32 | backend->in_flight;
 }
 
-/* Opens a connection on the way, to the best backend that has no idle one. */
+/* Opens a connection on the way, to the best backend that has no idle one. A retry waits a moment for a backend that it
+ * has not tried. */
 static SpryLink *choose(SpryClient *client, const SpryRequest *request, bool any_is_sound) {
     SpryLink *chosen = NULL;
     SpryBackend *cramped = NULL;
     uint64_t chosen_rank = UINT64_MAX, cramped_rank = UINT64_MAX;
+    bool is_choosy =
+        request->tried && client->loop->now < request->since + STAGGER && spry_has_untried_backend(request);
+    uint64_t shunned = is_choosy ? request->tried : 0;
     guint count = client->backends->len;
     for (guint i = 0, first = client->turn++; i < count && chosen_rank > 0; i++) {
         SpryBackend *backend = backend_at(client, (first + i) % count);
         uint64_t own_rank = rank(backend, request, any_is_sound);
-        if (own_rank >= chosen_rank || !is_candidate(backend, any_is_sound))
+        if (own_rank >= chosen_rank || backend->bit & shunned || !is_candidate(backend, any_is_sound))
             continue;
         SpryLink *link = spry_backend_find_link(backend);
         if (link) {

@@ -155,7 +155,7 @@ SpryClient *spry_client_new(const char *address, const SpryClientOptions *option
         .texts = g_string_chunk_new(128),
         .update.run = update,
         .turn = (unsigned)(spry_now() / 1000), /* Short-lived clients should not all start with the first server. */
-        .retry_credit = SPRY_MOST_RETRY_CREDIT,
+        .retry_credit = SPRY_FIRST_RETRY_CREDIT,
         .callbacks_end = &client->callbacks,
     };
     if (spry_client_settings_init(&client->settings, address, options, error))

@@ -1,7 +1,7 @@
 #include "client/dial.h"
 
+#include "client/lookup.h"
 #include "client/socks.h"
-#include "client/threads.h"
 #include "net/socket.h"
 
 #include <errno.h>
@@ -9,19 +9,14 @@
 
 struct SpryDial {
     SpryLoop *loop;
-    char *host;
-    uint16_t port;
-    uint32_t timeout_ms;
-    SpryDialDone done; /* NULL once cancelled. */
+    uint32_t timeout_ms; /* For the lookup, and for each address. */
+    SpryDialDone done;
     void *data;
 
-    SpryTask lookup; /* Has `addresses` and `error` until it posts `resolved`. */
-    SpryJob resolved;
+    SpryLookup *lookup; /* Under way, or NULL. */
     GArray *addresses;
-    GError *error;
-
     guint tried;
-    int fd; /* The attempt under way, or -1 during the lookup. */
+    int fd; /* The attempt under way, after the lookup. */
     SpryWatch watch;
     SpryTimer timer;
     SprySocks socks; /* Its `proxy` is NULL if there is none. */
@@ -29,21 +24,19 @@ struct SpryDial {
 
 static void free_dial(SpryDial *dial) {
     g_clear_pointer(&dial->addresses, g_array_unref);
-    g_clear_error(&dial->error);
-    g_free(dial->host);
+    spry_lookup_cancel(dial->lookup);
+    spry_timer_set(&dial->timer, SPRY_NEVER);
     g_free(dial);
 }
 
 static void finish(SpryDial *dial, int fd, const char *why) {
-    if (dial->done)
-        dial->done(dial->data, fd, why);
+    dial->done(dial->data, fd, why);
     free_dial(dial);
 }
 
 /* Returns the attempt's descriptor. */
 static int end_attempt(SpryDial *dial) {
     spry_watch_set(&dial->watch, false);
-    spry_timer_set(&dial->timer, SPRY_NEVER);
     return dial->fd;
 }
 
@@ -93,22 +86,23 @@ static void on_connected(SpryWatch *watch) {
 
 static void on_timeout(SpryTimer *timer) {
     SpryDial *dial = SPRY_CONTAINER_OF(timer, SpryDial, timer);
+    if (dial->lookup) {
+        finish(dial, -1, "looking the proxy's name up timed out");
+        return;
+    }
     close(end_attempt(dial));
     try_next(dial, ETIMEDOUT);
 }
 
-static void on_resolved(SpryJob *job) {
-    SpryDial *dial = SPRY_CONTAINER_OF(job, SpryDial, resolved);
-    if (dial->addresses && dial->done)
-        try_next(dial, EADDRNOTAVAIL);
-    else
-        finish(dial, -1, dial->error ? dial->error->message : "no thread is free to look the name up");
-}
-
-static void look_up(SpryTask *task) {
-    SpryDial *dial = SPRY_CONTAINER_OF(task, SpryDial, lookup);
-    dial->addresses = spry_resolve(dial->host, dial->port, &dial->error);
-    spry_loop_post(dial->loop, &dial->resolved);
+static void on_resolved(void *data, GArray *addresses, const char *why) {
+    SpryDial *dial = data;
+    dial->lookup = NULL;
+    if (!addresses) {
+        finish(dial, -1, why);
+        return;
+    }
+    dial->addresses = g_array_ref(addresses);
+    try_next(dial, EADDRNOTAVAIL);
 }
 
 SpryDial *spry_dial_start(SpryLoop *loop, const SpryEndpoint *server, const SpryClientSettings *settings,
@@ -117,30 +111,22 @@ SpryDial *spry_dial_start(SpryLoop *loop, const SpryEndpoint *server, const Spry
     SpryDial *dial = g_new(SpryDial, 1);
     *dial = (SpryDial){
         .loop = loop,
-        .host = g_strdup(first->host),
-        .port = first->port,
         .timeout_ms = settings->options.connect_timeout_ms,
         .socks = { .proxy = proxy, .server = server },
         .done = done,
         .data = data,
-        .lookup.run = look_up,
-        .resolved.run = on_resolved,
-        .fd = -1,
+        .lookup = spry_lookup_start(loop, first->host, first->port, on_resolved, dial),
     };
     spry_timer_init(&dial->timer, loop, on_timeout);
-    if (!spry_needs_lookup(first->host)) /* It must not wait behind a lookup that blocks. */
-        look_up(&dial->lookup);
-    else if (spry_pool_submit(spry_resolver_pool(), &dial->lookup) != SPRY_OK)
-        spry_loop_post(loop, &dial->resolved);
+    if (spry_needs_lookup(first->host))
+        spry_timer_set(&dial->timer, spry_after(loop->now, dial->timeout_ms));
     return dial;
 }
 
 void spry_dial_cancel(SpryDial *dial) {
     if (!dial)
         return;
-    dial->done = NULL;
-    if (dial->fd >= 0) {
+    if (!dial->lookup)
         close(end_attempt(dial));
-        free_dial(dial);
-    }
+    free_dial(dial);
 }

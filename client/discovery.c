@@ -1,21 +1,10 @@
 #include "client/discovery.h"
 
-#include "client/threads.h"
 #include "net/socket.h"
 
 #include <netdb.h>
 
 #define LOOKUP_BACKOFF (500 * SPRY_MS)
-
-struct SpryLookup {
-    SpryTarget *target; /* The loop's. NULL once the target is gone. */
-    SpryLoop *loop;
-    char *host;
-    SpryTask task; /* Has the rest until it posts `done`. */
-    SpryJob done;
-    GArray *addresses;
-    GError *error;
-};
 
 /* Retires the target's backends that `kept`, a set of hosts or NULL, lacks, and takes the others out of that set. */
 static void keep_only(SpryTarget *target, GHashTable *kept) {
@@ -49,51 +38,26 @@ static void follow_answer(SpryTarget *target, const GArray *addresses) {
 }
 
 /* After a failure the last answer stands. */
-static void take_answer(SpryTarget *target, const SpryLookup *lookup) {
+static void take_answer(void *data, GArray *addresses, const char *why) {
+    SpryTarget *target = data;
     SpryClient *client = target->client;
     target->lookup = NULL;
-    if (lookup->addresses) {
+    if (addresses) {
         target->next_lookup =
             MIN(spry_after(client->loop->now, client->settings.options.resolve_interval_ms), SPRY_NEVER - 1);
-        follow_answer(target, lookup->addresses);
+        follow_answer(target, addresses);
     } else {
         target->next_lookup = client->loop->now + spry_jitter(LOOKUP_BACKOFF);
         target->failed_at = client->loop->now;
         g_free(target->failure);
-        target->failure = g_strdup(lookup->error ? lookup->error->message : "no thread is free to look the name up");
+        target->failure = g_strdup(why);
     }
     spry_client_schedule(client);
 }
 
-static void on_done(SpryJob *job) {
-    SpryLookup *lookup = SPRY_CONTAINER_OF(job, SpryLookup, done);
-    if (lookup->target)
-        take_answer(lookup->target, lookup);
-    g_clear_pointer(&lookup->addresses, g_array_unref);
-    g_clear_error(&lookup->error);
-    g_free(lookup->host);
-    g_free(lookup);
-}
-
-static void look_up(SpryTask *task) {
-    SpryLookup *lookup = SPRY_CONTAINER_OF(task, SpryLookup, task);
-    lookup->addresses = spry_resolve(lookup->host, 0, &lookup->error);
-    spry_loop_post(lookup->loop, &lookup->done);
-}
-
 void spry_target_refresh(SpryTarget *target) {
-    if (target->lookup || target->next_lookup == SPRY_NEVER)
-        return;
-    target->lookup = g_new(SpryLookup, 1);
-    *target->lookup = (SpryLookup){
-        .target = target,
-        .loop = target->client->loop,
-        .host = g_strdup(target->endpoint.host),
-        .task.run = look_up,
-        .done.run = on_done,
-    };
-    if (spry_pool_submit(spry_resolver_pool(), &target->lookup->task) != SPRY_OK)
-        spry_loop_post(target->client->loop, &target->lookup->done);
+    if (!target->lookup && target->next_lookup != SPRY_NEVER)
+        target->lookup = spry_lookup_start(target->client->loop, target->endpoint.host, 0, take_answer, target);
 }
 
 static SpryTarget *new_target(SpryClient *client, const SpryEndpoint *endpoint) {
@@ -113,8 +77,7 @@ static SpryTarget *new_target(SpryClient *client, const SpryEndpoint *endpoint) 
 static void free_target(SpryTarget *target) {
     keep_only(target, NULL);
     g_ptr_array_unref(target->backends);
-    if (target->lookup)
-        target->lookup->target = NULL;
+    spry_lookup_cancel(target->lookup);
     spry_endpoint_clear(&target->endpoint);
     g_free(target->failure);
     g_free(target);

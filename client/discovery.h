@@ -3,8 +3,7 @@
 #define SPRY_CLIENT_DISCOVERY_H
 
 #include "client/backend.h"
-
-typedef struct SpryLookup SpryLookup;
+#include "client/lookup.h"
 
 /* One entry of the program's list. */
 struct SpryTarget {
@@ -13,7 +12,7 @@ struct SpryTarget {
     SpryLookup *lookup;   /* Under way, or NULL. */
     SpryTime next_lookup; /* SPRY_NEVER if it is no name, or the proxy looks it up. */
     GPtrArray *backends;
-    bool needs_fallback; /* The balancer's: all addresses of its first family are failing. */
+    bool needs_fallback; /* The balancer's: all addresses of its first family are failing, or slow to connect. */
     char *failure;       /* Of the last lookup, ... */
     SpryTime failed_at;  /* ... which ended then. */
 };

@@ -10,6 +10,7 @@
 #define PROBATION SPRY_SECOND /* A server that does not want a connection has closed it by then. */
 #define LONGEST_LINGER (5 * SPRY_SECOND)
 #define MISMATCH_HINT " (before any reply: the server may expect another transport or protocol)"
+#define UNSERVED_HINT " (on a connection that has had no reply: if the server serves only a few, lower `connections`)"
 
 enum {
     MAX_UNSENT = 64 << 10,
@@ -64,9 +65,11 @@ const char *spry_link_time_out(SpryRequest *request) {
     if (backend->replied_at <= request->since)
         spry_backend_on_silence(backend, link, request->since);
     bool may_be_gone = link->stream.in.read_at <= request->since;
-    abandon(request, may_be_gone || can_be_held_up(link));
+    abandon(request, may_be_gone || link->has_strays || can_be_held_up(link));
     if (link->has_strays)
         return " (replies came, with seqids of no call)";
+    if (!link->has_replied && backend->replied_at && backend->links.length > 1)
+        return UNSERVED_HINT;
     return backend->replied_at ? "" : MISMATCH_HINT;
 }
 
@@ -87,8 +90,12 @@ bool spry_link_excuse(SpryRequest *request) {
 }
 
 static void on_garbled(SpryStream *stream, const char *why) {
+    SpryLink *link = link_of(stream);
     spry_stream_stop_input(stream);
-    link_of(stream)->failure = g_strconcat(stream->tls.failed ? "" : "cannot read the reply: ", why, NULL);
+    if (link->failure)
+        return;
+    link->is_garbled = !stream->tls.failed && !spry_scanner_met_gateway(&stream->in.scanner);
+    link->failure = g_strconcat(link->is_garbled ? "cannot read the reply: " : "", why, NULL);
 }
 
 /* An exception may come under any name: some servers keep the service's prefix, and some send none. */
@@ -140,7 +147,7 @@ static void on_acknowledgement(SpryLink *link) {
 
 /* A late reply, or one to a oneway, shows that the server works. Any other shows nothing of the kind. */
 static void drop_reply(SpryLink *link) {
-    if (!link->unawaited && !link->oneways.head) {
+    if (link->has_strays || (!link->unawaited && !link->oneways.head)) {
         link->has_strays = true;
         return;
     }
@@ -170,7 +177,8 @@ static void on_message(SpryStream *stream, const SpryFrame *frame) {
         return;
     }
     link->has_strays = false;
-    spry_backend_on_reply(backend);
+    GError *error = check_reply(request, &header);
+    (error ? spry_backend_on_wrong_reply : spry_backend_on_reply)(backend);
     take_off(request);
     spry_histogram_record(&backend->latency, stream->loop->now - request->since);
     if (request->ends_at > link->oneways_end)
@@ -178,7 +186,6 @@ static void on_message(SpryStream *stream, const SpryFrame *frame) {
     if (backend->pinned == link && !link->oneways_end)
         backend->pinned = NULL;
 
-    GError *error = check_reply(request, &header);
     error = error ? error : keep_reply(request, stream, frame, &header, spry_reader_left(&in));
     if (!error && header.type == SPRY_MESSAGE_EXCEPTION)
         on_exception(link, request);
@@ -267,8 +274,7 @@ static void report_loss(SpryLink *link) {
     g_autofree char *why = g_strconcat(stream->error ? "the connection was lost: " : "the server closed the connection",
                                        stream->error ? g_strerror(stream->error) : "",
                                        link->backend->replied_at ? "" : MISMATCH_HINT, NULL);
-    fail_all(link, link->failure && !stream->tls.failed ? SPRY_ERROR_PROTOCOL : SPRY_ERROR_TRANSPORT,
-             link->failure ? link->failure : why);
+    fail_all(link, link->is_garbled ? SPRY_ERROR_PROTOCOL : SPRY_ERROR_TRANSPORT, link->failure ? link->failure : why);
 }
 
 static void close_link(SpryLink *link) {

@@ -25,7 +25,8 @@ struct SpryLink {
     unsigned unacknowledged; /* Oneways whose HTTP response may still come. */
     uint64_t unawaited;      /* Requests that left it without a reply, and so explain one that finds no call. */
 
-    char *failure; /* Why it could not connect, or its input could not be followed. */
+    char *failure;   /* Why it could not connect, or its input could not be followed. */
+    bool is_garbled; /* The server is to blame for that. */
     bool is_lost;
     bool has_replied, has_strays;
     bool retired; /* It takes no more requests, and closes once it has none. */

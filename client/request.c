@@ -40,7 +40,7 @@ static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
     request->idempotent = given.idempotent || request->method->flags & SPRY_METHOD_IDEMPOTENT;
     request->canceller = given.canceller ? spry_canceller_ref(given.canceller) : NULL;
     request->on_headers = given.on_headers;
-    request->headers_data = given.data;
+    request->headers_data = given.headers_data;
     for (size_t i = 0; given.headers && i < given.headers->len; i++)
         if (!set_header(request, given.headers->items[i], &request->error))
             return false;

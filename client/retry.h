@@ -6,13 +6,14 @@
 
 enum {
     SPRY_RETRY_COST = 100,
-    SPRY_MOST_RETRY_CREDIT = 100 * SPRY_RETRY_COST,
+    SPRY_FIRST_RETRY_CREDIT = 100 * SPRY_RETRY_COST,
 };
 
-/* For each new call. */
+/* For each new call. Savings may grow with the calls in flight, all of which one server's death can cost. */
 static inline void spry_retry_earn(SpryClient *client) {
-    client->retry_credit =
-        MIN(client->retry_credit + client->settings.options.retry_percent, (uint64_t)SPRY_MOST_RETRY_CREDIT);
+    uint64_t calls = atomic_load_explicit(&client->calls, memory_order_relaxed);
+    uint64_t most = MAX(MAX(calls * SPRY_RETRY_COST, (uint64_t)SPRY_FIRST_RETRY_CREDIT), client->retry_credit);
+    client->retry_credit = MIN(client->retry_credit + client->settings.options.retry_percent, most);
 }
 
 /* Takes `error`, with which an attempt ended. The request is in no list. */

@@ -8,11 +8,11 @@ static bool check(const SpryClientOptions *options, GError **error) {
     if (!spry_check_range("protocol", options->protocol, 0, g_strv_length((char **)spry_protocol_names) - 1, error)
         || !spry_check_range("transport", options->transport, 0, g_strv_length((char **)spry_transport_names) - 1,
                              error)
+        || !spry_check_range("max_message", options->max_message, 1, SIZE_MAX, error)
+        || !spry_check_range("max_calls", options->max_calls, 1, SPRY_UNLIMITED, error)
         || !spry_check_range("connections", options->connections, 1, SPRY_UNLIMITED, error)
         || !spry_check_range("calls_per_connection", options->calls_per_connection, 1, SPRY_UNLIMITED, error))
         return false;
-    if (options->reserved)
-        return spry_bad_option(error, "`reserved` is set, and belongs to a later release of spry");
     if (options->transport == SPRY_TRANSPORT_HEADER && options->protocol == SPRY_PROTOCOL_JSON)
         return spry_bad_option(error, "THeader carries the binary and the compact protocol, and not JSON");
     if (options->zlib && options->transport != SPRY_TRANSPORT_HEADER)
@@ -54,6 +54,8 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
 
     if (!spry_url_parse(&settings->url, address, options, settings->strings, error))
         return false;
+    if (options->max_decoded == SPRY_NONE)
+        return spry_check_range("max_decoded", 0, 1, SIZE_MAX, error);
     fill_in(options);
     if (!check(options, error)
         || (options->proxy

@@ -34,7 +34,7 @@ SpryLoop *spry_client_loop(GError **error) {
     return loop;
 }
 
-bool spry_client_set_pool_size(uint32_t threads, GError **error) {
+bool spry_set_callback_threads(uint32_t threads, GError **error) {
     if (threads < 1 || threads > MAX_POOL_SIZE) {
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "the callback pool takes 1 to %d threads, not %u",
                     MAX_POOL_SIZE, threads);

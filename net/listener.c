@@ -127,7 +127,7 @@ bool spry_listen_inherited(GArray *fds, GError **error) {
                                  "; a socket unit needs ListenStream and Accept=no", error);
         fcntl(fd, F_SETFD, FD_CLOEXEC);
         fcntl(fd, F_SETFL, O_NONBLOCK);
-        spry_socket_turn_on(fd, IPPROTO_TCP, TCP_NODELAY);
+        spry_socket_tune(fd);
         g_array_append_val(fds, fd);
     }
     return true;

@@ -9,6 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Keepalive probes hold a NAT's mapping open, and show a peer that has vanished within two minutes. */
+static const struct {
+    int level, name, value;
+} tcp_options[] = {
+    { IPPROTO_TCP, TCP_NODELAY, 1 },    { SOL_SOCKET, SO_KEEPALIVE, 1 }, { IPPROTO_TCP, TCP_KEEPIDLE, 60 },
+    { IPPROTO_TCP, TCP_KEEPINTVL, 10 }, { IPPROTO_TCP, TCP_KEEPCNT, 6 },
+};
+
 static bool is_v6(const SpryAddress *address) {
     return address->any.sa_family == AF_INET6;
 }
@@ -83,11 +91,15 @@ void spry_socket_turn_on(int fd, int level, int option) {
     setsockopt(fd, level, option, &(int){ 1 }, sizeof(int));
 }
 
-/* Accepted sockets inherit TCP_NODELAY from their listener. */
+void spry_socket_tune(int fd) {
+    for (size_t i = 0; i < G_N_ELEMENTS(tcp_options); i++)
+        setsockopt(fd, tcp_options[i].level, tcp_options[i].name, &tcp_options[i].value, sizeof(int));
+}
+
 int spry_socket_open(const SpryAddress *address) {
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0)
-        spry_socket_turn_on(fd, IPPROTO_TCP, TCP_NODELAY);
+        spry_socket_tune(fd);
     return fd;
 }
 

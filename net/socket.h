@@ -37,7 +37,11 @@ static inline bool spry_needs_lookup(const char *host) {
 /* Blocks. Returns the SpryAddress of each address of `host`, where NULL is the wildcard, or NULL with `error` set. */
 GArray *spry_resolve(const char *host, uint16_t port, GError **error);
 
-/* These two return -1 with errno set. A connection may still be under way: see spry_socket_error. */
+/* Turns Nagle's delay off and keepalive on. Accepted sockets inherit that from their listener. */
+void spry_socket_tune(int fd);
+
+/* These two tune the socket, and return -1 with errno set. A connection may still be under way: see
+ * spry_socket_error. */
 int spry_socket_open(const SpryAddress *address);
 int spry_connect(const SpryAddress *address);
 

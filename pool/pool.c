@@ -92,7 +92,7 @@ void spry_pool_stats(SpryPool *pool, SpryPoolStats *stats) {
         .largest_threads = pool->largest_threads,
         .active = (uint32_t)(taken - pool->queue.length),
         .queued = pool->queue.length,
-        .reserved = pool->reserved,
+        .reservations = pool->reserved,
         .submitted = pool->submitted,
         .completed = pool->run_time.count,
         .removed = pool->removed,

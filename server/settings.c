@@ -15,6 +15,8 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
         return spry_bad_option(error, "a TLS option is set, and the certificate is not: set tls_cert");
     if (!s->admin_port && (s->admin_host || s->admin_token_file))
         return spry_bad_option(error, "an admin option is set, and the port is not: set admin_port");
+    if (s->max_decoded == SPRY_NONE)
+        return spry_check_range("max_decoded", 0, 1, SIZE_MAX, error);
     if (s->admin_port && !s->admin_host)
         s->admin_host = "127.0.0.1";
     if (!s->host && (s->port || !s->unix_path))

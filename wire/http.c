@@ -29,6 +29,11 @@ static int stop(Scan *scan, unsigned status, const char *why) {
     return STOP;
 }
 
+static void stop_at_status(Scan *scan, unsigned status) {
+    g_autofree char *why = g_strdup_printf("the server answered HTTP %u %s", status, http_status_str(status));
+    stop(scan, status, why);
+}
+
 static int stop_at_large_head(Scan *scan) {
     return stop(scan, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE,
                 "the HTTP headers are over the limit of 128, or 32 KiB in all");
@@ -192,8 +197,7 @@ static bool check_head(Scan *scan, SpryHeaders headers) {
     if (ambiguity)
         stop(scan, HTTP_STATUS_BAD_REQUEST, ambiguity);
     else if (scanner->reads_replies && parser->status_code != HTTP_STATUS_OK && parser->status_code / 100 != 1)
-        spry_refuse(scanner, "the server answered HTTP %u %s", parser->status_code,
-                    http_status_str(parser->status_code));
+        stop_at_status(scan, parser->status_code);
     else if (!scanner->reads_replies && parser->method != HTTP_POST)
         stop(scan, HTTP_STATUS_METHOD_NOT_ALLOWED, GREETING);
     else if (http->body_len > spry_largest_message(scanner))

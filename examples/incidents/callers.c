@@ -2,7 +2,7 @@
 
 /* The callbacks only count, so one thread does for them. */
 bool callers_init(GError **error) {
-    return spry_client_set_pool_size(1, error);
+    return spry_set_callback_threads(1, error);
 }
 
 bool callers_connect(Callers *callers, size_t count, const SpryServer *server, const SpryClientOptions *options,

@@ -18,7 +18,8 @@
 
 #define SPRY_API __attribute__((visibility("default")))
 
-/* In an option: a real zero, such as no queue or any free port. */
+/* In an option: a real zero, such as no queue or any free port. As a timeout or max_connections, it means no limit,
+ * except for the drain's. */
 #define SPRY_NONE (UINT32_MAX - 1)
 /* In an option or a timeout: no limit. */
 #define SPRY_UNLIMITED UINT32_MAX

@@ -15,7 +15,7 @@ typedef struct SpryClient SpryClient;
 typedef struct {
     size_t size;             /* Set by SPRY_CLIENT_OPTIONS. */
     const char *service;     /* Calls `service:method`, for a server that multiplexes. Default: the bare method. */
-    SpryPool *callback_pool; /* Runs the callbacks, and stays the caller's. Default: the process's shared pool. */
+    SpryPool *callback_pool; /* Runs the callbacks until the caller frees it. Default: the shared pool. */
     const char *proxy;       /* Optional. A SOCKS5 proxy, as [USER:PASSWORD@]HOST:PORT. It looks the names up. */
     /* With `tls`, optional PEM files: whom to trust in place of the system's CAs, and a client certificate, which may
      * hold its key too. */
@@ -34,7 +34,7 @@ typedef struct {
     uint32_t connections;          /* The most in use to each server. Default: 4, or 32 if each takes one call. */
     uint32_t calls_per_connection; /* 1 suits servers that cannot pipeline, and HTTP has no other. Default: no limit. */
     uint32_t max_retries;          /* Of one call. Default: 3. SPRY_NONE: a call is sent at most once. */
-    uint32_t retry_percent;        /* The retries that each 100 calls earn. At most 100 are saved up. Default: 10. */
+    uint32_t retry_percent;        /* The retries that each 100 calls earn, beyond a first 100. Default: 10. */
     uint32_t resolve_interval_ms;  /* How often names are looked up again, while there are calls. Default: 30 s. */
     uint32_t reserved;             /* Leave zero. */
 } SpryClientOptions;
@@ -56,7 +56,7 @@ SPRY_API bool spry_client_set_servers(SpryClient *client, const char *addresses,
 
 /* Any thread. Sizes the shared callback pool, in place of the variable SPRY_CLIENT_POOL_SIZE or the default of 100
  * threads. Fails once a callback call has started that pool. */
-SPRY_API bool spry_client_set_pool_size(uint32_t threads, GError **error);
+SPRY_API bool spry_set_callback_threads(uint32_t threads, GError **error);
 
 /* Cancels the calls that have it in their options. Any thread. */
 typedef struct SpryCanceller SpryCanceller;
@@ -73,9 +73,9 @@ typedef struct {
     const SpryHeaders *headers; /* Optional, over THeader and HTTP. They are copied. */
     /* Optional. Gets the headers of a reply, until it returns: on the calling thread, or just before the callback. */
     void (*on_headers)(SpryHeaders headers, void *data);
-    void *data;
+    void *headers_data;       /* For that. */
     SpryCanceller *canceller; /* Optional. */
-    uint32_t timeout_ms;      /* From now, connecting and retries included. Default: the client's. */
+    uint32_t timeout_ms;      /* From now, connecting and retries included. Default: the client's. SPRY_NONE: none. */
     gboolean idempotent;      /* It may be repeated even if it has run. Default: as the IDL says. */
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
@@ -83,7 +83,8 @@ typedef struct {
 /* A call, as an interceptor sees it. It is for use within `before` and `after`, on their thread. */
 typedef struct SpryRequest SpryRequest;
 
-/* Runs once around each call, however often that is retried. */
+/* Runs once around each call, however often that is retried. `data` must outlive every call, which may end after
+ * spry_client_free. */
 typedef struct {
     size_t size; /* Set by SPRY_CLIENT_INTERCEPTOR. */
     /* Optional. Runs on the calling thread. False fails the call with `error`, and nothing is sent. */

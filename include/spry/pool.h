@@ -96,8 +96,8 @@ typedef struct {
     uint32_t threads, largest_threads;
     uint32_t active; /* Tasks that a thread has taken. */
     uint64_t queued;
-    uint64_t reserved;  /* Places held for tasks to come: delayed ones, and the callbacks of calls in flight. */
-    uint64_t submitted; /* Tasks that were given a place. */
+    uint64_t reservations; /* Places held for tasks to come: delayed ones, and the callbacks of calls in flight. */
+    uint64_t submitted;    /* Tasks that were given a place. */
     uint64_t completed;
     uint64_t removed;                   /* From the queue, without running: dropped, cancelled or handed back. */
     uint64_t rejected;                  /* Tasks that found the pool full or shut down, whatever the policy then did. */

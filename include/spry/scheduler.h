@@ -25,7 +25,7 @@ SPRY_API SpryScheduler *spry_scheduler_new(const SprySchedulerOptions *options, 
  * `task` until it has finished. A refused task stays the caller's. */
 SPRY_API SpryStatus spry_scheduler_after(SpryScheduler *scheduler, SpryTask *task, uint32_t delay_ms);
 
-/* As spry_pool_stats. Tasks that are not due yet are `reserved`, and each run of repeated work is one task. */
+/* As spry_pool_stats. Tasks that are not due yet are `reservations`, and each run of repeated work is one task. */
 SPRY_API void spry_scheduler_stats(SpryScheduler *scheduler, SpryPoolStats *stats);
 
 /* Refuses new tasks, and ends repeated work once a run that is due has been made. The other tasks still run, each at

@@ -11,7 +11,6 @@ G_BEGIN_DECLS
 
 typedef struct SpryServer SpryServer;
 
-/* For max_connections and each timeout but the drain's, SPRY_NONE and SPRY_UNLIMITED both mean no limit. */
 typedef struct {
     size_t size;      /* Set by SPRY_SERVER_OPTIONS. */
     const char *host; /* A name, an address, or "*" for every address. Default: 127.0.0.1. */
@@ -115,8 +114,8 @@ SPRY_API void spry_server_stop(SpryServer *server, uint32_t grace_ms);
  * SPRY_ERROR_ABANDONED, which says what was left, if the grace ran out. */
 SPRY_API bool spry_server_wait(SpryServer *server, GError **error);
 
-/* Drains first, so never from a handler. No handler starts afterwards, and a call may still be answered. Accepts
- * NULL. */
+/* Drains first, so never from a handler. No handler starts afterwards. A call that was abandoned may still be answered,
+ * and the hooks' and the interceptors' `data` must live until then. Accepts NULL. */
 SPRY_API void spry_server_free(SpryServer *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryServer, spry_server_free)
 

@@ -17,7 +17,8 @@ typedef struct {
     SpryStr name, value;
 } SpryHeaderField;
 
-/* At most 128, of 32 KiB in all. In those that were received, a NUL follows each name and value. */
+/* At most 128, of 32 KiB in all, of which a program may set 120 and 30 KiB. In those that were received, a NUL follows
+ * each name and value. */
 typedef struct {
     const SpryHeaderField *items;
     size_t len;

@@ -1,4 +1,4 @@
-"""Holds spry to what it has released: declarations, exported symbols, generated names, flags and metric names.
+"""Holds spry to what it has released: declarations, exported symbols, generated names, flags, routes and metrics.
 
 released.txt has a line for each. One that no longer holds is a break, and must never be removed. To record additions,
 run this test with SPRY_RECORD=1 in the environment.
@@ -22,17 +22,12 @@ def output(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def is_spare(struct, field):
-    """The pool's figure of that name counts reserved places."""
-    return field.get("name", "").startswith("reserved") and struct != "SpryPoolStats"
-
-
 def describe(node, name):
     """A field's position counts, so appending one is an addition and inserting one a break. A reserved one may go."""
     members = node.get("inner", [])
     if node["kind"] == "RecordDecl":
         for index, field in enumerate(member for member in members if member["kind"] == "FieldDecl"):
-            if not is_spare(name, field):
+            if not field.get("name", "").startswith("reserved"):
                 inner = members[members.index(field) - 1]
                 kind = re.sub(r" at [^)]*", "", field["type"]["qualType"])
                 yield f"field {name} {index} {field.get('name', '-')}: {kind}"
@@ -54,8 +49,9 @@ def declarations(header, *include_dirs):
     nodes = json.loads(output("clang", "-fsyntax-only", "-Xclang", "-ast-dump=json", *flags))["inner"]
     for node, following in zip(nodes, nodes[1:] + [{}]):
         yield from describe(node, node.get("name") or following.get("name", ""))
-    yield from (f"macro {name}" for name in re.findall(r"^#define (\w+)", output("clang", "-E", "-dM", *flags), re.M)
-                if not name.endswith("_H"))
+    macros = output("clang", "-E", "-dM", *flags)
+    yield from (f"macro {name}" for name in re.findall(r"^#define (\w+)", macros, re.M) if not name.endswith("_H"))
+    yield from (f"constant {number}" for number in re.findall(r"^#define (\w+ \(?(?:\d|UINT).*)", macros, re.M))
 
 
 def api():
@@ -80,17 +76,23 @@ def flags():
         yield from (f"flag {' '.join(command)} {flag}" for flag in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M))
 
 
-def metrics():
-    """Some appear only once they have a value. tests/admin holds the manual's table to what is served."""
-    table = "".join(re.findall(r"^\| `spry_.*?\|", pathlib.Path("docs/admin.md").read_text(), re.M))
-    return (f"metric {name}" for name in re.findall(r"`(spry_\w+)", table))
+def admin():
+    """Some metrics appear only once they have a value. tests/admin holds the manual's table to what is served."""
+    page = pathlib.Path("docs/admin.md").read_text()
+    table = "".join(re.findall(r"^\| `spry_.*?\|", page, re.M))
+    yield from (f"metric {name}" for name in re.findall(r"`(spry_\w+)", table))
+    yield from (f"route {route}" for route in re.findall(r"^\| `((?:GET|POST) \S+)`", page, re.M))
+    for kind, text in re.findall(r"^\*\*(\w+)\*\* have the labels? (.*?)\.\s", page, re.M | re.S):
+        yield from (f"label {kind.lower()} {name}" for name in re.findall(r"`(\w+)`", text))
+    for label, text in re.findall(r"\| By `(\w+)`: (.*)", page):
+        yield from (f"label {label}={value}" for value in re.findall(r"`(\w+)`", text))
 
 
 class Released(unittest.TestCase):
     maxDiff = None
 
     def test_all_that_was_released_holds(self):
-        released, current = set(RECORD.read_text().splitlines()), {*api(), *symbols(), *flags(), *metrics()}
+        released, current = set(RECORD.read_text().splitlines()), {*api(), *symbols(), *flags(), *admin()}
         self.assertEqual(sorted(released - current), [], "these would break programs")
         if os.environ.get("SPRY_RECORD"):
             RECORD.write_text("".join(f"{line}\n" for line in sorted(current)))

@@ -7,7 +7,7 @@ START_TEST(every_callback_runs_once_on_the_pool) {
         CALLS = 1000,
     };
     static Result results[CALLS];
-    ck_assert(spry_client_set_pool_size(3, NULL));
+    ck_assert(spry_set_callback_threads(3, NULL));
     g_autoptr(Fixture) fixture = SERVE();
     SpryClient *client = fixture_client(fixture, NULL);
     for (int i = 0; i < CALLS; i++) {
@@ -20,7 +20,7 @@ START_TEST(every_callback_runs_once_on_the_pool) {
         ck_assert(g_regex_match_simple("^thrift-client-[123]$", results[i].thread, 0, 0));
     }
     g_autoptr(GError) error = NULL;
-    ck_assert(!spry_client_set_pool_size(4, &error));
+    ck_assert(!spry_set_callback_threads(4, &error));
     assert_contains(error->message, "has started");
 }
 END_TEST
@@ -77,7 +77,7 @@ static void call_again_and_free(const GError *error G_GNUC_UNUSED, void *result)
 }
 
 START_TEST(callback_on_a_pool_of_one_may_block_and_free_its_client) {
-    ck_assert(spry_client_set_pool_size(1, NULL));
+    ck_assert(spry_set_callback_threads(1, NULL));
     g_autoptr(Fixture) fixture = SERVE();
     shared_client = fixture_client(fixture, NULL);
     Result result = RESULT;

@@ -18,11 +18,10 @@ static const struct {
     SpryClientOptions options;
     const char *answer, *text;
 } strangers[] = {
-    { { HTTP }, "HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n", "HTTP 503 Service Unavailable" },
+    { { HTTP }, "HTTP/1.1 404 Lost\r\nContent-Length: 0\r\n\r\n", "HTTP 404 Not Found" },
     { { HTTP }, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n", "the HTTP response is empty" },
     { { .protocol = SPRY_PROTOCOL_JSON }, "[1,\"add\",2,1,{}]", "uses the unframed transport" },
     { { TLS }, "SSH-2.0-example\r\n", "does not speak it" },
-    { { TLS, .connect_timeout_ms = 200 }, "", "the TLS handshake timed out" },
 };
 
 START_TEST(stranger_is_described) {
@@ -45,17 +44,6 @@ static Peer fill_backlog(Peer listener, uint16_t port) {
     ck_assert_int_eq(listen(listener, 0), 0);
     return peer_connect(port);
 }
-
-START_TEST(connecting_times_out) {
-    uint16_t port;
-    g_auto(Peer) listener = peer_listen(&port);
-    g_auto(Peer) filler G_GNUC_UNUSED = fill_backlog(listener, port);
-    g_autoptr(SpryClient) client = client_of(port, (SpryClientOptions){ .connect_timeout_ms = 20 });
-    g_autoptr(GError) error = NULL;
-    ck_assert(!probe_ping(client, NULL, &error));
-    expect_error(&error, SPRY_ERROR_TRANSPORT, true, "timed out");
-}
-END_TEST
 
 START_TEST(shutdown_cancels_a_call_that_waits_for_its_connection) {
     uint16_t port;
@@ -94,6 +82,23 @@ START_TEST(retries_end_at_their_limit) {
 }
 END_TEST
 
+START_TEST(balancer_without_a_server_counts_as_a_lost_connection) {
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    g_autoptr(SpryClient) client = client_of(port, (SpryClientOptions){ HTTP, .max_retries = 2 });
+    Result result = RESULT;
+    ck_assert(probe_noted_async(client, NULL, keep_i64, &result, NULL));
+    for (int status = 502; status <= 504; status++) {
+        g_auto(Peer) peer = peer_accept(listener);
+        g_autofree char *answer = g_strdup_printf("HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n", status);
+        ck_assert_int_gt(recv(peer, (char[1024]){ 0 }, 1024, 0), 0);
+        peer_send(peer, answer, strlen(answer));
+        peer_expect_end(peer);
+    }
+    expect_failure(&result, SPRY_ERROR_TRANSPORT, false, "HTTP 504 Gateway Timeout");
+}
+END_TEST
+
 static bool refuse_silently(SpryRequest *request G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
                             GError **error G_GNUC_UNUSED) {
     return false;
@@ -101,12 +106,18 @@ static bool refuse_silently(SpryRequest *request G_GNUC_UNUSED, void *data G_GNU
 
 START_TEST(misuse_is_explained) {
     g_autoptr(GError) error = NULL;
-    ck_assert(!spry_client_set_pool_size(0, &error));
+    ck_assert(!spry_set_callback_threads(0, &error));
     expect_error(&error, SPRY_ERROR_OPTION, false, "1 to 100000 threads");
     ck_assert(!spry_client_new("127.0.0.1:1", &(SpryClientOptions){ 0 }, &error));
     expect_error(&error, SPRY_ERROR_OPTION, false, "SPRY_CLIENT_OPTIONS");
     ck_assert(!spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.connections = SPRY_NONE), &error));
     expect_error(&error, SPRY_ERROR_OPTION, false, "connections");
+    ck_assert(!spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.max_calls = SPRY_NONE), &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, "max_calls is 0");
+    ck_assert(!spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.max_message = SPRY_NONE), &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, "max_message is 0");
+    ck_assert(!spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.max_decoded = SPRY_NONE), &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, "max_decoded is 0");
 
     uint16_t port;
     g_auto(Peer) listener G_GNUC_UNUSED = peer_listen(&port);
@@ -123,7 +134,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, stranger_is_described, 0, G_N_ELEMENTS(strangers));
-    tcase_add_test(tests, connecting_times_out);
+    tcase_add_test(tests, balancer_without_a_server_counts_as_a_lost_connection);
     tcase_add_test(tests, shutdown_cancels_a_call_that_waits_for_its_connection);
     tcase_add_test(tests, first_client_after_the_shutdown_makes_no_call);
     tcase_add_test(tests, retries_end_at_their_limit);

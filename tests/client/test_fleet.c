@@ -1,11 +1,12 @@
 /* One client and several servers: balancing, leaving out, retrying and names. */
-#include "base/clock.h"
+#include "client/backend.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
 
 #include <dlfcn.h>
 #include <netdb.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #define IDEMPOTENT (&SPRY_CALL_OPTIONS(.idempotent = true))
@@ -13,6 +14,7 @@
 /* Names that end in ".test" resolve to what the test says, and never leave this process. */
 static _Atomic(const char *) answers[2];
 static atomic_bool resolved_on_a_loop;
+static Latch stuck_lookup = LATCH;
 
 int resolve(const char *name, const char *service, const struct addrinfo *hints,
             struct addrinfo **found) __asm__("getaddrinfo");
@@ -22,6 +24,8 @@ int resolve(const char *name, const char *service, const struct addrinfo *hints,
     *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
     if (!g_str_has_suffix(name, ".test"))
         return real(name, service, hints, found);
+    if (g_str_equal(name, "stuck.test"))
+        latch_wait(&stuck_lookup);
     char thread[16];
     pthread_getname_np(pthread_self(), thread, sizeof thread);
     resolved_on_a_loop |= !g_str_has_prefix(thread, "thrift-dns");
@@ -363,6 +367,102 @@ START_TEST(server_that_gets_seqids_wrong_is_left_out) {
 }
 END_TEST
 
+START_TEST(server_that_answers_for_another_method_is_left_out) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(), NULL);
+    peer_send_message(pair->peer, REPLY, "sub", pair->seqid, "00");
+    expect_failure(&pair->result, SPRY_ERROR_PROTOCOL, false, "the method \"sub\"");
+    ck_assert(stats_of(pair->client, pair->port).is_failing);
+}
+END_TEST
+
+START_TEST(calls_that_time_out_together_are_one_failure) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.connections = 1), NULL);
+    set_servers(pair, true, false);
+    Result results[6];
+    for (size_t i = 0; i < G_N_ELEMENTS(results); i++) {
+        results[i] = (Result)RESULT;
+        ck_assert(probe_ping_async(pair->client, &SPRY_CALL_OPTIONS(.timeout_ms = 1000), keep_void, &results[i], NULL));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
+        expect_failure(&results[i], SPRY_ERROR_TIMEOUT, false, "");
+    ck_assert_uint_eq(((SpryBackend *)pair->client->backends->pdata[0])->failures, 1);
+    peer_reset(&pair->peer);
+    expect_failure(&pair->result, SPRY_ERROR_TRANSPORT, false, "");
+}
+END_TEST
+
+/* Has the played server, as the only one, take a second connection with a call of `ping`, and answer the first call. */
+static Peer open_second_connection(Pair *pair, const SpryCallOptions *options, Result *result) {
+    set_servers(pair, true, false);
+    ck_assert(probe_ping_async(pair->client, options, keep_void, result, NULL));
+    Peer second = peer_accept(pair->listener);
+    peer_receive(second);
+    peer_send_message(pair->peer, REPLY, "add", pair->seqid, "0a 0000 0000000000000005 00");
+    expect_value(&pair->result, 5);
+    return second;
+}
+
+START_TEST(connection_that_is_never_served_is_explained) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.calls_per_connection = 1), NULL);
+    Result unserved = RESULT;
+    g_auto(Peer) second G_GNUC_UNUSED = open_second_connection(pair, &SPRY_CALL_OPTIONS(.timeout_ms = 1000), &unserved);
+    expect_failure(&unserved, SPRY_ERROR_TIMEOUT, false, "lower `connections`");
+}
+END_TEST
+
+START_TEST(silence_closes_the_idle_connections_too) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.calls_per_connection = 1), NULL);
+    Result result = RESULT;
+    g_auto(Peer) second = open_second_connection(pair, NULL, &result);
+    peer_send_message(second, REPLY, "ping", pair->seqid + 1, "00");
+    expect_value(&result, 0);
+
+    g_autoptr(GError) error = NULL;
+    while (!probe_ping(pair->client, &SPRY_CALL_OPTIONS(.timeout_ms = 50), &error) && spry_error_not_run(error))
+        g_clear_error(&error);
+    peer_receive(pair->peer);
+    peer_expect_end(pair->peer);
+    peer_expect_end(second);
+}
+END_TEST
+
+static void count_success(const GError *error, int64_t sum G_GNUC_UNUSED, void *ended) {
+    latch_open((Latch *)ended + (error != NULL));
+}
+
+START_TEST(budget_grows_with_the_calls_in_flight) {
+    const unsigned count = 500;
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.connections = 1, .retry_percent = 100), IDEMPOTENT);
+    set_servers(pair, true, false);
+    Latch ended[2] = { LATCH, LATCH };
+    for (unsigned i = 0; i < count; i++) {
+        ck_assert(probe_add_async(pair->client, IDEMPOTENT, 2, 3, count_success, ended, NULL));
+        peer_receive(pair->peer);
+    }
+    set_servers(pair, false, true);
+    peer_reset(&pair->peer);
+    expect_value(&pair->result, 5);
+    while (latch_count(&ended[0]) + latch_count(&ended[1]) < count)
+        sched_yield();
+    ck_assert_uint_eq(latch_count(&ended[0]), count);
+}
+END_TEST
+
+/* The real server's one connection is busy, and the played one is free again as soon as it has refused. */
+START_TEST(retry_waits_for_a_server_that_has_not_had_it) {
+    g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.connections = 1, .calls_per_connection = 1), NULL);
+    ck_assert(probe_block_async(pair->client, NULL, 1, NULL, NULL, NULL));
+    latch_wait(&pair->real->started);
+    SpryTime start = spry_now();
+    refuse(pair->peer, pair->seqid, "Server overloaded");
+    int32_t seqid = peer_receive(pair->peer).seqid;
+    ck_assert_int_ge(spry_now() - start, 250 * SPRY_MS);
+    latch_open(&pair->real->release);
+    refuse(pair->peer, seqid, "Server overloaded");
+    expect_value(&pair->result, 5);
+}
+END_TEST
+
 START_TEST(oneway_in_the_kernel_survives_the_close) {
     g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.connections = 1), NULL);
     set_servers(pair, true, false);
@@ -445,6 +545,33 @@ START_TEST(every_address_of_a_name_is_used) {
 }
 END_TEST
 
+START_TEST(family_that_is_slow_to_connect_holds_no_call_up) {
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    listen(listener, 0); /* The kernel ignores a connection that finds the backlog full. */
+    g_auto(Peer) filler G_GNUC_UNUSED = peer_connect(port);
+    poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, -1);
+    g_autoptr(Fixture) fallback = SERVE(.host = "127.0.0.2", .port = port);
+    answers[0] = "::ffff:127.0.0.1";
+    answers[1] = "127.0.0.2";
+    g_autofree char *address = g_strdup_printf("store.test:%u", port);
+    g_autoptr(SpryClient) client =
+        spry_client_new(address, &SPRY_CLIENT_OPTIONS(.connect_timeout_ms = SPRY_NONE), NULL);
+    add(client, 1);
+    ck_assert_uint_eq(fallback->added, 1);
+}
+END_TEST
+
+START_TEST(lookup_of_the_proxy_is_within_the_connect_timeout) {
+    g_autoptr(SpryClient) client =
+        spry_client_new("unused.test:1", &SPRY_CLIENT_OPTIONS(.proxy = "stuck.test:1", .connect_timeout_ms = 50), NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(client, NULL, &error));
+    expect_error(&error, SPRY_ERROR_TRANSPORT, true, "looking the proxy's name up timed out");
+    latch_open(&stuck_lookup);
+}
+END_TEST
+
 START_TEST(bad_list_leaves_the_old_one) {
     g_autoptr(Fixture) fixture = SERVE();
     g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
@@ -478,13 +605,6 @@ START_TEST(long_list_is_replaced_and_keeps_what_stays) {
 }
 END_TEST
 
-START_TEST(reserved_option_must_be_zero) {
-    g_autoptr(GError) error = NULL;
-    ck_assert_ptr_null(spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.reserved = 1), &error));
-    expect_error(&error, SPRY_ERROR_OPTION, false, "reserved");
-}
-END_TEST
-
 void add_tests(TCase *tests) {
     tcase_add_test(tests, calls_go_to_the_server_with_the_fewest_in_flight);
     tcase_add_test(tests, connections_open_on_demand_up_to_their_cap);
@@ -496,7 +616,14 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, server_that_gets_seqids_wrong_is_left_out);
     tcase_add_test(tests, oneway_in_the_kernel_survives_the_close);
     tcase_add_test(tests, long_list_is_replaced_and_keeps_what_stays);
-    tcase_add_test(tests, reserved_option_must_be_zero);
+    tcase_add_test(tests, budget_grows_with_the_calls_in_flight);
+    tcase_add_test(tests, calls_that_time_out_together_are_one_failure);
+    tcase_add_test(tests, silence_closes_the_idle_connections_too);
+    tcase_add_test(tests, server_that_answers_for_another_method_is_left_out);
+    tcase_add_test(tests, connection_that_is_never_served_is_explained);
+    tcase_add_test(tests, retry_waits_for_a_server_that_has_not_had_it);
+    tcase_add_test(tests, family_that_is_slow_to_connect_holds_no_call_up);
+    tcase_add_test(tests, lookup_of_the_proxy_is_within_the_connect_timeout);
     tcase_add_test(tests, dead_server_costs_no_call_and_is_used_once_it_is_back);
     tcase_add_test(tests, call_fails_once_every_server_has_refused);
     tcase_add_loop_test(tests, only_a_call_that_is_safe_to_repeat_is_retried, 0, G_N_ELEMENTS(endings));

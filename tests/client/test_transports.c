@@ -59,8 +59,8 @@ static void keep_trace_id(SpryHeaders headers, void *id) {
 static bool ping_with_trace_id(SpryClient *client, char **returned, GError **error) {
     SpryHeaderField field = { SPRY_STR("trace-id"), SPRY_STR("4bf9 2f35") };
     SpryHeaders headers = { &field, 1 };
-    return probe_ping(client, &SPRY_CALL_OPTIONS(.headers = &headers, .on_headers = keep_trace_id, .data = returned),
-                      error);
+    return probe_ping(
+        client, &SPRY_CALL_OPTIONS(.headers = &headers, .on_headers = keep_trace_id, .headers_data = returned), error);
 }
 
 START_TEST(headers_go_both_ways) {
@@ -113,8 +113,8 @@ START_TEST(as_many_headers_as_can_be_set_arrive) {
     g_autoptr(SpryClient) client = client_for(fixture, with_headers[_i]);
     Result result = RESULT;
     size_t arrived = 0, set = 0;
-    ck_assert(probe_later_async(client, &SPRY_CALL_OPTIONS(.on_headers = count_headers, .data = &arrived), 0, keep_i32,
-                                &result, NULL));
+    ck_assert(probe_later_async(client, &SPRY_CALL_OPTIONS(.on_headers = count_headers, .headers_data = &arrived), 0,
+                                keep_i32, &result, NULL));
     latch_wait(&fixture->started);
     g_autofree char *value = g_strnfill(252, 'v');
     for (char name[8]; g_snprintf(name, sizeof name, "h%03zu", set)

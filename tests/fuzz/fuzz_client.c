@@ -113,7 +113,7 @@ static int listen_anew(struct sockaddr_un *address) {
 }
 
 bool fuzz(SpryBytes input) {
-    spry_client_set_pool_size(1, NULL);
+    spry_set_callback_threads(1, NULL);
     uint8_t flags = take_byte(&input), first = take_byte(&input);
     struct sockaddr_un local;
     int listener = listen_anew(&local);

@@ -221,7 +221,7 @@ START_TEST(repeated_work_holds_one_place_until_it_is_cancelled_in_a_run) {
 
     SpryPoolStats stats = SPRY_POOL_STATS;
     spry_scheduler_stats(scheduler, &stats);
-    ck_assert(stats.completed == 1 && stats.rejected == 1 && stats.reserved + stats.active == 0);
+    ck_assert(stats.completed == 1 && stats.rejected == 1 && stats.reservations + stats.active == 0);
 }
 END_TEST
 

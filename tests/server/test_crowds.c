@@ -54,16 +54,16 @@ END_TEST
 
 START_TEST(large_call_leaves_no_buffer_behind) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1);
-    gather(fixture, 12);
+    gather(fixture, 100);
     size_t before = 0;
-    for (size_t i = 0; i < 12; i++) {
+    for (size_t i = 0; i < 100; i++) {
         peer_send_echo(crowd[i], 1, 10 << 20);
         peer_expect_reply(crowd[i], "echo", 1);
         peer_ping(crowd[i]);
         before = i == 1 ? held_bytes() : before;
     }
     ck_assert_uint_lt(held_bytes(), before + CACHED);
-    disperse(12);
+    disperse(100);
 }
 END_TEST
 
@@ -157,13 +157,22 @@ START_TEST(replies_leave_without_delay) {
 }
 END_TEST
 
+static Latch round_ended = LATCH;
+
+static void hold_worker(SpryTask *task G_GNUC_UNUSED) {
+    latch_wait(&round_ended);
+}
+
 START_TEST(flood_with_tiny_timeouts_answers_every_call) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 2, .queue = 200, .queue_timeout_ms = 1, .io_threads = 2);
     gather(fixture, 20);
     g_autoptr(GByteArray) burst = g_byte_array_new();
     for (int32_t i = 0; i < 100; i++)
         append_message(burst, CALL, "add", i, "00");
-    unsigned results = 0;
+    static SpryTask holders[2] = { { .run = hold_worker }, { .run = hold_worker } }; /* For the first round. */
+    for (size_t i = 0; i < 2; i++)
+        ck_assert_int_eq(spry_pool_submit(spry_server_pool(fixture->server), &holders[i]), SPRY_OK);
+    unsigned results = 0, expired = 0;
     for (int round = 0; round < 10; round++) {
         for (size_t i = 0; i < 20; i++)
             peer_send(crowd[i], burst->data, burst->len);
@@ -171,10 +180,24 @@ START_TEST(flood_with_tiny_timeouts_answers_every_call) {
             Message reply = peer_receive(crowd[i / 100]);
             ck_assert_int_eq(reply.seqid, i % 100);
             results += reply.type == REPLY;
+            expired += reply.type == EXCEPTION && strstr(reply.text, "queue timeout");
         }
+        latch_open(&round_ended);
     }
+    ck_assert_uint_ge(expired, 200);
     ck_assert_uint_eq(fixture->added, results);
     disperse(20);
+}
+END_TEST
+
+START_TEST(vanished_peer_would_be_noticed) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_ping(peer);
+    int accepted = other_end(peer), on = 0, idle_seconds = 0;
+    getsockopt(accepted, SOL_SOCKET, SO_KEEPALIVE, &on, &(socklen_t){ sizeof on });
+    getsockopt(accepted, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, &(socklen_t){ sizeof idle_seconds });
+    ck_assert(on && idle_seconds == 60);
 }
 END_TEST
 
@@ -223,6 +246,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, port_checks_leak_nothing_and_log_nothing);
     tcase_add_test(tests, acceptor_rests_while_descriptors_are_short);
     tcase_add_test(tests, replies_leave_without_delay);
+    tcase_add_test(tests, vanished_peer_would_be_noticed);
     tcase_add_test(tests, flood_with_tiny_timeouts_answers_every_call);
     tcase_add_test(tests, backlog_holds_a_crowd_that_arrives_together);
     tcase_add_test(tests, backlog_is_as_long_as_asked);

@@ -32,10 +32,15 @@ START_TEST(flags_set_their_fields) {
 END_TEST
 
 static const char *const bad_flags[][2] = {
-    { "--port http", "--port" },        { "--port 70000", "port is 70000" },
-    { "--workers 0", "workers is 0" },  { "--workers -1", "--workers" },
-    { "--queue-timeout 5", "250ms" },   { "--max-message 1XB", "64MiB" },
-    { "--io-threads 0", "io_threads" }, { "--queue 99999999999999999999", "--queue" },
+    { "--port http", "--port" },
+    { "--port 70000", "port is 70000" },
+    { "--workers 0", "workers is 0" },
+    { "--workers -1", "--workers" },
+    { "--queue-timeout 5", "250ms" },
+    { "--max-message 1XB", "64MiB" },
+    { "--io-threads 0", "io_threads" },
+    { "--queue 99999999999999999999", "--queue" },
+    { "--max-decoded 0", "max_decoded is 0" },
 };
 
 START_TEST(bad_flag_is_named) {
