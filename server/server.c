@@ -11,6 +11,19 @@
 #include "server/settings.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+
+static pthread_mutex_t reaping = PTHREAD_MUTEX_INITIALIZER;
+
+/* At exit no server is left half freed, with other libraries ending under its reaper. The lock is never given back. A
+ * reaper may be waiting for a loop that is stuck, so the wait is bounded. */
+static void stop_reapers(void) {
+    pthread_mutex_timedlock(&reaping, &(struct timespec){ .tv_sec = time(NULL) + 2 });
+}
+
+static void stop_reapers_at_exit(void) {
+    atexit(stop_reapers);
+}
 
 static void drop_pool(void *pool) {
     spry_pool_shutdown(pool);
@@ -93,6 +106,8 @@ bool spry_server_start(SpryServer *server, GError **error) {
         return false;
     }
 
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, stop_reapers_at_exit);
     server->address = spry_acceptor_address(&server->acceptor);
     atomic_fetch_add(&server->references, server->settings.io_threads); /* The shards'. */
     server->monitor = spry_monitor_start(server);
@@ -150,8 +165,7 @@ SpryServer *spry_server_ref(SpryServer *server) {
 }
 
 /* The acceptor goes first, since it posts to the shards. */
-static void destroy(void *data) {
-    SpryServer *server = data;
+static void destroy(SpryServer *server) {
     spry_acceptor_clear(&server->acceptor);
     for (uint32_t i = 0; server->started && i < server->settings.io_threads; i++)
         spry_shard_clear(&server->shards[i]);
@@ -168,6 +182,12 @@ static void destroy(void *data) {
     g_free(server);
 }
 
+static void reap(void *server) {
+    pthread_mutex_lock(&reaping);
+    destroy(server);
+    pthread_mutex_unlock(&reaping);
+}
+
 /* A loop cannot wait for itself. It holds the last reference only when a call outlived the server; if no thread is to
  * be had even then, the idle loops stay. */
 void spry_server_unref(SpryServer *server) {
@@ -176,6 +196,6 @@ void spry_server_unref(SpryServer *server) {
     pthread_t reaper;
     if (!spry_loop_current())
         destroy(server);
-    else if (spry_thread_start(&reaper, "thrift-reaper", destroy, server, NULL))
+    else if (spry_thread_start(&reaper, "thrift-reaper", reap, server, NULL))
         pthread_detach(reaper);
 }
