@@ -3,6 +3,7 @@
 #define SPRY_BASE_BUFFER_H
 
 #include "base/block.h"
+#include "base/hint.h"
 
 #include <string.h>
 
@@ -19,10 +20,12 @@ typedef struct {
 /* Moves to a block of at least `capacity` bytes. False if memory has run out, as for the two below. */
 SPRY_PRIVATE bool spry_buffer_resize(SpryBuffer *buffer, size_t capacity);
 
+/* Small steps would each cost a copy and the cache's lock, so the first ones are larger. */
 static inline bool spry_buffer_reserve(SpryBuffer *buffer, size_t more) {
-    return G_LIKELY(more <= buffer->capacity - buffer->len)
+    return SPRY_LIKELY(more <= buffer->capacity - buffer->len)
            || (more <= SIZE_MAX - buffer->len
-               && spry_buffer_resize(buffer, MAX(buffer->len + more, 2 * buffer->capacity)));
+               && spry_buffer_resize(buffer,
+                                     MAX(buffer->len + more, (buffer->capacity < 4096 ? 4 : 2) * buffer->capacity)));
 }
 
 static inline bool spry_buffer_append(SpryBuffer *buffer, const void *data, size_t len) {

@@ -167,7 +167,7 @@ static gint32 write_map_begin(ThriftProtocol *protocol, ThriftType key, ThriftTy
 /* Stubs read past the end only if they were made from another IDL than the table. */
 SPRY_INLINE const uint8_t *advance(ThriftProtocol *protocol, size_t len, GError **error) {
     SpryStockProtocol *self = self_of(protocol);
-    if (G_UNLIKELY(len > self->in.len - self->read)) {
+    if (SPRY_UNLIKELY(len > self->in.len - self->read)) {
         fail("the stubs read past the end of a message; generate them and spry's table from the same IDL", error);
         return NULL;
     }

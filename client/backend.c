@@ -155,7 +155,7 @@ static void back_off(SpryBackend *backend) {
 }
 
 static void recover(SpryBackend *backend) {
-    if (G_UNLIKELY(backend->failures)) {
+    if (SPRY_UNLIKELY(backend->failures)) {
         backend->failures = 0;
         rest(backend, 0, 0);
         watch(backend, NULL);

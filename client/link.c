@@ -201,7 +201,7 @@ bool spry_link_has_room(const SpryLink *link) {
 void spry_link_write(SpryLink *link, SpryRequest *request) {
     SpryBackend *backend = link->backend;
     SpryOutput *out = &link->stream.out;
-    if (G_UNLIKELY(g_hash_table_contains(link->by_seqid, &request->header.seqid))) {
+    if (SPRY_UNLIKELY(g_hash_table_contains(link->by_seqid, &request->header.seqid))) {
         spry_link_retire(link); /* The seqids have come round to that of a call which is still waiting. */
         spry_client_enqueue(request);
         return;

@@ -113,7 +113,7 @@ static bool encode(SpryRequest *request, const void *args) {
 
 bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options,
                        const SpryMethod *method, const void *args) {
-    memset(request, 0, offsetof(SpryRequest, arena_start));
+    spry_zero(request, offsetof(SpryRequest, arena_start));
     spry_client_ref(client);
     request->client = client;
     request->method = method;

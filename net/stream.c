@@ -152,7 +152,7 @@ void spry_stream_flush(SpryStream *stream) {
         send_once(stream);
     if (out->watch.on || out->first)
         spry_watch_set(&out->watch, out->first != NULL);
-    if (G_UNLIKELY(out->ending) && !out->first) {
+    if (SPRY_UNLIKELY(out->ending) && !out->first) {
         out->ending = false;
         shutdown(stream->fd, SHUT_WR);
     }

@@ -74,7 +74,7 @@ static size_t deliver(SpryStream *stream, const uint8_t *data, size_t len) {
         in->delivered += frame.size;
         if (scan == SPRY_SCAN_COMPLETE)
             stream->handlers->message(stream, &frame);
-        if (G_UNLIKELY(frame.envelope.is_last) && scan == SPRY_SCAN_COMPLETE)
+        if (SPRY_UNLIKELY(frame.envelope.is_last) && scan == SPRY_SCAN_COMPLETE)
             spry_stream_stop_input(stream);
     }
     return used;
@@ -167,7 +167,7 @@ void spry_stream_read(SpryWatch *watch) {
             spry_stream_stop_input(stream);
             spry_buffer_clear(&in->waiting);
         }
-    } while (G_UNLIKELY(stream->tls.session) && wants_bytes(in) && spry_stream_has_plaintext(stream));
+    } while (SPRY_UNLIKELY(stream->tls.session) && wants_bytes(in) && spry_stream_has_plaintext(stream));
     spry_loop_defer(stream->loop, stream->update);
 }
 

@@ -85,7 +85,7 @@ SpryStatus spry_pool_submit(SpryPool *pool, SpryTask *task) {
     stamp(task, false, spry_now());
     pthread_mutex_lock(&pool->lock);
     SpryStatus status = admit(pool, task);
-    if (G_UNLIKELY(status != SPRY_OK))
+    if (SPRY_UNLIKELY(status != SPRY_OK))
         return unlock_and_reject(pool, task, status);
     spry_pool_unlock(pool);
     return SPRY_OK;

@@ -61,7 +61,7 @@ void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
     if (!pool->waking && pool->parked.head && (pool->queue.length || has_run_dry(pool))) {
         next = unpark(pool);
-    } else if (G_UNLIKELY(needs_stand_in(pool))) {
+    } else if (SPRY_UNLIKELY(needs_stand_in(pool))) {
         spry_worker_start(pool, NULL);
     }
     GError *failure = g_steal_pointer(&pool->start_failure);
@@ -69,7 +69,7 @@ void spry_pool_unlock(SpryPool *pool) {
 
     if (next)
         sem_post(&next->bell);
-    if (G_UNLIKELY(failure)) {
+    if (SPRY_UNLIKELY(failure)) {
         static SpryLogLimit limit;
         spry_warn_limited(&limit, "%s", failure->message);
         g_error_free(failure);
@@ -151,12 +151,13 @@ static void step_back(Worker *self) {
     }
 }
 
-/* Takes the time, and returns it: with no `finish` between them, one task's end serves as the next one's start. */
+/* Takes the time, and returns it. One task's end serves as the next one's start, unless a user's `finish` came between.
+ */
 static SpryTime run_task(Worker *self, SpryTime now) {
     SpryPool *pool = self->pool;
     SpryTask *task = g_steal_pointer(&self->task);
     void (*finish)(SpryTask *, bool) = task->finish;
-    bool keeps_place = spry_task_kind(task) == SPRY_TASK_PERIODIC;
+    SpryTaskKind kind = spry_task_kind(task);
     SpryTime submitted = spry_task_submitted(task), started = MAX(now, submitted);
     task->reserved[SPRY_TASK_STARTED] = (uint64_t)started;
     task->run(task);
@@ -165,7 +166,7 @@ static SpryTime run_task(Worker *self, SpryTime now) {
     pthread_mutex_lock(&pool->lock);
     spry_histogram_record(&pool->queue_wait, started - submitted);
     spry_histogram_record(&pool->run_time, ended - started);
-    if (keeps_place)
+    if (kind == SPRY_TASK_PERIODIC)
         pool->reserved++;
     else
         pool->admitted--;
@@ -175,7 +176,7 @@ static SpryTime run_task(Worker *self, SpryTime now) {
         return ended;
     task->reserved[SPRY_TASK_ENDED] = (uint64_t)ended;
     finish(task, true);
-    return self->task ? spry_now() : ended;
+    return self->task && kind != SPRY_TASK_MUST_RUN ? spry_now() : ended;
 }
 
 /* Rests if the worker has parked, then looks at the queue once. */

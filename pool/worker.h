@@ -5,6 +5,7 @@
 #ifndef SPRY_POOL_WORKER_H
 #define SPRY_POOL_WORKER_H
 
+#include "base/hint.h"
 #include "base/histogram.h"
 #include "pool/queue.h"
 

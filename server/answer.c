@@ -56,7 +56,7 @@ void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queu
 
 /* A second answer is a bug that can be seen only while the handler keeps the call alive. */
 static bool may_answer(SpryCall *call) {
-    if (G_LIKELY(!(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED)))
+    if (SPRY_LIKELY(!(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED)))
         return true;
     g_critical("%s was answered twice; the second answer is dropped", call->route->method->name);
     return false;

@@ -45,7 +45,7 @@ static bool reach(SpryCall *call, unsigned steps, unsigned goal) {
 /* Notes the answer, the handler's return or both, and says whether the call is finished. Interceptors may block, so
  * they are left here and never in the task's `finish`, where the pool counts the worker as idle. */
 static bool settle(SpryCall *call, unsigned steps) {
-    if (G_LIKELY(!call->entered))
+    if (SPRY_LIKELY(!call->entered))
         return steps & SPRY_CALL_ANSWERED && reach(call, SPRY_CALL_ANSWERED | SPRY_CALL_SETTLED, SPRY_CALL_FINISHED);
     if (!reach(call, steps, SPRY_CALL_ANSWERED | SPRY_CALL_HANDLED))
         return false;
@@ -62,7 +62,7 @@ void spry_call_end_answer(SpryCall *call) {
 
 static bool has_waited_too_long(SpryCall *call) {
     uint32_t limit_ms = MIN(call->queue_timeout_ms, call->timeout_ms);
-    if (G_LIKELY(limit_ms == SPRY_UNLIMITED) || spry_now() < spry_after(call->read_at, limit_ms))
+    if (SPRY_LIKELY(limit_ms == SPRY_UNLIMITED) || spry_now() < spry_after(call->read_at, limit_ms))
         return false;
     spry_call_set_expired(call, call, call->queue_timeout_ms <= call->timeout_ms);
     return true;
@@ -104,7 +104,7 @@ bool spry_call_run_inline(SpryCall *call) {
 }
 
 void spry_call_init(SpryCall *call) {
-    memset(call, 0, offsetof(SpryCall, arena_start));
+    spry_zero(call, offsetof(SpryCall, arena_start));
     call->task.run = run_task;
     call->task.finish = finish_task;
     call->arena = SPRY_ARENA_IN(call->arena_start);

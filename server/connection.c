@@ -22,7 +22,7 @@ static void on_back(SpryJob *job) {
     spry_connection_take_back(SPRY_CONTAINER_OF(job, SpryCall, back));
 }
 
-static SpryCall *new_call(SpryConnection *connection, SpryEnvelope envelope, const SpryHeader *header) {
+static SpryCall *new_call(SpryConnection *connection) {
     SpryShard *shard = connection->shard;
     SpryCall *call = spry_shard_new_call(shard);
     if (!call) {
@@ -32,8 +32,6 @@ static SpryCall *new_call(SpryConnection *connection, SpryEnvelope envelope, con
     call->loop = shard->loop;
     call->server = shard->server;
     call->connection = connection;
-    call->envelope = envelope;
-    call->header = *header;
     call->read_at = connection->stream.in.read_at;
     call->queue_timeout_ms = shard->server->settings.queue_timeout_ms;
     call->timeout_ms = shard->server->settings.task_timeout_ms;
@@ -41,8 +39,8 @@ static SpryCall *new_call(SpryConnection *connection, SpryEnvelope envelope, con
     return call;
 }
 
-SpryCall *spry_connection_add_call(SpryConnection *connection, SpryEnvelope envelope, const SpryHeader *header) {
-    SpryCall *call = new_call(connection, envelope, header);
+SpryCall *spry_connection_add_call(SpryConnection *connection) {
+    SpryCall *call = new_call(connection);
     if (call) {
         *connection->calls_end = call;
         connection->calls_end = &call->next;
@@ -80,10 +78,12 @@ void spry_connection_take_back(SpryCall *call) {
 
 SpryCall *spry_connection_detach(SpryCall *call) {
     SpryConnection *connection = call->connection;
-    SpryCall *stand_in = new_call(connection, call->envelope, &call->header), **place = &connection->calls;
+    SpryCall *stand_in = new_call(connection), **place = &connection->calls;
     while (*place != call)
         place = &(*place)->next;
     if (stand_in) {
+        stand_in->envelope = call->envelope;
+        stand_in->header = call->header;
         stand_in->oneway = call->oneway;
         stand_in->tally = call->tally;
         *place = stand_in;
@@ -126,7 +126,7 @@ bool spry_connection_is_full(const SpryConnection *connection, size_t server_byt
 
 static void send_reply(SpryConnection *connection, SpryCall *call) {
     SpryStream *stream = &connection->stream;
-    if (G_UNLIKELY(!call->reply.len)) {
+    if (SPRY_UNLIKELY(!call->reply.len)) {
         if (call->oneway && call->envelope.acknowledges_oneway)
             spry_frame_seal(&call->reply, &call->envelope, (SpryHeaders){ 0 });
         if (!call->oneway) { /* The next reply would be taken for this one. */
@@ -238,7 +238,7 @@ static void count_traffic(SpryConnection *connection) {
 
 static void update(SpryJob *job) {
     SpryConnection *connection = SPRY_CONTAINER_OF(job, SpryConnection, update);
-    if (G_UNLIKELY(connection->shard->abandoning))
+    if (SPRY_UNLIKELY(connection->shard->abandoning))
         abandon(connection);
     send_ready_replies(connection);
     apply_backpressure(connection);

@@ -7,6 +7,7 @@
 
 #include "net/socket.h"
 #include "net/stream.h"
+#include "server/router.h"
 #include "server/shard.h"
 
 struct SpryConnection {
@@ -28,6 +29,7 @@ struct SpryConnection {
     size_t detached_bytes;            /* What calls hold that were given up on and are still out. */
     size_t counted_bytes;             /* What the shard was last told of all that the connection holds. */
     uint64_t counted_in, counted_out; /* The bytes read and written that its tally has. */
+    const SpryRouteName *last_called; /* The router's, or NULL. */
     SpryCall *oneway;                 /* What follows waits for this call. */
 
     SpryTime active_at;   /* When a request last came or a reply last left. */
@@ -55,8 +57,8 @@ void spry_connection_drain(SpryConnection *connection);
 /* Takes no more requests, says why in the log, and closes once the earlier ones are answered. */
 void spry_connection_give_up(SpryConnection *connection, const char *why);
 
-/* Appends a call for `header`, whose name the caller keeps valid. NULL, after giving up, if memory has run out. */
-SpryCall *spry_connection_add_call(SpryConnection *connection, SpryEnvelope envelope, const SpryHeader *header);
+/* Appends a call, for the caller to fill in. NULL, after giving up, if memory has run out. */
+SpryCall *spry_connection_add_call(SpryConnection *connection);
 
 /* A call is no longer out. */
 void spry_connection_take_back(SpryCall *call);

@@ -27,15 +27,25 @@ static SpryStr bare_name(SpryStr name) {
     return colon ? (SpryStr){ colon + 1, name.len - (size_t)(colon + 1 - name.data) } : name;
 }
 
+/* A connection tends to call one method again, and comparing a name costs less than looking it up. */
+static const SpryRoute *find_route(SpryConnection *connection, SpryStr name) {
+    const SpryRouteName *found = connection->last_called;
+    if (!found || !spry_str_equal(found->name, name))
+        found = connection->last_called = spry_router_find(&connection->shard->server->router, name);
+    return found ? found->route : NULL;
+}
+
 /* The IDL says whether to reply, since some clients send oneways as CALL. */
-static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, SpryHeader header) {
-    const SpryRoute *route = spry_router_find(&connection->shard->server->router, header.name);
-    header.name = route ? spry_str(route->method->name) : bare_name(header.name);
-    SpryCall *call = spry_connection_add_call(connection, frame->envelope, &header);
+static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, const SpryHeader *header) {
+    const SpryRoute *route = find_route(connection, header->name);
+    SpryCall *call = spry_connection_add_call(connection);
     if (call) {
+        call->envelope = frame->envelope;
+        call->header = *header;
+        call->header.name = route ? spry_str(route->method->name) : bare_name(header->name);
         connection->any_order |= frame->envelope.any_order;
         call->route = route;
-        call->oneway = route ? route->method->flags & SPRY_METHOD_ONEWAY : header.type == SPRY_MESSAGE_ONEWAY;
+        call->oneway = route ? route->method->flags & SPRY_METHOD_ONEWAY : header->type == SPRY_MESSAGE_ONEWAY;
         spry_tally_open(&connection->shard->tally, call);
     }
     return call;
@@ -89,7 +99,7 @@ static bool take_headers(SpryCall *call, SpryHeaders headers) {
 static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
     SpryConnection *connection = call->connection;
     const uint8_t *message = spry_stream_keep(&connection->stream, frame, &call->arena);
-    if (!message || (G_UNLIKELY(frame->headers.len) && !take_headers(call, frame->headers))) {
+    if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(call, frame->headers))) {
         spry_call_set_error(call, SPRY_RESULT_OVERLOADED, SPRY_TEXT_OVERLOADED ": memory has run out");
         return false;
     }
@@ -110,7 +120,7 @@ static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
 
 /* Takes a place in the order of replies, for bytes that answer no call. */
 static SpryBuffer *add_notice(SpryConnection *connection) {
-    SpryCall *notice = spry_connection_add_call(connection, (SpryEnvelope){ 0 }, &(SpryHeader){ 0 });
+    SpryCall *notice = spry_connection_add_call(connection);
     if (notice)
         notice->oneway = true; /* It may stay empty. */
     return notice ? &notice->reply : NULL;
@@ -136,7 +146,7 @@ static void on_message(SpryStream *stream, const SpryFrame *frame) {
         on_garbled(stream, spry_fault_text(&in.fault).text);
         return;
     }
-    SpryCall *call = open_call(connection, frame, header);
+    SpryCall *call = open_call(connection, frame, &header);
     if (!call)
         return;
     if (refuse(call, frame, header.name) || !start(call, frame, spry_reader_left(&in)))
@@ -161,7 +171,7 @@ static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
         on_garbled(stream, frame->message.len ? spry_fault_text(&in.fault).text : TEXT_OUT_OF_BUFFERS);
         return false;
     }
-    SpryCall *call = open_call(connection, frame, header);
+    SpryCall *call = open_call(connection, frame, &header);
     if (call) {
         call->envelope.is_last |= !frame->size; /* The stream cannot find the next frame. */
         refuse_for_budget(call);

@@ -37,8 +37,8 @@ void spry_router_clear(SpryRouter *router) {
 
 /* Takes `name`. */
 static void add_route(SpryRouter *router, char *name, SpryRoute *route) {
-    SpryStr key = spry_str(name);
-    g_hash_table_insert(router->routes, g_memdup2(&key, sizeof key), route);
+    SpryRouteName entry = { spry_str(name), route };
+    g_hash_table_add(router->routes, g_memdup2(&entry, sizeof entry));
 }
 
 bool spry_router_add(SpryRouter *router, SpryService *service, GError **error) {

@@ -5,8 +5,13 @@
 #include "server/service.h"
 
 typedef struct {
+    SpryStr name;
+    const SpryRoute *route;
+} SpryRouteName;
+
+typedef struct {
     GPtrArray *services;
-    GHashTable *routes; /* By `NAME:method`, and for the first service by `method` too. */
+    GHashTable *routes; /* A set of SpryRouteName: `NAME:method`, and for the first service `method` too. */
     GPtrArray *by_index;
 } SpryRouter;
 
@@ -20,7 +25,7 @@ bool spry_router_add(SpryRouter *router, SpryService *service, GError **error);
 void spry_router_share(SpryRouter *router, SpryRoute *route);
 
 /* NULL if no service has that method. */
-static inline const SpryRoute *spry_router_find(const SpryRouter *router, SpryStr name) {
+static inline const SpryRouteName *spry_router_find(const SpryRouter *router, SpryStr name) {
     return g_hash_table_lookup(router->routes, &name);
 }
 

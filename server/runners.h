@@ -4,6 +4,7 @@
 #define SPRY_SERVER_RUNNERS_H
 
 #include "base/clock.h"
+#include "base/hint.h"
 #include "server/router.h"
 
 #include <stdatomic.h>
@@ -18,7 +19,7 @@ extern _Thread_local SpryRunner spry_runner;
 void spry_runner_enlist(void);
 
 static inline void spry_runner_enter(const SpryRoute *route, SpryTime now) {
-    if (G_UNLIKELY(!spry_runner.link.data))
+    if (SPRY_UNLIKELY(!spry_runner.link.data))
         spry_runner_enlist();
     atomic_store_explicit(&spry_runner.since, now, memory_order_relaxed);
     atomic_store_explicit(&spry_runner.route, route, memory_order_release);

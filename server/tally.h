@@ -48,23 +48,23 @@ void spry_tally_hold(SpryTally *tally, const SpryRoute *route, SpryTime held);
 
 /* A request has been read. */
 static inline void spry_tally_open(SpryTally *tally, SpryCall *call) {
-    if (G_UNLIKELY(!call->route)) {
+    if (SPRY_UNLIKELY(!call->route)) {
         spry_count(&tally->unknown_calls, 1);
         return;
     }
     SpryMethodTally *method = atomic_load_explicit(&tally->methods[call->route->index], memory_order_relaxed);
-    call->tally = G_LIKELY(method) ? method : spry_tally_add_method(tally, call->route);
+    call->tally = SPRY_LIKELY(method) ? method : spry_tally_add_method(tally, call->route);
     spry_count(&call->tally->received, 1);
 }
 
 /* A call is back from a thread that started it. The clock was read for other ends already. */
 static inline void spry_tally_time(SpryTally *tally, const SpryCall *call) {
     spry_histogram_record(&call->tally->queue_wait, call->started_at - call->read_at);
-    if (G_UNLIKELY(!call->admitted))
+    if (SPRY_UNLIKELY(!call->admitted))
         return;
     SpryTime held = call->returned_at - call->started_at;
     spry_histogram_record(&call->tally->handler_time, call->deferred ? call->loop->now - call->started_at : held);
-    if (G_UNLIKELY(held >= (call->route->is_inline ? tally->loop_limit : tally->worker_limit)))
+    if (SPRY_UNLIKELY(held >= (call->route->is_inline ? tally->loop_limit : tally->worker_limit)))
         spry_tally_hold(tally, call->route, held);
 }
 

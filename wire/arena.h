@@ -3,6 +3,7 @@
 #define SPRY_WIRE_ARENA_H
 
 #include "base/block.h"
+#include "base/hint.h"
 #include "base/private.h"
 
 #include <spry/value.h>
@@ -27,7 +28,7 @@ SPRY_PRIVATE void *spry_arena_take_from_new_block(SpryArena *arena, size_t size)
 /* Uninitialised memory, or NULL if it has run out. `size` is above zero and below SIZE_MAX / 2. */
 static inline void *spry_arena_take(SpryArena *arena, size_t size) {
     size_t rounded = (size + SPRY_ARENA_ALIGNMENT - 1) & ~(size_t)(SPRY_ARENA_ALIGNMENT - 1);
-    if (G_UNLIKELY(rounded > arena->left))
+    if (SPRY_UNLIKELY(rounded > arena->left))
         return spry_arena_take_from_new_block(arena, SPRY_EXACT_ALLOCATIONS ? size : rounded);
     void *memory = arena->at;
     arena->at += rounded;

@@ -55,24 +55,39 @@ SPRY_INLINE bool read_bytes(SpryReader *in, SprySpan *span) {
     return read_u32(in, &size) && spry_read_span(in, size, span);
 }
 
-SPRY_INLINE bool read_type(SpryReader *in, SpryWireType *wire_type) {
-    uint8_t byte;
-    if (!spry_read_raw(in, &byte, sizeof byte))
-        return false;
-    *wire_type = byte;
+/* Each header is checked for its length once. */
+SPRY_INLINE bool read_field(SpryReader *in, int16_t *id, SpryWireType *wire_type) {
+    if (SPRY_UNLIKELY(spry_reader_left(in) < 3) && (in->at == in->end || *in->at != SPRY_WIRE_STOP))
+        return spry_fault(&in->fault, SPRY_FAULT_TRUNCATED);
+    const uint8_t *at = in->at;
+    *wire_type = at[0];
+    if (*wire_type == SPRY_WIRE_STOP) {
+        in->at = at + 1;
+        return true;
+    }
+    *id = (int16_t)(at[1] << 8 | at[2]);
+    in->at = at + 3;
     return true;
 }
 
-SPRY_INLINE bool read_field(SpryReader *in, int16_t *id, SpryWireType *wire_type) {
-    return read_type(in, wire_type) && (*wire_type == SPRY_WIRE_STOP || read_i16(in, id));
+SPRY_INLINE uint32_t count_at(const uint8_t *at) {
+    return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
 }
 
 SPRY_INLINE bool read_list(SpryReader *in, SpryShape *shape) {
-    return read_type(in, &shape->item) && read_u32(in, &shape->count);
+    const uint8_t *at;
+    if (!spry_read_fixed(in, 5, &at))
+        return false;
+    *shape = (SpryShape){ .item = at[0], .count = count_at(at + 1) };
+    return true;
 }
 
 SPRY_INLINE bool read_map(SpryReader *in, SpryShape *shape) {
-    return read_type(in, &shape->item) && read_type(in, &shape->value) && read_u32(in, &shape->count);
+    const uint8_t *at;
+    if (!spry_read_fixed(in, 6, &at))
+        return false;
+    *shape = (SpryShape){ at[0], at[1], count_at(at + 2) };
+    return true;
 }
 
 SPRY_INLINE size_t least_size(SpryWireType wire_type) {
@@ -101,7 +116,7 @@ static bool read_header(SpryReader *in, SpryHeader *header) {
     uint32_t first;
     if (!read_u32(in, &first))
         return false;
-    if (G_UNLIKELY(first <= INT32_MAX))
+    if (SPRY_UNLIKELY(first <= INT32_MAX))
         return read_old_header(in, first, header);
     if ((first & VERSION_MASK) != VERSION_1)
         return spry_fault(&in->fault, SPRY_FAULT_BAD_VERSION);

@@ -113,21 +113,29 @@ SPRY_INLINE size_t spry_reader_left(const SpryReader *in) {
     return (size_t)(in->end - in->at);
 }
 
-/* Copies the next `len` bytes. */
-SPRY_INLINE bool spry_read_raw(SpryReader *in, void *out, size_t len) {
-    if (G_UNLIKELY(len > spry_reader_left(in)))
+/* Borrows the next `len` bytes. */
+SPRY_INLINE bool spry_read_fixed(SpryReader *in, size_t len, const uint8_t **at) {
+    if (SPRY_UNLIKELY(len > spry_reader_left(in)))
         return spry_fault(&in->fault, SPRY_FAULT_TRUNCATED);
-    const uint8_t *from = in->at;
+    *at = in->at;
     in->at += len;
+    return true;
+}
+
+/* Copies them. */
+SPRY_INLINE bool spry_read_raw(SpryReader *in, void *out, size_t len) {
+    const uint8_t *from;
+    if (!spry_read_fixed(in, len, &from))
+        return false;
     memcpy(out, from, len);
     return true;
 }
 
 /* Checks a declared length or count, before anything is allocated for it. Each item takes at least `item_size`. */
 SPRY_INLINE bool spry_check_size(SpryReader *in, uint32_t size, size_t item_size) {
-    if (G_UNLIKELY(size > INT32_MAX))
+    if (SPRY_UNLIKELY(size > INT32_MAX))
         return spry_fault(&in->fault, SPRY_FAULT_NEGATIVE_SIZE);
-    if (G_LIKELY((uint64_t)size * item_size <= spry_reader_left(in)))
+    if (SPRY_LIKELY((uint64_t)size * item_size <= spry_reader_left(in)))
         return true;
     in->wanted = (uint64_t)size * item_size;
     return spry_fault(&in->fault, SPRY_FAULT_SIZE_BEYOND_END);

@@ -38,7 +38,7 @@ SPRY_INLINE bool read_i32(SpryReader *in, int32_t *value) {
     if (!read_i64(in, &wide))
         return false;
     *value = (int32_t)wide;
-    return G_LIKELY(*value == wide) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
+    return SPRY_LIKELY(*value == wide) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
 }
 
 SPRY_INLINE bool read_i16(SpryReader *in, int16_t *value) {
@@ -46,7 +46,7 @@ SPRY_INLINE bool read_i16(SpryReader *in, int16_t *value) {
     if (!read_i64(in, &wide))
         return false;
     *value = (int16_t)wide;
-    return G_LIKELY(*value == wide) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
+    return SPRY_LIKELY(*value == wide) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
 }
 
 /* Apache's implementations have written both 0 and 2 for false. */
@@ -82,7 +82,7 @@ SPRY_INLINE bool read_field(SpryReader *in, int16_t *id, SpryWireType *wire_type
         return true;
     if (*wire_type == SPRY_WIRE_BOOL)
         in->field_bool = byte & 0xf;
-    if (byte >> 4 == 0)
+    if (SPRY_UNLIKELY(byte >> 4 == 0))
         return read_i16(in, id);
     *id = (int16_t)(*id + (byte >> 4));
     return true;
@@ -153,7 +153,7 @@ SPRY_INLINE uint8_t *put_double(uint8_t *at, double value) {
 
 SPRY_INLINE uint8_t *put_field_header(uint8_t *at, int16_t previous_id, int16_t id, unsigned compact_type) {
     int delta = id - previous_id;
-    if (delta > 0 && delta <= LONGEST_DELTA)
+    if (SPRY_LIKELY(delta > 0 && delta <= LONGEST_DELTA))
         return put_byte(at, (unsigned)delta << 4 | compact_type);
     return put_i16(put_byte(at, compact_type), id);
 }

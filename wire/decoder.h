@@ -24,7 +24,7 @@ static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan 
 static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map);
 
 SPRY_INLINE bool descend(SpryReader *in) {
-    return G_LIKELY(++in->depth <= SPRY_MAX_DEPTH) || spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
+    return SPRY_LIKELY(++in->depth <= SPRY_MAX_DEPTH) || spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
 }
 
 SPRY_INLINE bool ascend(SpryReader *in) {
@@ -33,16 +33,20 @@ SPRY_INLINE bool ascend(SpryReader *in) {
 }
 
 /* Reads what precedes a container's contents. An empty one may name any types. */
-SPRY_INLINE bool open_container(SpryReader *in, bool is_map, SpryShape *shape) {
+SPRY_INLINE bool read_shape(SpryReader *in, bool is_map, SpryShape *shape) {
     *shape = (SpryShape){ 0 };
-    if (!descend(in) || !(is_map ? read_map(in, shape) : read_list(in, shape)))
-        return false;
-    if (shape->count == 0)
-        return true;
-    size_t item_size = least_size(shape->item), value_size = is_map ? least_size(shape->value) : 0;
-    if (G_UNLIKELY(!item_size || (is_map && !value_size)))
+    return descend(in) && (is_map ? read_map(in, shape) : read_list(in, shape));
+}
+
+SPRY_INLINE bool check_shape(SpryReader *in, bool is_map, SpryShape shape) {
+    size_t item_size = least_size(shape.item), value_size = is_map ? least_size(shape.value) : 0;
+    if (SPRY_UNLIKELY(!item_size || (is_map && !value_size)))
         return spry_fault(&in->fault, SPRY_FAULT_BAD_TYPE);
-    return spry_check_size(in, shape->count, item_size + value_size);
+    return spry_check_size(in, shape.count, item_size + value_size);
+}
+
+SPRY_INLINE bool open_container(SpryReader *in, bool is_map, SpryShape *shape) {
+    return read_shape(in, is_map, shape) && (!shape->count || check_shape(in, is_map, *shape));
 }
 
 /* Reads what precedes an item or an entry. */
@@ -108,13 +112,13 @@ static bool skip_value(SpryReader *in, SpryWireType wire_type) {
 
 /* NULL with the fault set. */
 SPRY_INLINE void *allocate(SpryReader *in, uint64_t size) {
-    if (G_UNLIKELY(size > in->budget)) {
+    if (SPRY_UNLIKELY(size > in->budget)) {
         spry_fault(&in->fault, SPRY_FAULT_DECODED_TOO_LARGE);
         return NULL;
     }
     in->budget -= size;
     void *memory = spry_arena_take(in->arena, size);
-    if (G_UNLIKELY(!memory))
+    if (SPRY_UNLIKELY(!memory))
         spry_fault(&in->fault, SPRY_FAULT_NO_MEMORY);
     return memory;
 }
@@ -166,72 +170,93 @@ SPRY_INLINE bool decode_value(SpryReader *in, SpryKind kind, const SpryType *typ
     return spry_fault(&in->fault, SPRY_FAULT_BAD_TYPE);
 }
 
-/* Opens a container of `type` and allocates its contents, for the caller to fill. */
-SPRY_INLINE bool begin_contents(SpryReader *in, const SpryType *type, bool is_map, uint8_t **contents, size_t *count) {
+static bool refuse_shape(SpryReader *in, bool is_map, SpryShape shape) {
+    return check_shape(in, is_map, shape) && spry_fault(&in->fault, SPRY_FAULT_WRONG_ITEM_TYPE);
+}
+
+/* Opens a container of `type`, whose items or keys are of `kind`, and allocates its contents for the caller to fill. */
+SPRY_INLINE bool begin_contents(SpryReader *in, const SpryType *type, SpryKind kind, bool is_map, uint8_t **contents,
+                                size_t *count) {
     SpryShape shape;
-    if (!open_container(in, is_map, &shape))
+    if (!read_shape(in, is_map, &shape))
         return false;
     *contents = NULL;
     *count = shape.count;
     if (shape.count == 0)
         return true;
-    if (G_UNLIKELY(shape.item != spry_wire_type(type->item) || (is_map && shape.value != spry_wire_type(type->value))))
-        return spry_fault(&in->fault, SPRY_FAULT_WRONG_ITEM_TYPE);
-    if (G_UNLIKELY(in->strict) && type->kind != SPRY_KIND_LIST && shape.count > in->max_entries)
+    SpryShape wanted = { spry_wire_type_of(kind), is_map ? spry_wire_type(type->value) : 0, shape.count };
+    if (SPRY_UNLIKELY(shape.item != wanted.item || shape.value != wanted.value))
+        return refuse_shape(in, is_map, shape);
+    if (!check_shape(in, is_map, wanted))
+        return false;
+    if (SPRY_UNLIKELY(in->strict) && type->kind != SPRY_KIND_LIST && shape.count > in->max_entries)
         return spry_fault(&in->fault, SPRY_FAULT_TOO_MANY_ENTRIES);
     *contents = allocate(in, (uint64_t)shape.count * (is_map ? type->entry_size : type->item->size));
     return *contents != NULL;
 }
 
-SPRY_INLINE bool decode_items(SpryReader *in, SpryKind kind, const SpryType *type, uint8_t *items, size_t count) {
-    for (size_t size = type->size; count; count--, items += size)
-        if (!read_mark(in, ',') || !decode_value(in, kind, type, items))
-            return false;
-    return true;
-}
-
-static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan *list) {
+SPRY_INLINE bool decode_items(SpryReader *in, const SpryType *type, SpryKind kind, SprySpan *list) {
     uint8_t *items;
     size_t count;
-    if (!begin_contents(in, type, false, &items, &count))
+    if (!begin_contents(in, type, kind, false, &items, &count))
         return false;
-
-    const SpryType *item = type->item;
-    bool decoded = false;
-    SPRY_WITH_CONSTANT_KIND(item->kind, kind, decoded = decode_items(in, kind, item, items, count));
-    if (!decoded)
-        return false;
+    const SpryType *item_type = type->item;
+    uint8_t *item = items;
+    for (size_t left = count, size = item_type->size; left; left--, item += size)
+        if (SPRY_UNLIKELY(!read_mark(in, ',') || !decode_value(in, kind, item_type, item)))
+            return false;
     *list = (SprySpan){ items, count };
     return close_container(in, false);
 }
 
-static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map) {
+static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan *list) {
+    SPRY_WITH_CONSTANT_KIND(type->item->kind, kind, return decode_items(in, type, kind, list));
+}
+
+SPRY_INLINE bool decode_entries(SpryReader *in, const SpryType *type, SpryKind key_kind, SprySpan *map) {
     uint8_t *entries;
     size_t count;
-    if (!begin_contents(in, type, true, &entries, &count))
+    if (!begin_contents(in, type, key_kind, true, &entries, &count))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        uint8_t *entry = entries + i * type->entry_size;
-        if (!next_item(in, true, i) || !decode_value(in, type->item->kind, type->item, entry) || !read_mark(in, ':')
-            || !decode_value(in, type->value->kind, type->value, entry + type->value_offset))
+    uint8_t *entry = entries;
+    for (size_t left = count; left; left--, entry += type->entry_size)
+        if (SPRY_UNLIKELY(!next_item(in, true, count - left) || !decode_value(in, key_kind, type->item, entry)
+                          || !read_mark(in, ':')
+                          || !decode_value(in, type->value->kind, type->value, entry + type->value_offset)))
             return false;
-    }
     *map = (SprySpan){ entries, count };
     return close_container(in, true);
 }
 
+/* Most keys are strings. */
+static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map) {
+    return type->item->kind == SPRY_KIND_STRING ? decode_entries(in, type, SPRY_KIND_STRING, map)
+                                                : decode_entries(in, type, type->item->kind, map);
+}
+
+typedef enum {
+    FIELD_DECODED,
+    FIELD_MISTYPED,
+    FIELD_FAULTY,
+} FieldResult;
+
 /* Decodes a field of the struct at `base`, and says where to. A container that turns out to hold the wrong type leaves
  * it as it was. */
-SPRY_INLINE bool decode_field(SpryReader *in, const SpryField *field, uint8_t *base, void **value) {
+SPRY_INLINE FieldResult decode_field(SpryReader *in, const SpryField *field, SpryKind kind, SpryWireType wire_type,
+                                     uint8_t *base, void **value) {
+    if (SPRY_UNLIKELY(spry_wire_type_of(kind) != wire_type))
+        return FIELD_MISTYPED;
     *value = base + field->offset;
-    if (G_UNLIKELY(field->flags & SPRY_FIELD_POINTER)) {
-        if (in->strict && *(SpryPointer *)*value)
-            return spry_fault(&in->fault, SPRY_FAULT_REPEATED_FIELD);
+    if (SPRY_UNLIKELY(field->flags & SPRY_FIELD_POINTER)) {
+        if (in->strict && *(SpryPointer *)*value) {
+            spry_fault(&in->fault, SPRY_FAULT_REPEATED_FIELD);
+            return FIELD_FAULTY;
+        }
         *value = allocate(in, field->type->size);
         if (!*value)
-            return false;
+            return FIELD_FAULTY;
     }
-    return decode_value(in, field->type->kind, field->type, *value);
+    return SPRY_LIKELY(decode_value(in, kind, field->type, *value)) ? FIELD_DECODED : FIELD_FAULTY;
 }
 
 /* Notes that a field has been decoded to `value`, where that takes more than the value itself. */
@@ -261,7 +286,7 @@ static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *v
     spry_value_init(type, value);
 
     uint64_t few_seen = 0, *seen = &few_seen;
-    if (G_UNLIKELY(type->required && type->count > 64)) {
+    if (SPRY_UNLIKELY(type->required && type->count > 64)) {
         size_t size = (type->count / 64 + 1) * sizeof *seen;
         seen = allocate(in, size);
         if (!seen)
@@ -279,17 +304,20 @@ static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *v
         if (wire_type == SPRY_WIRE_STOP)
             return (!type->required || check_required(in, type, seen)) && ascend(in);
 
-        const SpryField *field = G_LIKELY(next != end && next->id == id) ? next : spry_field_by_id(type, id);
-        if (G_LIKELY(field && spry_wire_type(field->type) == wire_type)) {
+        const SpryField *field = SPRY_LIKELY(next != end && next->id == id) ? next : spry_field_by_id(type, id);
+        if (SPRY_LIKELY(field)) {
             const uint8_t *start = in->at;
-            void *place;
+            void *place = NULL;
+            FieldResult result;
             next = field + 1;
-            if (G_LIKELY(decode_field(in, field, value, &place))) {
+            SPRY_WITH_CONSTANT_KIND(field->type->kind, kind,
+                                    result = decode_field(in, field, kind, wire_type, value, &place));
+            if (SPRY_LIKELY(result == FIELD_DECODED)) {
                 if (field->flags | is_union)
                     mark_field(type, field, value, place, seen);
                 continue;
             }
-            if (in->fault.cause != SPRY_FAULT_WRONG_ITEM_TYPE || in->strict)
+            if (result == FIELD_FAULTY && (in->fault.cause != SPRY_FAULT_WRONG_ITEM_TYPE || in->strict))
                 return spry_fault_in(&in->fault, type, field);
             in->at = start;
             in->depth = depth;

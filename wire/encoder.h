@@ -49,20 +49,20 @@ static uint8_t *extend(SpryWriter *out, size_t size) {
 }
 
 SPRY_INLINE uint8_t *make_room(SpryWriter *out, uint8_t *at, size_t size) {
-    if (G_LIKELY(size <= (size_t)(out->end - at)))
+    if (SPRY_LIKELY(size <= (size_t)(out->end - at)))
         return at;
     commit(out, at);
     return extend(out, size);
 }
 
 SPRY_INLINE bool check_span(SpryWriter *out, const SprySpan *span) {
-    if (G_UNLIKELY(span->len > SPRY_MAX_FRAME))
+    if (SPRY_UNLIKELY(span->len > SPRY_MAX_FRAME))
         return spry_fault(&out->fault, SPRY_FAULT_TOO_LARGE);
-    return G_LIKELY(span->data || !span->len) || spry_fault(&out->fault, SPRY_FAULT_NULL_VALUE);
+    return SPRY_LIKELY(span->data || !span->len) || spry_fault(&out->fault, SPRY_FAULT_NULL_VALUE);
 }
 
 SPRY_INLINE bool enter(SpryWriter *out) {
-    return G_LIKELY(++out->depth <= SPRY_MAX_DEPTH) || spry_fault(&out->fault, SPRY_FAULT_TOO_DEEP);
+    return SPRY_LIKELY(++out->depth <= SPRY_MAX_DEPTH) || spry_fault(&out->fault, SPRY_FAULT_TOO_DEEP);
 }
 
 #ifndef SPRY_TEXT_PROTOCOL
@@ -159,7 +159,7 @@ SPRY_INLINE const void *field_value(const SpryField *field, const uint8_t *base)
         else if (!*(const bool *)(base + field->has_offset))
             return NULL;
     }
-    return G_UNLIKELY(field->type->kind == SPRY_KIND_UNION) && value && *(const int32_t *)value == 0 ? NULL : value;
+    return SPRY_UNLIKELY(field->type->kind == SPRY_KIND_UNION) && value && *(const int32_t *)value == 0 ? NULL : value;
 }
 
 SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous_id, const SpryField *field,
@@ -191,7 +191,7 @@ static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryT
     int16_t previous_id = 0;
     for (const SpryField *field = fields; count; count--, field++) {
         const void *value = field_value(field, base);
-        if (G_LIKELY(value)) {
+        if (SPRY_LIKELY(value)) {
             SPRY_WITH_CONSTANT_KIND(field->type->kind, kind,
                                     at = encode_field(out, at, previous_id, field, kind, value));
             at = encode_mark(out, at, '}');
@@ -199,7 +199,7 @@ static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryT
         } else if (is_union || (field->flags & SPRY_FIELD_REQUIRED)) {
             at = refuse(out, SPRY_FAULT_MISSING_FIELD);
         }
-        if (G_UNLIKELY(!at)) {
+        if (SPRY_UNLIKELY(!at)) {
             spry_fault_in(&out->fault, type, field);
             return NULL;
         }

@@ -18,7 +18,7 @@ SpryProgress *spry_progress(SpryScanner *scanner) {
 
 void spry_scanner_next(SpryScanner *scanner) {
     SpryProgress *progress = g_steal_pointer(&scanner->progress);
-    if (G_LIKELY(!progress))
+    if (SPRY_LIKELY(!progress))
         return;
     spry_buffer_clear(&progress->places);
     spry_buffer_clear(&progress->fields);
@@ -80,7 +80,7 @@ SpryScan spry_recognise(SpryScanner *scanner, SpryBytes message, SpryProtocol *p
     if (message.len < SIGNATURE)
         return SPRY_SCAN_PARTIAL;
     uint8_t first = message.data[0], second = message.data[1];
-    if (G_LIKELY(first == 0x80 && second == 1))
+    if (SPRY_LIKELY(first == 0x80 && second == 1))
         *protocol = SPRY_PROTOCOL_BINARY;
     else if (first == 0x82 && (second & 0x1f) == 1)
         *protocol = SPRY_PROTOCOL_COMPACT;
@@ -108,9 +108,9 @@ SpryScan spry_scan_length(SpryScanner *scanner, SpryBytes input, SpryFrame *fram
         return SPRY_SCAN_PARTIAL;
     memcpy(&declared, input.data, sizeof declared);
     declared = be32toh(declared);
-    if (G_UNLIKELY(declared > SPRY_MAX_FRAME || declared == 0))
+    if (SPRY_UNLIKELY(declared > SPRY_MAX_FRAME || declared == 0))
         return refuse_unrecognised(scanner);
-    if (G_UNLIKELY(declared > scanner->max_message))
+    if (SPRY_UNLIKELY(declared > scanner->max_message))
         return spry_refuse_size(scanner, declared, true);
 
     frame->size = SPRY_FRAME_PREFIX + (size_t)declared;
@@ -178,7 +178,7 @@ static SpryScan settle(SpryScanner *scanner, SpryBytes input) {
 
 SpryScan spry_frame_scan(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
     *frame = (SpryFrame){ 0 };
-    SpryScan settled = G_LIKELY(scanner->is_settled) ? SPRY_SCAN_COMPLETE : settle(scanner, input);
+    SpryScan settled = SPRY_LIKELY(scanner->is_settled) ? SPRY_SCAN_COMPLETE : settle(scanner, input);
     if (settled != SPRY_SCAN_COMPLETE)
         return settled;
     frame->envelope.transport = scanner->transport;

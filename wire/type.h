@@ -75,7 +75,7 @@ typedef struct __attribute__((may_alias)) {
 typedef void *__attribute__((may_alias)) SpryPointer;
 
 /* NULL if `type` has no such field. */
-SPRY_PRIVATE const SpryField *spry_field_by_id(const SpryType *type, int32_t id);
+SPRY_PRIVATE const SpryField *spry_field_by_id(const SpryType *type, int32_t id) G_GNUC_PURE;
 
 /* The member of a union that `tag` names, or NULL. */
 static inline const SpryField *spry_field_by_tag(const SpryType *type, int32_t tag) {

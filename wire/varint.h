@@ -10,22 +10,23 @@
 #define SPRY_VARINT_MORE UINT64_C(0x8080808080808080)
 
 SPRY_INLINE uint64_t spry_gather_septets(uint64_t word) {
-    word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
-    word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
-    return (word & UINT64_C(0x000000000fffffff)) | (word & UINT64_C(0x0fffffff00000000)) >> 4;
+    word &= ~SPRY_VARINT_MORE;
+    word -= (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+    word -= ((word & UINT64_C(0x3fff00003fff0000)) >> 2) * 3;
+    return (uint32_t)word | word >> 32 << 28;
 }
 
 SPRY_INLINE uint64_t spry_spread_septets(uint64_t word) {
-    word = (word & UINT64_C(0x000000000fffffff)) | (word << 4 & UINT64_C(0x0fffffff00000000));
-    word = (word & UINT64_C(0x00003fff00003fff)) | (word << 2 & UINT64_C(0x3fff00003fff0000));
-    return (word & UINT64_C(0x007f007f007f007f)) | (word << 1 & UINT64_C(0x7f007f007f007f00));
+    word = (word & 0x0fffffff) | word >> 28 << 32;
+    word += (word & UINT64_C(0x0fffc0000fffc000)) * 3;
+    return word + (word & UINT64_C(0x3f803f803f803f80));
 }
 
 SPRY_INLINE bool spry_read_varint(SpryReader *in, uint64_t *value) {
     const uint8_t *at = in->at;
     uint64_t sum = 0;
-    if (G_LIKELY(spry_reader_left(in) >= sizeof sum)) {
-        if (G_LIKELY(*at < 0x80)) {
+    if (SPRY_LIKELY(spry_reader_left(in) >= sizeof sum)) {
+        if (SPRY_LIKELY(*at < 0x80)) {
             in->at++;
             *value = *at;
             return true;
@@ -34,21 +35,21 @@ SPRY_INLINE bool spry_read_varint(SpryReader *in, uint64_t *value) {
         memcpy(&word, at, sizeof word);
         word = le64toh(word);
         uint64_t ends = ~word & SPRY_VARINT_MORE;
-        if (G_LIKELY(ends)) {
-            in->at += __builtin_ctzll(ends) / 8 + 1;
+        if (SPRY_LIKELY(ends)) {
+            in->at += (unsigned)__builtin_ctzll(ends) / 8 + 1;
             *value = spry_gather_septets(word & (ends ^ (ends - 1)));
             return true;
         }
     }
     for (unsigned shift = 0; shift < 64; shift += 7) {
-        if (G_UNLIKELY(at == in->end))
+        if (SPRY_UNLIKELY(at == in->end))
             return spry_fault(&in->fault, SPRY_FAULT_TRUNCATED);
         uint8_t byte = *at++;
         sum |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
             in->at = at;
             *value = sum;
-            return G_LIKELY(shift < 63 || byte <= 1) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
+            return SPRY_LIKELY(shift < 63 || byte <= 1) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
         }
     }
     return spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
@@ -59,18 +60,18 @@ SPRY_INLINE bool spry_read_varint32(SpryReader *in, uint32_t *value) {
     if (!spry_read_varint(in, &wide))
         return false;
     *value = (uint32_t)wide;
-    return G_LIKELY(wide <= UINT32_MAX) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
+    return SPRY_LIKELY(wide <= UINT32_MAX) || spry_fault(&in->fault, SPRY_FAULT_BAD_VARINT);
 }
 
 /* Needs room for ten bytes, which it does not check. Returns the end of the number. */
 SPRY_INLINE uint8_t *spry_put_varint(uint8_t *at, uint64_t value) {
-    if (G_LIKELY(value < 0x80)) {
+    if (SPRY_LIKELY(value < 0x80)) {
         *at = (uint8_t)value;
         return at + 1;
     }
-    if (G_LIKELY(value >> 56 == 0)) {
+    if (SPRY_LIKELY(value >> 56 == 0)) {
         uint64_t word = spry_spread_septets(value);
-        int last = (63 - __builtin_clzll(word)) / 8;
+        unsigned last = (63 ^ (unsigned)__builtin_clzll(word)) / 8;
         word = htole64(word | SPRY_VARINT_MORE >> (64 - 8 * last));
         memcpy(at, &word, sizeof word);
         return at + last + 1;

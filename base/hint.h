@@ -1,0 +1,17 @@
+/* Steers the compiler on hot paths. */
+#ifndef SPRY_BASE_HINT_H
+#define SPRY_BASE_HINT_H
+
+#include <string.h>
+
+/* gcc loses the hints of GLib's macros, and then lays rare paths in the way of the hot one. */
+#define SPRY_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define SPRY_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* For a few hundred bytes. Given a constant size, gcc uses a string instruction that is slower than libc's function. */
+static inline void spry_zero(void *memory, size_t size) {
+    __asm__("" : "+r"(size));
+    memset(memory, 0, size);
+}
+
+#endif
