@@ -39,6 +39,8 @@ typedef union {
     void *pointer;
 } Finalizer;
 
+static GObjectFinalizeFunc finalize_base; /* ThriftStruct's. Set before any other thread can need it. */
+
 /* A generated finalizer does not chain up, and so leaks GObject's own data, 48 bytes an object. Where a later release
  * does chain up, running GObject's twice is harmless. */
 static void finalize_fully(GObject *object) {
@@ -47,7 +49,7 @@ static void finalize_fully(GObject *object) {
     while (!(generated.pointer = g_type_get_qdata(type, spry_stock_finalizer_quark())))
         type = g_type_parent(type);
     generated.function(object);
-    G_OBJECT_CLASS(g_type_class_peek_parent(g_type_class_peek(type)))->finalize(object);
+    finalize_base(object);
 }
 
 /* Generated get_type functions race with themselves, so each must have run before a second thread can reach it. The
@@ -56,6 +58,8 @@ static bool prepare_struct(GType type, GError **error) {
     if (!assume(g_type_parent(type) == THRIFT_TYPE_STRUCT, type, "is not a direct subclass of ThriftStruct", error))
         return false;
     GObjectClass *class = g_type_class_ref(type);
+    if (!finalize_base)
+        finalize_base = G_OBJECT_CLASS(g_type_class_peek_parent(class))->finalize;
     if (class->finalize != finalize_fully) {
         g_type_set_qdata(type, spry_stock_finalizer_quark(), (Finalizer){ class->finalize }.pointer);
         class->finalize = finalize_fully;
@@ -90,8 +94,12 @@ static bool mend_property(GType owner, const SpryField *field, GError **error) {
     return true;
 }
 
-static bool mend_properties(SpryCglibGetType get_type, const SpryType *layout, GError **error) {
+/* No program sees the structs of arguments and results, so they have no signals to end under GObject's global lock. */
+static void dispose_nothing(GObject *object G_GNUC_UNUSED) {}
+
+static bool mend_wrapper(SpryCglibGetType get_type, const SpryType *layout, GError **error) {
     g_return_val_if_fail(get_type, false);
+    G_OBJECT_CLASS(g_type_class_peek(get_type()))->dispose = dispose_nothing;
     for (uint32_t i = 0; i < layout->count; i++)
         if (!mend_property(get_type(), &layout->fields[i], error))
             return false;
@@ -106,8 +114,8 @@ static bool mend_methods(const SpryCglibTable *table, GError **error) {
     const SpryCglibGetType *get_type = table->structs;
     for (uint32_t i = 0; i < table->service.count; i++) {
         const SpryMethod *method = &table->service.methods[i];
-        if (!mend_properties(*get_type++, method->args, error)
-            || (method->outcome && !mend_properties(*get_type++, method->outcome, error)))
+        if (!mend_wrapper(*get_type++, method->args, error)
+            || (method->outcome && !mend_wrapper(*get_type++, method->outcome, error)))
             return false;
     }
     g_type_set_qdata(table->processor(), mended, (void *)table);

@@ -22,8 +22,7 @@ static SpryStockProtocol *self_of(ThriftProtocol *protocol) {
 }
 
 SpryStockProtocol *spry_stock_protocol_new(void) {
-    g_autoptr(GObject) transport = G_OBJECT(spry_stock_transport_new());
-    return g_object_new(spry_stock_protocol_get_type(), "transport", transport, NULL);
+    return g_object_new(spry_stock_protocol_get_type(), NULL);
 }
 
 bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, const void *value,
@@ -290,8 +289,14 @@ static gint least_size(ThriftProtocol *protocol UNUSED, ThriftType type UNUSED, 
 }
 
 static void spry_stock_protocol_init(SpryStockProtocol *self) {
+    self->parent.transport = spry_stock_transport_new();
     spry_stock_clear_input(self);
     spry_stock_clear_output(self);
+}
+
+/* A processor asks for it twice a call. As a pointer, in this class, it skips most of GObject's search and checks. */
+static void get_transport(GObject *object, guint id UNUSED, GValue *value, GParamSpec *spec UNUSED) {
+    g_value_set_pointer(value, g_object_ref(((ThriftProtocol *)object)->transport));
 }
 
 static void finalize(GObject *object) {
@@ -305,6 +310,8 @@ static void finalize(GObject *object) {
 
 static void spry_stock_protocol_class_init(SpryStockProtocolClass *class) {
     class->parent.finalize = finalize;
+    class->parent.get_property = get_transport;
+    g_object_class_install_property(&class->parent, 1, g_param_spec_pointer("transport", NULL, NULL, G_PARAM_READABLE));
     class->write_message_begin = write_message_begin;
     class->write_message_end = write_message_end;
     class->write_struct_begin = write_struct_begin;

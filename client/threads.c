@@ -65,7 +65,7 @@ static SpryPool *new_callback_pool(GError **error) {
 }
 
 SpryPool *spry_callback_pool(GError **error) {
-    if (G_UNLIKELY(!callbacks)) {
+    if (!callbacks) {
         pthread_mutex_lock(&lock);
         if (!callbacks)
             callbacks = new_callback_pool(error);
