@@ -64,6 +64,7 @@ static void assert_ends(SpryFuture *future, int outcome, unsigned runs) {
     ck_assert_int_eq(probe->outcome, outcome);
     ck_assert_uint_eq(probe->runs, runs);
     ck_assert(spry_future_is_done(future) && !spry_future_cancel(future));
+    spry_future_unref(spry_future_ref(future));
     ck_assert(probe->dones == 1 && !probe->overlapped && !latch_count(&probe->freed));
     spry_future_unref(future);
     latch_wait(&probe->freed);

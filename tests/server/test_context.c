@@ -27,6 +27,20 @@ START_TEST(call_names_its_method_and_peer) {
 }
 END_TEST
 
+START_TEST(arena_lasts_until_a_deferred_answer) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1);
+    g_auto(Peer) peer = peer_connect(fixture->port), other = peer_connect(fixture->port);
+    SpryCall *call = hold_call(fixture, peer, 0);
+    peer_ping(other); /* The only worker has let go of the call. */
+    int32_t *numbers = spry_arena_alloc(spry_call_arena(call), 5000, sizeof *numbers);
+    numbers[4999] = 7;
+    peer_send_echo(other, 1, 20000);
+    peer_expect_reply(other, "echo", 1);
+    probe_later_reply(call, numbers[4999]);
+    ck_assert_str_eq(peer_receive(peer).fields, "0800000000000700");
+}
+END_TEST
+
 START_TEST(time_left_counts_down_to_one) {
     g_autoptr(Fixture) fixture = SERVE(.task_timeout_ms = _i ? 500 : 50000);
     g_auto(Peer) peer = peer_connect(fixture->port);
@@ -179,6 +193,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, call_names_its_method_and_peer);
+    tcase_add_test(tests, arena_lasts_until_a_deferred_answer);
     tcase_add_loop_test(tests, time_left_counts_down_to_one, 0, 2);
     tcase_add_loop_test(tests, call_is_abandoned_when_its_caller_leaves, 0, 2);
     tcase_add_test(tests, connection_keeps_its_data_until_its_last_call_ends);
