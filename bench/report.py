@@ -1,4 +1,4 @@
-"""Finished benchmarks as text for a terminal, and as the generated parts of the performance page."""
+"""Finished benchmarks as text for a terminal, and as the generated parts of the performance page and the README."""
 import datetime
 import html
 import os
@@ -13,6 +13,8 @@ from harness import BEST, Benchmark, Failure, Goal
 UNITS = {"rate": "a second", "p50": "p50, µs", "p99": "p99, µs", "time": "time, µs", "memory": "memory, KiB"}
 PART = re.compile(r"(?<=<!-- generated: )([\w-]+) -->\n.*?(?=<!-- end -->)", re.DOTALL)
 CHART = "performance.svg"
+HEADLINES = {"small": "64-byte echo, 64 connections", "pipelined": "The same, 64 deep on 8 connections",
+             "struct": "15 KB of nested structs", "large": "1 MiB echo", "single": "One call at a time"}
 
 
 def comparison(benchmark: Benchmark, goal: Goal) -> str:
@@ -106,16 +108,29 @@ def chart(servers: list[Benchmark]) -> str:
                       'font-family="sans-serif" font-size="12">', *shapes, "</svg>\n"])
 
 
-def publish(page: Path, benchmarks: list[Benchmark], notes: dict[str, list[str]]) -> None:
-    """Replaces what stands between each <!-- generated: NAME --> and <!-- end -->. `notes` are parts that are ready."""
+def headline(benchmarks: list[Benchmark]) -> list[str]:
+    by_name = {benchmark.name: benchmark for benchmark in benchmarks}
+    return table(["Workload", "Calls a second", "Beside `TNonblockingServer` with a pool", "Beside the fastest"],
+                 ([text, f"{by_name[name].median('spry', 'rate'):,.0f}",
+                   *(f"{by_name[name].ratio(Goal('spry', rival, None)):.1f}×" for rival in ("nb-pool", BEST))]
+                  for name, text in HEADLINES.items()))
+
+
+def fill(page: Path, parts: dict[str, list[str]]) -> None:
+    """Replaces what stands between each <!-- generated: NAME --> and <!-- end -->."""
+    text = page.read_text(encoding="utf-8-sig")
+    if unmatched := parts.keys() ^ set(PART.findall(text)):
+        raise Failure(f"{page} and the benchmarks do not both have the parts: {', '.join(sorted(unmatched))}")
+    page.write_text(PART.sub(lambda part: "\n".join([f"{part[1]} -->", "", *parts[part[1]], "", ""]), text),
+                    encoding="utf-8")
+
+
+def publish(page: Path, readme: Path, benchmarks: list[Benchmark], notes: dict[str, list[str]]) -> None:
+    """`notes` are parts of the page that are ready."""
     groups = {benchmark.group: [other for other in benchmarks if other.group == benchmark.group]
               for benchmark in benchmarks}
     parts = {name: tables(group) for name, group in groups.items()} | notes
     parts |= {"shortfalls": shortfalls(benchmarks), "chart": [f"![Calls a second on each workload]({CHART})"]}
-
-    text = page.read_text(encoding="utf-8-sig")
-    if unmatched := parts.keys() ^ set(PART.findall(text)):
-        raise Failure(f"{page} and the benchmarks do not both have the parts: {', '.join(sorted(unmatched))}")
+    fill(page, parts)
     page.with_name(CHART).write_text(chart(groups["server"]), encoding="utf-8")
-    page.write_text(PART.sub(lambda part: "\n".join([f"{part[1]} -->", "", *parts[part[1]], "", ""]), text),
-                    encoding="utf-8")
+    fill(readme, {"headline": headline(benchmarks)})

@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark or a group of them (default: all)")
     parser.add_argument("--rounds", type=int, default=7, help="of each benchmark (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=0.7, help="of the longest rounds (default: %(default)s)")
-    parser.add_argument("--publish", action="store_true", help="rewrite the figures of docs/performance.md")
+    parser.add_argument("--publish", action="store_true", help="rewrite the figures of the manual and the README")
     parser.add_argument("--build", type=Path, default=ROOT / "build-bench", help="the build to measure")
     options = parser.parse_intermixed_args()
     if options.rounds < 1 or options.seconds <= 0:
@@ -48,7 +48,7 @@ def main() -> None:
 
     if options.publish:
         notes["machine"] = [report.machine(options.rounds, options.seconds)]
-        report.publish(ROOT / "docs/performance.md", benchmarks, notes)
+        report.publish(ROOT / "docs/performance.md", ROOT / "README.md", benchmarks, notes)
 
 
 if __name__ == "__main__":

@@ -63,17 +63,18 @@ class Report(unittest.TestCase):
         for benchmark in benchmarks:
             benchmark.samples = {name: [dict.fromkeys(report.UNITS, 1234)] for name in benchmark.contenders}
         with tempfile.TemporaryDirectory() as folder:
-            page = Path(shutil.copy(ROOT / "docs/performance.md", folder))
+            page, readme = (Path(shutil.copy(ROOT / name, folder)) for name in ("docs/performance.md", "README.md"))
             fixed = report.PART.sub(r"\1", page.read_text())
             for machine in "An earlier machine", report.machine(7, 0.7):
-                report.publish(page, benchmarks, {"machine": [machine], "overload": []})
+                report.publish(page, readme, benchmarks, {"machine": [machine], "overload": []})
             self.assertEqual(report.PART.sub(r"\1", page.read_text()), fixed)
             self.assertNotIn("An earlier machine", page.read_text())
             self.assertIn("| small | spry / nb-pool | 1.00 | 1.00 to 1.00 | ≥ 4.5 | MISSED |", page.read_text())
+            self.assertIn("| 1 MiB echo | 1,234 | 1.0× | 1.0× |", readme.read_text())
             self.assertIn("spry 1,234 (1.0×)", ElementTree.parse(page.with_name(report.CHART)).getroot().itertext())
 
             with self.assertRaisesRegex(Failure, "parts: machine, overload"):
-                report.publish(page, benchmarks, {})
+                report.publish(page, readme, benchmarks, {})
 
 
 if __name__ == "__main__":
