@@ -45,12 +45,20 @@ bool spry_headers_copy(SpryArena *arena, SpryHeaders from, SpryHeaders *copy) {
     return true;
 }
 
-static const char *check_for_http(SpryHeaderField field) {
-    static const char *const own[] = { "Connection", "Content-Encoding",  "Content-Length", "Content-Type", "Expect",
-                                       "Host",       "Transfer-Encoding", "Upgrade" };
+/* http-parser, which peers use too, takes any name that starts with Transfer-Encoding for that one. */
+static bool belongs_to_http(SpryStr name) {
+    static const char *const own[] = { "Connection", "Content-Encoding", "Content-Length",   "Content-Type",
+                                       "Expect",     "Host",             "Proxy-Connection", "Upgrade" };
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
-        if (same_name(field.name, spry_str(own[i])))
-            return "that name belongs to HTTP";
+        if (same_name(name, spry_str(own[i])))
+            return true;
+    SpryStr encoding = SPRY_STR("Transfer-Encoding");
+    return same_name((SpryStr){ name.data, MIN(name.len, encoding.len) }, encoding);
+}
+
+static const char *check_for_http(SpryHeaderField field) {
+    if (belongs_to_http(field.name))
+        return "that name belongs to HTTP";
     for (const char *at = field.name.data; at < field.name.data + field.name.len; at++)
         if (!g_ascii_isalnum(*at) && !(*at && strchr("!#$%&'*+-.^_`|~", *at)))
             return "HTTP does not allow a character of its name";

@@ -83,6 +83,9 @@ static const char *const bad_headers[][4] = {
     { "transport=http", "a", "b\nAdmin: yes", "control character" },
     { "transport=http", "Admin: yes\r\na", "b", "a character of its name" },
     { "transport=http", "content-LENGTH", "0", "belongs to HTTP" },
+    { "transport=http", "Transfer-Encoding", "chunked", "belongs to HTTP" },
+    { "transport=http", "transfer-encoding-hint", "b", "belongs to HTTP" },
+    { "transport=http", "Proxy-Connection", "close", "belongs to HTTP" },
 };
 
 START_TEST(header_that_cannot_be_carried_is_refused_on_both_sides) {
