@@ -47,6 +47,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
                     -Wstrict-prototypes -Wmissing-prototypes $<$<BOOL:${SPRY_WERROR}>:-Werror>)
 if(SPRY_SANITIZE)
+  set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -g1") # Enough for a report's stack, and builds in half the time.
   add_compile_options(-fsanitize=${SPRY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SPRY_SANITIZE})
 endif()

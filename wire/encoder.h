@@ -150,16 +150,17 @@ static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType
     return encode_mark(out, encode_mark(out, at, '}'), ']');
 }
 
-/* The field's value in `base`, or NULL if it is unset. A union with no member is: Java and Go cannot read one. */
-SPRY_INLINE const void *field_value(const SpryField *field, const uint8_t *base) {
-    const void *value = base + field->offset;
+/* Finds the field's value in `base`. False if it is unset. A union with no member is: Java and Go cannot read one. */
+SPRY_INLINE bool find_value(const SpryField *field, const uint8_t *base, const void **value) {
+    *value = base + field->offset;
     if (field->flags & (SPRY_FIELD_POINTER | SPRY_FIELD_OPTIONAL)) {
-        if (field->flags & SPRY_FIELD_POINTER)
-            value = *(const SpryPointer *)value;
-        else if (!*(const bool *)(base + field->has_offset))
-            return NULL;
+        bool is_pointer = field->flags & SPRY_FIELD_POINTER;
+        if (is_pointer)
+            *value = *(const SpryPointer *)*value;
+        if (is_pointer ? !*value : !*(const bool *)(base + field->has_offset))
+            return false;
     }
-    return SPRY_UNLIKELY(field->type->kind == SPRY_KIND_UNION) && value && *(const int32_t *)value == 0 ? NULL : value;
+    return SPRY_LIKELY(field->type->kind != SPRY_KIND_UNION) || *(const int32_t *)*value != 0;
 }
 
 SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous_id, const SpryField *field,
@@ -190,8 +191,8 @@ static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryT
     at = put_struct(at);
     int16_t previous_id = 0;
     for (const SpryField *field = fields; count; count--, field++) {
-        const void *value = field_value(field, base);
-        if (SPRY_LIKELY(value)) {
+        const void *value;
+        if (SPRY_LIKELY(find_value(field, base, &value))) {
             SPRY_WITH_CONSTANT_KIND(field->type->kind, kind,
                                     at = encode_field(out, at, previous_id, field, kind, value));
             at = encode_mark(out, at, '}');

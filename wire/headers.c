@@ -47,8 +47,8 @@ bool spry_headers_copy(SpryArena *arena, SpryHeaders from, SpryHeaders *copy) {
 
 /* http-parser, which peers use too, takes any name that starts with Transfer-Encoding for that one. */
 static bool belongs_to_http(SpryStr name) {
-    static const char *const own[] = { "Connection", "Content-Encoding", "Content-Length",   "Content-Type",
-                                       "Expect",     "Host",             "Proxy-Connection", "Upgrade" };
+    static const char *const own[] = { "Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect",
+                                       "Host",       "Proxy-Connection", "Upgrade" };
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         if (same_name(name, spry_str(own[i])))
             return true;
