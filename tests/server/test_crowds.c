@@ -54,16 +54,16 @@ END_TEST
 
 START_TEST(large_call_leaves_no_buffer_behind) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1);
-    gather(fixture, 100);
-    size_t before = 0;
-    for (size_t i = 0; i < 100; i++) {
+    size_t count = repeats(100), before = 0;
+    gather(fixture, count);
+    for (size_t i = 0; i < count; i++) {
         peer_send_echo(crowd[i], 1, 10 << 20);
         peer_expect_reply(crowd[i], "echo", 1);
         peer_ping(crowd[i]);
         before = i == 1 ? held_bytes() : before;
     }
     ck_assert_uint_lt(held_bytes(), before + CACHED);
-    disperse(100);
+    disperse(count);
 }
 END_TEST
 

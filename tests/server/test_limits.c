@@ -1,6 +1,7 @@
 /* A full pool, timeouts, and the caps on what a peer can make the server hold. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/usage.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -39,7 +40,7 @@ END_TEST
 START_TEST(lone_caller_of_a_hand_off_pool_is_never_rejected) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue = SPRY_NONE);
     g_auto(Peer) peer = peer_connect(fixture->port);
-    for (int i = 0; i < 100000; i++)
+    for (unsigned i = 0; i < repeats(100000); i++)
         peer_ping(peer);
 }
 END_TEST

@@ -21,6 +21,10 @@ size_t held_bytes(void) {
     return g_ascii_strtoull(strchr(pages, ' '), NULL, 10) * (size_t)getpagesize();
 }
 
+unsigned repeats(unsigned count) {
+    return sanitizer_bytes ? count / 10 : count;
+}
+
 unsigned count_threads(const char *name_prefix) {
     g_autoptr(GDir) folder = g_dir_open("/proc/self/task", 0, NULL);
     unsigned count = 0;

@@ -1,4 +1,4 @@
-/* What this process holds. */
+/* What this process holds, and what it can afford. */
 #ifndef SPRY_TESTS_USAGE_H
 #define SPRY_TESTS_USAGE_H
 
@@ -9,6 +9,9 @@
 size_t heap_bytes(void);
 /* The resident size. A sanitizer's own memory would swamp that, so there it is the heap's. */
 size_t held_bytes(void);
+
+/* How often to repeat something: `count` times, or a tenth of that under a sanitizer, which slows it as much. */
+unsigned repeats(unsigned count);
 
 unsigned count_threads(const char *name_prefix);
 
