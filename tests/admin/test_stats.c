@@ -251,6 +251,25 @@ START_TEST(the_page_follows_the_servers_and_clients_of_the_process) {
 }
 END_TEST
 
+START_TEST(a_server_that_returns_before_its_calls_end_has_one_series) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(Fixture) other = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    ck_assert(probe_block_async(client, NULL, 1, NULL, NULL, NULL));
+    latch_wait(&fixture->started);
+    ck_assert(spry_client_set_servers(client, other->address, NULL));
+    ck_assert(probe_ping(client, NULL, NULL));
+    ck_assert(spry_client_set_servers(client, fixture->address, NULL));
+    ck_assert(probe_ping(client, NULL, NULL));
+
+    g_autofree char *backend = g_strdup_printf("backend=\"%s\"", fixture->address);
+    ck_assert_double_eq(sample("spry_client_sent_total", backend), 2);
+    ck_assert_double_eq(sample("spry_client_in_flight", backend), 1);
+    ck_assert_double_eq(sample("spry_client_connections", backend), 2);
+    latch_open(&fixture->release);
+}
+END_TEST
+
 static void *scrape_until_stopped(void *stop) {
     while (!latch_count(stop))
         g_free(spry_metrics_text());
@@ -286,5 +305,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_dropped_connection_counts_under_its_reason, 0, G_N_ELEMENTS(last_bytes));
     tcase_add_test(tests, an_older_program_gets_only_the_fields_it_knows);
     tcase_add_test(tests, the_page_follows_the_servers_and_clients_of_the_process);
+    tcase_add_test(tests, a_server_that_returns_before_its_calls_end_has_one_series);
     tcase_add_test(tests, scraping_is_safe_while_everything_comes_and_goes);
 }
