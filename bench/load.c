@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     int fd;
-    bool is_blocked, is_warm;
+    bool is_blocked;
     size_t sent, received;
     double started;
 } Connection;
@@ -23,7 +23,7 @@ typedef struct {
 static GString *requests, *replies; /* Of one turn. */
 static GArray *latencies;           /* Microseconds, as doubles. */
 static Connection *connections;
-static size_t warm; /* Connections that have completed a turn. */
+static bool is_timed;
 static char *input;
 static int poller;
 
@@ -74,9 +74,8 @@ static void receive(Connection *connection) {
     if (connection->received == replies->len) {
         double latency = (now() - connection->started) * G_USEC_PER_SEC;
         g_array_append_val(latencies, latency);
-        warm += !connection->is_warm;
-        connection->is_warm = true;
-        start_turn(connection);
+        if (is_timed)
+            start_turn(connection);
     }
 }
 
@@ -130,14 +129,18 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < count; i++)
         dial(&connections[i], (uint16_t)strtoul(argv[1], NULL, 10));
 
+    /* One turn each and no more: a server that accepts one connection between rounds of work would need minutes. */
     int timeout_ms = poll_timeout_ms();
     for (size_t i = 0; i < count; i++)
         start_turn(&connections[i]);
-    while (warm < count)
+    while (latencies->len < count)
         serve_events(timeout_ms);
 
     g_array_set_size(latencies, 0);
+    is_timed = true;
     double start = now(), end = start + g_ascii_strtod(argv[6], NULL);
+    for (size_t i = 0; i < count; i++)
+        start_turn(&connections[i]);
     while (now() < end || latencies->len == 0)
         serve_events(timeout_ms);
     print_figures(count, depth, start);
