@@ -94,7 +94,8 @@ static void append_make_path(GString *rule, const char *path) {
     }
 }
 
-/* A rule that makes each source file among `paths` depend on every IDL file. */
+/* A rule that makes each source file among `paths` depend on every IDL file. It is written in place: `depfile` may be a
+ * link or a device, such as /dev/stdout, which write_file would replace. */
 static bool write_depfile(const char *depfile, const GPtrArray *paths, const IdlProgram *program) {
     g_autoptr(GString) rule = g_string_new(NULL);
     for (guint i = 0; i < paths->len; i++)
@@ -103,7 +104,13 @@ static bool write_depfile(const char *depfile, const GPtrArray *paths, const Idl
     g_string_append_c(rule, ':');
     for (guint i = 0; i < program->files->len; i++)
         append_make_path(g_string_append(rule, " \\\n  "), ((const IdlFile *)program->files->pdata[i])->path);
-    return write_file(depfile, g_string_append_c(rule, '\n')->str);
+
+    FILE *file = fopen(depfile, "we");
+    bool is_written = file && fprintf(file, "%s\n", rule->str) >= 0;
+    if (file && fclose(file) == 0 && is_written)
+        return true;
+    fprintf(stderr, "spry gen: cannot write %s: %s\n", depfile, g_strerror(errno));
+    return false;
 }
 
 /* store.thrift often lies beside a store.c that somebody wrote. */

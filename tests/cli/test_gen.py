@@ -135,6 +135,22 @@ class Gen(unittest.TestCase):
         self.gen("shop.thrift", "--depfile", "shop.d")
         self.assertEqual(self.read("shop.d"), "out/c/shop.c: \\\n  my\\ lib/base.thrift \\\n  shop.thrift\n")
 
+    def test_depfile_is_written_in_place(self):
+        rule = "out/c/base.c: \\\n  my\\ lib/base.thrift\n"
+        self.write("kept.d", rule * 2)
+        (self.dir / "link.d").symlink_to("kept.d")
+        self.gen("my lib/base.thrift", "--depfile", "link.d")
+        self.assertEqual(self.read("kept.d"), rule)
+
+        os.mkfifo(self.dir / "pipe")
+        with open(os.open(self.dir / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+            self.gen("my lib/base.thrift", "--depfile", "pipe")
+            self.assertEqual(pipe.read(), rule)
+
+    def test_depfile_that_cannot_be_written_is_named(self):
+        for name, cause in ("none/shop.d", "No such file"), ("my lib", "Is a directory"):
+            self.assertIn(f"cannot write {name}: {cause}", self.gen("shop.thrift", "--depfile", name, status=1).stderr)
+
     def test_one_bad_input_writes_nothing(self):
         self.write("bad.thrift", "struct")
         (self.dir / "wide.thrift").write_text("struct A {}", encoding="utf-16")
