@@ -88,13 +88,14 @@ class Routes(Case):
 
     def test_bad_options_are_named(self):
         taken = self.enterContext(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+        empty = self.enterContext(tempfile.NamedTemporaryFile()).name
         for flags, text in [(["--admin-host", "127.0.0.1"], "set admin_port"),
                             (["--admin-port", "65536"], "admin_port"),
                             (["--admin-port", str(taken)], f"the admin endpoint: cannot listen on 127.0.0.1:{taken}"),
                             (["--admin-port", "0", "--admin-token-file", "/missing"], "token file /missing: No such"),
                             (["--admin-port", "0", "--admin-token-file", "/"], "token file /: Is a directory"),
                             (["--admin-port", "0", "--admin-token-file", __file__], "is over 4096 bytes"),
-                            (["--admin-port", "0", "--admin-token-file", os.devnull], "must hold one line")]:
+                            (["--admin-port", "0", "--admin-token-file", empty], "must hold one line")]:
             result = run("probe-server", "--port", "0", *flags)
             self.assertEqual(result.returncode, 1)
             self.assertIn(text, result.stderr)

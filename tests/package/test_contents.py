@@ -23,8 +23,9 @@ class Contents(Sandbox):
 
     def public_api(self, library):
         """What the library defines and a public header names, marked or not."""
-        code = run("cc", "-E", "-P", "-dD", *self.cflags, *(f"-include{path}" for path in self.headers), "-xc",
-                   "/dev/null")
+        source = self.folder / "headers.c"
+        source.write_text("".join(f'#include "{path}"\n' for path in self.headers))
+        code = run("cc", "-E", "-P", "-dD", *self.cflags, source)
         api = set(re.findall(r"\w+", code)) & symbols("--defined-only", BUILD / f"lib{library}.a")
         self.assertTrue(api)
         return api

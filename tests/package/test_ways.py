@@ -144,7 +144,7 @@ class Ways(Sandbox):
         repository = shutil.copytree(ROOT, self.folder / "spry", ignore=not_sources, symlinks=True)
         for command in ["init", "--initial-branch=main"], ["add", "--all"], ["commit", "--message=The working tree"]:
             run("git", "-c", "user.name=test", "-c", "user.email=", *command, cwd=repository,
-                GIT_CONFIG_GLOBAL="/dev/null")
+                GIT_CONFIG_GLOBAL=self.folder / "no-gitconfig")
 
         self.write_project(FETCH, SERVICES)
         log = self.compile(f"-DSPRY_URL={repository.as_uri()}", "-GUnix Makefiles", **self.lacking("thrift|check"))

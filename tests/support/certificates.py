@@ -10,6 +10,7 @@ As a program, it writes them to the folder that it is given. Each NAME.pem has i
     wrong-name                      A server's, for elsewhere.test only
     odd-client                      A client's, whose URI name has a control character in place of its dot
     intermediate                    A CA that ca signed, and that signed intermediates-client
+    empty                           Two files with nothing in them
 """
 import pathlib
 import subprocess
@@ -112,6 +113,8 @@ def make(folder):
     made.folder.mkdir(parents=True, exist_ok=True)
     for name, recipe in CERTIFICATES.items():
         made.sign(name, *recipe)
+    for path in made.cert("empty"), made.key("empty"):
+        pathlib.Path(path).touch()
     return made
 
 

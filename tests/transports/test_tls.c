@@ -155,7 +155,7 @@ static bool answers_as(const Fixture *fixture, const char *name) {
 static const char *const bad_files[][3] = {
     { CERTIFICATES "expired-server.pem", CERTIFICATES "expired-server.key", "has expired" },
     { CERTIFICATES "wrong-name.pem", CERTIFICATES "server.key", "key values mismatch" },
-    { "/dev/null", "/dev/null", "it holds none" },
+    { CERTIFICATES "empty.pem", CERTIFICATES "empty.key", "it holds none" },
 };
 
 START_TEST(reload_takes_good_files_and_keeps_the_old_for_bad_ones) {
