@@ -31,6 +31,13 @@ bool spry_check_range(const char *name, size_t value, size_t least, size_t most,
     return true;
 }
 
+bool spry_settle_max_decoded(size_t *max_decoded, GError **error) {
+    if (*max_decoded == 0)
+        return true;
+    *max_decoded = spry_size_option(*max_decoded, 0);
+    return spry_check_range("max_decoded", *max_decoded, 1, SIZE_MAX, error);
+}
+
 bool spry_bad_option(GError **error, const char *format, ...) {
     va_list args;
     va_start(args, format);

@@ -16,6 +16,9 @@ bool spry_bad_option(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* False with an error that names the option, unless `value` is from `least` to `most`. */
 bool spry_check_range(const char *name, size_t value, size_t least, size_t most, GError **error);
 
+/* Gives `*max_decoded` as spry_reader takes it. There zero is the default, so a real zero is refused. */
+bool spry_settle_max_decoded(size_t *max_decoded, GError **error);
+
 /* What an option means: `fallback` for zero, and zero for SPRY_NONE. */
 static inline uint32_t spry_option(uint32_t value, uint32_t fallback) {
     if (value == 0)

@@ -25,7 +25,6 @@ static bool check(const SpryClientOptions *options, GError **error) {
 
 static void fill_in(SpryClientOptions *options) {
     options->max_message = spry_size_option(options->max_message, SPRY_DEFAULT_MAX_MESSAGE);
-    options->max_decoded = spry_size_option(options->max_decoded, 0);
     options->max_calls = spry_option(options->max_calls, 100000);
     options->timeout_ms = spry_limit_option(options->timeout_ms, 30000);
     options->connect_timeout_ms = spry_limit_option(options->connect_timeout_ms, 5000);
@@ -52,10 +51,9 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
     if (options->tls_server_name)
         options->tls_server_name = g_string_chunk_insert(settings->strings, options->tls_server_name);
 
-    if (!spry_url_parse(&settings->url, address, options, settings->strings, error))
+    if (!spry_url_parse(&settings->url, address, options, settings->strings, error)
+        || !spry_settle_max_decoded(&options->max_decoded, error))
         return false;
-    if (options->max_decoded == SPRY_NONE)
-        return spry_check_range("max_decoded", 0, 1, SIZE_MAX, error);
     fill_in(options);
     if (!check(options, error)
         || (options->proxy

@@ -15,8 +15,8 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
         return spry_bad_option(error, "a TLS option is set, and the certificate is not: set tls_cert");
     if (!s->admin_port && (s->admin_host || s->admin_token_file))
         return spry_bad_option(error, "an admin option is set, and the port is not: set admin_port");
-    if (s->max_decoded == SPRY_NONE)
-        return spry_check_range("max_decoded", 0, 1, SIZE_MAX, error);
+    if (!spry_settle_max_decoded(&s->max_decoded, error))
+        return false;
     if (s->admin_port && !s->admin_host)
         s->admin_host = "127.0.0.1";
     if (!s->host && (s->port || !s->unix_path))
@@ -26,7 +26,6 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_intern_string(*texts[i]);
     s->max_message = spry_size_option(s->max_message, SPRY_DEFAULT_MAX_MESSAGE);
-    s->max_decoded = spry_size_option(s->max_decoded, 0);
     s->max_buffered = spry_size_option(s->max_buffered, 1 << 30);
     s->port = spry_option(s->port, 9090);
     s->admin_port = spry_option(s->admin_port, 0);
