@@ -22,11 +22,17 @@ SPRY_INLINE bool read_i16(SpryReader *in, int16_t *value) {
     return true;
 }
 
-SPRY_INLINE bool read_u32(SpryReader *in, uint32_t *value) {
+SPRY_INLINE uint32_t u32_at(const uint8_t *at) {
     uint32_t bits;
-    if (!spry_read_raw(in, &bits, sizeof bits))
+    memcpy(&bits, at, sizeof bits);
+    return be32toh(bits);
+}
+
+SPRY_INLINE bool read_u32(SpryReader *in, uint32_t *value) {
+    const uint8_t *at;
+    if (!spry_read_fixed(in, sizeof *value, &at))
         return false;
-    *value = be32toh(bits);
+    *value = u32_at(at);
     return true;
 }
 
@@ -70,15 +76,11 @@ SPRY_INLINE bool read_field(SpryReader *in, int16_t *id, SpryWireType *wire_type
     return true;
 }
 
-SPRY_INLINE uint32_t count_at(const uint8_t *at) {
-    return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
-}
-
 SPRY_INLINE bool read_list(SpryReader *in, SpryShape *shape) {
     const uint8_t *at;
     if (!spry_read_fixed(in, 5, &at))
         return false;
-    *shape = (SpryShape){ .item = at[0], .count = count_at(at + 1) };
+    *shape = (SpryShape){ .item = at[0], .count = u32_at(at + 1) };
     return true;
 }
 
@@ -86,7 +88,7 @@ SPRY_INLINE bool read_map(SpryReader *in, SpryShape *shape) {
     const uint8_t *at;
     if (!spry_read_fixed(in, 6, &at))
         return false;
-    *shape = (SpryShape){ at[0], at[1], count_at(at + 2) };
+    *shape = (SpryShape){ at[0], at[1], u32_at(at + 2) };
     return true;
 }
 
