@@ -16,6 +16,7 @@ enum {
 static int file;
 static atomic_llong last_id;
 static atomic_bool stopping;
+static char *only; /* The one method to call, or NULL for each in turn. */
 static _Thread_local long long own_id;
 
 static void work(int64_t id) {
@@ -48,7 +49,8 @@ static void write_down(SpryRequest *request, const GError *error, void *data G_G
 static void *keep_calling(void *client) {
     while (!stopping) {
         own_id = ++last_id;
-        (own_id % 2 ? ledger_record : ledger_look)(client, NULL, own_id, NULL);
+        bool records = only ? g_str_equal(only, "record") : own_id % 2;
+        (records ? ledger_record : ledger_look)(client, NULL, own_id, NULL);
     }
     return NULL;
 }
@@ -72,8 +74,12 @@ int main(int argc, char **argv) {
     SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready, .workers = CALLERS);
     int timeout_ms = 0;
     g_autoptr(GOptionContext) flags = g_option_context_new("FILE [ADDRESS]");
-    g_option_context_add_main_entries(
-        flags, (GOptionEntry[]){ { "timeout-ms", 0, 0, G_OPTION_ARG_INT, &timeout_ms, NULL, NULL }, { 0 } }, NULL);
+    const GOptionEntry entries[] = {
+        { "timeout-ms", 0, 0, G_OPTION_ARG_INT, &timeout_ms, NULL, NULL },
+        { "only", 0, 0, G_OPTION_ARG_STRING, &only, NULL, NULL },
+        { 0 },
+    };
+    g_option_context_add_main_entries(flags, entries, NULL);
     g_option_context_add_group(flags, spry_server_option_group(&options));
 
     g_autoptr(GError) error = NULL;

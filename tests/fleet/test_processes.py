@@ -114,16 +114,26 @@ class Fleet(unittest.TestCase):
         self.await_calls(500)
         self.assert_nothing_lost()
 
-    def test_kill_fails_only_what_was_in_flight_and_is_not_idempotent(self):
-        ports, servers = self.start_three()
+    def kill_one_under(self, method):
+        """Returns its address, the calls that failed and those that were retried."""
+        ports, servers = self.start_three("--only", method)
         servers[0].send_signal(signal.SIGSTOP)  # So that calls are certain to be in flight.
         self.await_calls(300)
         servers[0].kill()
         self.await_calls(1000)
         failed = self.finish()
         retried = [call for call in self.calls() if call.attempts != "1"]
-        self.assertLessEqual({(call.method, call.server) for call in failed}, {("record", f"127.0.0.1:{ports[0]}")})
         self.assertIn(len(failed) + len(retried), range(1, CALLERS + 1))
+        return f"127.0.0.1:{ports[0]}", failed, retried
+
+    def test_kill_fails_only_the_calls_in_flight_there(self):
+        killed, failed, _ = self.kill_one_under("record")
+        self.assertEqual({call.server for call in failed}, {killed})
+
+    def test_kill_fails_no_idempotent_call(self):
+        killed, failed, retried = self.kill_one_under("look")
+        self.assertEqual(failed, [])
+        self.assertNotIn(killed, {call.server for call in retried})
 
     def test_frozen_server_is_avoided_until_it_thaws(self):
         ports, servers = self.start_three("--timeout-ms", "1500")
