@@ -40,15 +40,22 @@ static int end_attempt(SpryDial *dial) {
     return dial->fd;
 }
 
+/* Waits for the attempt's descriptor. On failure that is closed, and errno is set. */
+static bool await_attempt(SpryDial *dial, short what, void (*ready)(SpryWatch *watch)) {
+    spry_watch_init(&dial->watch, dial->loop, dial->fd, what, ready);
+    if (spry_watch_set(&dial->watch, true))
+        return true;
+    spry_socket_discard(dial->fd);
+    return false;
+}
+
 static void on_connected(SpryWatch *watch);
 
 /* `failure` is the errno of the attempt before. */
 static void try_next(SpryDial *dial, int failure) {
     while (dial->tried < dial->addresses->len) {
         dial->fd = spry_connect(&g_array_index(dial->addresses, SpryAddress, dial->tried++));
-        if (dial->fd >= 0) {
-            spry_watch_init(&dial->watch, dial->loop, dial->fd, EV_WRITE, on_connected);
-            spry_watch_set(&dial->watch, true);
+        if (dial->fd >= 0 && await_attempt(dial, EV_WRITE, on_connected)) {
             spry_timer_set(&dial->timer, spry_after(dial->loop->now, dial->timeout_ms));
             return;
         }
@@ -76,9 +83,10 @@ static void on_connected(SpryWatch *watch) {
     } else if (dial->socks.proxy) {
         dial->socks = (SprySocks){ .proxy = dial->socks.proxy, .server = dial->socks.server };
         spry_watch_set(watch, false);
-        spry_watch_init(watch, dial->loop, dial->fd, EV_READ, talk_to_proxy);
-        spry_watch_set(watch, true);
-        talk_to_proxy(watch);
+        if (await_attempt(dial, EV_READ, talk_to_proxy))
+            talk_to_proxy(watch);
+        else
+            try_next(dial, errno);
     } else {
         finish(dial, end_attempt(dial), NULL);
     }

@@ -75,6 +75,11 @@ static void free_loop(SpryLoop *loop) {
     g_free(loop);
 }
 
+static bool watch_mailbox(SpryLoop *loop) {
+    event_assign(&loop->mail, loop->base, loop->mailbox.fd, EV_READ | EV_PERSIST | EV_ET, on_mail, NULL);
+    return event_add(&loop->mail, NULL) == 0;
+}
+
 SpryLoop *spry_loop_start(const char *name, GError **error) {
     SpryLoop *loop = g_new0(SpryLoop, 1);
     loop->stop.run = on_stop;
@@ -82,15 +87,11 @@ SpryLoop *spry_loop_start(const char *name, GError **error) {
     if (spry_mailbox_init(&loop->mailbox))
         loop->base = new_base();
 
-    if (!loop->base) {
+    if (!loop->base || !watch_mailbox(loop))
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_SYSTEM, "cannot create the event loop of %s: %s", name,
                     g_strerror(errno));
-    } else {
-        event_assign(&loop->mail, loop->base, loop->mailbox.fd, EV_READ | EV_PERSIST | EV_ET, on_mail, NULL);
-        event_add(&loop->mail, NULL);
-        if (spry_thread_start(&loop->thread, name, run_loop, loop, error))
-            return loop;
-    }
+    else if (spry_thread_start(&loop->thread, name, run_loop, loop, error))
+        return loop;
     free_loop(loop);
     return NULL;
 }
@@ -157,14 +158,15 @@ void spry_watch_init(SpryWatch *watch, SpryLoop *loop, int fd, short what, void 
     event_assign(&watch->event, loop->base, fd, (short)(what | EV_PERSIST), on_ready, watch);
 }
 
-void spry_watch_set(SpryWatch *watch, bool on) {
+bool spry_watch_set(SpryWatch *watch, bool on) {
     if (on == watch->on)
-        return;
-    watch->on = on;
-    if (on)
-        event_add(&watch->event, NULL);
-    else
+        return true;
+    if (!on)
         event_del(&watch->event);
+    else if (event_add(&watch->event, NULL) < 0)
+        return false;
+    watch->on = on;
+    return true;
 }
 
 /* libevent's clock is coarse, so its timers can fire early. */

@@ -68,7 +68,8 @@ struct SpryWatch {
 
 /* `what` is EV_READ or EV_WRITE. The watch starts off. */
 void spry_watch_init(SpryWatch *watch, SpryLoop *loop, int fd, short what, void (*ready)(SpryWatch *watch));
-void spry_watch_set(SpryWatch *watch, bool on);
+/* Turning it on fails, with errno set, when the kernel has no room for another. It then stays off. */
+bool spry_watch_set(SpryWatch *watch, bool on);
 
 /* Calls `due` once, and never before its deadline. */
 typedef struct SpryTimer SpryTimer;

@@ -19,6 +19,16 @@ static void on_writable(SpryWatch *watch) {
     spry_loop_defer(stream->loop, stream->update);
 }
 
+/* A stream that cannot be watched would never hear from its peer again, so it ends in both directions. */
+void spry_stream_watch(SpryStream *stream, SpryWatch *watch, bool on) {
+    if (spry_watch_set(watch, on))
+        return;
+    spry_stream_break_output(stream, errno);
+    stream->in.ended = true;
+    spry_stream_stop_input(stream);
+    spry_loop_defer(stream->loop, stream->update);
+}
+
 void spry_stream_open(SpryStream *stream, SpryLoop *loop, int fd, const SpryStreamHandlers *handlers, SpryJob *update,
                       SpryScanner scanner) {
     *stream = (SpryStream){
@@ -31,7 +41,7 @@ void spry_stream_open(SpryStream *stream, SpryLoop *loop, int fd, const SpryStre
     };
     spry_watch_init(&stream->in.watch, loop, fd, EV_READ, spry_stream_read);
     spry_watch_init(&stream->out.watch, loop, fd, EV_WRITE, on_writable);
-    spry_watch_set(&stream->in.watch, true);
+    spry_stream_watch(stream, &stream->in.watch, true);
 }
 
 /* After a lack of memory the connection is still sound, and without a FIN both ends would wait for the lost bytes. */
@@ -151,7 +161,7 @@ void spry_stream_flush(SpryStream *stream) {
     while (out->first && !out->blocked)
         send_once(stream);
     if (out->watch.on || out->first)
-        spry_watch_set(&out->watch, out->first != NULL);
+        spry_stream_watch(stream, &out->watch, out->first != NULL);
     if (SPRY_UNLIKELY(out->ending) && !out->first) {
         out->ending = false;
         shutdown(stream->fd, SHUT_WR);

@@ -102,6 +102,7 @@ size_t spry_stream_unacknowledged(const SpryStream *stream);
 bool spry_stream_output_is_at_risk(const SpryStream *stream);
 
 /* Between the files that implement a stream. */
+void spry_stream_watch(SpryStream *stream, SpryWatch *watch, bool on);
 void spry_stream_read(SpryWatch *watch);
 void spry_stream_break_output(SpryStream *stream, int error);
 void spry_stream_garble(SpryStream *stream, const char *why);

@@ -21,7 +21,7 @@ void spry_stream_stop_input(SpryStream *stream) {
     stream->in.stopped = true;
     stream->in.paused = false;
     stream->in.partial_since = 0;
-    spry_watch_set(&stream->in.watch, wants_bytes(&stream->in));
+    spry_stream_watch(stream, &stream->in.watch, wants_bytes(&stream->in));
 }
 
 void spry_stream_garble(SpryStream *stream, const char *why) {
@@ -177,7 +177,7 @@ void spry_stream_resume(SpryStream *stream) {
     if (in->waiting.len)
         deliver_waiting(stream);
     if (wants_bytes(in))
-        spry_watch_set(&in->watch, true);
+        spry_stream_watch(stream, &in->watch, true);
     if (wants_bytes(in) && spry_stream_has_plaintext(stream))
         spry_stream_read(&in->watch);
 }

@@ -15,9 +15,22 @@ struct SpryListener {
     int fd;
 };
 
-static void watch_listeners(SpryAcceptor *acceptor, bool on) {
+static bool watch_listeners(SpryAcceptor *acceptor, bool on) {
     for (unsigned i = 0; i < acceptor->listener_count; i++)
-        spry_watch_set(&acceptor->listeners[i].watch, on);
+        if (!spry_watch_set(&acceptor->listeners[i].watch, on))
+            return false;
+    return true;
+}
+
+static void pause_accepting(SpryAcceptor *acceptor, int cause) {
+    spry_warn_limited(&acceptor->log, "cannot accept connections for now: %s", g_strerror(cause));
+    watch_listeners(acceptor, false);
+    spry_timer_set(&acceptor->pause, spry_now() + PAUSE);
+}
+
+static void resume_accepting(SpryAcceptor *acceptor) {
+    if (!watch_listeners(acceptor, true))
+        pause_accepting(acceptor, errno);
 }
 
 static void deal(SpryAcceptor *acceptor, int fd, const SpryAddressText *peer) {
@@ -45,9 +58,7 @@ static void accept_waiting(SpryListener *listener) {
             return;
         } else if (errno != ECONNABORTED && errno != EINTR) {
             /* The listener stays readable while descriptors are short, and would spin the loop. */
-            spry_warn_limited(&acceptor->log, "cannot accept connections for now: %s", g_strerror(errno));
-            watch_listeners(acceptor, false);
-            spry_timer_set(&acceptor->pause, spry_now() + PAUSE);
+            pause_accepting(acceptor, errno);
             return;
         }
     }
@@ -58,7 +69,7 @@ static void on_connection(SpryWatch *watch) {
 }
 
 static void on_pause_over(SpryTimer *timer) {
-    watch_listeners(SPRY_CONTAINER_OF(timer, SpryAcceptor, pause), true);
+    resume_accepting(SPRY_CONTAINER_OF(timer, SpryAcceptor, pause));
 }
 
 static void on_reload_timer(SpryTimer *timer) {
@@ -170,7 +181,7 @@ static void open_listeners(void *data) {
     for (unsigned i = 0; i < acceptor->listener_count; i++)
         spry_watch_init(&acceptor->listeners[i].watch, acceptor->loop, acceptor->listeners[i].fd, EV_READ,
                         on_connection);
-    watch_listeners(acceptor, true);
+    resume_accepting(acceptor);
 }
 
 void spry_acceptor_open(SpryAcceptor *acceptor) {

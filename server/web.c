@@ -37,16 +37,21 @@ struct SpryWeb {
 
 static _Thread_local SpryWeb *own; /* For the listeners, whose callback argument evhttp takes. */
 
+static void retry_after_pause(SpryWeb *web) {
+    web->loop->now = spry_now();
+    spry_timer_set(&web->pause, web->loop->now + PAUSE);
+}
+
 static void set_accepting(SpryWeb *web, bool on) {
     for (GSList *link = web->listeners; link; link = link->next)
-        (on ? evconnlistener_enable : evconnlistener_disable)(link->data);
+        if ((on ? evconnlistener_enable : evconnlistener_disable)(link->data) < 0)
+            retry_after_pause(web);
 }
 
 /* The listener stays readable while descriptors are short, and would spin the loop. */
 static void on_accept_error(struct evconnlistener *listener G_GNUC_UNUSED, void *http G_GNUC_UNUSED) {
     set_accepting(own, false);
-    own->loop->now = spry_now();
-    spry_timer_set(&own->pause, own->loop->now + PAUSE);
+    retry_after_pause(own);
 }
 
 static void on_pause_over(SpryTimer *timer) {
@@ -110,6 +115,7 @@ static void start_serving(void *data) {
         evhttp_bind_listener(web->http, listener);
         web->listeners = g_slist_prepend(web->listeners, listener);
     }
+    set_accepting(web, true); /* evhttp has tried, but does not tell if it failed. */
 }
 
 static void stop_serving(void *data) {

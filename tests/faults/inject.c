@@ -3,7 +3,9 @@
 #include "base/block.h"
 #include "base/thread.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 /* Declares real_NAME, and begins the definition of what spry calls in its place. */
@@ -90,4 +92,13 @@ WRAP(SpryBlock *, spry_block_new, size_t capacity) {
 
 WRAP(void *, malloc, size_t size) {
     return spry_thread_name() && fails(AT_MALLOC, NULL) ? NULL : real_malloc(size);
+}
+
+/* libevent calls this one, out of the linker's reach, so it takes libc's name. */
+__attribute__((visibility("default"))) int epoll_ctl(int epoll, int operation, int fd, struct epoll_event *event) {
+    union {
+        void *pointer;
+        __typeof__(epoll_ctl) *function;
+    } real = { dlsym(RTLD_NEXT, "epoll_ctl") };
+    return operation == EPOLL_CTL_ADD && fails(AT_WATCH, NULL) ? -1 : real.function(epoll, operation, fd, event);
 }

@@ -14,6 +14,7 @@ typedef enum {
     AT_THREAD = 1 << 6,
     AT_BLOCK = 1 << 7,
     AT_MALLOC = 1 << 8, /* On spry's threads only, since Check uses it too. */
+    AT_WATCH = 1 << 9,  /* Adding a descriptor to an epoll set. */
 } Point;
 
 typedef struct {

@@ -1,9 +1,11 @@
 /* The system fails at its first call of a kind, then at its second, and so on, in server and client alike. */
 #include "tests/faults/scenario.h"
 #include "tests/probe/fixture.h"
+#include "tests/probe/peer.h"
 #include "tests/support/usage.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 enum {
     LARGE = 70000, /* More than a loop reads at once. */
@@ -20,6 +22,7 @@ static const Plan harmful[] = {
     { AT_SEND, .error = ENOBUFS },
     { AT_SOCKET | AT_CONNECT, .error = ENOBUFS },
     { AT_THREAD, .error = EAGAIN, .lasts = true },
+    { AT_WATCH, .error = ENOSPC },
 };
 
 static const Plan shortages[] = {
@@ -117,6 +120,39 @@ START_TEST(failed_start_names_the_cause_leaves_nothing_and_can_be_repeated) {
 }
 END_TEST
 
+static Latch refusals = LATCH;
+
+static void count_refusal(void) {
+    latch_open(&refusals);
+}
+
+START_TEST(listeners_that_cannot_be_watched_accept_once_they_can) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS(.admin_port = SPRY_NONE));
+    ck_assert(spry_server_add(fixture->server, fixture_service(fixture), NULL));
+    for (Plan plan = { AT_WATCH, .error = ENOSPC, .lasts = true, .act = count_refusal };; plan.skip++) {
+        g_autoptr(GError) error = NULL;
+        inject(plan);
+        if (spry_server_start(fixture->server, &error))
+            break;
+        assert_contains(error->message, g_strerror(ENOSPC));
+    }
+    latch_wait_for(&refusals, latch_count(&refusals) + 5); /* Both listeners have tried again by then. */
+    stop_injecting();
+    g_autofree char *warnings = await_warnings();
+    assert_contains(warnings, "cannot accept connections for now: No space left on device");
+
+    g_auto(Peer) caller = peer_connect(spry_server_port(fixture->server));
+    peer_ping(caller);
+    g_auto(Peer) checker = peer_connect(spry_server_admin_port(fixture->server));
+    const char request[] = "GET /healthz HTTP/1.1\r\n\r\n";
+    peer_send(checker, request, strlen(request));
+    char status[sizeof "HTTP/1.1 200"] = "";
+    recv(checker, status, sizeof status - 1, MSG_WAITALL);
+    ck_assert_str_eq(status, "HTTP/1.1 200");
+}
+END_TEST
+
 START_TEST(client_or_scheduler_without_a_thread_is_refused_and_the_next_is_made) {
     g_autoptr(GError) client_error = NULL, scheduler_error = NULL;
     inject((Plan){ AT_THREAD, .error = EAGAIN, .lasts = true });
@@ -141,5 +177,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_read_and_write_may_be_short, 0, WAYS);
     tcase_add_loop_test(tests, failed_start_names_the_cause_leaves_nothing_and_can_be_repeated, 0,
                         (int)G_N_ELEMENTS(start_failures));
+    tcase_add_test(tests, listeners_that_cannot_be_watched_accept_once_they_can);
     tcase_add_test(tests, client_or_scheduler_without_a_thread_is_refused_and_the_next_is_made);
 }
