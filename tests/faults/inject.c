@@ -95,10 +95,10 @@ WRAP(void *, malloc, size_t size) {
 }
 
 /* libevent calls this one, out of the linker's reach, so it takes libc's name. */
-__attribute__((visibility("default"))) int epoll_ctl(int epoll, int operation, int fd, struct epoll_event *event) {
+__attribute__((visibility("default"))) int epoll_ctl(int epfd, int op, int fd, struct epoll_event *event) {
     union {
         void *pointer;
         __typeof__(epoll_ctl) *function;
     } real = { dlsym(RTLD_NEXT, "epoll_ctl") };
-    return operation == EPOLL_CTL_ADD && fails(AT_WATCH, NULL) ? -1 : real.function(epoll, operation, fd, event);
+    return op == EPOLL_CTL_ADD && fails(AT_WATCH, NULL) ? -1 : real.function(epfd, op, fd, event);
 }
