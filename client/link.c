@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "client/reply.h"
 #include "client/retry.h"
+#include "client/status.h"
 
 /* How long a oneway waits for its HTTP response. Some servers send none, and some close the connection after it. */
 #define ACKNOWLEDGEMENT_WAIT (250 * SPRY_MS)
@@ -89,13 +90,36 @@ bool spry_link_excuse(SpryRequest *request) {
     return true;
 }
 
+/* The connection carries no more after it. A refusal that concerns the call alone must not rest the only server. */
+static void on_failed_response(SpryLink *link, unsigned status, const char *why) {
+    SpryBackend *backend = link->backend;
+    SpryRequest *request = g_queue_peek_head(link->calls.head ? &link->calls : &link->oneways);
+    SpryStatusMeaning meaning = spry_http_status_meaning(status);
+    spry_link_retire(link);
+    if (!request)
+        return;
+    take_off(request);
+    if (meaning.code == SPRY_ERROR_OVERLOADED) {
+        spry_backend_on_rejection(backend, link, meaning.code);
+    } else {
+        backend->lost++;
+        if (!meaning.not_run || backend->client->backends->len > 1)
+            spry_backend_on_loss(backend);
+    }
+    GError *error = spry_request_error(request, meaning.code, meaning.not_run, "%s", why);
+    (meaning.is_passing ? spry_retry_or_fail : spry_request_complete)(request, error);
+}
+
 static void on_garbled(SpryStream *stream, const char *why) {
     SpryLink *link = link_of(stream);
+    unsigned status = spry_scanner_response_head(&stream->in.scanner).status;
     spry_stream_stop_input(stream);
-    if (link->failure)
-        return;
-    link->is_garbled = !stream->tls.failed && !spry_scanner_met_gateway(&stream->in.scanner);
-    link->failure = g_strconcat(link->is_garbled ? "cannot read the reply: " : "", why, NULL);
+    if (status >= SPRY_FIRST_FAILED_STATUS && !stream->tls.failed) {
+        on_failed_response(link, status, why);
+    } else if (!link->failure) {
+        link->is_garbled = !stream->tls.failed;
+        link->failure = g_strconcat(link->is_garbled ? "cannot read the reply: " : "", why, NULL);
+    }
 }
 
 /* An exception may come under any name: some servers keep the service's prefix, and some send none. */

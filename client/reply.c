@@ -13,33 +13,29 @@ static SpryReader reader_of(const SpryRequest *request) {
     return spry_reader(request->reply, request->arena, request->max_decoded);
 }
 
-static SpryErrorCode code_of(const SpryException *exception) {
-    if (exception->type != SPRY_EXCEPTION_INTERNAL_ERROR)
-        return SPRY_ERROR_APPLICATION;
-    if (g_str_has_prefix(exception->message.data, SPRY_TEXT_OVERLOADED))
+static SpryErrorCode code_of(const SpryRefusal *refusal) {
+    if (refusal->reason == SPRY_REFUSAL_OVERLOADED)
         return SPRY_ERROR_OVERLOADED;
-    return g_str_has_prefix(exception->message.data, SPRY_TEXT_SHUTTING_DOWN) ? SPRY_ERROR_SHUTTING_DOWN
-                                                                              : SPRY_ERROR_APPLICATION;
+    return refusal->reason == SPRY_REFUSAL_SHUTTING_DOWN ? SPRY_ERROR_SHUTTING_DOWN : SPRY_ERROR_APPLICATION;
 }
 
-/* The message is the server's own. Only spry's words prove that a call did not run: another server's UNKNOWN_METHOD
- * or PROTOCOL_ERROR may be one that its handler passed on. */
+/* The message is the server's own. Neither that nor the type proves anything: a handler may have passed them on. */
 GError *spry_reply_exception(const SpryRequest *request) {
-    SpryException exception;
+    SpryRefusal refusal;
     SpryReader in = reader_of(request);
-    if (!spry_codec(request->reply_protocol)->read(&in, &spry_exception_type, &exception))
+    if (!spry_codec(request->reply_protocol)->read(&in, &spry_refusal_type, &refusal))
         return spry_request_error(request, SPRY_ERROR_PROTOCOL, false, "cannot decode the server's exception: %s",
                                   spry_fault_text(&in.fault).text);
 
-    SpryErrorCode code = code_of(&exception);
+    SpryException exception = refusal.exception;
     g_autofree char *text =
         exception.message.len
             ? g_utf8_make_valid(exception.message.data, (gssize)MIN(exception.message.len, LONGEST_TEXT))
             : g_strdup_printf("The server sent an exception of type %d", exception.type);
-    GError *error = g_error_new_literal(SPRY_ERROR, (int)code, text);
+    GError *error = g_error_new_literal(SPRY_ERROR, (int)code_of(&refusal), text);
     SpryErrorDetail *detail = spry_error_detail(error);
     detail->exception_type = exception.type;
-    detail->not_run = code != SPRY_ERROR_APPLICATION || g_str_has_prefix(text, SPRY_TEXT_NOT_RUN);
+    detail->not_run = refusal.reason != SPRY_REFUSAL_NONE;
     return error;
 }
 

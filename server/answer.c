@@ -21,13 +21,24 @@ static void set_result(SpryCall *call, SpryResult result, const char *why) {
     }
 }
 
+/* Clients repeat a call on the strength of this, so these results must never be set once a handler may start. */
+static const SpryRefusalReason refusals[SPRY_RESULT_COUNT] = {
+    [SPRY_RESULT_REFUSED] = SPRY_REFUSAL_INTERCEPTOR,
+    [SPRY_RESULT_BAD_REQUEST] = SPRY_REFUSAL_BAD_REQUEST,
+    [SPRY_RESULT_UNKNOWN_METHOD] = SPRY_REFUSAL_UNKNOWN_METHOD,
+    [SPRY_RESULT_OVERLOADED] = SPRY_REFUSAL_OVERLOADED,
+    [SPRY_RESULT_QUEUE_TIMEOUT] = SPRY_REFUSAL_QUEUE_TIMEOUT,
+    [SPRY_RESULT_SHUTTING_DOWN] = SPRY_REFUSAL_SHUTTING_DOWN,
+};
+
 /* Clients decode the text as UTF-8. If even this reply cannot be made, the connection sees that there is none. */
 static void write_error(SpryCall *call, SpryResult result, SpryExceptionType type, const char *text) {
     g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    SpryException exception = { spry_str(valid ? valid : text), type };
-    set_result(call, result, exception.message.data);
+    SpryRefusal body = { { spry_str(valid ? valid : text), type }, refusals[result] };
+    set_result(call, result, body.exception.message.data);
     if (!call->oneway)
-        write_reply(call, SPRY_MESSAGE_EXCEPTION, &spry_exception_type, &exception, &(SpryFault){ 0 });
+        write_reply(call, SPRY_MESSAGE_EXCEPTION, body.reason ? &spry_refusal_type : &spry_exception_type, &body,
+                    &(SpryFault){ 0 });
 }
 
 static SpryExceptionType exception_type(const SpryCall *call, SpryResult result) {

@@ -66,11 +66,6 @@ bool spry_scanner_met_oversize(const SpryScanner *scanner) {
     return scanner->progress && scanner->progress->http_status == HTTP_STATUS_PAYLOAD_TOO_LARGE;
 }
 
-bool spry_scanner_met_gateway(const SpryScanner *scanner) {
-    unsigned status = scanner->progress ? scanner->progress->http_status : 0;
-    return status >= HTTP_STATUS_BAD_GATEWAY && status <= HTTP_STATUS_GATEWAY_TIMEOUT;
-}
-
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer) {
     if (scanner->transport == SPRY_TRANSPORT_HTTP)
         spry_explain_http(scanner->progress ? scanner->progress->http_status : 0, why, buffer);

@@ -68,8 +68,15 @@ size_t spry_scanner_held(const SpryScanner *scanner);
 const char *spry_scanner_refusal(const SpryScanner *scanner);
 bool spry_scanner_met_visitor(const SpryScanner *scanner);
 bool spry_scanner_met_oversize(const SpryScanner *scanner);
-/* Whether the refused reply is an HTTP balancer's word that it has no server, or has lost it. */
-bool spry_scanner_met_gateway(const SpryScanner *scanner);
+
+typedef struct {
+    unsigned status;      /* 0 if no head has come. */
+    bool ends_with_input; /* It states no length. */
+} SpryResponseHead;
+
+/* Of the HTTP response that is arriving, or was refused. One whose status is 300 or more always is. */
+SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner);
+
 /* Writes the last words to a refused peer, if its transport has a form for them. */
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer);
 

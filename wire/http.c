@@ -12,6 +12,7 @@
 
 enum {
     OLD_CPP_CLIENTS = 24, /* Before release 0.24, Apache's C++ client took a oneway's response for the next call's. */
+    LONGEST_EXCUSE = 200, /* How much of a failed response's body is shown. */
     STOP = -1,            /* From a callback that has refused the input. */
 };
 
@@ -27,11 +28,6 @@ static int stop(Scan *scan, unsigned status, const char *why) {
     scan->progress->http_status = status;
     spry_refuse(scan->scanner, "%s", why);
     return STOP;
-}
-
-static void stop_at_status(Scan *scan, unsigned status) {
-    g_autofree char *why = g_strdup_printf("the server answered HTTP %u %s", status, http_status_str(status));
-    stop(scan, status, why);
 }
 
 static int stop_at_large_head(Scan *scan) {
@@ -196,8 +192,8 @@ static bool check_head(Scan *scan, SpryHeaders headers) {
     const char *ambiguity = find_ambiguity(scan, headers);
     if (ambiguity)
         stop(scan, HTTP_STATUS_BAD_REQUEST, ambiguity);
-    else if (scanner->reads_replies && parser->status_code != HTTP_STATUS_OK && parser->status_code / 100 != 1)
-        stop_at_status(scan, parser->status_code);
+    else if (scanner->reads_replies && parser->status_code >= HTTP_STATUS_MULTIPLE_CHOICES)
+        return true;
     else if (!scanner->reads_replies && parser->method != HTTP_POST)
         stop(scan, HTTP_STATUS_METHOD_NOT_ALLOWED, GREETING);
     else if (http->body_len > spry_largest_message(scanner))
@@ -244,6 +240,35 @@ static SpryBytes find_message(const Scan *scan) {
     return skipped ? (SpryBytes){ body.data + skipped, body.len - skipped } : body;
 }
 
+SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner) {
+    const SpryProgress *progress = scanner->progress;
+    if (scanner->transport != SPRY_TRANSPORT_HTTP || !progress || !progress->http.body_start)
+        return (SpryResponseHead){ 0 };
+    return (SpryResponseHead){ progress->http.parser.status_code,
+                               !progress->http.has_length && !progress->http.is_chunked };
+}
+
+/* Waits only for the start of the server's text, and only if the head has promised some. */
+static SpryScan scan_failed_response(Scan *scan, size_t len) {
+    SpryResponseHead head = spry_scanner_response_head(scan->scanner);
+    bool is_sound = scan_body(scan, len);
+    SpryBytes body = find_message(scan);
+    if (is_sound && !scan->message_ended && !scan->scanner->at_end && !head.ends_with_input
+        && body.len < LONGEST_EXCUSE)
+        return SPRY_SCAN_PARTIAL;
+
+    GString *text = g_string_new(NULL);
+    bool is_packed = spry_headers_get(find_headers(scan), "Content-Encoding").len;
+    for (size_t i = 0; !is_packed && i < MIN(body.len, (size_t)LONGEST_EXCUSE); i++)
+        if (!g_ascii_isspace(body.data[i]))
+            g_string_append_c(text, g_ascii_isprint(body.data[i]) ? (char)body.data[i] : '?');
+        else if (i && !g_ascii_isspace(body.data[i - 1]))
+            g_string_append_c(text, ' ');
+    g_autofree char *excuse = g_strchomp(g_string_free(text, false));
+    return spry_refuse(scan->scanner, "the server answered HTTP %u %s%s%s", head.status, http_status_str(head.status),
+                       *excuse ? ": " : "", excuse);
+}
+
 SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
     Scan scan = { .scanner = scanner, .progress = spry_progress(scanner), .input = (const char *)input.data };
     SpryHttpProgress *http = &scan.progress->http;
@@ -254,10 +279,15 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
         }
         http_parser_init(&http->parser, scanner->reads_replies ? HTTP_RESPONSE : HTTP_REQUEST);
     }
-    if ((!http->body_start && !scan_head(&scan, input.len)) || (http->body_start && !scan_body(&scan, input.len)))
+    if (!http->body_start && !scan_head(&scan, input.len))
         return SPRY_SCAN_REFUSED;
     if (!http->body_start)
         return SPRY_SCAN_PARTIAL;
+    unsigned status = scanner->reads_replies ? http->parser.status_code : 0;
+    if (status >= HTTP_STATUS_MULTIPLE_CHOICES)
+        return scan_failed_response(&scan, input.len);
+    if (!scan_body(&scan, input.len))
+        return SPRY_SCAN_REFUSED;
 
     frame->headers = find_headers(&scan);
     frame->size = scan.message_ended ? http->parsed : http->has_length ? http->body_start + http->body_len : 0;
@@ -268,11 +298,12 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
         frame->go_ahead = SPRY_STR("HTTP/1.1 100 Continue\r\n\r\n");
     http->was_told_to_continue = true;
 
-    SpryBytes message = find_message(&scan);
+    /* Only a 200 carries a reply. Any other success acknowledges, whatever its text. */
+    SpryBytes message = status > HTTP_STATUS_OK ? (SpryBytes){ 0 } : find_message(&scan);
     if (!scan.message_ended)
         return message.len < 3 ? SPRY_SCAN_PARTIAL : spry_open_message(scanner, SPRY_SCAN_PARTIAL, message, frame);
     if (scanner->reads_replies && !message.len)
-        return http->parser.status_code == HTTP_STATUS_OK ? SPRY_SCAN_COMPLETE : SPRY_SCAN_FILLER;
+        return status >= HTTP_STATUS_OK ? SPRY_SCAN_COMPLETE : SPRY_SCAN_FILLER;
     return spry_open_message(scanner, SPRY_SCAN_COMPLETE, message, frame);
 }
 

@@ -99,14 +99,14 @@ def apache_server(processor, transports=TTransport.TFramedTransportFactory(),
     return socket_server(converse)
 
 
-def raw_server(answer):
+def raw_server(answer, message_type=2):
     """Framed and binary. `answer` turns the bytes of the arguments into those of the result."""
     def converse(connection):
         with connection.makefile("rb") as requests:
             while size := requests.read(4):
                 message = requests.read(int.from_bytes(size, "big"))
                 body = 12 + int.from_bytes(message[4:8], "big")
-                reply = b"\x80\x01\x00\x02" + message[4:body] + answer(message[body:])
+                reply = bytes([0x80, 1, 0, message_type]) + message[4:body] + answer(message[body:])
                 connection.sendall(struct.pack(">I", len(reply)) + reply)
     return socket_server(converse)
 

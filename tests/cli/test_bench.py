@@ -4,15 +4,14 @@ import json
 import signal
 import threading
 import time
-import types
 import unittest
 
-from family import Family
-from harness import (FAMILY, PROBE, SERVER, THROWN, TIMEOUT, TRANSPORT, USAGE, Case, apache_server, closed_port,
-                     on_terminal, raw_server, socket_server, spry, spry_server)
-from thrift.Thrift import TApplicationException
+from harness import (PROBE, SERVER, THROWN, TIMEOUT, TRANSPORT, USAGE, Case, closed_port, on_terminal, raw_server,
+                     socket_server, spry, spry_server)
 
 VOID = b"\0"
+EXCEPTION = 3
+OVERLOADED = b"\x0b\0\1\0\0\0\x11Server overloaded" b"\x08\0\2\0\0\0\6" b"\x08sp\0\0\0\1" b"\0"
 
 
 class Bench(Case):
@@ -90,14 +89,12 @@ class Bench(Case):
     def test_rejections_are_not_retried(self):
         seen = []
 
-        def fail(why):
-            seen.append(why)
-            raise TApplicationException(TApplicationException.INTERNAL_ERROR, why)
+        def refuse(arguments):
+            seen.append(arguments)
+            return OVERLOADED
 
-        processor = Family.Processor(types.SimpleNamespace(fail=fail))
-        with apache_server(processor) as first, apache_server(processor) as second:
-            results = self.bench(f"{first},{second}", "fail", {"why": "Server overloaded"}, "--idl", FAMILY, "-n", "40",
-                                 status=SERVER)
+        with raw_server(refuse, EXCEPTION) as first, raw_server(refuse, EXCEPTION) as second:
+            results = self.bench(f"{first},{second}", "ping", "--idl", PROBE, "-n", "40", status=SERVER)
         self.assertEqual((results["outcomes"], len(seen)), ({"rejected": 40}, 40))
         self.assertIn("Server overloaded", results["first_errors"]["rejected"])
 

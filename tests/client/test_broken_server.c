@@ -223,7 +223,8 @@ END_TEST
 static void *refuse_for_ever(void *listener) {
     for (Peer peer; (peer = accept(*(Peer *)listener, NULL, NULL)) >= 0; peer_close(peer))
         peer_send_message(peer, EXCEPTION, "ping", peer_receive(peer).seqid,
-                          "0b 0001 00000014 536572766572207368757474696e6720646f776e 08 0002 00000006 00");
+                          "0b 0001 00000014 536572766572207368757474696e6720646f776e 08 0002 00000006"
+                          " 08 7370 00000002 00");
     return NULL;
 }
 

@@ -18,7 +18,6 @@ static const struct {
     SpryClientOptions options;
     const char *answer, *text;
 } strangers[] = {
-    { { HTTP }, "HTTP/1.1 404 Lost\r\nContent-Length: 0\r\n\r\n", "HTTP 404 Not Found" },
     { { HTTP }, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n", "the HTTP response is empty" },
     { { .protocol = SPRY_PROTOCOL_JSON }, "[1,\"add\",2,1,{}]", "uses the unframed transport" },
     { { TLS }, "SSH-2.0-example\r\n", "does not speak it" },

@@ -3,6 +3,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "wire/exception.h"
 
 #include <sys/socket.h>
 
@@ -48,12 +49,17 @@ static void pair_free(Pair *pair) {
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pair, pair_free)
 
+/* As a spry server does. */
 static void refuse(Peer peer, int32_t seqid, const char *text) {
+    SpryRefusalReason reason = g_str_equal(text, SPRY_TEXT_OVERLOADED)      ? SPRY_REFUSAL_OVERLOADED
+                               : g_str_equal(text, SPRY_TEXT_SHUTTING_DOWN) ? SPRY_REFUSAL_SHUTTING_DOWN
+                                                                            : SPRY_REFUSAL_NONE;
     g_autoptr(GString) fields = g_string_new(NULL);
     g_string_printf(fields, "0b 0001 %08zx", strlen(text));
     for (; *text; text++)
         g_string_append_printf(fields, "%02x", *text);
-    peer_send_message(peer, EXCEPTION, "add", seqid, g_string_append(fields, "08 0002 00000006 00")->str);
+    g_string_append_printf(fields, "08 0002 00000006 08 7370 %08x 00", reason);
+    peer_send_message(peer, EXCEPTION, "add", seqid, fields->str);
 }
 
 static const struct {
