@@ -13,7 +13,9 @@
 #define SPRY_INLINE static inline __attribute__((always_inline))
 
 enum {
-    SPRY_MAX_DEPTH = 64,         /* Of structs and containers, when decoding, skipping and encoding alike. */
+    SPRY_MAX_DEPTH = 64,         /* Of structs, when decoding, skipping and encoding alike. Apache's C++ counts so. */
+    SPRY_MAX_CONTAINERS = 64,    /* From one struct to the next. No table has more, so only skipping must count them. */
+    SPRY_MAX_LEVELS = 256,       /* Of both together, in a message that has no frame. */
     SPRY_MAX_FRAME = 0x3fffffff, /* Above it, a length would read as the start of another transport. */
 };
 
@@ -36,7 +38,7 @@ typedef struct {
     size_t budget; /* The bytes that decoded values may still take. */
     unsigned depth;
     bool copy_binary;     /* Otherwise decoded binaries point into the input. */
-    bool strict;          /* Refuses a container of the wrong items, and a repeat of a field that is held by pointer. */
+    bool strict;          /* Refuses a repeat of a field that is held by pointer. */
     uint32_t max_entries; /* If strict: of a map or a set. */
     uint8_t field_bool;   /* The compact protocol's: a value that came in its field's header. */
     bool first_field;     /* The JSON protocol's: a struct has just been opened. */
@@ -60,16 +62,17 @@ typedef struct {
 
 /* A struct or container whose end has not been reached. */
 typedef struct {
-    uint32_t left;    /* A container's items, where a map's keys and values each count. */
-    uint8_t types[2]; /* Of the next item, when that count is even and when it is odd. */
-    bool is_struct;
+    uint32_t left;      /* A container's items, where a map's keys and values each count. */
+    uint8_t types[2];   /* Of the next item, when that count is even and when it is odd. */
+    uint8_t structs;    /* That are open, up to this level. */
+    uint8_t containers; /* That are open within the last of those. 0 in a struct's own level. */
 } SpryLevel;
 
 /* How far a message has been followed. Starts zeroed. */
 typedef struct {
     size_t len;
     unsigned depth;
-    SpryLevel levels[SPRY_MAX_DEPTH];
+    SpryLevel levels[SPRY_MAX_LEVELS];
 } SpryExtent;
 
 /* Each function returns false with the reader's or writer's `fault` set. `type` is a struct or a union. */

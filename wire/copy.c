@@ -53,10 +53,10 @@ static bool detach(SpryArena *arena, const SpryType *type, void *value, unsigned
         return true;
     if (spry_wire_type(type) == SPRY_WIRE_BYTES)
         return detach_bytes(arena, value);
+    if (type->item)
+        return detach_contents(arena, type, value, depth);
     if (depth == SPRY_MAX_WALK_DEPTH)
         return false;
-    if (type->item)
-        return detach_contents(arena, type, value, depth + 1);
     SpryFields fields = spry_live_fields(type, value);
     for (uint32_t i = 0; i < fields.count; i++)
         if (!detach_field(arena, &fields.first[i], value, depth + 1))

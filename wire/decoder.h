@@ -12,8 +12,8 @@
 #ifndef SPRY_TEXT_PROTOCOL
 #define read_i8(in, value) spry_read_raw(in, value, sizeof(int8_t))
 #define read_uuid(in, value) spry_read_raw(in, value, sizeof(SpryUuid))
-#define read_struct(in) true     /* What precedes the first field. */
-#define read_mark(in, mark) true /* A container's punctuation. */
+#define read_struct(in) true                   /* What precedes the first field. */
+#define read_mark(in, mark) ((void)(in), true) /* A container's punctuation. */
 #define decode_bytes(in, kind, span)                                                                                   \
     ((kind) == SPRY_KIND_STRING || (in)->copy_binary ? decode_copy(in, span) : read_bytes(in, span))
 #endif
@@ -35,7 +35,7 @@ SPRY_INLINE bool ascend(SpryReader *in) {
 /* Reads what precedes a container's contents. An empty one may name any types. */
 SPRY_INLINE bool read_shape(SpryReader *in, bool is_map, SpryShape *shape) {
     *shape = (SpryShape){ 0 };
-    return descend(in) && (is_map ? read_map(in, shape) : read_list(in, shape));
+    return is_map ? read_map(in, shape) : read_list(in, shape);
 }
 
 SPRY_INLINE bool check_shape(SpryReader *in, bool is_map, SpryShape shape) {
@@ -53,7 +53,7 @@ SPRY_INLINE bool open_container(SpryReader *in, bool is_map, SpryShape *shape) {
 #define next_item(in, is_map, index) (((is_map) && (index) == 0) || read_mark(in, ','))
 
 SPRY_INLINE bool close_container(SpryReader *in, bool is_map) {
-    return (!is_map || read_mark(in, '}')) && read_mark(in, ']') && ascend(in);
+    return (!is_map || read_mark(in, '}')) && read_mark(in, ']');
 }
 
 static bool skip_struct(SpryReader *in) {
@@ -70,15 +70,46 @@ static bool skip_struct(SpryReader *in) {
     return false;
 }
 
-static bool skip_container(SpryReader *in, bool is_map) {
-    SpryShape shape;
-    if (!open_container(in, is_map, &shape))
-        return false;
-    for (uint32_t i = 0; i < shape.count; i++)
-        if (!next_item(in, is_map, i) || !skip_value(in, shape.item)
-            || (is_map && !(read_mark(in, ':') && skip_value(in, shape.value))))
+/* A container that is being skipped. A map's keys and values each count as an item. */
+typedef struct {
+    uint32_t passed, count;
+    uint8_t types[2]; /* Of the even items and of the odd ones. */
+    bool is_map;
+} Skipped;
+
+/* Skips a container, and in the same loop those within it. No table bounds their nesting, so recursion would let any
+ * peer take a frame of the stack for each. */
+static bool skip_containers(SpryReader *in, SpryWireType wire_type) {
+    Skipped open[SPRY_MAX_CONTAINERS];
+    for (unsigned depth = 0;;) {
+        if (!depth || spry_wire_is_container(wire_type)) {
+            bool is_map = wire_type == SPRY_WIRE_MAP;
+            SpryShape shape;
+            if (depth == SPRY_MAX_CONTAINERS)
+                return spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
+            if (!open_container(in, is_map, &shape))
+                return false;
+            open[depth++] = (Skipped){
+                .count = shape.count << is_map,
+                .types = { (uint8_t)shape.item, (uint8_t)(is_map ? shape.value : shape.item) },
+                .is_map = is_map,
+            };
+        } else if (!skip_value(in, wire_type)) {
             return false;
-    return close_container(in, is_map);
+        }
+
+        Skipped *inner = &open[depth - 1];
+        for (; inner->passed == inner->count; inner--) {
+            if (!close_container(in, inner->is_map))
+                return false;
+            if (--depth == 0)
+                return true;
+        }
+        bool is_value = inner->is_map && inner->passed % 2;
+        if (!((is_value && read_mark(in, ':')) || (!is_value && next_item(in, inner->is_map, inner->passed))))
+            return false;
+        wire_type = inner->types[inner->passed++ % 2];
+    }
 }
 
 static bool skip_value(SpryReader *in, SpryWireType wire_type) {
@@ -104,7 +135,7 @@ static bool skip_value(SpryReader *in, SpryWireType wire_type) {
     case SPRY_WIRE_LIST:
     case SPRY_WIRE_SET:
     case SPRY_WIRE_MAP:
-        return skip_container(in, wire_type == SPRY_WIRE_MAP);
+        return skip_containers(in, wire_type);
     default:
         return spry_fault(&in->fault, SPRY_FAULT_BAD_TYPE);
     }
@@ -240,8 +271,7 @@ typedef enum {
     FIELD_FAULTY,
 } FieldResult;
 
-/* Decodes a field of the struct at `base`, and says where to. A container that turns out to hold the wrong type leaves
- * it as it was. */
+/* Decodes a field of the struct at `base`, and says where to. */
 SPRY_INLINE FieldResult decode_field(SpryReader *in, const SpryField *field, SpryKind kind, SpryWireType wire_type,
                                      uint8_t *base, void **value) {
     if (SPRY_UNLIKELY(spry_wire_type_of(kind) != wire_type))
@@ -267,8 +297,6 @@ SPRY_INLINE void mark_field(const SpryType *type, const SpryField *field, uint8_
         *(bool *)(base + field->has_offset) = true;
     if (field->flags & SPRY_FIELD_REQUIRED)
         seen[(size_t)(field - type->fields) / 64] |= UINT64_C(1) << (size_t)(field - type->fields) % 64;
-    if (type->kind == SPRY_KIND_UNION)
-        *(int32_t *)base = SPRY_TAG(field->id);
 }
 
 /* `seen` has a bit for each field. */
@@ -280,9 +308,63 @@ static bool check_required(SpryReader *in, const SpryType *type, const uint64_t 
     return true;
 }
 
+/* Makes `field`, which is next in the input with the right type, the member of the union at `base`. */
+static bool decode_member(SpryReader *in, const SpryType *type, const SpryField *field, uint8_t *base) {
+    void *value = base + field->offset;
+    memset(base, 0, type->size);
+    *(int32_t *)base = SPRY_TAG(field->id);
+    if (field->flags & SPRY_FIELD_POINTER)
+        value = *(SpryPointer *)value = allocate(in, field->type->size);
+    return value && decode_value(in, field->type->kind, field->type, value);
+}
+
+static bool holds_default(const SpryType *type, const void *value) {
+    return type->defaults && spry_value_equal(type, value, type->defaults);
+}
+
+/* For a member that follows the chosen one. */
+static bool pass_default(SpryReader *in, const SpryType *type, const SpryField *field) {
+    uint8_t *other = allocate(in, type->size);
+    return other && decode_member(in, type, field, other)
+           && (holds_default(type, other) || spry_fault(&in->fault, SPRY_FAULT_TWO_MEMBERS));
+}
+
+/* Apache's Python sends a union's default beside the member that was chosen, so the default gives way to any other
+ * member, even one that the table lacks. Not inlined, to keep its variables out of every struct's frame. */
+G_GNUC_NO_INLINE static bool decode_union(SpryReader *in, const SpryType *type, void *value) {
+    const SpryField *member = NULL;
+    bool has_unknown = false;
+    int16_t id = 0;
+    SpryWireType wire_type;
+    while (read_field(in, &id, &wire_type)) {
+        if (wire_type == SPRY_WIRE_STOP) {
+            if (has_unknown && (!member || holds_default(type, value)))
+                memset(value, 0, type->size);
+            else if (!member)
+                spry_value_init(type, value);
+            return ascend(in);
+        }
+
+        const SpryField *field = spry_field_by_id(type, id);
+        if (!field || spry_wire_type(field->type) != wire_type) {
+            has_unknown = true;
+            if (!skip_value(in, wire_type))
+                break;
+            continue;
+        }
+        if (!member || holds_default(type, value))
+            member = field;
+        if (!(field == member ? decode_member(in, type, field, value) : pass_default(in, type, field)))
+            return spry_fault_in(&in->fault, type, field);
+    }
+    return false;
+}
+
 static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *value) {
     if (!descend(in) || !read_struct(in))
         return false;
+    if (type->kind == SPRY_KIND_UNION)
+        return decode_union(in, type, value);
     spry_value_init(type, value);
 
     uint64_t few_seen = 0, *seen = &few_seen;
@@ -294,8 +376,6 @@ static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *v
         memset(seen, 0, size);
     }
 
-    unsigned depth = in->depth;
-    bool is_union = type->kind == SPRY_KIND_UNION;
     const SpryField *next = type->fields,
                     *end = type->count ? next + type->count : next; /* They mostly come in order. */
     int16_t id = 0;
@@ -306,21 +386,18 @@ static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *v
 
         const SpryField *field = SPRY_LIKELY(next != end && next->id == id) ? next : spry_field_by_id(type, id);
         if (SPRY_LIKELY(field)) {
-            const uint8_t *start = in->at;
             void *place = NULL;
             FieldResult result;
             next = field + 1;
             SPRY_WITH_CONSTANT_KIND(field->type->kind, kind,
                                     result = decode_field(in, field, kind, wire_type, value, &place));
             if (SPRY_LIKELY(result == FIELD_DECODED)) {
-                if (field->flags | is_union)
+                if (field->flags)
                     mark_field(type, field, value, place, seen);
                 continue;
             }
-            if (result == FIELD_FAULTY && (in->fault.cause != SPRY_FAULT_WRONG_ITEM_TYPE || in->strict))
+            if (result == FIELD_FAULTY)
                 return spry_fault_in(&in->fault, type, field);
-            in->at = start;
-            in->depth = depth;
         }
         if (!skip_value(in, wire_type))
             break;

@@ -127,17 +127,16 @@ SPRY_INLINE uint8_t *encode_items(SpryWriter *out, uint8_t *at, SpryKind kind, c
 }
 
 static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list) {
-    if (!check_span(out, list) || !enter(out))
+    if (!check_span(out, list))
         return NULL;
     const SpryType *item = type->item;
     at = put_list(at, (SpryShape){ .item = spry_wire_type(item), .count = (uint32_t)list->len });
     SPRY_WITH_CONSTANT_KIND(item->kind, kind, at = encode_items(out, at, kind, item, *list));
-    out->depth--;
     return encode_mark(out, at, ']');
 }
 
 static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *map) {
-    if (!check_span(out, map) || !enter(out))
+    if (!check_span(out, map))
         return NULL;
     at = put_map(at, (SpryShape){ spry_wire_type(type->item), spry_wire_type(type->value), (uint32_t)map->len });
     for (size_t i = 0; at && i < map->len; i++) {
@@ -146,7 +145,6 @@ static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType
         if (at)
             at = encode_item(out, at, type->value->kind, type->value, entry + type->value_offset);
     }
-    out->depth--;
     return encode_mark(out, encode_mark(out, at, '}'), ']');
 }
 

@@ -93,12 +93,10 @@ static bool append_value(GString *out, const SpryType *type, const void *value, 
     } else if (spry_wire_type(type) == SPRY_WIRE_BYTES) {
         append(out, &span->len, sizeof span->len);
         append(out, span->data, span->len);
-    } else if (depth == SPRY_MAX_WALK_DEPTH) {
-        return false;
-    } else if (!type->item) {
-        return append_fields(out, type, value, depth + 1);
+    } else if (type->item) {
+        return (type->kind == SPRY_KIND_LIST ? append_list : append_unordered)(out, type, span, depth);
     } else {
-        return (type->kind == SPRY_KIND_LIST ? append_list : append_unordered)(out, type, span, depth + 1);
+        return depth < SPRY_MAX_WALK_DEPTH && append_fields(out, type, value, depth + 1);
     }
     return true;
 }
@@ -151,13 +149,11 @@ static bool equal(Place place, const SpryType *type, const void *a, const void *
         const SprySpan *left = a, *right = b;
         return left->len == right->len && (!left->len || memcmp(left->data, right->data, left->len) == 0);
     }
-    if (place.depth == SPRY_MAX_WALK_DEPTH)
-        return false;
-
-    bool is_unordered = type->kind == SPRY_KIND_SET || type->kind == SPRY_KIND_MAP;
-    Place inner = { place.depth + 1, place.in_unordered || is_unordered };
     if (!type->item)
-        return fields_equal(inner, type, a, b);
+        return place.depth++ < SPRY_MAX_WALK_DEPTH && fields_equal(place, type, a, b);
+
+    bool is_unordered = type->kind != SPRY_KIND_LIST;
+    Place inner = { place.depth, place.in_unordered || is_unordered };
     return equal_in_order(inner, type, a, b)
            || (is_unordered && !place.in_unordered && same_canonical_form(type, a, b, place.depth));
 }

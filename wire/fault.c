@@ -22,6 +22,7 @@ static const char *const causes[] = {
     [SPRY_FAULT_BAD_BASE64] = "a binary is not in base64",
     [SPRY_FAULT_BAD_UUID] = "a uuid is not 8-4-4-4-12 hexadecimal digits",
     [SPRY_FAULT_WRONG_ITEM_TYPE] = "a container holds items of the wrong type",
+    [SPRY_FAULT_TWO_MEMBERS] = "a union has more than one member",
     [SPRY_FAULT_REPEATED_FIELD] = "a field is repeated",
     [SPRY_FAULT_TOO_MANY_ENTRIES] = "a map or set has more than max_entries",
 };

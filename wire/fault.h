@@ -27,8 +27,9 @@ typedef enum {
     SPRY_FAULT_BAD_ESCAPE,
     SPRY_FAULT_BAD_BASE64,
     SPRY_FAULT_BAD_UUID,
-    SPRY_FAULT_WRONG_ITEM_TYPE, /* Only a strict reader meets these three. Another skips such a field. */
-    SPRY_FAULT_REPEATED_FIELD,
+    SPRY_FAULT_WRONG_ITEM_TYPE,
+    SPRY_FAULT_TWO_MEMBERS,
+    SPRY_FAULT_REPEATED_FIELD, /* Only a strict reader meets these two. */
     SPRY_FAULT_TOO_MANY_ENTRIES,
 } SpryFaultCause;
 

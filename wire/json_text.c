@@ -151,6 +151,11 @@ uint8_t *spry_json_parse_base64(uint8_t *at, SprySpan text) {
         if (!g_ascii_isalnum(text.data[i]) && text.data[i] != '+' && text.data[i] != '/')
             return NULL;
 
+    /* No encoder sets the bits of the last digit that belong to no byte. Text that only looks like base64 mostly does.
+     */
+    if (padding && !strchr(padding == 1 ? "AEIMQUYcgkosw048" : "AQgw", text.data[len - 1]))
+        return NULL;
+
     int state = 0;
     unsigned save = 0;
     at += g_base64_decode_step((const char *)text.data, len, at, &state, &save);

@@ -2,35 +2,47 @@
  * read_header. It skips as the decoder does, but with a stack of its own, so that it can stop where the input runs out
  * and resume there. */
 
+static bool push_level(SpryReader *in, SpryExtent *extent, SpryLevel level) {
+    if (level.structs > SPRY_MAX_DEPTH || level.containers > SPRY_MAX_CONTAINERS || extent->depth == SPRY_MAX_LEVELS)
+        return spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
+    extent->levels[extent->depth++] = level;
+    return true;
+}
+
+/* Passes a scalar, or the start of a struct or container, that lies in `outer`. */
+static bool measure_value(SpryReader *in, SpryExtent *extent, SpryLevel outer, SpryWireType wire_type) {
+    if (wire_type == SPRY_WIRE_STRUCT)
+        return push_level(in, extent, (SpryLevel){ .structs = outer.structs + 1 });
+    if (!spry_wire_is_container(wire_type))
+        return skip_value(in, wire_type);
+
+    bool is_map = wire_type == SPRY_WIRE_MAP;
+    SpryShape shape;
+    if (!open_container(in, is_map, &shape))
+        return false;
+    SpryLevel level = {
+        .left = shape.count << is_map,
+        .types = { (uint8_t)shape.item, (uint8_t)(is_map ? shape.value : shape.item) },
+        .structs = outer.structs,
+        .containers = outer.containers + 1,
+    };
+    return push_level(in, extent, level);
+}
+
 /* Passes one scalar, or the start or end of a struct or container. Changes `extent` only on success. */
 static bool measure_step(SpryReader *in, SpryExtent *extent) {
-    SpryLevel *level = &extent->levels[extent->depth - 1];
-    SpryWireType wire_type = level->types[level->left % 2];
-    if (level->is_struct && !read_field(in, &(int16_t){ 0 }, &wire_type))
+    unsigned index = extent->depth - 1;
+    SpryLevel level = extent->levels[index];
+    SpryWireType wire_type = level.types[level.left % 2];
+    if (!level.containers && !read_field(in, &(int16_t){ 0 }, &wire_type))
         return false;
-    if (level->is_struct ? wire_type == SPRY_WIRE_STOP : level->left == 0) {
+    if (level.containers ? level.left == 0 : wire_type == SPRY_WIRE_STOP) {
         extent->depth--;
         return true;
     }
-
-    in->depth = extent->depth;
-    bool is_map = wire_type == SPRY_WIRE_MAP;
-    SpryShape shape;
-    if (wire_type == SPRY_WIRE_STRUCT) {
-        if (!descend(in))
-            return false;
-        extent->levels[extent->depth++] = (SpryLevel){ .is_struct = true };
-    } else if (is_map || wire_type == SPRY_WIRE_LIST || wire_type == SPRY_WIRE_SET) {
-        if (!open_container(in, is_map, &shape))
-            return false;
-        extent->levels[extent->depth++] = (SpryLevel){
-            .left = shape.count << is_map,
-            .types = { (uint8_t)shape.item, (uint8_t)(is_map ? shape.value : shape.item) },
-        };
-    } else if (!skip_value(in, wire_type)) {
+    if (!measure_value(in, extent, level, wire_type))
         return false;
-    }
-    level->left--;
+    extent->levels[index].left--;
     return true;
 }
 
@@ -39,7 +51,7 @@ static bool measure(SpryReader *in, SpryExtent *extent) {
     if (extent->len == 0) {
         if (!read_header(in, &(SpryHeader){ 0 }))
             return false;
-        extent->levels[extent->depth++] = (SpryLevel){ .is_struct = true };
+        extent->levels[extent->depth++] = (SpryLevel){ .structs = 1 };
         extent->len = (size_t)(in->at - start);
     }
     for (in->at = start + extent->len; extent->depth; extent->len = (size_t)(in->at - start))

@@ -156,7 +156,7 @@ static bool print_value(GString *out, const SpryType *type, const void *value, u
     case SPRY_KIND_LIST:
     case SPRY_KIND_SET:
     case SPRY_KIND_MAP:
-        return depth < SPRY_MAX_WALK_DEPTH && print_contents(out, type, span, depth + 1);
+        return print_contents(out, type, span, depth);
     }
     return true;
 }

@@ -38,6 +38,10 @@ static inline SpryWireType spry_wire_type_of(SpryKind kind) {
     return by_kind[kind];
 }
 
+static inline bool spry_wire_is_container(SpryWireType wire_type) {
+    return wire_type >= SPRY_WIRE_MAP && wire_type <= SPRY_WIRE_LIST;
+}
+
 static inline SpryWireType spry_wire_type(const SpryType *type) {
     return spry_wire_type_of(type->kind);
 }

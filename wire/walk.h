@@ -5,8 +5,8 @@
 #include "wire/type.h"
 
 enum {
-    /* Above what the decoder accepts with defaults added, and so reached only by a value that holds itself or that
-     * could never be sent. */
+    /* Of structs; the tables bound the containers between them. It is above what the decoder accepts with defaults
+     * added, and so is reached only by a value that holds itself or that could never be sent. */
     SPRY_MAX_WALK_DEPTH = 256,
 };
 

@@ -53,8 +53,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryArena, spry_arena_free)
 typedef struct SpryType SpryType;
 
 /* These serve any type. Generated headers wrap them in typed functions: item_copy, item_equal, item_to_string. Any
- * thread may call them. A value that is nested more than 256 deep, as is one that holds itself, has no copy, equals
- * nothing, and prints up to a closing "...". */
+ * thread may call them. A value whose structs are nested more than 256 deep, as in one that holds itself, has no copy,
+ * equals nothing, and prints up to a closing "...". */
 
 /* Gives `*value` the IDL's defaults, as ITEM_INIT does. */
 SPRY_API void spry_value_reset(const SpryType *type, void *value);

@@ -15,8 +15,9 @@ enum {
 };
 
 static const SpryType *const types[] = {
-    &everything_type, &scalars_type,  &containers_type, &ids_type,  &uuids_type, &order_type, &choice_type,
-    &choices_type,    &decision_type, &branch_type,     &tree_type, &crowd_type, &point_type, &spry_exception_type,
+    &everything_type, &scalars_type,        &containers_type, &ids_type,    &uuids_type, &order_type,
+    &choice_type,     &choices_type,        &decision_type,   &branch_type, &tree_type,  &crowd_type,
+    &point_type,      &spry_exception_type, &preset_type,     &listed_type, &tower_type,
 };
 
 typedef struct {
@@ -64,7 +65,8 @@ static void check_round_trip(const Message *first, SpryProtocol protocol, SpryAr
     sent.is_message = second.is_message = first->is_message && fits_all_protocols(&first->header);
     const SpryCodec *codec = spry_codec(protocol);
     SpryBytes bytes = encode(codec, &sent, arena);
-    if (!bytes.data)
+    /* A union with no member reads back as its default. */
+    if (!bytes.data || (sent.type->kind == SPRY_KIND_UNION && sent.type->defaults && !*(const int32_t *)sent.value))
         return;
 
     SpryReader in = spry_reader(bytes, arena, 0);
@@ -86,8 +88,7 @@ static void check_end(const SpryCodec *codec, SpryBytes input, bool is_message, 
     if (is_message && codec->measure) {
         SpryExtent extent = { 0 };
         in = spry_reader(input, NULL, 0);
-        g_assert_true(codec->measure(&in, &extent));
-        g_assert_true(input.data + extent.len == end);
+        g_assert_true(codec->measure(&in, &extent) ? input.data + extent.len == end : extent.depth == SPRY_MAX_LEVELS);
     }
 }
 

@@ -3,6 +3,7 @@
 spry must accept those named good-*, and refuse those named bad-*. Usage: seeds.py SAMPLES FOLDER
 """
 import shutil
+import re
 import struct
 import sys
 from collections.abc import Iterator
@@ -29,14 +30,16 @@ CUTS = bytes([1, 2, 7, 30])
 def protocol_seeds(samples: Path) -> Seeds:
     # Each is the type's place in fuzz_protocol.c.
     types = {"lowest": 1, "highest": 1, "full": 2, "bare": 2, "containers": 2, "ids": 3, "order": 5, "choice": 6,
-             "choices": 7, "structs": 10, "lists": 10, "maps": 10, "sets": 10, "point": 12}
+             "choices": 7, "structs": 10, "lists": 10, "maps": 10, "sets": 10, "point": 12, "wrong": 2,
+             "preset": 14, "listed": 15, "towers": 16}
+    refused = re.compile("-65$|wrong|-twice$|-changed|-and-two")
     for number, protocol in enumerate(PROTOCOLS):
         for path in samples.glob(f"*.{protocol}"):
             kind, data = path.stem.split("-")[0], path.read_bytes()
             if kind == "framed":
                 yield f"good-{path.name}", bytes([number | 4, 13 if "exception" in path.stem else 12]) + data[4:]
-            else:
-                verdict = "bad-" if path.stem.endswith("-65") else "" if kind == "order" else "good-"
+            elif kind != "call":
+                verdict = "" if kind == "order" else "bad-" if refused.search(path.stem) else "good-"
                 yield verdict + path.name, bytes([number, types.get(kind, 0)]) + data
                 yield f"strict-{path.name}", bytes([number | 8, types.get(kind, 0)]) + data
     uuid = b'"00112233-4455-6677-8899-aabbccddeeff"'

@@ -135,19 +135,34 @@ SAMPLES = {
     "point-among-mistyped": fields((1, i32(1)), *((1, value) for value in NOT_I32), (2, i32(2))),
     "containers-mistyped": fields(
         (1, set_of(TType.BOOL, [boolean(True)])),
-        (4, numbers(1)), (4, WORDS),
-        (8, map_of(TType.STRING, TType.I32, (string("a"), i32(1)))),
-        (8, map_of(TType.I32, TType.BOOL, (i32(1), boolean(True)))),
-        *[(9, list_of(TType.LIST, [numbers(1), WORDS]))] * 70,
-        (10, map_of(TType.STRUCT, TType.LIST, (point(1, 2), WORDS))),
-        (2, list_of(TType.BYTE, [i8(5)]))),
+        (4, numbers(1)), (5, numbers()), (7, set_of(TType.I32, [])), (8, map_of(TType.I32, TType.I32)),
+        (9, list_of(TType.LIST, [list_of(TType.STRING, [])]))),
+    "wrong-larges": fields((5, numbers(1))),
+    "wrong-texts": fields((7, set_of(TType.I32, [i32(1)]))),
+    "wrong-switches-key": fields((8, map_of(TType.I32, TType.BOOL, (i32(1), boolean(True))))),
+    "wrong-switches-value": fields((8, map_of(TType.STRING, TType.I32, (string("a"), i32(1))))),
+    "wrong-rows": fields((9, list_of(TType.LIST, [numbers(1), WORDS]))),
+    "wrong-routes": fields((10, map_of(TType.STRUCT, TType.LIST, (point(1, 2), WORDS)))),
+    "within-wrong": fields((2, fields((5, numbers(1))))),
     "order-least": struct(i32(1), list_of(TType.STRING, [])),
     "order-without-id": fields((2, numbers())),
     "order-with-id-twice": fields((1, i32(1)), (1, i32(1))),
     "order-mistyped-id": struct(i64(1), numbers()),
     "order-mistyped-parts": struct(i32(1), WORDS),
     "choice-twice": struct(i32(7), string("last")),
-    "choice-then-mistyped": fields((1, i32(7)), (4, WORDS), (2, i32(1)), (99, i32(1))),
+    "choice-then-mistyped": fields((1, i32(6)), (1, i32(7)), (2, i32(1)), (99, i32(1))),
+    "choice-of-wrong-items": fields((4, WORDS)),
+    "preset-flag": fields((2, boolean(True)), (3, i32(1))),
+    "preset-false": fields((2, boolean(False)), (3, i32(1))),
+    "preset-text": fields((3, i32(1)), (4, string("chosen"))),
+    "preset-alone": fields((3, i32(1))),
+    "preset-changed-last": fields((2, boolean(True)), (3, i32(5))),
+    "preset-changed-first": fields((3, i32(5)), (4, string(""))),
+    "preset-and-two": fields((2, boolean(True)), (3, i32(1)), (4, string(""))),
+    "preset-unknown": fields((99, i32(1))),
+    "preset-and-unknown": fields((3, i32(1)), (99, i32(1))),
+    "listed-point": struct(point(1, 2), set_of(TType.STRING, map(string, "ba"))),
+    "listed-changed": struct(point(1, 2), set_of(TType.STRING, map(string, "a"))),
     "choices-unknown": struct(fields((99, i32(1))), fields((99, i32(1)))),
     "wide": struct(*map(i32, range(130))),
     "wide-without-129": fields(*((n + 1, i32(n)) for n in range(130) if n != 128)),
@@ -160,17 +175,29 @@ def nest(step, times, innermost):
     return innermost
 
 
-# A Tree that nests exactly so deep, by each kind of step. The sets lie in a field that Tree lacks.
+def floors(tower):
+    """The 64 containers of a Tower."""
+    def listed(item):
+        return list_of(item[0], [item])
+    return nest(listed, 55, map_of(TType.I32, TType.SET, (i32(0), set_of(TType.LIST, [nest(listed, 7, tower)]))))
+
+
+# Exactly so many structs within each other, by each kind of step. The sets lie in a field that Tree lacks.
 for depth in [64, 65]:
-    leaf = struct() if depth % 2 else struct(struct())
-    SAMPLES[f"structs-{depth}"] = nest(struct, depth - 1, struct())
-    SAMPLES[f"lists-{depth}"] = nest(lambda tree: fields((2, list_of(TType.STRUCT, [tree]))), (depth - 1) // 2, leaf)
-    SAMPLES[f"maps-{depth}"] = nest(lambda tree: fields((3, map_of(TType.I32, TType.STRUCT, (i32(0), tree)))),
-                                    (depth - 1) // 2, leaf)
-    SAMPLES[f"sets-{depth}"] = fields((9, nest(lambda inner: set_of(inner[0], [inner]), depth - 2, numbers())))
+    for name, step in {
+        "structs": struct,
+        "lists": lambda tree: fields((2, list_of(TType.STRUCT, [tree]))),
+        "maps": lambda tree: fields((3, map_of(TType.I32, TType.STRUCT, (i32(0), tree)))),
+        "towers": lambda tower: struct(floors(tower)),
+    }.items():
+        SAMPLES[f"{name}-{depth}"] = nest(step, depth - 1, struct())
+        SAMPLES[f"call-{name}-{depth}"] = message("grow", TMessageType.CALL, 1, SAMPLES[f"{name}-{depth}"])
+    SAMPLES[f"sets-{depth}"] = fields((9, nest(lambda inner: set_of(inner[0], [inner]), depth - 1, numbers())))
+    SAMPLES[f"call-sets-{depth}"] = message("grow", TMessageType.CALL, 1, SAMPLES[f"sets-{depth}"])
 
 
 def main(folder):
+    sys.setrecursionlimit(10000)
     folder.mkdir(parents=True, exist_ok=True)
     for name, (_, write) in SAMPLES.items():
         for suffix, protocol in [("binary", TBinaryProtocol), ("compact", TCompactProtocol), ("json", TJSONProtocol)]:

@@ -69,6 +69,18 @@ union Choice {
   5: bool flag
 }
 
+// Apache's Python sends a default beside whichever member was chosen.
+union Preset {
+  2: bool flag
+  3: i32 n = 1
+  4: string text
+}
+
+union Listed {
+  1: Point point
+  2: set<string> names = ["a", "b"]
+}
+
 struct Choices {
   1: Choice plain
   2: optional Choice maybe
@@ -91,6 +103,16 @@ struct Tree {
   1: optional Tree next
   2: list<Tree> listed
   3: map<i32, Tree> mapped
+}
+
+typedef list<list<list<list<list<list<list<Tower>>>>>>> Seven
+
+// As deep as types go: 64 containers from one struct to the next.
+struct Tower {
+  1: list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<
+     list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<
+     list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<map<i32, set<Seven
+     >>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>> floors
 }
 
 // One byte on the wire, and a hundred times that in memory.

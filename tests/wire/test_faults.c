@@ -2,6 +2,8 @@
 #include "shapes.h"
 #include "tests/wire/bytes.h"
 
+#include <pthread.h>
+
 static SpryFaultCause fault_of(const SpryType *type, SpryBytes bytes, size_t max_decoded) {
     SpryReader in = spry_reader(bytes, arena, max_decoded);
     return spry_codec(protocol)->read(&in, type, spry_arena_alloc(arena, 1, type->size)) ? SPRY_FAULT_NONE
@@ -85,23 +87,88 @@ START_TEST(a_varint_must_fit_its_type) {
 }
 END_TEST
 
+static const struct {
+    const SpryType *type;
+    const char *name;
+} nestings[] = {
+    { &tree_type, "structs" }, { &tree_type, "lists" },   { &tree_type, "maps" },
+    { &tree_type, "sets" },    { &tower_type, "towers" },
+};
+
+static SpryBytes nested(const char *prefix, size_t nesting, int depth) {
+    g_autofree char *name = g_strdup_printf("%s%s-%d", prefix, nestings[nesting].name, depth);
+    return sample(name);
+}
+
 START_TEST(depth_64_is_read_and_65_is_not_even_skipped) {
     protocol = (SpryProtocol)_i;
-    static const char *const kinds[] = { "structs", "lists", "maps", "sets" };
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autofree char *deepest = g_strconcat(kinds[i], "-64", NULL), *deeper = g_strconcat(kinds[i], "-65", NULL);
-        decoded(&tree_type, sample(deepest));
-        decoded(&empty_type, sample(deepest));
-        assert_decoding_fails(&tree_type, sample(deeper), "depth limit of 64");
-        assert_decoding_fails(&empty_type, sample(deeper), "depth limit of 64");
+    for (size_t i = 0; i < G_N_ELEMENTS(nestings); i++) {
+        decoded(nestings[i].type, nested("", i, 64));
+        decoded(&empty_type, nested("", i, 64));
+        assert_decoding_fails(nestings[i].type, nested("", i, 65), "depth limit of 64");
+        assert_decoding_fails(&empty_type, nested("", i, 65), "depth limit of 64");
     }
 }
 END_TEST
 
-/* The last tree's empty containers are one level below it. */
+START_TEST(the_deepest_values_are_written_copied_compared_and_printed) {
+    protocol = (SpryProtocol)_i;
+    for (size_t i = 0; i < G_N_ELEMENTS(nestings); i++) {
+        const SpryType *type = nestings[i].type;
+        const void *value = decoded(type, nested("", i, 64));
+        ck_assert(spry_value_equal(type, value, decoded(type, encoded(type, spry_value_copy(type, value, arena)))));
+        g_autofree char *text = spry_value_to_string(type, value);
+        ck_assert(g_str_has_suffix(text, "}"));
+    }
+}
+END_TEST
+
+/* Gives the measurer a little more of the message each time. */
+static SpryFaultCause measuring_fault(SpryBytes message) {
+    SpryExtent extent = { 0 };
+    SpryReader in;
+    size_t len = 0;
+    do {
+        len = MIN(len + 7, message.len);
+        in = spry_reader((SpryBytes){ message.data, len }, NULL, 0);
+    } while (!spry_codec(protocol)->measure(&in, &extent) && len < message.len);
+    ck_assert(in.fault.cause || extent.len == message.len);
+    return in.fault.cause;
+}
+
+START_TEST(depth_64_is_measured_and_65_is_not) {
+    protocol = (SpryProtocol)_i;
+    for (size_t i = 0; i < G_N_ELEMENTS(nestings); i++) {
+        ck_assert_int_eq(measuring_fault(nested("call-", i, 64)),
+                         nestings[i].type == &tower_type ? SPRY_FAULT_TOO_DEEP : SPRY_FAULT_NONE);
+        ck_assert_int_eq(measuring_fault(nested("call-", i, 65)), SPRY_FAULT_TOO_DEEP);
+    }
+}
+END_TEST
+
+static void *skip_all(void *bytes) {
+    return GINT_TO_POINTER(fault_of(&empty_type, *(const SpryBytes *)bytes, 0));
+}
+
+/* Any peer can send fields that the IDL lacks. */
+START_TEST(skipping_the_deepest_value_takes_little_stack) {
+    protocol = (SpryProtocol)_i;
+    SpryBytes bytes = sample("towers-64");
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, 160 << 10), 0);
+    pthread_t thread;
+    void *fault;
+    ck_assert_int_eq(pthread_create(&thread, &attributes, skip_all, &bytes), 0);
+    pthread_join(thread, &fault);
+    pthread_attr_destroy(&attributes);
+    ck_assert_int_eq(GPOINTER_TO_INT(fault), SPRY_FAULT_NONE);
+}
+END_TEST
+
 START_TEST(what_is_too_deep_to_read_is_not_written) {
     protocol = (SpryProtocol)_i;
-    Tree trees[SPRY_MAX_DEPTH] = { 0 };
+    Tree trees[SPRY_MAX_DEPTH + 1] = { 0 };
     for (size_t i = 1; i < G_N_ELEMENTS(trees); i++)
         trees[i - 1].next = &trees[i];
     decoded(&tree_type, encoded(&tree_type, &trees[1]));
@@ -150,6 +217,9 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, bad_sizes_and_types_are_refused_before_any_allocation, 0, G_N_ELEMENTS(malformed));
     tcase_add_loop_test(tests, a_varint_must_fit_its_type, 0, G_N_ELEMENTS(oversized_varints));
     add_codec_test(tests, depth_64_is_read_and_65_is_not_even_skipped);
+    add_codec_test(tests, the_deepest_values_are_written_copied_compared_and_printed);
+    add_protocol_test(tests, depth_64_is_measured_and_65_is_not);
+    add_codec_test(tests, skipping_the_deepest_value_takes_little_stack);
     add_codec_test(tests, what_is_too_deep_to_read_is_not_written);
     add_codec_test(tests, the_decoded_size_is_limited_to_the_byte);
     add_protocol_test(tests, by_default_a_swarm_of_empty_structs_is_too_large);

@@ -12,12 +12,35 @@ START_TEST(order_repeats_unknown_fields_and_wrong_types_do_no_harm) {
 }
 END_TEST
 
-START_TEST(a_container_of_the_wrong_items_is_skipped_whole) {
+START_TEST(a_container_of_the_wrong_items_is_refused_by_name) {
+    protocol = (SpryProtocol)_i;
+    static const struct {
+        const SpryType *type;
+        const char *sample, *field;
+    } cases[] = {
+        { &containers_type, "wrong-larges", "Containers.larges" },
+        { &containers_type, "wrong-texts", "Containers.texts" },
+        { &containers_type, "wrong-switches-key", "Containers.switches" },
+        { &containers_type, "wrong-switches-value", "Containers.switches" },
+        { &containers_type, "wrong-rows", "Containers.rows" },
+        { &containers_type, "wrong-routes", "Containers.routes" },
+        { &everything_type, "within-wrong", "Containers.larges" },
+        { &order_type, "order-mistyped-parts", "Order.parts" },
+        { &choice_type, "choice-of-wrong-items", "Choice.numbers" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *why = g_strconcat("a container holds items of the wrong type, at ", cases[i].field, NULL);
+        assert_decoding_fails(cases[i].type, sample(cases[i].sample), why);
+    }
+}
+END_TEST
+
+START_TEST(an_empty_container_may_name_any_types) {
     protocol = (SpryProtocol)_i;
     const Containers *value = decoded(&containers_type, sample("containers-mistyped"));
-    ck_assert_uint_eq(value->flags.len + value->switches.len + value->rows.len + value->routes.len, 0);
+    ck_assert_uint_eq(value->flags.len + value->larges.len + value->texts.len + value->switches.len, 0);
     ck_assert(value->mediums.len == 1 && value->mediums.items[0] == 1);
-    ck_assert(value->tinies.len == 1 && value->tinies.items[0] == 5);
+    ck_assert(value->rows.len == 1 && value->rows.items[0].len == 0);
 }
 END_TEST
 
@@ -38,7 +61,6 @@ START_TEST(a_missing_required_field_is_named) {
     assert_decoding_fails(&order_type, sample("order-without-id"), "a required field is missing, at Order.id");
     assert_decoding_fails(&order_type, sample("order-mistyped-id"), "a required field is missing, at Order.id");
     assert_decoding_fails(&order_type, sample("order-with-id-twice"), "a required field is missing, at Order.parts");
-    assert_decoding_fails(&order_type, sample("order-mistyped-parts"), "a required field is missing, at Order.parts");
     assert_decoding_fails(&everything_type, hex_by_protocol("0f 0005 0c 00000001 00 00", "59 1c 00 00"),
                           "cannot decode Everything: a required field is missing, at Order.id");
 }
@@ -57,16 +79,38 @@ START_TEST(required_fields_are_tracked_past_64) {
 }
 END_TEST
 
-START_TEST(a_union_holds_the_last_member_that_it_knows) {
-    protocol = (SpryProtocol)_i;
-    const Choice *choice = decoded(&choice_type, sample("choice-twice"));
-    ck_assert_int_eq(choice->which, CHOICE_TEXT);
-    ck_assert_str_eq(choice->text.data, "last");
+static void assert_reads_as(const SpryType *type, const char *name, const char *expected) {
+    g_autofree char *text = spry_value_to_string(type, decoded(type, sample(name)));
+    ck_assert_str_eq(text, expected);
+}
 
-    choice = decoded(&choice_type, sample("choice-then-mistyped"));
-    ck_assert(choice->which == CHOICE_NUMBER && choice->number == 7);
-    choice = decoded(&choice_type, sample("empty"));
-    ck_assert_int_eq(choice->which, 0);
+START_TEST(a_union_holds_the_member_that_was_chosen) {
+    protocol = (SpryProtocol)_i;
+    assert_reads_as(&preset_type, "preset-flag", "Preset{flag: true}");
+    assert_reads_as(&preset_type, "preset-false", "Preset{flag: false}");
+    assert_reads_as(&preset_type, "preset-text", "Preset{text: \"chosen\"}");
+    assert_reads_as(&preset_type, "preset-alone", "Preset{n: 1}");
+    assert_reads_as(&preset_type, "empty", "Preset{n: 1}");
+    assert_reads_as(&listed_type, "listed-point", "Listed{point: Point{x: 1, y: 2}}");
+    assert_reads_as(&choice_type, "choice-then-mistyped", "Choice{number: 7}");
+    assert_reads_as(&choice_type, "empty", "Choice{}");
+}
+END_TEST
+
+START_TEST(a_union_with_two_chosen_members_is_refused) {
+    protocol = (SpryProtocol)_i;
+    assert_decoding_fails(&choice_type, sample("choice-twice"), "a union has more than one member, at Choice.text");
+    assert_decoding_fails(&preset_type, sample("preset-changed-last"), "more than one member, at Preset.n");
+    assert_decoding_fails(&preset_type, sample("preset-changed-first"), "more than one member, at Preset.text");
+    assert_decoding_fails(&preset_type, sample("preset-and-two"), "more than one member, at Preset.text");
+    assert_decoding_fails(&listed_type, sample("listed-changed"), "more than one member, at Listed.names");
+}
+END_TEST
+
+START_TEST(an_unknown_member_does_not_read_as_the_default) {
+    protocol = (SpryProtocol)_i;
+    assert_reads_as(&preset_type, "preset-unknown", "Preset{}");
+    assert_reads_as(&preset_type, "preset-and-unknown", "Preset{}");
 }
 END_TEST
 
@@ -123,11 +167,14 @@ END_TEST
 void add_tests(TCase *tests) {
     add_arena_fixture(tests);
     add_codec_test(tests, order_repeats_unknown_fields_and_wrong_types_do_no_harm);
-    add_codec_test(tests, a_container_of_the_wrong_items_is_skipped_whole);
+    add_codec_test(tests, a_container_of_the_wrong_items_is_refused_by_name);
+    add_codec_test(tests, an_empty_container_may_name_any_types);
     add_codec_test(tests, absent_fields_have_their_defaults);
     add_protocol_test(tests, a_missing_required_field_is_named);
     add_codec_test(tests, required_fields_are_tracked_past_64);
-    add_codec_test(tests, a_union_holds_the_last_member_that_it_knows);
+    add_codec_test(tests, a_union_holds_the_member_that_was_chosen);
+    add_codec_test(tests, a_union_with_two_chosen_members_is_refused);
+    add_codec_test(tests, an_unknown_member_does_not_read_as_the_default);
     add_codec_test(tests, a_union_with_an_unknown_member_is_not_passed_on);
     tcase_add_loop_test(tests, compact_bools_are_read_in_each_form_that_apache_has_written, 0, 2);
     add_codec_test(tests, a_decoded_value_outlives_its_bytes);

@@ -164,7 +164,8 @@ START_TEST(bad_text_is_refused_when_read_and_when_skipped) {
 END_TEST
 
 START_TEST(a_binary_must_be_base64) {
-    static const char *const texts[] = { "Y", "YWJjZ", "YQ===", "YWJj=", "=", "YQ==YQ==", "Y Q=", "-_8=" };
+    static const char *const texts[] = { "Y",        "YWJjZ", "YQ===", "YWJj=",   "=",
+                                         "YQ==YQ==", "Y Q=",  "-_8=",  "k000001", "YR==" };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autofree char *text = g_strdup_printf("{'8':{'str':'%s'}}", texts[i]);
         assert_decoding_fails(&scalars_type, json(text), "not in base64, at Scalars.blob");

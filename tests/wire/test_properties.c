@@ -60,7 +60,7 @@ static SpryBytes mutated(SpryBytes original, GRand *random) {
         uint8_t chosen = protocol == SPRY_PROTOCOL_JSON ? telling_json[noise % (sizeof telling_json - 1)]
                                                         : telling[noise % sizeof telling];
         char byte = (char)(g_rand_boolean(random) ? chosen : noise);
-        uint32_t edit = g_rand_int(random) % 4;
+        uint32_t edit = g_rand_int(random) % 5;
         if (edit == 0)
             g_string_erase(bytes, at, 1);
         else if (edit == 1)
@@ -77,8 +77,7 @@ static bool check_mutant(SpryBytes bytes, uint32_t seed) {
     Everything value;
     size_t used, skipped;
     if (!spry_decode(&everything_type, bytes, protocol, arena, &value, &used, &error)) {
-        ck_assert_msg(!strstr(error->message, "wrong type") && !strstr(error->message, "no fault"), "seed %u: %s", seed,
-                      error->message);
+        ck_assert_msg(!strstr(error->message, "no fault"), "seed %u: %s", seed, error->message);
         return false;
     }
     ck_assert_msg(spry_decode(&empty_type, bytes, protocol, arena, &(Empty){ 0 }, &skipped, NULL) && skipped == used,
