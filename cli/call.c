@@ -10,6 +10,7 @@ static const char description[] =
     "ADDRESS is HOST:PORT, unix:PATH, or a URL that may name a transport and a protocol.\n"
     "METHOD is a name, or SERVICE:METHOD for a server that multiplexes.\n"
     "ARGS is a JSON object of the arguments by name, @FILE, or - for stdin.\n"
+    "A binary in it is base64, {\"text\": \"hello\"} or {\"file\": \"photo.jpg\"}.\n"
     "\n"
     "The exit status is 0 for a result, 1 without a usable IDL or file, 2 for a bad command\n"
     "line or argument, 3 for a declared exception, 4 for a server error, 5 for a transport\n"

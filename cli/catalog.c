@@ -18,6 +18,7 @@ bool cli_catalog_from_files(CliCatalog *catalog, IdlProgram *program, char **pat
     *catalog = (CliCatalog){ program, idl_array(program), false };
     if (!idl_load(program, (const char *const *)paths, (const char *const *)include_dirs))
         return cli_fail(error, CLI_EXIT_FAILURE, "%s", program->error);
+    idl_print_renumbered(program, stderr);
     for (guint i = program->files->len; i > 0; i--) { /* A name means the outermost service that has it. */
         const IdlFile *file = program->files->pdata[i - 1];
         for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next)
@@ -39,6 +40,7 @@ static bool load_file(IdlProgram *program, const SpryIdlFile *file, GError **err
         g_hash_table_insert(included, (char *)include->path.data, file_at(program, include->file));
     }
     g_autofree char *name = cli_printable(file->name, "");
+    program->allows_neg_keys = file->allow_neg_keys;
     return idl_load_text(program, name, (const char *)file->text.data, file->text.len, included)
            || cli_fail(error, CLI_EXIT_FAILURE, "the server's IDL cannot be used; name a file with --idl\n%s",
                        program->error);

@@ -30,6 +30,8 @@ static void print_files(const SpryIdl *idl, GError **error) {
         g_autofree char *name = cli_printable(idl->files.items[i].name, "");
         if (idl->files.len > 1)
             printf("%s// ==> %s <==\n", i ? "\n" : "", name);
+        if (idl->files.items[i].allow_neg_keys)
+            puts("// Compile this with --allow-neg-keys.");
         print_text(idl->files.items[i].text);
     }
 }

@@ -1,6 +1,7 @@
 /* `spry gen`. Everything is generated in memory first, so a bad IDL file leaves the disk as it was. */
 #include "cli/commands.h"
 
+#include "idl/diagnostic.h"
 #include "idl/generator.h"
 #include "idl/loader.h"
 
@@ -12,7 +13,7 @@
 typedef struct {
     char **files, **include_dirs;
     char *output_dir, *prefix, *bundle, *depfile;
-    gboolean recursive, cglib;
+    gboolean recursive, cglib, allows_neg_keys;
 } Flags;
 
 static void clear_flags(Flags *flags) {
@@ -47,6 +48,8 @@ static bool parse_flags(Flags *flags, int argc, char **argv) {
         { "recursive", 'r', 0, G_OPTION_ARG_NONE, &flags->recursive, "Generate included files too", NULL },
         { "cglib", 0, 0, G_OPTION_ARG_NONE, &flags->cglib, "Write NAME_spry.h and .c, for Apache's c_glib stubs",
           NULL },
+        { "allow-neg-keys", 0, 0, G_OPTION_ARG_NONE, &flags->allows_neg_keys,
+          "Keep field ids below 1, as Apache's flag does", NULL },
         { "prefix", 0, 0, G_OPTION_ARG_STRING, &flags->prefix, "Start C names with NAME, not `namespace c`", "NAME" },
         { "bundle", 0, 0, G_OPTION_ARG_STRING, &flags->bundle, "As -r, with one source file, NAME.c", "NAME" },
         { "depfile", 0, 0, G_OPTION_ARG_FILENAME, &flags->depfile, "List the files read in FILE, for make", "FILE" },
@@ -148,6 +151,7 @@ int cli_gen(int argc, char **argv) {
         return CLI_EXIT_USAGE;
 
     g_autoptr(IdlProgram) program = idl_program_new();
+    program->allows_neg_keys = flags.allows_neg_keys;
     IdlGeneratorOptions options = {
         .prefix = flags.prefix, .recursive = flags.recursive, .cglib = flags.cglib, .bundle = flags.bundle
     };
@@ -159,6 +163,7 @@ int cli_gen(int argc, char **argv) {
     }
     for (unsigned i = 0; i < program->warning_count; i++)
         fprintf(stderr, "%s\n", program->warnings[i].text);
+    idl_print_renumbered(program, stderr);
     if (!flags.recursive && !flags.bundle)
         warn_of_clashes(program);
     return write_outputs(&flags, program, outputs) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -11,8 +11,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 /* Parses a command's ARGS: JSON, `@FILE`, `-` for stdin, or NULL for no arguments. NULL with `error` set. */
 json_t *cli_load_arguments(const char *given, GError **error);
 
-/* The arguments of `method`, which the program owns. NULL with an error that names the one at fault. */
-const void *cli_read_arguments(IdlProgram *program, const IdlMethod *method, json_t *json, GError **error);
+/* The arguments of `method`, which the program owns, from the `json` that was loaded for `given`. NULL with an error
+ * that names the one at fault. */
+const void *cli_read_arguments(IdlProgram *program, const IdlMethod *method, const char *given, json_t *json,
+                               GError **error);
 
 /* Prints `*value` to stdout: as `{"LABEL": value}` if there is a label, and indented only for a terminal. */
 void cli_print_value(const char *label, const IdlType *type, const void *value);

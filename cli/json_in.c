@@ -10,37 +10,44 @@
 #include <math.h>
 
 enum {
-    MAX_JSON_SIZE = 256 << 20,
+    MAX_INPUT_SIZE = 256 << 20,
     LONGEST_SHOWN = 60, /* Characters of a wrong value or name. */
     MOST_LISTED = 12,   /* Names of fields or enum values. */
 };
 
+/* A NULL `path` is stdin. */
 static GString *read_input(const char *path, GError **error) {
-    bool is_stdin = g_str_equal(path, "-");
-    FILE *file = is_stdin ? stdin : fopen(path, "rbe");
+    FILE *file = path ? fopen(path, "rbe") : stdin;
     g_autoptr(GString) text = g_string_new(NULL);
     char block[BUFSIZ];
-    for (size_t len; file && text->len <= MAX_JSON_SIZE && (len = fread(block, 1, sizeof block, file));)
+    for (size_t len; file && text->len <= MAX_INPUT_SIZE && (len = fread(block, 1, sizeof block, file));)
         g_string_append_len(text, block, (gssize)len);
 
+    const char *name = path ? path : "stdin";
     bool is_read = false;
     if (!file || ferror(file))
-        cli_fail(error, CLI_EXIT_FAILURE, "cannot read the arguments from %s: %s", path, g_strerror(errno));
+        cli_fail(error, CLI_EXIT_FAILURE, "cannot read %s: %s", name, g_strerror(errno));
     else
-        is_read = text->len <= MAX_JSON_SIZE
-                  || cli_fail(error, CLI_EXIT_USAGE, "the arguments are over %d MiB", MAX_JSON_SIZE >> 20);
-    if (file && !is_stdin)
+        is_read = text->len <= MAX_INPUT_SIZE
+                  || cli_fail(error, CLI_EXIT_USAGE, "%s is over %d MiB", name, MAX_INPUT_SIZE >> 20);
+    if (file && path)
         fclose(file);
     return is_read ? g_steal_pointer(&text) : NULL;
+}
+
+static bool is_typed_out(const char *given) {
+    return given && *given != '@' && !g_str_equal(given, "-");
 }
 
 json_t *cli_load_arguments(const char *given, GError **error) {
     if (!given)
         return json_object();
-    const char *path = *given == '@' ? given + 1 : g_str_equal(given, "-") ? given : NULL;
-    g_autoptr(GString) text = path ? read_input(path, error) : g_string_new(given);
-    if (!text)
+    g_autoptr(GString) text =
+        is_typed_out(given) ? g_string_new(given) : read_input(*given == '@' ? given + 1 : NULL, error);
+    if (!text) {
+        g_prefix_error(error, "the arguments: ");
         return NULL;
+    }
 
     size_t bom = g_str_has_prefix(text->str, "\xEF\xBB\xBF") ? 3 : 0;
     json_error_t fault;
@@ -52,7 +59,7 @@ json_t *cli_load_arguments(const char *given, GError **error) {
     const char *advice = "";
     if (code == json_error_invalid_utf8)
         advice = "; write them in UTF-8";
-    else if (!path && code == json_error_invalid_syntax)
+    else if (is_typed_out(given) && code == json_error_invalid_syntax)
         advice = "; give an object such as '{\"a\": 1}', @FILE, or - for stdin";
     cli_fail(error, CLI_EXIT_USAGE, "the arguments are not valid JSON: line %d, column %d: %s%s", fault.line,
              fault.column, fault.text, advice);
@@ -63,6 +70,7 @@ typedef struct {
     IdlProgram *program;
     const IdlMethod *method;
     GString *path; /* Of the value being read, such as `.batch.items[2]`. A failure leaves it as it is. */
+    bool reads_files;
     GError **error;
 } Reader;
 
@@ -108,8 +116,8 @@ static const char *form_of(Reader *in, const IdlType *type) {
         [IDL_I32] = "an integer from -2147483648 to 2147483647",
         [IDL_I64] = "an integer",
         [IDL_DOUBLE] = "a number, \"NaN\", \"Infinity\" or \"-Infinity\"",
-        [IDL_STRING] = "text in quotes, or {\"base64\": \"...\"}",
-        [IDL_BINARY] = "base64 in quotes, or {\"text\": \"...\"}",
+        [IDL_STRING] = "text in quotes, {\"base64\": \"...\"} or {\"file\": \"PATH\"}",
+        [IDL_BINARY] = "base64 in quotes with its padding, {\"text\": \"...\"} or {\"file\": \"PATH\"}",
         [IDL_UUID] = "such as \"00112233-4455-6677-8899-aabbccddeeff\"",
         [IDL_LIST] = "an array",
         [IDL_SET] = "an array",
@@ -126,9 +134,11 @@ static const char *form_of(Reader *in, const IdlType *type) {
 }
 
 static bool mismatch(Reader *in, const IdlType *type, const json_t *json) {
-    const char *advice = type->kind == IDL_ENUM && json_is_string(json)
-                             ? idl_suggest(in->program, json_string_value(json), type->definition->members)
-                             : "";
+    const char *advice = "";
+    if (type->kind == IDL_ENUM && json_is_string(json))
+        advice = idl_suggest(in->program, json_string_value(json), type->definition->members);
+    else if (type->kind == IDL_BINARY && json_is_string(json))
+        advice = idl_format(in->program, "; write text as {\"text\": %s}", shown(in, json));
     return refuse(in, "expected %s (%s), but found %s%s", cli_type_name(in->program, type), form_of(in, type),
                   shown(in, json), advice);
 }
@@ -178,13 +188,28 @@ static bool read_double(const json_t *json, double *value) {
     return true;
 }
 
+/* JSON from a pipe or a file may be a server's reply or someone else's work, so it cannot have local files sent. */
+static bool read_file(Reader *in, const char *path, SprySpan *value) {
+    if (!in->reads_files)
+        return refuse(in, "{\"file\": ...} is read only on the command line, not from @FILE or stdin");
+    GString *bytes = read_input(path, in->error);
+    if (!bytes) {
+        g_prefix_error(in->error, "argument %s: ", in->path->str + 1);
+        return false;
+    }
+    value->len = bytes->len;
+    value->data = idl_keep(in->program, g_string_free(bytes, false));
+    return true;
+}
+
+/* Base64 must have its padding, or much ordinary text would pass for it. */
 static bool read_bytes(Reader *in, IdlKind kind, const json_t *json, SprySpan *value) {
     bool is_base64 = kind == IDL_BINARY;
     if (json_object_size(json) == 1) {
         is_base64 = json_object_get(json, "base64") != NULL;
         json = json_object_get(json, is_base64 ? "base64" : "text");
     }
-    if (!json_is_string(json))
+    if (!json_is_string(json) || (is_base64 && json_string_length(json) % 4))
         return false;
     SprySpan text = span_of(json);
     uint8_t *bytes = cli_allocate(in->program, is_base64 ? SPRY_BASE64_DECODED_ROOM(text.len) : text.len, 1);
@@ -319,6 +344,8 @@ static bool read_value(Reader *in, const IdlType *type, json_t *json, void *valu
         return read_double(json, value) || mismatch(in, type, json);
     case IDL_STRING:
     case IDL_BINARY:
+        if (json_object_size(json) == 1 && word_of(json_object_get(json, "file")))
+            return read_file(in, word_of(json_object_get(json, "file")), value);
         return read_bytes(in, type->kind, json, value) || mismatch(in, type, json);
     case IDL_UUID:
         return (json_is_string(json) && spry_json_parse_uuid(span_of(json), value)) || mismatch(in, type, json);
@@ -341,9 +368,10 @@ static bool read_value(Reader *in, const IdlType *type, json_t *json, void *valu
     }
 }
 
-const void *cli_read_arguments(IdlProgram *program, const IdlMethod *method, json_t *json, GError **error) {
+const void *cli_read_arguments(IdlProgram *program, const IdlMethod *method, const char *given, json_t *json,
+                               GError **error) {
     g_autoptr(GString) path = g_string_new(NULL);
-    Reader in = { program, method, path, error };
+    Reader in = { program, method, path, is_typed_out(given), error };
     void *args = cli_allocate(program, 1, cli_size_of_fields(method->args));
     bool is_read = json_is_object(json)
                        ? read_fields(&in, method->args, json, args)

@@ -64,6 +64,8 @@ static bool check_operands(const CliTarget *target, const CliCommand *command, G
         return misuse(error, "name a method after the address");
     if (count > 3)
         return misuse(error, "the arguments are one JSON object, in single quotes for the shell");
+    if (target->allows_neg_keys && !target->idl_files)
+        return misuse(error, "--allow-neg-keys goes with --idl");
     return !target->include_dirs || target->idl_files || misuse(error, "--include goes with --idl");
 }
 
@@ -74,6 +76,8 @@ bool cli_target_parse(CliTarget *target, const CliCommand *command, int argc, ch
           "FILE" },
         { "include", 'I', 0, G_OPTION_ARG_FILENAME_ARRAY, &target->include_dirs, "Look for included files in DIR too",
           "DIR" },
+        { "allow-neg-keys", 0, 0, G_OPTION_ARG_NONE, &target->allows_neg_keys,
+          "Keep the IDL's field ids below 1, as Apache's flag does", NULL },
         { 0 },
     };
     const GOptionEntry entries[] = {
@@ -128,6 +132,7 @@ bool cli_target_reflect(const CliTarget *target, SpryArena *arena, SpryIdl *idl,
 }
 
 static bool load_catalog(const CliTarget *target, CliCatalog *catalog, GError **error) {
+    target->program->allows_neg_keys = target->allows_neg_keys;
     if (target->idl_files)
         return cli_catalog_from_files(catalog, target->program, target->idl_files, target->include_dirs, error);
     g_autoptr(SpryArena) arena = spry_arena_new();
@@ -155,6 +160,6 @@ bool cli_target_prepare(CliTarget *target, GError **error) {
     if (!target->method)
         return false;
     target->table = cli_method_table(target->program, target->method);
-    target->args = cli_read_arguments(target->program, target->method, json, error);
+    target->args = cli_read_arguments(target->program, target->method, target->operands[2], json, error);
     return target->args != NULL;
 }

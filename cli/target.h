@@ -18,6 +18,7 @@ typedef struct {
     char **operands; /* ADDRESS, and then perhaps METHOD and ARGS. */
     char **idl_files, **include_dirs, **header_texts;
     char *timeout, *max_message;
+    gboolean allows_neg_keys;
 
     IdlProgram *program;       /* Owns what follows. */
     SpryClientOptions options; /* For spry_client_new. No call is ever repeated. */

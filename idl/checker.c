@@ -99,10 +99,13 @@ static bool resolve_method(Checker *checker, IdlMethod *method) {
         if (arg->is_optional_arg)
             arg->presence = IDL_FIELD_PLAIN;
     }
-    for (const IdlField *thrown = method->throws->fields; thrown; thrown = thrown->next)
+    for (const IdlField *thrown = method->throws->fields; thrown; thrown = thrown->next) {
+        if (thrown->id == 0)
+            return idl_fail(thrown->id_place, "the id 0 is that of the result, so no exception can have it");
         if (thrown->use->type->kind != IDL_EXCEPTION)
             return idl_fail(thrown->use->name.place, "\"%s\" is thrown but is not an exception",
                             thrown->use->name.text);
+    }
     return true;
 }
 

@@ -21,28 +21,46 @@ static bool continues_character(char byte) {
     return (byte & 0xC0) == 0x80;
 }
 
-G_GNUC_PRINTF(3, 0) static char *describe(IdlPlace place, const char *severity, const char *format, va_list args) {
-    const char *at = place.file->text + place.offset, *start = place.file->text;
-    size_t line = 1, column = 1;
-    for (const char *c = start; c < at; c++) {
-        if (*c == '\n') {
-            line++;
-            column = 1;
-            start = c + 1;
-        } else if (!continues_character(*c)) {
-            column++;
-        }
-    }
+/* Counts lines and columns onwards from the place before, so that a run of places takes one pass. Starts zeroed. */
+typedef struct {
+    IdlPlace place;
+    size_t line_start, line, column;
+} Cursor;
 
-    g_autofree char *cause = g_strdup_vprintf(format, args);
+static void move_to(Cursor *cursor, IdlPlace place) {
+    const char *text = place.file->text;
+    if (cursor->place.file != place.file || cursor->place.offset > place.offset)
+        *cursor = (Cursor){ { place.file, 0 }, 0, 1, 1 };
+    for (size_t i = cursor->place.offset; i < place.offset; i++) {
+        if (text[i] == '\n')
+            *cursor = (Cursor){ place, i + 1, cursor->line + 1, 1 };
+        else if (!continues_character(text[i]))
+            cursor->column++;
+    }
+    cursor->place = place;
+}
+
+static char *describe_at(const Cursor *cursor, const char *severity, const char *cause) {
+    IdlPlace place = cursor->place;
+    const char *at = place.file->text + place.offset, *end = at;
+    while (*end && *end != '\n' && end - at < CONTEXT)
+        end++;
+
     GString *out = g_string_new(NULL);
-    g_string_printf(out, "%s:%zu:%zu: %s: ", place.file->path, line, column, severity);
+    g_string_printf(out, "%s:%zu:%zu: %s: ", place.file->path, cursor->line, cursor->column, severity);
     append_printable(out, cause, cause + strlen(cause));
     g_string_append_c(out, '\n');
-    size_t indent = append_printable(out, at - MIN(at - start, CONTEXT), at), rest = strcspn(at, "\n");
-    append_printable(out, at, at + MIN(rest, CONTEXT));
+    size_t indent = append_printable(out, at - MIN(place.offset - cursor->line_start, (size_t)CONTEXT), at);
+    append_printable(out, at, end);
     g_string_append_printf(out, "\n%*s^", (int)indent, "");
-    return idl_keep(place.file->program, g_string_free(out, false));
+    return g_string_free(out, false);
+}
+
+G_GNUC_PRINTF(3, 0) static char *describe(IdlPlace place, const char *severity, const char *format, va_list args) {
+    g_autofree char *cause = g_strdup_vprintf(format, args);
+    Cursor cursor = { 0 };
+    move_to(&cursor, place);
+    return idl_keep(place.file->program, describe_at(&cursor, severity, cause));
 }
 
 bool idl_fail(IdlPlace place, const char *format, ...) {
@@ -68,6 +86,18 @@ bool idl_warn(IdlPlace place, const char *format, ...) {
     program->warnings[program->warning_count++] = (IdlWarning){ place, describe(place, "warning", format, args) };
     va_end(args);
     return true;
+}
+
+void idl_print_renumbered(const IdlProgram *program, FILE *out) {
+    Cursor cursor = { 0 };
+    for (guint i = 0; i < program->renumbered->len; i++) {
+        const IdlField *field = program->renumbered->pdata[i];
+        move_to(&cursor, field->id_place);
+        g_autofree char *cause = g_strdup_printf(
+            "field \"%s\" gets the id %d; to keep an id below 1, use --allow-neg-keys", field->name.text, field->id);
+        g_autofree char *warning = describe_at(&cursor, "warning", cause);
+        fprintf(out, "%s\n", warning);
+    }
 }
 
 static bool same_letter(char a, char b) {

@@ -124,8 +124,12 @@ static void write_typedef(IdlWriter *out, const IdlDefinition *definition) {
 static void write_union_tags(IdlWriter *out, const IdlDefinition *owner) {
     idl_write(out, "\ntypedef enum {\n");
     write_enumerator(out, owner->c_unset, 0);
-    for (const IdlField *field = owner->fields; field; field = field->next)
-        write_enumerator(out, field->c_tag, field->id);
+    for (const IdlField *field = owner->fields; field; field = field->next) {
+        if (field->id)
+            write_enumerator(out, field->c_tag, field->id);
+        else
+            idl_write(out, "    %s = SPRY_TAG(0),\n", field->c_tag);
+    }
     idl_write(out, "} %s;\n", owner->c_which);
 }
 
@@ -140,7 +144,7 @@ static void write_struct(IdlWriter *out, const IdlDefinition *owner) {
         idl_write(out, "    %s which;\n%s", owner->c_which, owner->fields ? "    union {\n" : "");
     else if (!owner->fields)
         idl_write(out, "    char unused; /* C has no empty structs. */\n");
-    idl_write_members(out, owner);
+    idl_write_members(out, owner, true);
     idl_write(out, "%s};\n#define %s ", is_union && owner->fields ? "    };\n" : "", owner->c_init);
     idl_write_defaults(out, (IdlMargin){ .in_macro = true }, owner);
     idl_write(out, "\nextern const SpryType %s;\n", owner->c_table);

@@ -10,28 +10,31 @@ static IdlPlace place_of(const IdlToken *token, const char *at) {
     return (IdlPlace){ token->place.file, (size_t)(at - token->place.file->text) };
 }
 
+/* The end of the comment that starts at `at`. That is `at` if none does, and NULL if it is never closed. */
+static const char *skip_comment(const char *at) {
+    if (*at == '#' || (at[0] == '/' && at[1] == '/')) {
+        while (*at && *at != '\n')
+            at++;
+        return at;
+    }
+    if (at[0] != '/' || at[1] != '*')
+        return at;
+    for (at += 2; *at; at++)
+        if (at[0] == '*' && at[1] == '/')
+            return at + 2;
+    return NULL;
+}
+
 /* Returns where the token starts, having noted the last doc comment before it. */
 static const char *skip_space(IdlToken *token, const char *at) {
-    for (;;) {
-        if (g_ascii_isspace(*at)) {
-            at++;
-        } else if (*at == '#' || (at[0] == '/' && at[1] == '/')) {
-            while (*at && *at != '\n')
-                at++;
-        } else if (at[0] == '/' && at[1] == '*') {
-            const char *end = at + 2;
-            while (*end && !(end[0] == '*' && end[1] == '/'))
-                end++;
-            if (!*end) {
-                idl_fail(place_of(token, at), "the comment is never closed");
-                return end;
-            }
-            if (at[2] == '*' && end > at + 2)
-                token->doc = idl_keep(token->place.file->program, g_strndup(at + 3, (size_t)(end - at - 3)));
-            at = end + 2;
-        } else {
+    for (const char *end;; at = end) {
+        end = g_ascii_isspace(*at) ? at + 1 : skip_comment(at);
+        if (!end)
+            idl_fail(place_of(token, at), "the comment is never closed");
+        if (!end || end == at)
             return at;
-        }
+        if (end - at > 4 && memcmp(at, "/**", 3) == 0)
+            token->doc = idl_keep(token->place.file->program, g_strndup(at + 3, (size_t)(end - at - 5)));
     }
 }
 
@@ -145,4 +148,40 @@ IdlToken idl_lex(IdlPlace from) {
     if (program->error)
         token.kind = IDL_TOKEN_END;
     return token;
+}
+
+/* Passes a string, or else one byte. */
+static const char *skip_text(const char *start) {
+    const char *at = start + 1;
+    if (*start != '"' && *start != '\'')
+        return at;
+    while (*at != *start)
+        at += 1 + (*at == '\\');
+    return at + 1;
+}
+
+/* Closes up `out` where a comment was, and returns where to go on from `rest`. A line of nothing else goes whole. */
+static const char *close_gap(GString *out, const char *rest) {
+    rest += strspn(rest, " \t");
+    bool ends_line = !*rest || *rest == '\n';
+    while (ends_line && out->len && strchr(" \t", out->str[out->len - 1]))
+        g_string_truncate(out, out->len - 1);
+    int last = out->len ? out->str[out->len - 1] : '\n';
+    if (!ends_line && !g_ascii_isspace(last))
+        g_string_append_c(out, ' ');
+    return rest + (*rest == '\n' && last == '\n');
+}
+
+char *idl_without_comments(const IdlFile *file) {
+    GString *out = g_string_new(NULL);
+    for (const char *at = file->text, *end; *at; at = end) {
+        end = skip_comment(at);
+        if (end == at) {
+            end = skip_text(at);
+            g_string_append_len(out, at, end - at);
+        } else {
+            end = close_gap(out, end);
+        }
+    }
+    return g_string_free(out, false);
 }

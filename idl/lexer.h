@@ -26,4 +26,7 @@ typedef struct {
 /* The first token at or after `from`. Once the program has an error, that is IDL_TOKEN_END. */
 IdlToken idl_lex(IdlPlace from);
 
+/* The text of a file that has been parsed, with the same tokens and no comments. Free it with g_free. */
+char *idl_without_comments(const IdlFile *file);
+
 #endif

@@ -23,6 +23,7 @@ IdlProgram *idl_program_new(void) {
     program->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     program->tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     program->files = idl_array(program);
+    program->renumbered = idl_array(program);
     program->containers = idl_table(program, hash_container, same_container);
     for (IdlKind kind = IDL_BOOL; kind <= IDL_UUID; kind++)
         program->base_types[kind] = (IdlType){ .kind = kind, .is_builtin = true };

@@ -242,10 +242,12 @@ typedef struct {
 } IdlWarning;
 
 struct IdlProgram {
-    GPtrArray *files; /* Each after those that it includes. */
-    char *error;      /* The first, ready to print. */
+    GPtrArray *files;     /* Each after those that it includes. */
+    bool allows_neg_keys; /* Set before loading: a field keeps an id below 1, as under Apache's flag. */
+    char *error;          /* The first, ready to print. */
     IdlWarning warnings[IDL_MAX_WARNINGS];
     unsigned warning_count;
+    GPtrArray *renumbered; /* The IdlFields that lost the id that they were given, in the order of their files' text. */
     IdlType base_types[IDL_UUID + 1];
     GHashTable *containers; /* A set of IdlTypes. */
     size_t constants_size;

@@ -217,19 +217,24 @@ static IdlDefinition *new_definition(Parser *in, IdlKind kind, IdlName name) {
     return definition;
 }
 
-/* A field with no id, or one below 1, takes the next of -1, -2, ... */
-static int16_t parse_field_id(Parser *in, int *last_implicit) {
-    IdlPlace place = in->token.place;
-    int64_t id = 0;
+/* As Apache's compiler does: a field with no id takes the one below the last that was below 1. So does a field whose
+ * id is below 1, unless such ids are allowed. */
+static void parse_field_id(Parser *in, IdlField *field, int *last_low) {
+    int64_t id = *last_low - 1;
+    field->id_place = in->token.place;
     if (in->token.kind == IDL_TOKEN_INTEGER) {
-        id = advance(in).integer;
+        int64_t given = advance(in).integer;
         expect(in, ":");
+        if (given >= 1 || in->program->allows_neg_keys)
+            id = given;
+        else
+            g_ptr_array_add(in->program->renumbered, field);
     }
-    if (id < 1)
-        id = --*last_implicit;
     if (id < INT16_MIN || id > INT16_MAX)
-        idl_fail(place, "field id %" G_GINT64_FORMAT " does not fit in 16 bits", id);
-    return (int16_t)id;
+        idl_fail(field->id_place, "field id %" G_GINT64_FORMAT " does not fit in 16 bits", id);
+    field->id = (int16_t)id;
+    if (id < 1)
+        *last_low = field->id;
 }
 
 /* Whether the token is a word that ends a field, and so cannot start the next. */
@@ -243,14 +248,13 @@ static bool is_lone_word(const Parser *in) {
 }
 
 static void parse_fields(Parser *in, IdlDefinition *owner, const char *opener, const char *closer) {
-    int last_implicit = 0;
+    int last_low = 0;
     expect(in, opener);
     for (IdlField **last = &owner->fields; continues(in, closer); last = &(*last)->next) {
         IdlField *field = *last = IDL_NEW(in->program, IdlField);
         field->index = owner->count++;
         field->doc = in->token.doc;
-        field->id_place = in->token.place;
-        field->id = parse_field_id(in, &last_implicit);
+        parse_field_id(in, field, &last_low);
         if (take(in, "required"))
             field->presence = IDL_FIELD_REQUIRED;
         else if (take(in, "optional"))

@@ -27,10 +27,10 @@ bool idl_needs_arena(const IdlMethod *method) {
     return kind >= IDL_STRING && kind != IDL_UUID && kind != IDL_ENUM;
 }
 
-void idl_write_members(IdlWriter *out, const IdlDefinition *owner) {
+void idl_write_members(IdlWriter *out, const IdlDefinition *owner, bool with_docs) {
     const char *indent = owner->kind == IDL_UNION ? "        " : "    ";
     for (const IdlField *field = owner->fields; field; field = field->next) {
-        idl_write_doc(out, indent, field->doc);
+        idl_write_doc(out, indent, with_docs ? field->doc : NULL);
         idl_write(out, field->by_pointer ? "%sconst %s *%s;\n" : "%s%s %s;\n", indent, idl_c_type(field->use),
                   field->c_name);
         if (field->c_flag)

@@ -17,7 +17,7 @@ GPtrArray *idl_parameter_names(IdlWriter *out, const IdlMethod *method);
 bool idl_needs_arena(const IdlMethod *method);
 
 /* The members of a struct or a union, each on a line. */
-void idl_write_members(IdlWriter *out, const IdlDefinition *owner);
+void idl_write_members(IdlWriter *out, const IdlDefinition *owner, bool with_docs);
 
 /* Each writes a declaration, with `tail` after its closing parenthesis. */
 void idl_declare_handler(IdlWriter *out, const IdlMethod *method, const char *tail);

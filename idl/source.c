@@ -1,5 +1,7 @@
 #include "idl/source.h"
 
+#include "idl/lexer.h"
+
 #include <string.h>
 
 enum {
@@ -28,10 +30,12 @@ static void write_text(IdlWriter *out, const char *text) {
 }
 
 static void write_table(IdlWriter *out, const IdlFile *file, const char *storage) {
-    g_autofree char *name = g_path_get_basename(file->path);
+    g_autofree char *name = g_path_get_basename(file->path), *text = idl_without_comments(file);
     idl_write(out, "\n%sconst SprySource %s = {\n    .name = %s,\n", storage, file->c_source,
               idl_string_literal(out->program, name));
-    write_text(out, file->text);
+    write_text(out, text);
+    if (out->program->allows_neg_keys)
+        idl_write(out, "    .flags = SPRY_SOURCE_NEG_KEYS,\n");
     if (file->includes) {
         unsigned count = 0;
         idl_write(out, "    .includes = (const SprySourceInclude[]){\n");

@@ -70,7 +70,7 @@ static Stub write_statics(IdlTables *tables, const IdlMethod *method) {
         stub.args_struct =
             idl_claim(&out->names, idl_format(out->program, "%sArgs", idl_camel_case(out->program, method->c_call)));
         idl_write(out, "\ntypedef struct {\n");
-        idl_write_members(out, method->args);
+        idl_write_members(out, method->args, false);
         idl_write(out, "} %s;\n", stub.args_struct);
     }
     idl_write_args_table(tables, method, stub.row.args_table, stub.args_struct);

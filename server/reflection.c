@@ -27,6 +27,7 @@ static const SpryField file_fields[] = {
     FIELD(SpryIdlFile, 1, name, spry_string_type),
     FIELD(SpryIdlFile, 2, text, spry_binary_type),
     FIELD(SpryIdlFile, 3, includes, includes_type),
+    FIELD(SpryIdlFile, 4, allow_neg_keys, spry_bool_type),
 };
 STRUCT_TABLE(SpryIdlFile, file_type, file_fields);
 
@@ -95,7 +96,10 @@ static int32_t list_file(Description *description, GHashTable *indexes, const Sp
         includes[i] = (SpryIdlInclude){ spry_str(include->path), list_file(description, indexes, include->source) };
     }
     const char *text = keep(description, g_strjoinv("", (char **)source->text));
-    SpryIdlFile file = { spry_str(source->name), { (const uint8_t *)text, strlen(text) }, { includes, source->count } };
+    SpryIdlFile file = { spry_str(source->name),
+                         { (const uint8_t *)text, strlen(text) },
+                         { includes, source->count },
+                         source->flags & SPRY_SOURCE_NEG_KEYS };
     g_hash_table_insert(indexes, (void *)source, GUINT_TO_POINTER(description->files->len));
     return (int32_t)g_array_append_val(description->files, file)->len - 1;
 }

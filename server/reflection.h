@@ -17,6 +17,7 @@ typedef struct {
         const SpryIdlInclude *entries;
         size_t len;
     } includes;
+    bool allow_neg_keys;
 } SpryIdlFile;
 
 typedef struct {

@@ -158,15 +158,20 @@ typedef struct {
     const SprySource *source;
 } SprySourceInclude;
 
+enum {
+    SPRY_SOURCE_NEG_KEYS = 1 << 0, /* It was compiled with --allow-neg-keys. */
+};
+
 /* An IDL file. One that is included along several paths has one SprySource, and there are no cycles. */
 struct SprySource {
     const char *name; /* Without its folder. */
-    /* Pieces to join, then NULL, since C limits the length of a literal. There is no byte order mark, and lines end in
-     * \n. Comments and strings may hold bytes that are not UTF-8. */
+    /* Pieces to join, then NULL, since C limits the length of a literal. There are no comments and no byte order
+     * mark, and lines end in \n. Strings may hold bytes that are not UTF-8. */
     const char *const *text;
     const SprySourceInclude *includes; /* In declared order. */
     uint32_t count;                    /* Of those. */
-    const void *reserved[2];
+    uintptr_t flags;
+    const void *reserved[1];
 };
 
 typedef struct SpryServiceType SpryServiceType;

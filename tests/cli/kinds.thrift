@@ -13,8 +13,15 @@ union Shape {
   2: double radius
 }
 
+union Preset {
+  2: bool flag
+  3: i32 n = 1
+  4: string text
+}
+
 struct Tree {
   1: optional Tree next
+  2: optional map<string, list<Tree>> kids
 }
 
 struct All {
@@ -36,6 +43,7 @@ struct All {
   16: map<binary, i16> by_blob
   17: map<bool, Shape> by_flag
   18: Tree tree
+  19: optional list<Preset> presets
 }
 
 exception Lost {

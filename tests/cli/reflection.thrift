@@ -1,7 +1,8 @@
 struct SpryIdlFile {
   1: string name               // Without its folder.
-  2: binary text               // With no BOM, and lines that end in LF.
+  2: binary text               // With no comments or BOM, and lines that end in LF.
   3: map<string, i32> includes // For each path that it includes, the index of an earlier file.
+  4: bool allow_neg_keys       // Whether its field ids below 1 were kept.
 }
 
 struct SpryIdlService {

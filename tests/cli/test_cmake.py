@@ -131,6 +131,17 @@ class Generate(unittest.TestCase):
         edit = {"more idl/clock.thrift": "const i32 TICKS = 7 service Clock { oneway void tock() } service New {}"}
         self.assert_follows_edit(files, "1 tick 42", edit, "7 tock 42")
 
+    def test_both_compilers_keep_negative_ids(self):
+        project = "add_library(a STATIC)\nspry_generate(a a.thrift CGLIB ALLOW_NEG_KEYS)"
+        with tempfile.TemporaryDirectory() as source:
+            self.write(Path(source), {"CMakeLists.txt": SPRY + CGLIB + project,
+                                      "a.thrift": "struct A { -7: i32 x } service S { void f(1: A a) }"})
+            self.run_ok(CMAKE, "-S", source, "-B", f"{source}/build", "-G", GENERATORS[0])
+            self.run_ok(CMAKE, "--build", f"{source}/build")
+            generated = Path(source) / "build/spry-generated/a/cglib"
+            self.assertIn("case -7:", (generated / "a_types.c").read_text())
+            self.assertIn(".id = -7", (generated / "spry-bundle.c").read_text())
+
     def test_what_stock_stubs_lack_is_named(self):
         for before, options, message in [
             ("", "", "needs spry::cglib"),

@@ -54,6 +54,42 @@ class Gen(unittest.TestCase):
             with self.subTest(args):
                 self.assertIn(message, self.spry(*args, status=2).stderr)
 
+    def test_no_comment_is_compiled(self):
+        self.write("my lib/base.thrift", "# secret\nstruct Item {} // secret")
+        self.write("shop.thrift", """/* secret */include "base.thrift" /** secret */
+            /** secret
+                secret */ service/*secret*/Shop { /** secret */ void buy(/** secret */ 1: string a = "#kept") }""")
+        for flags in ["-r"], ["--bundle", "all"], ["--cglib", "-r"], ["--cglib", "--bundle", "stock"]:
+            self.gen("shop.thrift", *flags)
+        sources = "".join(path.read_text() for path in self.dir.glob("out/c/*.c"))
+        self.assertNotIn("secret", sources)
+        self.assertEqual(sources.count(r'service Shop { void buy( 1: string a = \"#kept\") }'), 4)
+        self.assertIn("secret", self.read("out/c/shop.h"))
+
+    def test_each_renumbered_field_is_told_its_id(self):
+        self.write("a.thrift", "struct A {\n  i32 a, 0: i32 b\n" + "".join(f"  -9: i32 c{n}\n" for n in range(30)) + "}"
+                               "service S { void f(-1: i32 x) }")
+        warnings = [line for line in self.gen("a.thrift").stderr.splitlines() if "warning" in line]
+        self.assertEqual(len(warnings), 32)
+        self.assertEqual(warnings[0], 'a.thrift:2:10: warning: field "b" gets the id -2; to keep an id below 1, use '
+                                      "--allow-neg-keys")
+        self.assertIn('a.thrift:32:3: warning: field "c29" gets the id -32;', warnings[30])
+        self.assertIn('a.thrift:33:21: warning: field "x" gets the id -1;', warnings[31])
+
+    def test_ids_below_one_are_kept_on_request(self):
+        self.write("a.thrift", "struct A { -7: i32 a, i32 b, 0: i32 c } service S { void f(1: A a) }")
+        for flags, name in ([], "a.c"), (["--cglib"], "a_spry.c"):
+            self.assertEqual(self.gen("a.thrift", "--allow-neg-keys", *flags).stderr, "")
+            self.assertRegex(self.read(f"out/c/{name}"), r'"b".*id = -8.*\n.*"a".*id = -7.*\n.*"c".*id = 0')
+        for text, message in [
+            ("struct A { i32 a, 0: i32 b, i32 c }", "field id -1 is used twice"),
+            ("struct A { -32768: i32 a, i32 b }", "field id -32769 does not fit"),
+            ("struct A { -9223372036854775808: i32 a, i32 b }", "does not fit"),
+            ("exception E {} service S { void f() throws (0: E e) }", "the id 0 is that of the result"),
+        ]:
+            self.write("a.thrift", text)
+            self.assertIn(message, self.gen("a.thrift", "--allow-neg-keys", status=1).stderr)
+
     def test_includes_are_generated_only_on_request(self):
         self.assertEqual(self.gen("shop.thrift").stderr, "")
         self.assertEqual(self.outputs(), ["shop.c", "shop.h"])

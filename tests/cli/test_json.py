@@ -6,7 +6,7 @@ import struct
 import unittest
 
 from family import Family
-from harness import FAMILY, USAGE, Case, apache_server, raw_server, spry_server
+from harness import FAILURE, FAMILY, USAGE, Case, apache_server, raw_server, spry_server
 from kinds.ttypes import All, Colour, Point, Shape, Tree
 
 AS_JSON = {
@@ -48,10 +48,21 @@ class AgainstApache(Case):
         self.assertEqual(self.handler.got, AS_PYTHON)
 
     def test_other_spellings(self):
-        self.mirror({"blob": {"text": "é"}, "text": {"base64": "w6k"}, "colours": [1.0], "reals": [3], "flag": None,
+        self.mirror({"blob": {"text": "é"}, "text": {"base64": "w6k="}, "colours": [1.0], "reals": [3], "flag": None,
                      "by_id": [[1, True]], "by_colour": {"2": 0}, "by_real": {}, "by_name": {"a": [{"x": 1}]}})
         self.assertEqual(self.handler.got, All(blob="é".encode(), text="é", colours=[1], reals=[3.0], by_id={1: True},
                                                by_colour={2: 0}, by_real={}, by_name={"a": [Point(1, 7)]}))
+
+    def test_bytes_come_from_a_file_that_the_command_line_names(self):
+        path = str(self.write("é.bin", bytes(range(256)) * 100))
+        self.mirror({"blob": {"file": path}, "text": {"file": str(self.write("empty", ""))}})
+        self.assertEqual(self.handler.got, All(blob=bytes(range(256)) * 100, text=""))
+        call = "call", "--idl", FAMILY, self.address, "mirror"
+        self.refused(FAILURE, "argument value.blob: cannot read /no/such: No such file", *call,
+                     {"value": {"blob": {"file": "/no/such"}}})
+        piped = json.dumps({"value": {"blob": {"file": path}}})
+        self.refused(USAGE, "only on the command line", *call, "-", input=piped)
+        self.refused(USAGE, "only on the command line", *call, f"@{self.write('args.json', piped)}")
 
     def test_defaults_are_sent(self):
         idl = self.write("other.thrift", """struct P { 1: i32 x, 2: i32 y = 8 }
@@ -71,6 +82,11 @@ class AgainstApache(Case):
             ({"large": "1"}, 'but found "1"'),
             ({"reals": [1, "inf"]}, "value.reals[1]: expected double"), ({"reals": [None]}, "but found null"),
             ({"text": 5}, "value.text: expected string"), ({"blob": "no!"}, "value.blob: expected binary (base64"),
+            *(({"blob": text}, 'write text as {"text": "%s"}' % text)
+              for text in ["k000001", "k000000", "QR==", "QQ="]),
+            ({"by_blob": {"k000001": 1}}, "a key in argument value.by_blob: expected binary"),
+            ({"blob": {"base64": "k000001="}}, "expected binary"), ({"text": {"base64": "w6k"}}, "expected string"),
+            ({"blob": {"file": 1}}, "expected binary"), ({"blob": {"file": "a\0"}}, "expected binary"),
             ({"colours": ["GREN"]}, 'one of: RED, GREEN), but found "GREN"; did you mean "GREEN"?'),
             ({"colours": ["RED\0"]}, "expected Colour"), ({"colours": [2**31]}, "expected Colour"),
             ({"names": {}}, "value.names: expected set<string> (an array)"),

@@ -1,23 +1,36 @@
 """Reflection from both sides, and `spry describe`."""
 import contextlib
 import os
+import pathlib
+import re
 import subprocess
 import types
 import unittest
 
 from harness import (FAILURE, FAMILY, HERE, PROBE, SERVER, USAGE, Case, apache_server, command, raw_server, spry,
                      spry_server)
+from programs import program
 from reflection import SpryReflection
 from reflection.ttypes import SpryIdl, SpryIdlFile, SpryIdlService
 from thrift.protocol import TBinaryProtocol
 from thrift.transport import TSocket, TTransport
 
 
+def carried(idl):
+    """These files have comments only on lines of their own."""
+    return re.sub(r"(?m)^ *(//.*|/\*.*\*/)\n", "", idl.read_text())
+
+
 class Served(Case):
+    def test_no_program_holds_a_comment_of_its_idl(self):
+        comment = "Sleeps on the worker thread"
+        self.assertIn(comment, PROBE.read_text())
+        self.assertFalse(comment.encode() in pathlib.Path(program("probe-server")).read_bytes())
+
     def test_describe_prints_the_idl_of_both_kinds_of_stubs(self):
         for stubs in "native", "cglib":
             with self.subTest(stubs), spry_server("probe-server", "--stubs", stubs) as address:
-                self.assertEqual(self.output("describe", address), PROBE.read_text())
+                self.assertEqual(self.output("describe", address), carried(PROBE))
                 self.assertEqual(self.result(address, "add", {"a": 1, "b": 2}), 3)
 
     def test_it_is_off_by_default_and_on_in_the_demo(self):
@@ -51,15 +64,15 @@ class Several(Case):
         self.assertEqual(idl, SpryIdl(
             [SpryIdlService("Family", "Family", 1), SpryIdlService("Twin", "Family", 1),
              SpryIdlService("Other", "Other", 1)],
-            [SpryIdlFile("kinds.thrift", (HERE / "kinds.thrift").read_bytes(), {}),
-             SpryIdlFile("family.thrift", FAMILY.read_bytes(), {"kinds.thrift": 0})]))
+            [SpryIdlFile("kinds.thrift", carried(HERE / "kinds.thrift").encode(), {}, False),
+             SpryIdlFile("family.thrift", carried(FAMILY).encode(), {"kinds.thrift": 0}, False)]))
         multiplexed = self.result(self.address, "SpryReflection:spry_reflect", "--idl", HERE / "reflection.thrift")
         self.assertEqual(len(multiplexed["services"]), 3)
 
     def test_describe(self):
         self.assertEqual(self.output("describe", self.address),
-                         f"// ==> kinds.thrift <==\n{(HERE / 'kinds.thrift').read_text()}\n"
-                         f"// ==> family.thrift <==\n{FAMILY.read_text()}")
+                         f"// ==> kinds.thrift <==\n{carried(HERE / 'kinds.thrift')}\n"
+                         f"// ==> family.thrift <==\n{carried(FAMILY)}")
         listed = self.output("describe", self.address, "--list")
         self.assertIn("\n\nTwin\n  All mirror(All value)\n", listed)
         self.assertIn("  void lose(bool busy) throws (Lost lost, Busy too_busy)\n", listed)

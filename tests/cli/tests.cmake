@@ -3,6 +3,8 @@ spry_add_test(cli-cmake ${SPRY_PYTHON} tests/cli/test_cmake.py ${CMAKE_COMMAND} 
 
 add_executable(family-server tests/cli/family.c)
 spry_generate(family-server tests/cli/family.thrift)
+add_executable(negative-server tests/cli/negative.c)
+spry_generate(negative-server tests/cli/negative.thrift ALLOW_NEG_KEYS)
 
 find_program(SPRY_THRIFT thrift REQUIRED)
 set(here ${CMAKE_CURRENT_LIST_DIR})
@@ -13,6 +15,6 @@ add_custom_command(OUTPUT python/family/Family.py python/reflection/SpryReflecti
   COMMAND ${SPRY_THRIFT} --gen py -out python ${here}/reflection.thrift VERBATIM)
 add_custom_target(cli-apache ALL DEPENDS python/family/Family.py)
 
-foreach(topic call json reflection bench tutorial)
+foreach(topic call json peers reflection bench tutorial)
   spry_add_test(cli-${topic} ${SPRY_PYTHON} tests/cli/test_${topic}.py)
 endforeach()

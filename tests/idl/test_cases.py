@@ -50,7 +50,9 @@ class Cases(unittest.TestCase):
         for idl in self.cases("accept"):
             with self.subTest(idl.name):
                 out = self.scratch / idl.stem
-                self.assert_quiet(generate(idl, out))
+                result = generate(idl, out)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertEqual(len(result.stderr.splitlines()), 6 if idl.stem == "field_ids" else 0, result.stderr)
                 for compiler in COMPILERS:
                     self.assert_quiet(run(*compiler, *flags, *out.glob("*.c")))
                 self.assert_quiet(run("g++", *WARNINGS, *flags, "-x", "c++", out / f"{idl.stem}.h"))
@@ -134,7 +136,7 @@ class Cases(unittest.TestCase):
         for name in "shop", "bank":
             folder = self.scratch / name
             folder.mkdir()
-            (folder / "types.thrift").write_text(f"typedef i32 Id struct {name}Row {{}} # {'?' * 9000}")
+            (folder / "types.thrift").write_text(f"typedef i32 Id struct {name}Row {{}} (a = '{'?' * 9000}')")
             (folder / f"{name}.thrift").write_text(f'include "types.thrift" service {name} {{}}')
             for idl in sorted(folder.glob("*.thrift")):
                 self.assert_quiet(run(SPRY, "gen", idl, "-o", folder))

@@ -12,22 +12,30 @@ START_TEST(annotation_marks_a_method_idempotent) {
 }
 END_TEST
 
-static void assert_source(const SprySource *source, const char *folder, const char *name, uint32_t includes) {
-    g_autofree char *path = g_build_filename("tests/idl/cases/accept", folder, name, NULL), *expected = NULL;
+static void assert_source(const SprySource *source, const char *name, uint32_t includes, const char *start) {
     g_autofree char *text = g_strjoinv("", (char **)source->text);
-    ck_assert(g_file_get_contents(path, &expected, NULL, NULL));
     ck_assert_str_eq(source->name, name);
-    ck_assert_str_eq(text, expected);
+    ck_assert_msg(g_str_has_prefix(text, start), "%s has the text: %s", name, text);
     ck_assert_uint_eq(source->count, includes);
 }
 
-START_TEST(service_carries_its_idl) {
+START_TEST(service_carries_its_idl_without_comments) {
     const SprySource *source = marked_service_type.source;
-    assert_source(source, "", "reflection.thrift", 3);
+    assert_source(
+        source, "reflection.thrift", 3,
+        "include \"inc/left.thrift\"\n"
+        "include \"./inc/base.thrift\"\n"
+        "include \"inc/nothing.thrift\"\n"
+        "\n"
+        "const string TEXT = \"\\\"quotes\\\", \\\\, */, ?\?/, %s, é, // and # and /* and a line of more than one "
+        "hundred and twenty bytes, all of which stay text\"\n"
+        "const string OTHER = '\\'#'\n"
+        "\n"
+        "service Marked extends left.Flapper {\n");
     const SprySourceInclude *left = &source->includes[0], *base = &source->includes[1];
-    assert_source(left->source, "inc", "left.thrift", 1);
-    assert_source(base->source, "inc", "base.thrift", 0);
-    assert_source(source->includes[2].source, "inc", "nothing.thrift", 0);
+    assert_source(left->source, "left.thrift", 1, "include \"base.thrift\"\n");
+    assert_source(base->source, "base.thrift", 0, "enum Rank {");
+    assert_source(source->includes[2].source, "nothing.thrift", 0, "");
 
     ck_assert_str_eq(base->path, "./inc/base.thrift");
     ck_assert_str_eq(left->source->includes[0].path, "base.thrift");
@@ -49,6 +57,6 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, annotation_marks_a_method_idempotent);
-    tcase_add_test(tests, service_carries_its_idl);
+    tcase_add_test(tests, service_carries_its_idl_without_comments);
     tcase_add_test(tests, tables_keep_their_size);
 }

@@ -1,7 +1,14 @@
-// What tables record. This text reaches the C as text: "quotes", \, */, ??/, %s, é, and a line of more than one hundred and twenty bytes.
+// What tables record.
 include "inc/left.thrift"
 include "./inc/base.thrift"
 include "inc/nothing.thrift"
+
+/** Neither this
+    nor the comments below are carried. */
+const/**/string /* a */ /* b */ TEXT = /*
+*/ "\"quotes\", \\, */, ??/, %s, é, // and # and /* and a line of more than one hundred and twenty bytes, all of which stay text" # "
+  /* a */ // b
+const string OTHER = '\'#' // '
 
 service Marked extends left.Flapper {
   void bare() (idempotent)
