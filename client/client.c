@@ -129,14 +129,23 @@ static void take_servers(SpryJob *job) {
     g_free(list);
 }
 
+static bool check_tls_names(const SpryClientOptions *options, const GArray *endpoints, GError **error) {
+    for (guint i = 0; options->tls && !options->tls_server_name && i < endpoints->len; i++) {
+        const SpryEndpoint *endpoint = &g_array_index(endpoints, SpryEndpoint, i);
+        if (endpoint->port && !spry_tls_check_name(endpoint->host, error))
+            return false;
+    }
+    return true;
+}
+
 /* The job comes before the one that releases the client, since the caller holds a reference. */
 bool spry_client_set_servers(SpryClient *client, const char *addresses, GError **error) {
     g_return_val_if_fail(client && addresses, false);
-    GArray *endpoints = spry_endpoints_parse(addresses, client->settings.url.default_port, error);
-    if (!endpoints)
+    g_autoptr(GArray) endpoints = spry_endpoints_parse(addresses, client->settings.url.default_port, error);
+    if (!endpoints || !check_tls_names(&client->settings.options, endpoints, error))
         return false;
     ServerList *list = g_new(ServerList, 1);
-    *list = (ServerList){ { .run = take_servers }, client, endpoints };
+    *list = (ServerList){ { .run = take_servers }, client, g_steal_pointer(&endpoints) };
     spry_loop_post(client->loop, &list->job);
     return true;
 }

@@ -20,6 +20,8 @@ static bool check(const SpryClientOptions *options, GError **error) {
     if (!options->tls && (options->tls_ca || options->tls_cert || options->tls_server_name || options->tls_insecure))
         return spry_bad_option(
             error, "a TLS option is set, and TLS is not: set `tls`, or start the address with thrift+tls://");
+    if (options->tls_server_name && !spry_tls_check_name(options->tls_server_name, error))
+        return false;
     return !options->tls_key || options->tls_cert || spry_bad_option(error, "a TLS key needs its certificate");
 }
 

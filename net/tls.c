@@ -103,6 +103,15 @@ static int keep_ticket(SSL *session, SSL_SESSION *ticket) {
     return 1;
 }
 
+/* OpenSSL falls back on the CN whenever there is no DNS name. Here any alternative name rules the CN out. */
+static int verify_server(X509_STORE_CTX *chain, void *data G_GNUC_UNUSED) {
+    bool has_alternatives = X509_get_ext_by_NID(X509_STORE_CTX_get0_cert(chain), NID_subject_alt_name, -1) >= 0;
+    X509_VERIFY_PARAM_set_hostflags(X509_STORE_CTX_get0_param(chain),
+                                    X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS
+                                        | (has_alternatives ? X509_CHECK_FLAG_NEVER_CHECK_SUBJECT : 0));
+    return X509_verify_cert(chain);
+}
+
 SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, bool verifies, GError **error) {
     SSL_CTX *context = new_context(TLS_client_method(), files, error);
     if (!context)
@@ -110,6 +119,7 @@ SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, bool verifies, GErro
     if (verifies && !files->ca)
         SSL_CTX_set_default_verify_paths(context);
     SSL_CTX_set_verify(context, verifies ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
+    SSL_CTX_set_cert_verify_callback(context, verify_server, NULL);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
     SSL_CTX_sess_set_new_cb(context, keep_ticket);
     return context;
@@ -119,15 +129,26 @@ bool spry_tls_has_expired(const SSL_CTX *context) {
     return has_expired(SSL_CTX_get0_certificate(context));
 }
 
+/* To OpenSSL an empty name means no check, and a leading dot means any name that ends so. */
+bool spry_tls_check_name(const char *server_name, GError **error) {
+    return (*server_name && *server_name != '.' && !strstr(server_name, ".."))
+           || spry_bad_option(error,
+                              "the TLS server name \"%s\" is empty, starts with a dot or has two in a row; give the "
+                              "whole name that the server's certificate has",
+                              server_name);
+}
+
+/* A final dot matters to DNS alone: neither certificates nor SNI have one. */
 SSL *spry_tls_client_session(SSL_CTX *context, const char *server_name, SSL_SESSION **ticket) {
+    g_return_val_if_fail(spry_tls_check_name(server_name, NULL), NULL);
+    g_autofree char *name = g_strndup(server_name, strlen(server_name) - (g_str_has_suffix(server_name, ".") ? 1 : 0));
     SSL *session = SSL_new(context);
-    if (!session || !SSL_set1_host(session, server_name)) {
+    if (!session || !SSL_set1_host(session, name)) {
         SSL_free(session);
         return NULL;
     }
-    if (!g_hostname_is_ip_address(server_name))
-        SSL_set_tlsext_host_name(session, server_name);
-    SSL_set_hostflags(session, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    if (!g_hostname_is_ip_address(name))
+        SSL_set_tlsext_host_name(session, name);
     SSL_set_app_data(session, ticket);
     if (may_resume(*ticket))
         SSL_set_session(session, *ticket);

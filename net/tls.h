@@ -21,8 +21,11 @@ SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, bool verifies, GErro
 /* Whether the context's own certificate is past its date. */
 bool spry_tls_has_expired(const SSL_CTX *context);
 
-/* A client's session with the server of that name or address. It resumes `*ticket` if that is not NULL, and keeps newer
- * tickets there, so `ticket` must outlive it. NULL if memory has run out. */
+/* False with `error` set if a certificate cannot be checked against that name or address. */
+bool spry_tls_check_name(const char *server_name, GError **error);
+
+/* A client's session with a server whose name has passed that check. It resumes `*ticket` if that is not NULL, and
+ * keeps newer tickets there, so `ticket` must outlive it. NULL if memory has run out. */
 SSL *spry_tls_client_session(SSL_CTX *context, const char *server_name, SSL_SESSION **ticket);
 
 /* On the thread on which it happened: why `session` has just failed. */

@@ -8,6 +8,9 @@ As a program, it writes them to the folder that it is given. Each NAME.pem has i
     expired-server, expired-client  The same, valid only in the year 2000
     other-server, other-client      The same, signed by other-ca
     wrong-name                      A server's, for elsewhere.test only
+    wildcards                       A server's, for *.spry.test and db*.partial.test
+    cn-only.test                    A server's, with no name but its CN
+    uri-only.test, ip-only.test     The same with a URI name too, or with the address 127.0.0.1
     odd-client                      A client's, whose URI name has a control character in place of its dot
     intermediate                    A CA that ca signed, and that signed intermediates-client
     empty                           Two files with nothing in them
@@ -42,6 +45,14 @@ subjectAltName = DNS:localhost, IP:127.0.0.1, IP:::1
 [elsewhere]
 extendedKeyUsage = serverAuth
 subjectAltName = DNS:elsewhere.test
+[wildcards]
+subjectAltName = DNS:*.spry.test, DNS:db*.partial.test
+[nameless]
+extendedKeyUsage = serverAuth
+[uri]
+subjectAltName = URI:spiffe://spry.test/server
+[ip]
+subjectAltName = IP:127.0.0.1
 [client]
 extendedKeyUsage = clientAuth
 subjectAltName = URI:{CLIENT_URI}
@@ -62,6 +73,10 @@ CERTIFICATES = {
     "expired-server": ("ca", "server", EXPIRED),
     "other-server": ("other-ca", "server", VALID),
     "wrong-name": ("ca", "elsewhere", VALID),
+    "wildcards": ("ca", "wildcards", VALID),
+    "cn-only.test": ("ca", "nameless", VALID),
+    "uri-only.test": ("ca", "uri", VALID),
+    "ip-only.test": ("ca", "ip", VALID),
     "client": ("ca", "client", VALID),
     "expired-client": ("ca", "client", EXPIRED),
     "other-client": ("other-ca", "client", VALID),

@@ -2,6 +2,8 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/results.h"
 
+#include "net/tls.h"
+
 #include <glib/gstdio.h>
 
 #define IDENTITY(name) .tls_cert = CERTIFICATES name ".pem", .tls_key = CERTIFICATES name ".key"
@@ -152,6 +154,62 @@ static bool answers_as(const Fixture *fixture, const char *name) {
     return probe_ping(client, NULL, NULL);
 }
 
+static const struct {
+    SpryServerOptions server;
+    const char *name;
+    bool matches;
+} namings[] = {
+    { { IDENTITY("server") }, "localhost.", true },
+    { { IDENTITY("server") }, "LocalHost", true },
+    { { IDENTITY("server") }, "::1", true },
+    { { IDENTITY("server") }, "server", false },
+    { { IDENTITY("cn-only.test") }, "cn-only.test", true },
+    { { IDENTITY("cn-only.test") }, "other.test", false },
+    { { IDENTITY("uri-only.test") }, "uri-only.test", false },
+    { { IDENTITY("ip-only.test") }, "ip-only.test", false },
+    { { IDENTITY("ip-only.test") }, "127.0.0.1", true },
+    { { IDENTITY("wildcards") }, "a.spry.test.", true },
+    { { IDENTITY("wildcards") }, "a.b.spry.test", false },
+    { { IDENTITY("wildcards") }, "spry.test", false },
+    { { IDENTITY("wildcards") }, "db1.partial.test", false },
+};
+
+START_TEST(certificate_passes_only_for_its_names) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = serve(namings[_i].server);
+    ck_assert_msg(answers_as(fixture, namings[_i].name) == namings[_i].matches, "wrong for %s", namings[_i].name);
+}
+END_TEST
+
+START_TEST(final_dot_is_not_sent) {
+    g_autoptr(SSL_CTX) context = spry_tls_client_context(&(SpryTlsFiles){ 0 }, true, NULL);
+    SSL_SESSION *ticket = NULL;
+    SSL *session = spry_tls_client_session(context, "localhost.", &ticket);
+    ck_assert_str_eq(SSL_get_servername(session, TLSEXT_NAMETYPE_host_name), "localhost");
+    SSL_free(session);
+}
+END_TEST
+
+static const struct {
+    const char *address, *option;
+} bad_names[] = {
+    { "thrift+tls://127.0.0.1:1", "" },
+    { "thrift+tls://127.0.0.1:1", "." },
+    { "thrift+tls://127.0.0.1:1", ".test" },
+    { "thrift+tls://127.0.0.1:1", "localhost.." },
+    { "thrift+tls://127.0.0.1:1?server-name=", NULL },
+    { "https://127.0.0.1:1/?server-name=.test", NULL },
+    { "thrift+tls://127.0.0.1:1,.localhost:1?proxy=127.0.0.1:1", NULL },
+};
+
+START_TEST(name_that_would_widen_the_check_is_refused) {
+    g_autoptr(GError) error = NULL;
+    ck_assert(
+        !spry_client_new(bad_names[_i].address, &SPRY_CLIENT_OPTIONS(.tls_server_name = bad_names[_i].option), &error));
+    expect_error(&error, SPRY_ERROR_OPTION, false, "the TLS server name");
+}
+END_TEST
+
 static const char *const bad_files[][3] = {
     { CERTIFICATES "expired-server.pem", CERTIFICATES "expired-server.key", "has expired" },
     { CERTIFICATES "wrong-name.pem", CERTIFICATES "server.key", "key values mismatch" },
@@ -183,5 +241,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, handler_sees_only_a_verified_identity, 0, G_N_ELEMENTS(peers));
     tcase_add_test(tests, client_resumes_its_session_and_keeps_its_identity);
     tcase_add_test(tests, client_does_not_resume_past_the_servers_certificate);
+    tcase_add_loop_test(tests, certificate_passes_only_for_its_names, 0, G_N_ELEMENTS(namings));
+    tcase_add_test(tests, final_dot_is_not_sent);
+    tcase_add_loop_test(tests, name_that_would_widen_the_check_is_refused, 0, G_N_ELEMENTS(bad_names));
     tcase_add_loop_test(tests, reload_takes_good_files_and_keeps_the_old_for_bad_ones, 0, G_N_ELEMENTS(bad_files));
 }
