@@ -1,5 +1,7 @@
 #include "base/block.h"
 
+#include "base/headroom.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -47,6 +49,8 @@ static bool is_mapped(size_t size) {
 }
 
 static SpryBlock *allocate(size_t size) {
+    if (!spry_has_room_for_block(size))
+        return NULL;
     if (!is_mapped(size))
         return malloc(size);
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -6,12 +6,17 @@
 #include <semaphore.h>
 #include <spry/error.h>
 
-/* Starts a joinable thread that blocks signals, so that they reach the program's own threads. The kernel keeps 15
- * bytes of `name`, which the thread has before `run` starts. */
+typedef struct {
+    const char *name;  /* The kernel keeps 15 bytes of it, which the thread has before `run` starts. */
+    size_t stack_size; /* Default: the system's. */
+    bool is_optional;  /* The work gets done without it, so it is refused sooner when memory is short. */
+    bool is_log;       /* It is the log's thread, which every other keeps alive. */
+} SpryThreadOptions;
+
+/* Starts a joinable thread. It blocks the signals that the calling thread blocks, and those of a failed write. */
+bool spry_thread_start_with(pthread_t *thread, SpryThreadOptions options, void (*run)(void *data), void *data,
+                            GError **error);
 bool spry_thread_start(pthread_t *thread, const char *name, void (*run)(void *data), void *data, GError **error);
-/* The same with a stack of `stack_size` bytes, or for zero the system's default. */
-bool spry_thread_start_sized(pthread_t *thread, const char *name, size_t stack_size, void (*run)(void *data),
-                             void *data, GError **error);
 
 /* The whole name of this thread, or NULL if spry did not start it. */
 const char *spry_thread_name(void);

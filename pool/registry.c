@@ -16,10 +16,10 @@ static void after_fork_in_parent(void) {
     pthread_mutex_unlock(&lock);
 }
 
-/* The parent's pools have no threads here, and may be locked for good. */
 static void after_fork_in_child(void) {
     for (GList *link = pools.head; link; link = link->next)
-        link->data = NULL;
+        if (link->data)
+            spry_workers_forget(g_steal_pointer(&link->data));
     pthread_mutex_unlock(&lock);
 }
 

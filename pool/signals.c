@@ -8,26 +8,39 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <unistd.h>
 
 static const int signals[] = { SIGTERM, SIGINT };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     bool has_runner, has_watcher, handling;
+    _Atomic pid_t process;
     uint32_t timeout_ms;
     struct sigaction previous[G_N_ELEMENTS(signals)];
 } state;
 static sem_t signalled, may_run;
 
-static void on_signal(int number G_GNUC_UNUSED) {
+/* A child has this handler for a moment after fork, and after vfork until it execs. The signal is not for us then. */
+static void pass_on(int number) {
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        sigaction(signals[i], &state.previous[i], NULL);
+    kill(getpid(), number);
+}
+
+static void on_signal(int number) {
     int saved = errno;
-    sem_post(&signalled);
+    if (getpid() == state.process)
+        sem_post(&signalled);
+    else
+        pass_on(number);
     errno = saved;
 }
 
 /* With the lock held, as for the next. */
 static void handle_signals(void) {
     struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+    state.process = getpid();
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         sigaction(signals[i], &action, &state.previous[i]);
     state.handling = true;

@@ -170,13 +170,18 @@ static SpryTime run_task(Worker *self, SpryTime now) {
         pool->reserved++;
     else
         pool->admitted--;
+    bool is_users_finish = finish && kind != SPRY_TASK_MUST_RUN;
+    if (is_users_finish)
+        pool->finishing++;
     choose_next(self, pool->settings.keep_alive_ms == 0);
     spry_pool_unlock(pool);
     if (!finish)
         return ended;
     task->reserved[SPRY_TASK_ENDED] = (uint64_t)ended;
     finish(task, true);
-    return self->task && kind != SPRY_TASK_MUST_RUN ? spry_now() : ended;
+    if (is_users_finish)
+        pool->finishing--;
+    return self->task && is_users_finish ? spry_now() : ended;
 }
 
 /* Rests if the worker has parked, then looks at the queue once. */
@@ -240,8 +245,13 @@ bool spry_worker_start(SpryPool *pool, SpryTask *task) {
     sem_init(&worker->bell, 0, 0);
 
     g_autofree char *name = name_thread(&pool->settings, pool->threads_named + 1);
+    SpryThreadOptions options = {
+        .name = name,
+        .stack_size = pool->settings.stack_size,
+        .is_optional = pool->threads > pool->aside,
+    };
     pthread_t thread;
-    if (!spry_thread_start_sized(&thread, name, pool->settings.stack_size, work, worker, &pool->start_failure)) {
+    if (!spry_thread_start_with(&thread, options, work, worker, &pool->start_failure)) {
         free_worker(worker);
         return false;
     }
@@ -269,6 +279,21 @@ void spry_worker_leave_shutdown(void) {
     own_worker->pool->in_shutdown--;
     step_back(own_worker);
     spry_pool_unlock(own_worker->pool);
+}
+
+/* The tasks are the parent's to run, and one of its threads may hold the lock. */
+void spry_workers_forget(SpryPool *pool) {
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->settled, NULL);
+    if (!pool->living)
+        return;
+    if (own_worker && own_worker->pool == pool)
+        own_worker = NULL;
+    pool->shut_down = true;
+    pool->admitted = pool->reserved = 0;
+    spry_queue_init(&pool->queue, false);
+    pool->threads = pool->aside = pool->living = pool->living_aside = pool->in_shutdown = 0;
+    g_queue_init(&pool->parked);
 }
 
 /* A waiter does not wait for threads that wait for it, or with it. */

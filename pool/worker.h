@@ -20,6 +20,8 @@ struct SpryPool {
     size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
     size_t reserved;
     uint64_t submitted, removed, rejected;
+    bool has_had_users_tasks; /* Then exit waits for it. */
+    atomic_uint finishing;    /* Users' tasks that have given up their places, and are in `finish`. */
 
     uint32_t threads;      /* Those that serve the queue. */
     uint32_t aside;        /* Those of them that wait for the pool itself or are in the shutdown, and take no task. */
@@ -62,6 +64,9 @@ void spry_pool_unlock(SpryPool *pool);
  * and if it is a worker its pool goes on without it. They nest. */
 void spry_worker_enter_shutdown(void);
 void spry_worker_leave_shutdown(void);
+
+/* In a forked child, which has none of the pool's threads. If it had any, it is shut down and empty from now on. */
+void spry_workers_forget(SpryPool *pool);
 
 /* Waits as spry_pool_wait does. The caller holds a reference, and not the lock. */
 bool spry_workers_wait(SpryPool *pool, SpryTime deadline);

@@ -1,4 +1,5 @@
 /* Turns a call's outcome into its reply. */
+#include "base/log.h"
 #include "server/call.h"
 
 enum {
@@ -69,7 +70,7 @@ void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queu
 static bool may_answer(SpryCall *call) {
     if (SPRY_LIKELY(!(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED)))
         return true;
-    g_critical("%s was answered twice; the second answer is dropped", call->route->method->name);
+    spry_log(G_LOG_LEVEL_CRITICAL, "%s was answered twice; the second answer is dropped", call->route->method->name);
     return false;
 }
 

@@ -1,5 +1,6 @@
 #include "server/certificates.h"
 
+#include "base/log.h"
 #include "base/options.h"
 
 #include <pthread.h>
@@ -34,7 +35,7 @@ SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GErro
     if (!certificates->context)
         g_clear_pointer(&certificates, spry_certificates_free);
     else if (spry_tls_has_expired(certificates->context))
-        g_warning("the TLS certificate in %s has expired, so clients will refuse it", files.cert);
+        spry_warn("the TLS certificate in %s has expired, so clients will refuse it", files.cert);
     return certificates;
 }
 
@@ -77,7 +78,7 @@ void spry_certificates_follow(SpryCertificates *certificates) {
         return;
     certificates->is_behind = !spry_certificates_reload(certificates, &error);
     if (!certificates->is_behind)
-        g_message("now using the TLS certificate in %s", certificates->files.cert);
+        spry_log(G_LOG_LEVEL_MESSAGE, "now using the TLS certificate in %s", certificates->files.cert);
     else if (changed)
-        g_warning("keeping the old TLS certificate: %s", error->message);
+        spry_warn("keeping the old TLS certificate: %s", error->message);
 }

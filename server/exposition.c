@@ -1,5 +1,6 @@
 #include "server/exposition.h"
 
+#include "base/log.h"
 #include "server/server.h"
 
 #include <math.h>
@@ -93,6 +94,8 @@ void spry_expose_server(SpryCollector *collector, SpryMetrics *out) {
 
 char *spry_metrics_text(void) {
     SpryMetrics *out = spry_metrics_new();
+    spry_metrics_counter(out, "spry_log_dropped_lines_total", "Lines that the log had no room for.",
+                         spry_log_dropped());
     spry_pool_stats_each(expose_pool, out);
     spry_metrics_collect(out);
     return spry_metrics_finish(out);

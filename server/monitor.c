@@ -1,5 +1,6 @@
 #include "server/monitor.h"
 
+#include "base/log.h"
 #include "pool/registry.h"
 #include "server/diagnosis.h"
 #include "server/drain.h"
@@ -152,7 +153,7 @@ static SpryHoldVitals follow_hold(WatchedHold *watched, SpryHoldVitals hold, Spr
     if (hold.by.method && may_warn(&watched->quiet_until, now)) {
         g_autoptr(GString) text = g_string_new(NULL);
         describe(&hold, text);
-        g_warning("%s", text->str);
+        spry_warn("%s", text->str);
     }
     return now - watched->seen_at < WINDOW * INTERVAL ? watched->latest : (SpryHoldVitals){ .time = 0 };
 }
@@ -179,7 +180,7 @@ static void look(SpryMonitor *monitor) {
         if (pools[i].is_saturated && was_full(watched, 12, 16) && may_warn(&watched->quiet_until, now)) {
             g_autoptr(GString) text = g_string_new(NULL);
             spry_describe_saturation(&pools[i], text);
-            g_warning("%s", text->str);
+            spry_warn("%s", text->str);
         }
     }
 

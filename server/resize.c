@@ -77,7 +77,7 @@ static void confirm(SpryWebRequest *request, SpryPool *pool, const char *name) {
             g_string_append_printf(sizes, " %s=%u", fields[i], values[i]);
     char shown[128];
     spry_printable(shown, sizeof shown, name, strlen(name));
-    g_message("resized the pool %s:%s", shown, sizes->str);
+    spry_log(G_LOG_LEVEL_MESSAGE, "resized the pool %s:%s", shown, sizes->str);
     spry_web_say(request, HTTP_OK, "%s:%s", shown, sizes->str);
 }
 

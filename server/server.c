@@ -1,6 +1,7 @@
 /* Makes, starts and frees a server. */
 #include "server/server.h"
 
+#include "base/log.h"
 #include "base/options.h"
 #include "base/thread.h"
 #include "net/loops.h"
@@ -157,6 +158,7 @@ void spry_server_free(SpryServer *server) {
         spry_monitor_stop(server->monitor);
     }
     spry_server_unref(server);
+    spry_log_flush();
 }
 
 SpryServer *spry_server_ref(SpryServer *server) {

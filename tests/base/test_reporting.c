@@ -43,6 +43,7 @@ START_TEST(repeated_warnings_are_counted_and_not_logged) {
         spry_warn_limited(&limit, "quiet");
     limit.quiet_until = start;
     spry_warn_limited(&limit, "again");
+    ck_assert(spry_log_wait(30 * SPRY_SECOND));
     ck_assert_str_eq(log->str, "first 100%s\nagain (and 3 more like it)\n");
 }
 END_TEST

@@ -19,18 +19,18 @@ static void look(void *data) {
     pthread_sigmask(SIG_BLOCK, NULL, &seen->blocked);
 }
 
-START_TEST(a_thread_is_named_and_blocks_all_signals_but_faults) {
+START_TEST(a_thread_is_named_and_blocks_only_the_signals_of_a_failed_write) {
     Seen seen;
     pthread_t thread;
     ck_assert(spry_thread_start(&thread, "thrift-worker-200", look, &seen, NULL));
     pthread_join(thread, NULL);
     ck_assert_str_eq(seen.name, "thrift-worker-200");
     ck_assert_str_eq(seen.kernel_name, "thrift-worker-2");
-    ck_assert(sigismember(&seen.blocked, SIGTERM) && sigismember(&seen.blocked, SIGPIPE));
-    ck_assert(!sigismember(&seen.blocked, SIGSEGV));
+    for (int number = 1; number < NSIG; number++)
+        ck_assert_int_eq(sigismember(&seen.blocked, number), number == SIGPIPE || number == SIGXFSZ);
 
     pthread_sigmask(SIG_BLOCK, NULL, &seen.blocked);
-    ck_assert(!sigismember(&seen.blocked, SIGTERM));
+    ck_assert(!sigismember(&seen.blocked, SIGPIPE));
     ck_assert_ptr_null(spry_thread_name());
 }
 END_TEST
@@ -71,7 +71,7 @@ START_TEST(a_wait_ends_no_sooner_than_its_deadline) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, a_thread_is_named_and_blocks_all_signals_but_faults);
+    tcase_add_test(tests, a_thread_is_named_and_blocks_only_the_signals_of_a_failed_write);
     tcase_add_test(tests, the_core_count_follows_the_affinity_mask);
     tcase_add_test(tests, timeouts_become_deadlines_and_back);
     tcase_add_test(tests, a_wait_ends_no_sooner_than_its_deadline);

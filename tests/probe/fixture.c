@@ -1,5 +1,7 @@
 #include "tests/probe/fixture.h"
 
+#include "base/log.h"
+
 static void hold(Fixture *fixture, int64_t releases) {
     latch_open(&fixture->started);
     latch_wait_for(&fixture->release, (unsigned)releases);
@@ -120,12 +122,18 @@ void capture_warnings(void) {
     g_log_set_handler("spry", G_LOG_LEVEL_WARNING, keep_warning, NULL);
 }
 
+/* Lines reach their handler on a thread of their own. */
+static void await_log(void) {
+    ck_assert(spry_log_wait(30 * SPRY_SECOND));
+}
+
 char *await_warnings(void) {
     return await_warnings_until(1);
 }
 
 char *await_warnings_until(unsigned count) {
     latch_wait_for(&warned, count);
+    await_log();
     pthread_mutex_lock(&warnings_lock);
     char *text = g_strdup(warnings);
     pthread_mutex_unlock(&warnings_lock);
@@ -133,5 +141,6 @@ char *await_warnings_until(unsigned count) {
 }
 
 unsigned warning_count(void) {
+    await_log();
     return latch_count(&warned);
 }

@@ -1,6 +1,8 @@
 /* A program's own mistakes, and calls in an unusual order. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+
+#include "base/log.h"
 #include "tests/probe/results.h"
 
 static void answer_twice(SpryCall *call) {
@@ -42,6 +44,7 @@ START_TEST(wrong_answer_is_dropped_or_becomes_an_error) {
     g_autoptr(Fixture) fixture = serve_mistakes();
     g_auto(Peer) peer = peer_connect(fixture->port);
     peer_ping(peer);
+    ck_assert(spry_log_wait(30 * SPRY_SECOND));
     ck_assert_uint_eq(latch_count(&complaints), 2);
     peer_send_message(peer, CALL, "noted", 1, "00");
     peer_expect_error(peer, 1, SPRY_EXCEPTION_INTERNAL_ERROR, "answered noted with a function of add");
