@@ -2,6 +2,7 @@
 
 #include "client/threads.h"
 #include "net/socket.h"
+#include "pool/pool.h"
 
 struct SpryLookup {
     SpryLookupDone done; /* The loop's. NULL once cancelled. */
@@ -45,7 +46,7 @@ SpryLookup *spry_lookup_start(SpryLoop *loop, const char *host, uint16_t port, S
     };
     if (!spry_needs_lookup(host)) /* It must not wait behind a lookup that blocks. */
         look_up(&lookup->task);
-    else if (spry_pool_submit(spry_resolver_pool(), &lookup->task) != SPRY_OK)
+    else if (spry_pool_offer(spry_resolver_pool(), &(SpryTask *){ &lookup->task }) != SPRY_OK)
         spry_loop_post(loop, &lookup->back);
     return lookup;
 }

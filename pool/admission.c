@@ -84,6 +84,7 @@ SpryStatus spry_pool_submit(SpryPool *pool, SpryTask *task) {
     g_return_val_if_fail(pool && task && task->run, SPRY_SHUT_DOWN);
     stamp(task, false, spry_now());
     pthread_mutex_lock(&pool->lock);
+    pool->has_had_users_tasks = true;
     SpryStatus status = admit(pool, task);
     if (SPRY_UNLIKELY(status != SPRY_OK))
         return unlock_and_reject(pool, task, status);
@@ -96,6 +97,7 @@ SpryStatus spry_pool_submit_batch(SpryPool *pool, SpryTask **tasks) {
     while (*tasks) {
         SpryTime now = spry_now();
         pthread_mutex_lock(&pool->lock);
+        pool->has_had_users_tasks = true;
         SpryStatus status = admit_list(pool, tasks, false, now);
         if (!*tasks) {
             spry_pool_unlock(pool);

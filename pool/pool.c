@@ -4,6 +4,7 @@
 #include "pool/future.h"
 #include "pool/registry.h"
 #include "pool/settings.h"
+#include "pool/shutdown.h"
 #include "pool/worker.h"
 
 #include <string.h>
@@ -23,6 +24,7 @@ SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error) {
     };
     spry_queue_init(&pool->queue, settings.order == SPRY_QUEUE_PRIORITY);
     spry_registry_add(pool);
+    spry_shutdown_watch_pools();
     return pool;
 }
 

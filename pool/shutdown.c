@@ -4,6 +4,8 @@
  * even if it calls exit. No hook or release runs under the lock. */
 #include "pool/shutdown.h"
 
+#include "base/log.h"
+#include "pool/leftovers.h"
 #include "pool/worker.h"
 
 #include <stdlib.h>
@@ -19,12 +21,14 @@ typedef struct {
     SpryShutdownHook run;
     void *data;
     GDestroyNotify release;
+    bool is_vital;
 } Hook;
 
 typedef struct {
     GTree *hooks; /* By id. NULL until this process uses the hooks. */
     bool begun, over, abandoned;
     bool exiting; /* Some thread is in exit. */
+    bool has_waited_at_exit;
     SpryStage stage;
     SpryTime deadline;
     GString *failures; /* NULL if there are none. */
@@ -103,11 +107,11 @@ static void run_remaining_hooks(void) {
         Hook hook = take_hook(g_tree_node_value(node));
         state.stage = (SpryStage)(hook.id >> STAGE_SHIFT);
         bool abandoned = state.abandoned;
-        uint32_t timeout_ms = spry_ms_until(state.deadline);
+        uint32_t timeout_ms = abandoned ? 0 : spry_ms_until(state.deadline);
         pthread_mutex_unlock(&lock);
 
         g_autoptr(GError) error = NULL;
-        bool failed = !abandoned && !hook.run(hook.data, timeout_ms, &error);
+        bool failed = (!abandoned || hook.is_vital) && !hook.run(hook.data, timeout_ms, &error);
         release_hook(hook);
 
         pthread_mutex_lock(&lock);
@@ -145,9 +149,7 @@ static void begin(SpryTime deadline) {
     runs_hooks = false;
 }
 
-uint64_t spry_shutdown_add(SpryStage stage, SpryShutdownHook hook, void *data, GDestroyNotify release) {
-    g_return_val_if_fail(hook && stage > 0 && stage <= UINT16_MAX, 0);
-    Hook added = { .run = hook, .data = data, .release = release };
+static uint64_t add(SpryStage stage, Hook added) {
     lock_state();
     if (!state.over && stage >= state.stage) {
         added.id = (uint64_t)stage << STAGE_SHIFT | ++serial;
@@ -158,6 +160,15 @@ uint64_t spry_shutdown_add(SpryStage stage, SpryShutdownHook hook, void *data, G
     if (!added.id)
         release_hook(added);
     return added.id;
+}
+
+uint64_t spry_shutdown_add(SpryStage stage, SpryShutdownHook hook, void *data, GDestroyNotify release) {
+    g_return_val_if_fail(hook && stage > 0 && stage <= UINT16_MAX, 0);
+    return add(stage, (Hook){ .run = hook, .data = data, .release = release });
+}
+
+uint64_t spry_shutdown_add_vital(SpryStage stage, SpryShutdownHook hook, void *data, GDestroyNotify release) {
+    return add(stage, (Hook){ .run = hook, .data = data, .release = release, .is_vital = true });
 }
 
 void spry_shutdown_remove(uint64_t id) {
@@ -195,6 +206,7 @@ static bool take_part(bool may_begin, SpryTime deadline, GError **error) {
     if (--depth == 0)
         notify(false);
     spry_worker_leave_shutdown();
+    spry_log_flush();
     return clean;
 }
 
@@ -206,6 +218,15 @@ bool spry_shutdown_wait(GError **error) {
     return take_part(false, SPRY_NEVER, error);
 }
 
+/* With the lock held. */
+static Hook *first_vital_hook(void) {
+    for (GTreeNode *node = g_tree_node_first(state.hooks); node; node = g_tree_node_next(node))
+        if (((Hook *)g_tree_node_value(node))->is_vital)
+            return g_tree_node_value(node);
+    return NULL;
+}
+
+/* The thread that runs the hooks may not have begun, or may be stuck in one, so this one runs those that are vital. */
 void spry_shutdown_abandon(const char *why) {
     lock_state();
     if (!state.over) {
@@ -213,7 +234,42 @@ void spry_shutdown_abandon(const char *why) {
         note_failure(why);
         pthread_cond_broadcast(&ended);
     }
+    for (Hook *stored; (stored = first_vital_hook());) {
+        Hook hook = take_hook(stored);
+        pthread_mutex_unlock(&lock);
+        hook.run(hook.data, 0, NULL);
+        release_hook(hook);
+        pthread_mutex_lock(&lock);
+    }
     pthread_mutex_unlock(&lock);
+}
+
+static bool leftovers_hook(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
+    return spry_leftovers_wait(spry_after(spry_now(), timeout_ms), error);
+}
+
+/* For a process without hooks, and for tasks that came after them. A shutdown that failed has used up its time. */
+static void wait_for_late_tasks(void) {
+    pthread_mutex_lock(&lock);
+    bool may_wait = (!state.hooks || state.over) && !state.failures && !state.has_waited_at_exit;
+    state.has_waited_at_exit |= may_wait;
+    pthread_mutex_unlock(&lock);
+    if (!may_wait)
+        return;
+    g_autoptr(GError) error = NULL;
+    spry_worker_enter_shutdown();
+    if (!leftovers_hook(NULL, EXIT_TIMEOUT_MS, &error))
+        spry_warn("at exit: %s", error->message);
+    spry_worker_leave_shutdown();
+}
+
+static void add_exit_handler(void) {
+    atexit(wait_for_late_tasks);
+}
+
+void spry_shutdown_watch_pools(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, add_exit_handler);
 }
 
 /* Nobody is left to take an error here, so it is logged. The exit status stays the program's. */
@@ -225,7 +281,8 @@ static void at_exit(void) {
     if (!pending)
         return;
 
-    atexit(at_exit);  /* exit calls a handler once, and a hook may call exit again. */
+    atexit(at_exit); /* exit calls a handler once, and a hook may call exit again. */
+    add(SPRY_STAGE_WORKERS, (Hook){ .run = leftovers_hook });
     if (runs_hooks) { /* One did. */
         pthread_mutex_lock(&lock);
         run_remaining_hooks();
@@ -233,5 +290,6 @@ static void at_exit(void) {
     }
     g_autoptr(GError) error = NULL;
     if (!spry_shutdown(EXIT_TIMEOUT_MS, &error))
-        g_warning("at exit: %s", error->message);
+        spry_warn("at exit: %s", error->message);
+    spry_log_flush();
 }

@@ -4,7 +4,13 @@
 
 #include <spry/shutdown.h>
 
-/* Ends a shutdown that is not over yet: no further hook runs, and waiters fail at once with `why`. */
+/* As spry_shutdown_add, for a hook that never waits, and runs even if the shutdown is abandoned: then with no time. */
+uint64_t spry_shutdown_add_vital(SpryStage stage, SpryShutdownHook hook, void *data, GDestroyNotify release);
+
+/* Has exit wait for the tasks of users' pools, even if nobody adds a hook. */
+void spry_shutdown_watch_pools(void);
+
+/* Ends a shutdown that is not over yet: only vital hooks still run, and waiters fail at once with `why`. */
 void spry_shutdown_abandon(const char *why);
 
 /* Hooks must not wait for the work of a thread that runs them, or waits for them. Such a thread calls each listener as

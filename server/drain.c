@@ -184,7 +184,8 @@ void spry_drain_enable(SpryServer *server) {
         spry_acceptor_follow_drain(&server->acceptor);
     pthread_mutex_unlock(&drain->lock);
 
-    drain->hooks[0] = add_hook(server, SPRY_STAGE_ANNOUNCE, announce_hook);
+    drain->hooks[0] = spry_shutdown_add_vital(SPRY_STAGE_ANNOUNCE, announce_hook, spry_server_ref(server),
+                                              (GDestroyNotify)spry_server_unref);
     if (!drain->hooks[0]) /* The process is shutting down already. */
         announce_hook(server, server->settings.drain_timeout_ms, NULL);
     drain->hooks[1] = add_hook(server, SPRY_STAGE_SERVERS, connections_hook);

@@ -12,7 +12,7 @@ G_BEGIN_DECLS
 typedef enum {
     SPRY_STAGE_ANNOUNCE = 100,  /* Servers begin to drain. These hooks do not wait. */
     SPRY_STAGE_SERVERS = 200,   /* Servers answer what they have read, and close. */
-    SPRY_STAGE_WORKERS = 300,   /* Worker pools finish. */
+    SPRY_STAGE_WORKERS = 300,   /* Worker pools finish. At exit, so do the tasks in yours. */
     SPRY_STAGE_CLIENTS = 400,   /* Clients finish their calls in flight. */
     SPRY_STAGE_CALLBACKS = 500, /* The callback pool finishes. */
     SPRY_STAGE_LAST = 600,      /* Nothing of spry's is running. */
