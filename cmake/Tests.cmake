@@ -10,11 +10,12 @@ target_link_libraries(test-support PUBLIC spry PkgConfig::CHECK spry::needs-priv
 
 set(slow_tests package-ways interop-matrix faults-system examples-peak-hour idl-cases server-limits) # They start first.
 
-# Registers a command as the test NAME. G_SLICE lets the sanitizers see GLib's allocations.
+# Registers a command as the test NAME. G_SLICE lets the sanitizers see GLib's allocations. Without TZ, libc
+# frees a string at each reading of the date, under a lock that ThreadSanitizer cannot see.
 function(spry_add_test NAME)
   add_test(NAME ${NAME} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${NAME} PROPERTIES TIMEOUT 300 ENVIRONMENT
-    "G_SLICE=always-malloc;TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0;PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python;SPRY_BIN=${PROJECT_BINARY_DIR}/bin")
+    "G_SLICE=always-malloc;TZ=UTC;TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0;PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python;SPRY_BIN=${PROJECT_BINARY_DIR}/bin")
   if(NAME IN_LIST slow_tests)
     set_tests_properties(${NAME} PROPERTIES COST 100)
   endif()

@@ -188,9 +188,12 @@ START_TEST(a_signal_that_the_program_blocks_waits_for_the_program) {
 }
 END_TEST
 
+void thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak));
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, sigterm_ends_a_program_that_was_started, 0, G_N_ELEMENTS(ways) * G_N_ELEMENTS(places));
-    tcase_add_test(tests, sigterm_ends_a_child_in_its_first_moment);
+    if (!thread_sanitizer) /* It puts off a signal's handler until that moment has passed. */
+        tcase_add_test(tests, sigterm_ends_a_child_in_its_first_moment);
     tcase_add_loop_test(tests, writing_to_a_closed_pipe_is_an_error_and_not_the_end, 0, G_N_ELEMENTS(places));
     tcase_add_test(tests, a_forked_child_gets_its_sigpipe);
     tcase_add_test(tests, a_signal_that_the_program_blocks_waits_for_the_program);
