@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "cglib/internals.h"
 #include "cglib/protocol.h"
+#include "cglib/turn.h"
 #include "wire/exception.h"
 
 #include <spry/stub.h>
@@ -30,7 +31,7 @@ static bool refuse(const SpryHeader *header, const char *why, GError **error) {
 }
 
 static bool put_reply(SpryStockProtocol *protocol, SpryHeader header, SpryMessageType kind, const SpryType *type,
-                      const void *body, GError **error) {
+                      void *body, GError **error) {
     SpryFaultText why;
     header.type = kind;
     return spry_stock_put(protocol, &header, type, body, &why) || refuse(&header, why.text, error);
@@ -69,7 +70,11 @@ static bool call(SpryStockProtocol *protocol, SpryArena *arena, GError **error) 
         return refuse(&header, spry_fault_text(&in.fault).text, error);
 
     g_autoptr(GError) failure = NULL;
-    if (!spry_stub_call(caller->client, &caller->options, method, args, arena, result, &failure))
+    if (method->outcome)
+        spry_turn_lend(caller->client->settings.url.servers, method->name);
+    bool called = spry_stub_call(caller->client, &caller->options, method, args, arena, result, &failure);
+    spry_turn_reclaim();
+    if (!called)
         return put_failure(protocol, header, method, failure, error);
     SpryOutcome outcome = { returned ? SPRY_TAG(0) : 0, result };
     return !method->outcome || put_reply(protocol, header, SPRY_MESSAGE_REPLY, method->outcome, &outcome, error);

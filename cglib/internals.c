@@ -1,18 +1,21 @@
 #include "cglib/internals.h"
 
+#include "cglib/objects.h"
 #include "cglib/protocol.h"
+#include "cglib/turn.h"
 
 #include <math.h>
 #include <pthread.h>
 #include <thrift/c_glib/thrift_application_exception.h>
 #include <thrift/c_glib/thrift_struct.h>
+#include <thrift/c_glib/transport/thrift_socket.h>
+
+#define HOLDS_EXCEPTION (1 << G_PARAM_USER_SHIFT)
+#define ODD_LAYOUT "does not have the fields of the table"
 
 const SpryType spry_cglib_enum_type = { .kind = SPRY_KIND_ENUM, .size = sizeof(int32_t) };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Held while types are registered and mended. */
-
-G_GNUC_CONST GQuark spry_stock_finalizer_quark(void);
-G_DEFINE_QUARK(spry_stock_finalizer, spry_stock_finalizer)
 
 static bool assume(bool holds, GType type, const char *what, GError **error) {
     if (!holds)
@@ -34,37 +37,31 @@ static bool check_base_class(GType type, size_t class_size, size_t instance_size
                   "has another size than in its header", error);
 }
 
-typedef union {
-    GObjectFinalizeFunc function;
-    void *pointer;
-} Finalizer;
-
-static GObjectFinalizeFunc finalize_base; /* ThriftStruct's. Set before any other thread can need it. */
-
-/* A generated finalizer does not chain up, and so leaks GObject's own data, 48 bytes an object. Where a later release
- * does chain up, running GObject's twice is harmless. */
-static void finalize_fully(GObject *object) {
-    GType type = G_OBJECT_TYPE(object);
-    Finalizer generated;
-    while (!(generated.pointer = g_type_get_qdata(type, spry_stock_finalizer_quark())))
-        type = g_type_parent(type);
-    generated.function(object);
-    finalize_base(object);
-}
-
-/* Generated get_type functions race with themselves, so each must have run before a second thread can reach it. The
- * classes stay for good. */
+/* Generated get_type functions race with themselves, so each must have run before a second thread can reach it. */
 static bool prepare_struct(GType type, GError **error) {
     if (!assume(g_type_parent(type) == THRIFT_TYPE_STRUCT, type, "is not a direct subclass of ThriftStruct", error))
         return false;
-    GObjectClass *class = g_type_class_ref(type);
-    if (!finalize_base)
-        finalize_base = G_OBJECT_CLASS(g_type_class_peek_parent(class))->finalize;
-    if (class->finalize != finalize_fully) {
-        g_type_set_qdata(type, spry_stock_finalizer_quark(), (Finalizer){ class->finalize }.pointer);
-        class->finalize = finalize_fully;
-    }
+    spry_stock_mend_class(type);
     return true;
+}
+
+/* Mends every struct that a value of `type` can hold. */
+static bool mend_members(const SpryType *type, GError **error) {
+    if (!type)
+        return true;
+    if (type->stock) {
+        GType class = type->stock->get_type();
+        if (spry_stock_has_mended_members(class))
+            return true;
+        if (!assume(spry_stock_mend_members(type), class, ODD_LAYOUT, error))
+            return false;
+    } else if (type->kind == SPRY_KIND_STRUCT) {
+        return true;
+    }
+    for (uint32_t i = 0; i < type->count; i++)
+        if (!mend_members(type->fields[i].type, error))
+            return false;
+    return mend_members(type->item, error) && mend_members(type->value, error);
 }
 
 static bool is_enum_list(const SpryType *type) {
@@ -97,13 +94,47 @@ static bool mend_property(GType owner, const SpryField *field, GError **error) {
 /* No program sees the structs of arguments and results, so they have no signals to end under GObject's global lock. */
 static void dispose_nothing(GObject *object G_GNUC_UNUSED) {}
 
+/* A processor never drops its own reference to an exception that is an argument or a return value. */
+static void dispose_exceptions(GObject *object) {
+    guint count;
+    g_autofree GParamSpec **specs = g_object_class_list_properties(G_OBJECT_GET_CLASS(object), &count);
+    for (guint i = 0; i < count; i++) {
+        g_autoptr(GObject) exception = NULL;
+        if (specs[i]->flags & HOLDS_EXCEPTION)
+            g_object_get(object, specs[i]->name, &exception, NULL);
+        if (exception && g_atomic_int_get(&exception->ref_count) > 2) /* Beside that one and `object`'s. */
+            g_object_unref(exception);
+    }
+}
+
+/* A new object has made its structs, but not its exceptions. */
+static void mend_if_exception(GType owner, const SpryField *field) {
+    GObjectClass *class = g_type_class_peek(owner);
+    GParamSpec *spec = g_object_class_find_property(class, field->name);
+    if (!G_IS_PARAM_SPEC_OBJECT(spec))
+        return;
+    g_autoptr(GObject) fresh = g_object_new(owner, NULL), value = NULL;
+    g_object_get(fresh, field->name, &value, NULL);
+    if (value)
+        return;
+    spec->flags |= HOLDS_EXCEPTION;
+    class->dispose = dispose_exceptions;
+}
+
 static bool mend_wrapper(SpryCglibGetType get_type, const SpryType *layout, GError **error) {
     g_return_val_if_fail(get_type, false);
-    G_OBJECT_CLASS(g_type_class_peek(get_type()))->dispose = dispose_nothing;
-    for (uint32_t i = 0; i < layout->count; i++)
-        if (!mend_property(get_type(), &layout->fields[i], error))
+    GType type = get_type();
+    bool is_outcome = layout->kind == SPRY_KIND_UNION;
+    G_OBJECT_CLASS(g_type_class_peek(type))->dispose = dispose_nothing;
+    for (uint32_t i = 0; i < layout->count; i++) {
+        const SpryField *field = &layout->fields[i];
+        if (!mend_property(type, field, error))
             return false;
-    return true;
+        if (field->type->kind == SPRY_KIND_STRUCT && (!is_outcome || field->id == 0))
+            mend_if_exception(type, field);
+    }
+    return mend_members(layout, error)
+           && (!is_outcome || assume(spry_stock_mend_result(type, layout), type, ODD_LAYOUT, error));
 }
 
 /* Once only, as calls may be using the properties when the table is prepared again. */
@@ -130,7 +161,6 @@ static bool prepare_service(const SpryCglibTable *table, GError **error) {
     for (const SpryCglibGetType *get_type = table->structs; *get_type; get_type++)
         if (!prepare_struct((*get_type)(), error))
             return false;
-    g_type_class_ref(table->client());
     g_type_class_ref(table->handler());
 
     size_t handler_size = first_handler_slot(table) + table->service.count * sizeof(SpryFunction);
@@ -138,7 +168,33 @@ static bool prepare_service(const SpryCglibTable *table, GError **error) {
                   "has no property \"handler\"", error)
            && assume(query(table->handler()).class_size == handler_size, table->handler(),
                      "does not have one slot for each method of the table", error)
-           && mend_methods(table, error);
+           && mend_methods(table, error) && g_type_class_ref(table->client());
+}
+
+static gint32 (*read_socket)(ThriftTransport *socket, gpointer data, guint32 len, GError **error);
+
+/* A handler may call another service of the process through Apache's own transports. */
+static gint32 read_socket_lending(ThriftTransport *transport, gpointer data, guint32 len, GError **error) {
+    if (!spry_turn_is_mine())
+        return read_socket(transport, data, len, error);
+    const ThriftSocket *socket = THRIFT_SOCKET(transport);
+    g_autofree char *address = socket->path ? g_strconcat("unix:", socket->path, NULL)
+                                            : g_strdup_printf("%s:%u", socket->hostname, socket->port);
+    spry_turn_lend(address, NULL);
+    gint32 status = read_socket(transport, data, len, error);
+    spry_turn_reclaim();
+    return status;
+}
+
+static bool mend_sockets(GError **error) {
+    if (read_socket)
+        return true;
+    if (!check_base_class(THRIFT_TYPE_SOCKET, sizeof(ThriftSocketClass), sizeof(ThriftSocket), error))
+        return false;
+    ThriftTransportClass *class = g_type_class_ref(THRIFT_TYPE_SOCKET);
+    read_socket = class->read;
+    class->read = read_socket_lending;
+    return true;
 }
 
 bool spry_stock_prepare(const SpryCglibTable *table, GError **error) {
@@ -146,7 +202,7 @@ bool spry_stock_prepare(const SpryCglibTable *table, GError **error) {
     bool ready =
         check_base_class(THRIFT_TYPE_PROTOCOL, sizeof(ThriftProtocolClass), sizeof(ThriftProtocol), error)
         && check_base_class(THRIFT_TYPE_TRANSPORT, sizeof(ThriftTransportClass), sizeof(ThriftTransport), error)
-        && prepare_struct(THRIFT_TYPE_APPLICATION_EXCEPTION, error);
+        && mend_sockets(error) && prepare_struct(THRIFT_TYPE_APPLICATION_EXCEPTION, error);
     for (; ready && table; table = spry_stock_base(table))
         ready = prepare_service(table, error);
     if (ready) /* GLib would do this safely at first use, but under locks that ThreadSanitizer cannot see. */

@@ -25,9 +25,9 @@ SpryStockProtocol *spry_stock_protocol_new(void) {
     return g_object_new(spry_stock_protocol_get_type(), NULL);
 }
 
-bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, const void *value,
+bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, void *value,
                     SpryFaultText *why) {
-    if (!spry_stock_can_hold(type, value, why))
+    if (header->type != SPRY_MESSAGE_EXCEPTION && !spry_stock_can_hold(type, value, why))
         return false;
     size_t len = protocol->in.len;
     SpryWriter out = { .buffer = &protocol->in };

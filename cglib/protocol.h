@@ -26,8 +26,9 @@ struct SpryStockProtocol {
 
 SpryStockProtocol *spry_stock_protocol_new(void);
 
-/* Appends a message for the stub to read, unless the stub would lose some of it. */
-bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, const void *value,
+/* Appends a message for the stub to read, unless the stub would lose some of it. As in spry_stock_can_hold, `value`
+ * may change. */
+bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, void *value,
                     SpryFaultText *why);
 
 /* Reads the header of what the stub wrote, and leaves `*in` at its body. */

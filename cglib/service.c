@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "cglib/internals.h"
 #include "cglib/protocol.h"
+#include "cglib/turn.h"
 #include "server/call.h"
 
 enum {
@@ -94,11 +95,24 @@ static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *p
                        error ? error->message : "its processor gave no error; is a struct in its result NULL?");
 }
 
+/* To its caller, a call that waits for the turn is still queued, and so does not run once it has been given up on. */
+static void process_in_turn(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol) {
+    SpryTurn turn = { .call = call };
+    spry_turn_take(&turn);
+    if (!call->oneway && atomic_load(&call->state) & SPRY_CALL_CANCELLED) {
+        spry_call_set_error(call, SPRY_RESULT_TIMEOUT, "The call timed out while another stock handler ran");
+        spry_call_end_answer(call);
+    } else {
+        process(call, adapter, protocol);
+    }
+    spry_turn_end(&turn);
+}
+
 static void run_stock(SpryCall *call) {
     const Adapter *adapter = call->route->service->adapter;
     SpryStockProtocol *protocol = own_protocol();
     if (put_arguments(call, adapter, protocol))
-        process(call, adapter, protocol);
+        (call->route->service->is_serial ? process_in_turn : process)(call, adapter, protocol);
     spry_stock_clear_input(protocol);
     spry_stock_clear_output(protocol);
 }
@@ -139,6 +153,10 @@ SpryService *spry_cglib_service_new(const SpryCglibTable *table, ThriftProcessor
     if (!spry_options_copy(&settings, sizeof settings, options, "SPRY_CGLIB_OPTIONS", error)
         || !spry_stock_prepare(table, error))
         return NULL;
+    if (settings.serial && settings.concurrent) {
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION, "a service cannot be both serial and concurrent");
+        return NULL;
+    }
     g_autoptr(GObject) handler = handler_of(table, processor, error);
     if (!handler)
         return NULL;
@@ -147,7 +165,7 @@ SpryService *spry_cglib_service_new(const SpryCglibTable *table, ThriftProcessor
     SpryService *service = spry_service_new(&table->service, run_stock, processor);
     service->adapter = g_memdup2(&adapter, sizeof adapter);
     service->free_adapter = free_adapter;
-    service->is_serial = settings.serial;
+    service->is_serial = !settings.concurrent;
     find_handlers(service, table, handler);
     return service;
 }

@@ -1,14 +1,20 @@
-/* Static names end in _layout, _methods or _structs, so none is a stock _get_type or a public _spry_table. The source
- * file includes no stock header, whose macros and types could clash with any of them. */
+/* Static names end in _layout, _members, _methods, _structs or _ready, so none is a stock _get_type or a public
+ * _spry_table. The source file includes no stock header, whose macros and types could clash with any of them. */
 #include "idl/cglib.h"
 
 #include "idl/generator.h"
+#include "idl/members.h"
 #include "idl/source.h"
 #include "idl/stock.h"
 #include "idl/tables.h"
 
 static const char *claim_static(IdlWriter *out, const char *stock_name, const char *suffix) {
     return idl_claim(&out->names, idl_format(out->program, "%s_%s", stock_name, suffix));
+}
+
+static void write_members(IdlTables *tables, const IdlDefinition *owner, const char *stock_name) {
+    tables->members = claim_static(tables->out, stock_name, "members");
+    idl_write_stock_members(tables->out, owner, stock_name, tables->members);
 }
 
 /* Structs can refer to each other, so all are declared before any is defined. */
@@ -23,8 +29,10 @@ static void write_struct_tables(IdlTables *tables, const GPtrArray *structs) {
         idl_write(tables->out, "%sstatic const SpryType %s;\n", missing->len ? "" : "\n", name);
         g_ptr_array_add(missing, owner);
     }
-    for (guint i = 0; i < missing->len; i++)
+    for (guint i = 0; i < missing->len; i++) {
+        write_members(tables, missing->pdata[i], idl_stock_name(missing->pdata[i]));
         idl_write_table(tables, missing->pdata[i]);
+    }
 }
 
 /* Returns the name of the array, or "NULL" if there are no methods. */
@@ -36,6 +44,7 @@ static const char *write_methods(IdlTables *tables, const IdlDefinition *service
             .method = method,
             .args_table = claim_static(out, idl_stock_helper_name(service, method, "Args"), "layout"),
         };
+        write_members(tables, method->args, idl_stock_helper_name(service, method, "Args"));
         idl_write_args_table(tables, method, row.args_table, NULL);
         if (!method->is_oneway) {
             row.outcome_table = claim_static(out, idl_stock_helper_name(service, method, "Result"), "layout");
@@ -75,6 +84,24 @@ static const char *write_get_types(IdlWriter *out, const IdlDefinition *service,
     return name;
 }
 
+/* Stubs build a struct or container constant at its first use, without a lock. Their functions are declared weak, as a
+ * program need not link the types of a file that it only includes. Returns the name of the table's `client`. */
+static const char *write_constants(IdlWriter *out, const IdlDefinition *service) {
+    const GPtrArray *builders = idl_stock_constants(service->name.place.file);
+    const char *client = idl_format(out->program, "%s_client_get_type", idl_stock_name(service));
+    if (!builders->len)
+        return client;
+    for (guint i = 0; i < builders->len; i++)
+        idl_write(out, "__attribute__((weak)) void *%s(void);\n", (const char *)builders->pdata[i]);
+    const char *name = claim_static(out, idl_stock_name(service), "ready");
+    idl_write(out, "\nstatic GType %s(void) {\n", name);
+    for (guint i = 0; i < builders->len; i++)
+        idl_write(out, "    if (%s)\n        %s();\n", (const char *)builders->pdata[i],
+                  (const char *)builders->pdata[i]);
+    idl_write(out, "    return %s();\n}\n", client);
+    return name;
+}
+
 static void declare_table(IdlWriter *out, const IdlDefinition *service) {
     idl_write(out, "extern const SpryCglibTable %s_spry_table;\n", idl_stock_name(service));
 }
@@ -90,6 +117,7 @@ static void write_service(IdlTables *tables, const IdlDefinition *service) {
     idl_write(out, "\n");
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
         idl_write(out, "GType %s_%s_get_type(void);\n", name, roles[i]);
+    const char *client = write_constants(out, service);
     if (service->base) {
         declare_table(out, service->base);
         base = idl_format(out->program, "&%s_spry_table.service", idl_stock_name(service->base));
@@ -98,9 +126,8 @@ static void write_service(IdlTables *tables, const IdlDefinition *service) {
               "\nconst SpryCglibTable %s_spry_table = {\n    .service = { .name = \"%s\", .base = %s, .methods = %s, "
               ".count = %zu,\n                 .source = &%s },\n",
               name, service->name.text, base, methods, service->count, service->name.place.file->c_source);
-    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
-        idl_write(out, "    .%s = %s_%s_get_type,\n", roles[i], name, roles[i]);
-    idl_write(out, "    .structs = %s,\n};\n", get_types);
+    idl_write(out, "    .handler = %s_handler_get_type,\n    .processor = %s_processor_get_type,\n", name, name);
+    idl_write(out, "    .client = %s,\n    .structs = %s,\n};\n", client, get_types);
 }
 
 const char *idl_cglib_source(IdlProgram *program, IdlFile *const *files, size_t count) {

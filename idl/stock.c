@@ -51,6 +51,23 @@ GPtrArray *idl_stock_files(const IdlFile *file) {
     return names;
 }
 
+/* Here capitals start no word, so "MaxSizes" gives "maxsizes_constant". */
+GPtrArray *idl_stock_constants(const IdlFile *file) {
+    GPtrArray *names = idl_array(file->program);
+    for (guint i = 0; i < file->program->files->len; i++) {
+        const IdlFile *home = file->program->files->pdata[i];
+        const IdlDefinition *each = idl_file_sees(file, home) ? home->definitions : NULL;
+        for (; each; each = each->next) {
+            if (each->kind != IDL_CONST
+                || !(idl_is_container(each->use->type->kind) || idl_has_fields(each->use->type->kind)))
+                continue;
+            g_autofree char *lower = g_ascii_strdown(each->name.text, -1);
+            g_ptr_array_add(names, idl_format(file->program, "%s_constant", stock_name(home, lower)));
+        }
+    }
+    return names;
+}
+
 typedef struct {
     GHashTable *seen; /* A set of IdlTypes. */
     GPtrArray *structs;
@@ -91,11 +108,20 @@ static size_t made_for(const IdlField *field) {
     return type->kind == IDL_STRUCT || type->kind == IDL_UNION ? type->definition->stock_size : 0;
 }
 
+/* It builds its defaults too. */
+static size_t made_for_parts(const IdlValue *value) {
+    size_t size = 0;
+    for (size_t i = 0; value && i < value->count; i++)
+        size += OBJECT_SIZE + made_for_parts(value->parts[i]);
+    return size;
+}
+
 /* Unions of unions could double the size at each level, hence the cap. */
 static void estimate(IdlDefinition *owner) {
     owner->stock_size = OBJECT_SIZE;
     for (const IdlField *field = owner->fields; field; field = field->next)
-        owner->stock_size = MIN(owner->stock_size + FIELD_SIZE + made_for(field), IDL_MAX_STRUCT_SIZE);
+        owner->stock_size =
+            MIN(owner->stock_size + FIELD_SIZE + made_for(field) + made_for_parts(field->value), IDL_MAX_STRUCT_SIZE);
 }
 
 static bool check_use(const IdlTypeUse *use) {

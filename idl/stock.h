@@ -17,6 +17,9 @@ const char *idl_stock_helper_name(const IdlDefinition *service, const IdlMethod 
 /* The names of the files that it writes for `file`, without ".h" or ".c": that of its types, then each service's. */
 GPtrArray *idl_stock_files(const IdlFile *file);
 
+/* The names of the functions that build the struct and container constants which `file` can see. */
+GPtrArray *idl_stock_constants(const IdlFile *file);
+
 /* The IdlDefinitions of the structs that a service's own methods can make, to any depth. The caller frees the array. */
 GPtrArray *idl_stock_structs(const IdlDefinition *service);
 

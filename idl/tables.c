@@ -96,7 +96,7 @@ static void write_struct_table(IdlTables *tables, const IdlDefinition *owner, co
 
     open_table(out, storage, name, tables->is_stock ? IDL_STRUCT : owner->kind, c_type);
     if (tables->is_stock)
-        idl_write(out, "    .size = %zu,\n", owner->stock_size);
+        idl_write(out, "    .size = %zu,\n    .stock = &%s,\n", owner->stock_size, tables->members);
     idl_write(out, "    .name = \"%s\",\n", owner->name.text);
     if (required)
         idl_write(out, "    .required = %u,\n", required);

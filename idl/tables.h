@@ -7,6 +7,7 @@
 typedef struct {
     IdlWriter *out;
     GHashTable *statics; /* Stock only: by IdlType, the names of the tables that have been written or declared. */
+    const char *members; /* Stock only: the name of the SpryCglibStruct of the struct that is written next. */
     bool is_stock;       /* The tables are all static, have the layout of <spry/cglib.h>, and name no C type. */
 } IdlTables;
 

@@ -32,8 +32,6 @@ static void place_route(SpryRoute *route, SpryPool *pool) {
 }
 
 static bool place(SpryService *service, const char *method, SpryPool *pool, GError **error) {
-    if (service->is_serial)
-        return spry_bad_option(error, "service %s is serial, and so runs on a thread of its own", service->name);
     bool found = !method;
     for (SpryRoute *route = service->routes; route < service->routes + service->count; route++) {
         if (method && strcmp(route->method->name, method) != 0)

@@ -23,7 +23,7 @@ struct SpryService {
     void (*run)(SpryCall *call);
     void *adapter; /* For `run`. */
     GDestroyNotify free_adapter;
-    bool is_serial; /* Its calls get a pool of one worker. */
+    bool is_serial; /* Its calls get a pool of one worker, unless the program chose a place. */
     const SpryServiceType *type;
     char *name;
     void *data;

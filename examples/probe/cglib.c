@@ -87,5 +87,6 @@ static void stock_probe_class_init(StockProbeClass *class) {
 SpryService *cglib_probe_new(GError **error) {
     g_autoptr(GObject) handler = g_object_new(stock_probe_get_type(), NULL);
     g_autoptr(GObject) processor = g_object_new(TYPE_PROBE_PROCESSOR, "handler", handler, NULL);
-    return spry_cglib_service_new(&probe_spry_table, THRIFT_PROCESSOR(processor), NULL, error);
+    return spry_cglib_service_new(&probe_spry_table, THRIFT_PROCESSOR(processor),
+                                  &SPRY_CGLIB_OPTIONS(.concurrent = TRUE), error);
 }

@@ -10,8 +10,7 @@ static bool serve(ThriftProcessor *processor, const SpryServerOptions *options, 
     g_autoptr(SpryServer) server = spry_server_new(options, error);
     if (!server)
         return false;
-    SpryService *service =
-        spry_cglib_service_new(&store_spry_table, processor, &SPRY_CGLIB_OPTIONS(.serial = TRUE), error);
+    SpryService *service = spry_cglib_service_new(&store_spry_table, processor, NULL, error);
     return service && spry_server_add(server, service, error) && spry_server_run(server, error);
 }
 

@@ -15,12 +15,15 @@ typedef struct SpryCglibTable SpryCglibTable;
 
 typedef struct {
     size_t size; /* Set by SPRY_CGLIB_OPTIONS. */
-    /* Runs the service's calls one at a time, on a thread of its own. Handlers that were written for
-     * ThriftSimpleServer need this unless they lock what they share. */
+    /* Its handlers run one at a time, and never beside those of another such service of the process. This is the
+     * default. */
     gboolean serial;
     /* The most entries of one map or set in a request. Stock stubs write them in quadratic time, with the keys on the
      * stack. Default: 32,768. */
     uint32_t max_entries;
+    /* Runs its handlers on the server's workers, many at once. They must lock what they share. */
+    gboolean concurrent;
+    uint32_t reserved;
 } SpryCglibOptions;
 #define SPRY_CGLIB_OPTIONS(...) ((SpryCglibOptions){ .size = sizeof(SpryCglibOptions), __VA_ARGS__ })
 
@@ -42,6 +45,18 @@ typedef GType (*SpryCglibGetType)(void);
 /* Stands for every enum. */
 SPRY_API extern const SpryType spry_cglib_enum_type;
 
+typedef struct {
+    int16_t id;
+    SpryBytes preset; /* A struct of just this field with its default, in the binary protocol. Empty if it has none. */
+} SpryCglibMember;
+
+/* The `stock` of the SpryType of a struct, union, exception or argument list. */
+typedef struct SpryCglibStruct {
+    SpryCglibGetType get_type;
+    bool is_union;
+    const SpryCglibMember *members; /* One for each field, in declared order. */
+} SpryCglibStruct;
+
 /* The types of `service` describe the IDL's values as they are on the wire, not as stock structs hold them:
  *
  * - A struct, union, exception or argument list is a SPRY_KIND_STRUCT with no defaults, whose nth field is a
@@ -51,8 +66,8 @@ SPRY_API extern const SpryType spry_cglib_enum_type;
  * - A map's entry has the value after the key, each rounded up to 8 bytes.
  * - Methods have neither `invoke` nor `complete`. */
 struct SpryCglibTable {
-    SpryServiceType service; /* Its `base` is the `service` of another table. */
-    SpryCglibGetType handler, processor, client;
+    SpryServiceType service;                     /* Its `base` is the `service` of another table. */
+    SpryCglibGetType handler, processor, client; /* The last also builds the IDL's constants. */
     /* For each of its own methods the arguments and, unless it is oneway, the result. Then all that those can hold, to
      * any depth, and NULL. */
     const SpryCglibGetType *structs;

@@ -71,7 +71,8 @@ struct SpryType {
     uint32_t entry_size;   /* Map. */
     uint32_t value_offset; /* Map: within an entry. */
 
-    const void *reserved[3];
+    const struct SpryCglibStruct *stock; /* Struct, in the tables of <spry/cglib.h> only. May be NULL. */
+    const void *reserved[2];
 };
 
 SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry_i32_type, spry_i64_type,
@@ -80,7 +81,8 @@ SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry
 /* The table of a container, which any header may need and so each holds its own. C++ must read it, and lacks
  * designators. */
 #define SPRY_CONTAINER_TABLE_(T, table, kind, ...)                                                                     \
-    G_GNUC_UNUSED static const SpryType table = { kind, sizeof(T), NULL, 0, 0, NULL, NULL, NULL, __VA_ARGS__, { NULL } }
+    G_GNUC_UNUSED static const SpryType table = { kind, sizeof(T), NULL,        0,    0,       NULL,                   \
+                                                  NULL, NULL,      __VA_ARGS__, NULL, { NULL } }
 #define SPRY_LIST_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_LIST, &(item), NULL, 0, 0)
 #define SPRY_SET_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_SET, &(item), NULL, 0, 0)
 #define SPRY_MAP_TABLE(T, table, Entry, key_table, value_table)                                                        \

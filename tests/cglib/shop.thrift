@@ -33,6 +33,8 @@ service Shop extends base.Base {
   Order mirror(1: Order order)
   /** Returns `releases` once the test has released it that often. */
   i32 hold(1: i32 releases)
+  /** Adds to a balance that all shops share and none locks, and returns it. */
+  i32 deposit(1: i32 amount)
   /** Acts in the way that `how` picks. */
   string act(1: i32 how) throws (1: Gone gone)
   oneway void note(1: i32 how)

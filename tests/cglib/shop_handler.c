@@ -28,6 +28,14 @@ static gboolean hold(ShopIf *self, gint32 *result, gint32 releases, GError **err
     return TRUE;
 }
 
+static gboolean deposit(ShopIf *self UNUSED, gint32 *result, gint32 amount, GError **error UNUSED) {
+    static gint32 balance;
+    *result = balance + amount;
+    g_usleep(100); /* Widens a race, if there is one. */
+    balance = *result;
+    return TRUE;
+}
+
 static gboolean act(ShopIf *self UNUSED, gchar **result, gint32 how, Gone **gone, GError **error) {
     char name[16] = "";
     pthread_getname_np(pthread_self(), name, sizeof name);
@@ -83,6 +91,7 @@ static void test_shop_class_init(TestShopClass *class) {
     BASE_HANDLER_CLASS(class)->version = version;
     class->mirror = mirror;
     class->hold = hold;
+    class->deposit = deposit;
     class->act = act;
     class->note = note;
     class->same_size = same_size;

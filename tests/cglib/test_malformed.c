@@ -1,6 +1,8 @@
 /* Messages that crash, hang or leak in a stock server get an error here. */
 #include "tests/cglib/shop_handler.h"
 #include "tests/probe/peer.h"
+#include "wire/codec.h"
+#include "wire/exception.h"
 
 #include <arpa/inet.h>
 #include <sys/socket.h>
@@ -88,10 +90,16 @@ static Verdict send_sample(Peer peer, const GByteArray *message, guint len) {
     ck_assert_int_eq(recv(peer, &size, sizeof size, MSG_WAITALL), sizeof size);
     size = ntohl(size);
     ck_assert_int_eq(recv(peer, reply, MIN(size, sizeof reply), MSG_WAITALL), size);
-    bool compact = reply[0] == 0x82;
-    if ((compact ? reply[1] >> 5 : reply[3]) == REPLY)
+    const SpryCodec *codec = reply[0] == 0x82 ? &spry_compact_codec : &spry_binary_codec;
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    SpryReader in = spry_reader((SpryBytes){ reply, size }, arena, 0);
+    SpryHeader header;
+    SpryException exception;
+    ck_assert(codec->read_header(&in, &header));
+    if (header.type == SPRY_MESSAGE_REPLY)
         return ANSWERED;
-    ck_assert_int_eq(reply[size - 2] >> compact, SPRY_EXCEPTION_PROTOCOL_ERROR);
+    ck_assert(codec->read(&in, &spry_exception_type, &exception));
+    ck_assert_int_eq(exception.type, SPRY_EXCEPTION_PROTOCOL_ERROR);
     return REFUSED;
 }
 

@@ -47,9 +47,9 @@ START_TEST(every_way_for_a_handler_to_end_gets_one_reply) {
     g_auto(Peer) peer = peer_connect(fixture->port);
     for (int32_t how = RETURN_THREAD_NAME; how <= FAIL_THROUGH_SPRY; how++)
         peer_call_i32(peer, "act", how);
-    expect_text(peer, RETURN_THREAD_NAME, "thrift-worker-1");
+    expect_text(peer, RETURN_THREAD_NAME, "thrift-serial-1");
     expect_text(peer, RETURN_PROCESSOR_NAME, "ShopProcessor");
-    expect_text(peer, RETURN_WITH_ERROR_SET, "thrift-worker-1");
+    expect_text(peer, RETURN_WITH_ERROR_SET, "thrift-serial-1");
     Message thrown = peer_receive(peer);
     ck_assert_str_eq(thrown.fields, "0c00010800010000019a0000");
     peer_expect_error(peer, FAIL_WITH_CODE_9, 9, "Handler failed: Server overloaded");
@@ -85,8 +85,9 @@ START_TEST(interceptors_see_how_stock_handlers_end) {
 }
 END_TEST
 
-START_TEST(calls_run_concurrently_unless_serial) {
-    g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(.run_inline = _i), &SPRY_CGLIB_OPTIONS(.serial = _i));
+START_TEST(calls_run_concurrently_only_if_asked_to) {
+    g_autoptr(Fixture) fixture =
+        serve_shop(SPRY_SERVER_OPTIONS(.run_inline = _i), &SPRY_CGLIB_OPTIONS(.concurrent = !_i));
     g_auto(Peer) peer = peer_connect(fixture->port), other = peer_connect(fixture->port);
     g_autoptr(GByteArray) calls = g_byte_array_new();
     append_call_i32(calls, "hold", 1);
@@ -109,7 +110,7 @@ END_TEST
 
 /* Each test is a new process, in which no stock type has been registered. */
 START_TEST(cold_start_under_load_answers_every_call) {
-    g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(.workers = 8), NULL);
+    g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(.workers = 8), &SPRY_CGLIB_OPTIONS(.concurrent = TRUE));
     const char *const types[] = { "LabelType",          "PartType",          "GoneType",
                                   "ShopMirrorArgsType", "ShopActResultType", "BaseVersionArgsType" };
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
@@ -167,7 +168,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, unknown_or_unwritten_method_never_reaches_the_processor, 0, G_N_ELEMENTS(unknown_names));
     tcase_add_test(tests, every_way_for_a_handler_to_end_gets_one_reply);
     tcase_add_test(tests, failing_oneway_gets_no_reply);
-    tcase_add_loop_test(tests, calls_run_concurrently_unless_serial, 0, 2);
+    tcase_add_loop_test(tests, calls_run_concurrently_only_if_asked_to, 0, 2);
     tcase_add_loop_test(tests, cold_start_under_load_answers_every_call, 0, 10);
     tcase_add_test(tests, interceptors_see_how_stock_handlers_end);
     tcase_add_test(tests, memory_stays_flat);

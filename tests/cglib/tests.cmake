@@ -1,5 +1,5 @@
-add_library(test-shop STATIC tests/cglib/shop_handler.c)
-spry_generate(test-shop tests/cglib/shop.thrift CGLIB)
+add_library(test-shop STATIC tests/cglib/shop_handler.c tests/cglib/depot_handler.c)
+spry_generate(test-shop tests/cglib/shop.thrift tests/cglib/depot.thrift CGLIB)
 target_link_libraries(test-shop PUBLIC test-probe)
 
 spry_add_suites(cglib test-shop)

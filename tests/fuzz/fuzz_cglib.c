@@ -42,7 +42,7 @@ static SpryService *parrot_new(void) {
 static void set_scene(void) {
     g_autoptr(GObject) processor = G_OBJECT(shop_processor_new(&scene.fixture));
     SpryService *shop = spry_cglib_service_new(&shop_spry_table, THRIFT_PROCESSOR(processor),
-                                               &SPRY_CGLIB_OPTIONS(.max_entries = 20), NULL);
+                                               &SPRY_CGLIB_OPTIONS(.max_entries = 20, .concurrent = TRUE), NULL);
     SpryServer *server = scene.fixture.server =
         spry_server_new(&SPRY_SERVER_OPTIONS(.port = SPRY_NONE, .io_threads = 1, .run_inline = true), NULL);
     g_assert_true(spry_server_add(server, shop, NULL) && spry_server_add(server, parrot_new(), NULL));

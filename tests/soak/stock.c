@@ -35,7 +35,8 @@ static void accountant_class_init(AccountantClass *class) {
 SpryService *accounts_stock_service_new(void) {
     g_autoptr(GObject) handler = g_object_new(accountant_get_type(), NULL);
     g_autoptr(GObject) processor = g_object_new(TYPE_PROBE_PROCESSOR, "handler", handler, NULL);
-    return spry_cglib_service_new(&probe_spry_table, THRIFT_PROCESSOR(processor), NULL, NULL);
+    return spry_cglib_service_new(&probe_spry_table, THRIFT_PROCESSOR(processor),
+                                  &SPRY_CGLIB_OPTIONS(.concurrent = TRUE), NULL);
 }
 
 GByteArray *stock_echo(SpryClient *client, const SpryCallOptions *options, const GByteArray *argument, GError **error) {
