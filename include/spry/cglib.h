@@ -23,7 +23,7 @@ typedef struct {
     uint32_t max_entries;
     /* Runs its handlers on the server's workers, many at once. They must lock what they share. */
     gboolean concurrent;
-    uint32_t reserved;
+    uint32_t reserved; /* Leave zero. */
 } SpryCglibOptions;
 #define SPRY_CGLIB_OPTIONS(...) ((SpryCglibOptions){ .size = sizeof(SpryCglibOptions), __VA_ARGS__ })
 
