@@ -175,20 +175,24 @@ def nest(step, times, innermost):
     return innermost
 
 
+def listed(item):
+    return list_of(item[0], [item])
+
+
 def floors(tower):
     """The 64 containers of a Tower."""
-    def listed(item):
-        return list_of(item[0], [item])
     return nest(listed, 55, map_of(TType.I32, TType.SET, (i32(0), set_of(TType.LIST, [nest(listed, 7, tower)]))))
 
 
-# Exactly so many structs within each other, by each kind of step. The sets lie in a field that Tree lacks.
+# Exactly so many structs within each other, by each kind of step. The spires and the sets lie in a field that
+# the IDL lacks.
 for depth in [64, 65]:
     for name, step in {
         "structs": struct,
         "lists": lambda tree: fields((2, list_of(TType.STRUCT, [tree]))),
         "maps": lambda tree: fields((3, map_of(TType.I32, TType.STRUCT, (i32(0), tree)))),
-        "towers": lambda tower: struct(floors(tower)),
+        "towers": lambda tower: fields((1, floors(struct())), (2, nest(listed, 7, tower))),
+        "spires": lambda spire: fields((9, floors(spire))),
     }.items():
         SAMPLES[f"{name}-{depth}"] = nest(step, depth - 1, struct())
         SAMPLES[f"call-{name}-{depth}"] = message("grow", TMessageType.CALL, 1, SAMPLES[f"{name}-{depth}"])

@@ -113,6 +113,7 @@ struct Tower {
      list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<
      list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<list<map<i32, set<Seven
      >>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>> floors
+  2: Seven stairs
 }
 
 // One byte on the wire, and a hundred times that in memory.

@@ -92,7 +92,7 @@ static const struct {
     const char *name;
 } nestings[] = {
     { &tree_type, "structs" }, { &tree_type, "lists" },   { &tree_type, "maps" },
-    { &tree_type, "sets" },    { &tower_type, "towers" },
+    { &tree_type, "sets" },    { &tower_type, "towers" }, { &tower_type, "spires" },
 };
 
 static SpryBytes nested(const char *prefix, size_t nesting, int depth) {
@@ -153,10 +153,11 @@ static void *skip_all(void *bytes) {
 /* Any peer can send fields that the IDL lacks. */
 START_TEST(skipping_the_deepest_value_takes_little_stack) {
     protocol = (SpryProtocol)_i;
-    SpryBytes bytes = sample("towers-64");
+    SpryBytes bytes = sample("spires-64");
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, 160 << 10), 0);
+    size_t size = SPRY_EXACT_ALLOCATIONS ? 1 << 20 : 160 << 10; /* AddressSanitizer pads every frame. */
+    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, size), 0);
     pthread_t thread;
     void *fault;
     ck_assert_int_eq(pthread_create(&thread, &attributes, skip_all, &bytes), 0);
