@@ -1,6 +1,7 @@
 #include "client/address.h"
 
 #include "base/options.h"
+#include "client/query.h"
 #include "net/socket.h"
 
 const char *const spry_protocol_names[] = {
@@ -16,25 +17,6 @@ const char *const spry_transport_names[] = {
     [SPRY_TRANSPORT_HEADER] = "header",
     [SPRY_TRANSPORT_HTTP] = "http",
     NULL,
-};
-static const char *const booleans[] = { "false", "true", NULL };
-
-/* What an address's query may set: text, or with `choices` an enum or a gboolean. */
-static const struct {
-    const char *name;
-    size_t offset;
-    const char *const *choices;
-} parameters[] = {
-    { "protocol", offsetof(SpryClientOptions, protocol), spry_protocol_names },
-    { "transport", offsetof(SpryClientOptions, transport), spry_transport_names },
-    { "zlib", offsetof(SpryClientOptions, zlib), booleans },
-    { "service", offsetof(SpryClientOptions, service), NULL },
-    { "proxy", offsetof(SpryClientOptions, proxy), NULL },
-    { "ca", offsetof(SpryClientOptions, tls_ca), NULL },
-    { "cert", offsetof(SpryClientOptions, tls_cert), NULL },
-    { "key", offsetof(SpryClientOptions, tls_key), NULL },
-    { "server-name", offsetof(SpryClientOptions, tls_server_name), NULL },
-    { "insecure", offsetof(SpryClientOptions, tls_insecure), booleans },
 };
 
 bool spry_endpoint_parse(SpryEndpoint *endpoint, const char *text, uint16_t default_port, GError **error) {
@@ -83,41 +65,6 @@ GArray *spry_endpoints_parse(const char *list, uint16_t default_port, GError **e
     return g_steal_pointer(&endpoints);
 }
 
-static bool set_parameter(SpryClientOptions *options, GStringChunk *strings, const char *name, const char *value,
-                          GError **error) {
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(parameters); i++) {
-        g_string_append_printf(known, " %s", parameters[i].name);
-        if (!g_str_equal(name, parameters[i].name))
-            continue;
-        const char *const *choices = parameters[i].choices;
-        void *field = (char *)options + parameters[i].offset;
-        if (!choices) {
-            *(const char **)field = g_string_chunk_insert(strings, value);
-            return true;
-        }
-        for (int choice = 0; choices[choice]; choice++)
-            if (g_str_equal(value, choices[choice]))
-                return memcpy(field, &choice, sizeof choice);
-        g_autofree char *allowed = g_strjoinv(", ", (char **)choices);
-        return spry_bad_option(error, "%s is \"%s\" in the address, and must be one of: %s", name, value, allowed);
-    }
-    return spry_bad_option(error, "the address has the parameter \"%s\"; spry knows:%s", name, known->str);
-}
-
-static bool read_query(SpryClientOptions *options, GStringChunk *strings, const char *query, GError **error) {
-    GUriParamsIter each;
-    g_uri_params_iter_init(&each, query ? query : "", -1, "&", G_URI_PARAMS_NONE);
-    for (;;) {
-        g_autofree char *name = NULL, *value = NULL;
-        g_autoptr(GError) failure = NULL;
-        if (!g_uri_params_iter_next(&each, &name, &value, &failure))
-            return !failure || spry_bad_option(error, "what follows the ? of the address is not NAME=VALUE&...");
-        if (!set_parameter(options, strings, name, value, error))
-            return false;
-    }
-}
-
 static bool read_scheme(SpryUrl *url, SpryClientOptions *options, const char *scheme, GError **error) {
     bool is_https = g_ascii_strcasecmp(scheme, "https") == 0, is_tls = g_ascii_strcasecmp(scheme, "thrift+tls") == 0;
     options->tls |= is_https || is_tls;
@@ -142,13 +89,19 @@ static char *cut(char *text, const char *mark) {
 /* GUri takes one host, so the list of them is cut out by hand. */
 bool spry_url_parse(SpryUrl *url, const char *address, SpryClientOptions *options, GStringChunk *strings,
                     GError **error) {
-    char *start = g_string_chunk_insert(strings, address), *query = cut(start, "?");
+    char *start = g_string_chunk_insert(strings, address);
+    if (g_ascii_strncasecmp(start, "http://", 7) == 0 || g_ascii_strncasecmp(start, "https://", 8) == 0)
+        cut(start, "#");
+    const char *query = cut(start, "?");
     char *after_scheme = g_str_has_prefix(start, SPRY_UNIX_PREFIX) ? NULL : cut(start, "://");
     const char *path = after_scheme ? cut(after_scheme, "/") : NULL;
     g_autofree char *escaped = g_uri_escape_string(path ? path : "", G_URI_RESERVED_CHARS_ALLOWED_IN_PATH "%", false);
-    *url = (SpryUrl){ after_scheme ? after_scheme : start, 0, g_string_chunk_insert(strings, escaped) };
-    if ((after_scheme && !read_scheme(url, options, start, error)) || !read_query(options, strings, query, error))
+    g_autoptr(GString) http_path = g_string_new(escaped);
+    *url = (SpryUrl){ .servers = after_scheme ? after_scheme : start };
+    if ((after_scheme && !read_scheme(url, options, start, error))
+        || (query && !spry_query_read(query, options, strings, http_path, error)))
         return false;
+    url->http_path = g_string_chunk_insert(strings, http_path->str);
     return !*escaped || options->transport == SPRY_TRANSPORT_HTTP
            || spry_bad_option(error, "the address has the path \"/%s\", which only HTTP takes", escaped);
 }

@@ -21,7 +21,7 @@ GArray *spry_endpoints_parse(const char *list, uint16_t default_port, GError **e
 typedef struct {
     const char *servers;   /* For spry_endpoints_parse. */
     uint16_t default_port; /* Or 0. */
-    const char *http_path; /* Percent-encoded, without its first slash. */
+    const char *http_path; /* Percent-encoded, without its first slash, and with the server's own query. */
 } SpryUrl;
 
 /* Takes `address` apart, and sets the options that its scheme and query name. All text goes into `strings`. */

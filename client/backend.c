@@ -32,6 +32,29 @@ static uint64_t choose_bit(SpryClient *client) {
     return bit;
 }
 
+static void review_turns(SpryTimer *timer) {
+    SpryBackend *backend = SPRY_CONTAINER_OF(timer, SpryBackend, review);
+    if (!backend->links.head)
+        return;
+    g_autofree SprySeat *seats = g_new(SprySeat, backend->links.length);
+    SprySeat *seat = seats;
+    for (GList *place = backend->links.head; place; place = place->next, seat++) {
+        const SpryLink *link = place->data;
+        *seat = link->seat;
+        seat->dialled_at = link->retired ? 0 : seat->dialled_at;
+        seat->load = spry_link_load(link);
+        seat->is_working = spry_link_is_working(link);
+        seat->is_pinned = backend->pinned == link;
+    }
+    SpryTurnsDecision decision = spry_turns_review(&backend->turns, seats, backend->links.length, timer->loop->now);
+    spry_timer_set(timer, decision.again_at);
+    if (decision.yielding >= 0) {
+        SpryLink *link = g_queue_peek_nth(&backend->links, (guint)decision.yielding);
+        link->yields = link->opened_at != 0;
+        spry_link_retire(link);
+    }
+}
+
 SpryBackend *spry_backend_new(SpryTarget *target, const char *host) {
     SpryClient *client = target->client;
     const SpryClientSettings *settings = &client->settings;
@@ -49,8 +72,8 @@ SpryBackend *spry_backend_new(SpryTarget *target, const char *host) {
         .http_start = g_strdup_printf("POST /%s HTTP/1.1\r\nHost: %s\r\n", settings->url.http_path, escaped),
         .bit = choose_bit(client),
     };
-    g_autofree char *address = spry_endpoint_text(&backend->endpoint);
-    backend->address = g_string_chunk_insert_const(client->texts, address);
+    backend->address = spry_str(spry_endpoint_text(&backend->endpoint));
+    spry_timer_init(&backend->review, client->loop, review_turns);
     pthread_mutex_lock(&client->lock);
     g_ptr_array_add(client->backends, backend);
     pthread_mutex_unlock(&client->lock);
@@ -65,7 +88,9 @@ static void free_if_done(SpryBackend *backend) {
     ((SpryBackend *)all->pdata[all->len - 1])->index = backend->index;
     g_ptr_array_remove_index_fast(all, backend->index);
     pthread_mutex_unlock(&backend->client->lock);
+    spry_timer_set(&backend->review, SPRY_NEVER);
     spry_endpoint_clear(&backend->endpoint);
+    g_free((char *)backend->address.data);
     SSL_SESSION_free(backend->ticket);
     g_free(backend->tls_name);
     g_free(backend->http_start);
@@ -91,10 +116,12 @@ void spry_backend_remove(SpryBackend *backend) {
     free_if_done(backend);
 }
 
-/* Calls wait for its output to drain, but not for a place under `calls_per_connection`: that could take a long call. */
+/* Calls wait for its output to drain, and if it yields, for the server to finish with it. They do not wait for a place
+ * under `calls_per_connection`: that could take a long call. */
 static bool is_pinned(const SpryBackend *backend) {
-    return backend->pinned && spry_link_is_working(backend->pinned)
-           && spry_link_load(backend->pinned) < backend->client->settings.options.calls_per_connection;
+    const SpryLink *link = backend->pinned;
+    return link && (spry_link_is_working(link) || (link->yields && link->undelivered_end && !link->is_lost))
+           && spry_link_load(link) < backend->client->settings.options.calls_per_connection;
 }
 
 SpryLink *spry_backend_find_link(const SpryBackend *backend) {
@@ -126,9 +153,9 @@ bool spry_backend_can_widen(const SpryBackend *backend) {
     if (backend->connecting || is_pinned(backend))
         return false;
     unsigned working = count_working_links(backend);
-    return !working
-           || (working < backend->client->settings.options.connections
-               && backend->client->loop->now >= backend->widen_at);
+    SpryTime now = backend->client->loop->now;
+    unsigned most = MIN(backend->client->settings.options.connections, spry_turns_limit(&backend->turns, now));
+    return !working || (working < most && now >= backend->widen_at);
 }
 
 void spry_backend_widen(SpryBackend *backend) {
@@ -136,7 +163,36 @@ void spry_backend_widen(SpryBackend *backend) {
         spry_target_refresh(backend->target); /* The server may have moved. */
     backend->dialled_at = backend->client->loop->now;
     backend->connecting = spry_link_new(backend);
+    backend->connecting->seat = (SprySeat){
+        .dialled_at = backend->dialled_at,
+        .ahead = count_working_links(backend),
+        .timeout = SPRY_NEVER,
+    };
     g_queue_push_tail_link(&backend->links, &backend->connecting->place);
+    spry_backend_on_change(backend);
+}
+
+void spry_backend_on_change(SpryBackend *backend) {
+    if (backend->links.length > 1)
+        spry_timer_set_by(&backend->review, backend->client->loop->now);
+}
+
+void spry_backend_on_first_reply(SpryBackend *backend, SpryLink *link) {
+    unsigned older = 0;
+    for (GList *place = link->place.prev; place; place = place->prev)
+        older += !((const SpryLink *)place->data)->stream.in.stopped;
+    link->seat.answered_at = backend->client->loop->now;
+    if (link->seat.asked_at)
+        spry_turns_on_first_reply(&backend->turns, &link->seat, older, link->seat.answered_at);
+    spry_backend_on_change(backend);
+}
+
+void spry_backend_on_turned_away(SpryBackend *backend) {
+    unsigned served = 0;
+    for (GList *place = backend->links.head; place; place = place->next)
+        served += spry_link_is_working(place->data) && spry_link_has_replied(place->data);
+    if (served)
+        spry_turns_on_turned_away(&backend->turns, served, backend->client->loop->now);
 }
 
 static void rest(SpryBackend *backend, SpryTime time, SpryTime urgent_time) {
@@ -227,6 +283,7 @@ void spry_backend_on_failed_connect(SpryBackend *backend, const char *why) {
 /* A silent server that closes the connection is worth a try again: its successor may be there. */
 void spry_backend_on_close(SpryBackend *backend, SpryLink *link) {
     g_queue_unlink(&backend->links, &link->place);
+    spry_backend_on_change(backend);
     if (backend->watched == link) {
         backend->watched = NULL;
         rest(backend, FIRST_REST, 0);
@@ -242,11 +299,12 @@ void spry_backend_on_close(SpryBackend *backend, SpryLink *link) {
 void spry_client_stats(SpryClient *client, void (*visit)(const SpryBackendStats *stats, void *data), void *data) {
     g_return_if_fail(client && visit);
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(SpryBackendStats));
+    g_autoptr(GStringChunk) addresses = g_string_chunk_new(256);
     pthread_mutex_lock(&client->lock);
     for (guint i = 0; i < client->backends->len; i++) {
         const SpryBackend *backend = client->backends->pdata[i];
         SpryBackendStats stats = {
-            .address = backend->address,
+            .address = g_string_chunk_insert(addresses, backend->address.data),
             .is_failing = backend->failures > 0,
             .connections = backend->connections,
             .in_flight = backend->in_flight,

@@ -6,6 +6,8 @@
 #define SPRY_CLIENT_BACKEND_H
 
 #include "client/client.h"
+#include "client/status.h"
+#include "client/turns.h"
 
 typedef struct SpryTarget SpryTarget;
 
@@ -14,13 +16,16 @@ typedef struct {
     SpryTarget *target; /* NULL once it is removed. */
     guint index;        /* In the client's backends. */
     SpryEndpoint endpoint;
-    const char *address; /* The client's. */
+    SpryStr address; /* Owned. */
     char *tls_name, *http_start;
     uint64_t bit; /* Stands for it in a request's `tried`. Among more than 64, some share one. */
     bool is_fallback;
-    SSL_SESSION *ticket; /* To resume TLS with. */
+    SSL_SESSION *ticket;            /* To resume TLS with. */
+    SpryOnewayManner oneway_manner; /* Over HTTP. */
 
-    GQueue links;
+    GQueue links; /* Oldest first. */
+    SpryTurns turns;
+    SpryTimer review; /* Of those. */
     SpryLink *connecting;
     SpryLink *pinned;    /* It may not have run a oneway yet, so later calls follow that there. */
     SpryLink *watched;   /* It went silent, and stays open so that a late reply can show that the server is back. */
@@ -59,6 +64,9 @@ void spry_backend_widen(SpryBackend *backend);
 bool spry_backend_can_retire(const SpryBackend *backend);
 
 /* What its links report. */
+void spry_backend_on_change(SpryBackend *backend); /* Of a link that has had no reply. */
+void spry_backend_on_first_reply(SpryBackend *backend, SpryLink *link);
+void spry_backend_on_turned_away(SpryBackend *backend);
 void spry_backend_on_reply(SpryBackend *backend);
 void spry_backend_on_wrong_reply(SpryBackend *backend);
 void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCode code);

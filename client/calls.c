@@ -16,6 +16,8 @@ static bool refuse(SpryRequest *request, SpryErrorCode code, const char *why) {
 /* On success the call counts as in flight until `release`. */
 static bool admit(SpryRequest *request) {
     SpryClient *client = request->client;
+    if (SPRY_UNLIKELY(spry_client_threads_are_gone()))
+        return refuse(request, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
     if (!spry_calls_enter(request->blocked != NULL))
         return refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down");
     if (client->calls++ < client->settings.options.max_calls)

@@ -30,8 +30,14 @@ static void destroy(SpryClient *client) {
     g_array_unref(client->interceptors);
     g_ptr_array_unref(client->backends);
     g_ptr_array_unref(client->targets);
-    g_string_chunk_free(client->texts);
+    g_free(client->label);
     g_free(client);
+}
+
+static void schedule_links(SpryClient *client) {
+    for (guint i = 0; i < client->backends->len; i++)
+        for (GList *place = ((SpryBackend *)client->backends->pdata[i])->links.head; place; place = place->next)
+            spry_link_schedule(place->data);
 }
 
 static void wind_down(SpryClient *client) {
@@ -40,9 +46,7 @@ static void wind_down(SpryClient *client) {
     for (GList *place; (place = g_queue_pop_head_link(&client->waiting));)
         spry_request_complete(place->data,
                               spry_request_error(place->data, SPRY_ERROR_SHUTTING_DOWN, true, SPRY_TEXT_CANCELLED));
-    for (guint i = 0; i < client->backends->len; i++)
-        for (GList *place = ((SpryBackend *)client->backends->pdata[i])->links.head; place; place = place->next)
-            spry_link_schedule(place->data);
+    schedule_links(client);
 }
 
 static void update(SpryJob *job) {
@@ -52,8 +56,10 @@ static void update(SpryJob *job) {
     else if (client->waiting.head)
         spry_balance(client);
     submit_callbacks(client);
-    if (client->released && !client->backends->len && !client->update.deferred)
+    if (client->released && !client->backends->len && !client->update.deferred) {
+        spry_clients_remove(client);
         destroy(client);
+    }
 }
 
 static void on_timer(SpryTimer *timer) {
@@ -107,8 +113,13 @@ void spry_client_send(SpryRequest *request) {
     spry_loop_post(request->client->loop, &request->arrival);
 }
 
-void spry_client_cancel(void *client) {
-    ((SpryClient *)client)->cancelled = true;
+void spry_client_end(SpryClient *client) {
+    client->is_ending = true;
+    schedule_links(client);
+}
+
+void spry_client_cancel(SpryClient *client) {
+    client->cancelled = true;
     spry_client_schedule(client);
 }
 
@@ -161,7 +172,6 @@ SpryClient *spry_client_new(const char *address, const SpryClientOptions *option
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .backends = g_ptr_array_new(),
         .targets = g_ptr_array_new(),
-        .texts = g_string_chunk_new(128),
         .update.run = update,
         .turn = (unsigned)(spry_now() / 1000), /* Short-lived clients should not all start with the first server. */
         .retry_credit = SPRY_FIRST_RETRY_CREDIT,
@@ -169,7 +179,7 @@ SpryClient *spry_client_new(const char *address, const SpryClientOptions *option
     };
     if (spry_client_settings_init(&client->settings, address, options, error))
         client->loop = spry_client_loop(error);
-    client->label = client->settings.url.servers;
+    client->label = g_strdup(client->settings.url.servers);
     if (!client->loop || !spry_client_set_servers(client, client->settings.url.servers, error)) {
         destroy(client);
         return NULL;
@@ -202,8 +212,8 @@ static void on_released(void *client) {
 }
 
 void spry_client_unref(SpryClient *client) {
-    if (atomic_fetch_sub(&client->references, 1) != 1)
+    if (atomic_fetch_sub(&client->references, 1) != 1 || spry_client_threads_are_gone())
         return;
-    spry_clients_remove(client);
+    spry_clients_stop_reporting(client);
     spry_loop_call(client->loop, on_released, client);
 }

@@ -13,19 +13,18 @@ struct SpryClient {
     atomic_uint references;
     atomic_uint calls; /* In flight. */
     atomic_uint next_seqid;
-    _Atomic(const char *) label; /* Its servers, for errors. */
-    GList place;                 /* Among the clients of the process. */
+    GList place; /* Among the clients of the process. */
 
     /* Constant from the first call on. */
     SpryClientSettings settings;
     GArray *interceptors;
     SpryLoop *loop;
 
-    /* The loop's. It changes `backends` only with `lock` held, so other threads may read them that way. */
+    /* The loop's. It changes `label` and `backends` only with `lock` held, so other threads may read them that way. */
     pthread_mutex_t lock;
+    char *label;         /* Its servers, for errors. */
     GPtrArray *backends; /* Those that no target has any more stay until their links have closed. */
     GPtrArray *targets;
-    GStringChunk *texts; /* Labels and addresses, which requests may point to. */
     SpryJob update;
     SpryTimer timer; /* For when waiting requests have a new chance. */
     GQueue waiting;
@@ -33,6 +32,7 @@ struct SpryClient {
     unsigned backends_made;
     uint64_t retry_credit;                /* In hundredths of a retry. */
     SpryTask *callbacks, **callbacks_end; /* For the pool, at the end of the turn. */
+    bool is_ending;                       /* A shutdown waits for its oneways to arrive. */
     bool cancelled;                       /* A shutdown has run out of time. */
     bool released;                        /* The last reference is gone. */
 };
@@ -56,8 +56,10 @@ void spry_client_time_out(SpryRequest *request);
 void spry_client_cancel_request(SpryRequest *request);
 void spry_client_queue_callback(SpryRequest *request);
 
-/* A job: fails every request, now and from now on. */
-void spry_client_cancel(void *client);
+/* For a shutdown. The first closes the connections that carry oneways. The second fails every request, now and from
+ * now on. */
+void spry_client_end(SpryClient *client);
+void spry_client_cancel(SpryClient *client);
 
 #define SPRY_TEXT_CANCELLED "this process shut down before the call ended"
 

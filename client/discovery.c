@@ -95,8 +95,11 @@ static gboolean endpoints_equal(const void *a, const void *b) {
 
 static void set_label(SpryClient *client, const SpryEndpoint *endpoint) {
     g_autofree char *first = spry_endpoint_text(endpoint);
-    g_autofree char *label = g_strdup_printf("%s and %u more", first, client->targets->len - 1);
-    client->label = g_string_chunk_insert_const(client->texts, client->targets->len > 1 ? label : first);
+    guint others = client->targets->len - 1;
+    pthread_mutex_lock(&client->lock);
+    g_free(client->label);
+    client->label = others ? g_strdup_printf("%s and %u more", first, others) : g_strdup(first);
+    pthread_mutex_unlock(&client->lock);
 }
 
 void spry_discovery_set(SpryClient *client, const GArray *endpoints) {

@@ -6,6 +6,8 @@
 
 #include "client/backend.h"
 #include "client/dial.h"
+#include "client/linger.h"
+#include "client/verdict.h"
 #include "net/stream.h"
 
 struct SpryLink {
@@ -14,22 +16,28 @@ struct SpryLink {
     SpryJob update;
     SpryDial *dial;     /* Until it is connected. */
     SpryStream stream;  /* Its `loop` is NULL until then. */
-    SpryTimer timer;    /* Ends the TLS handshake, and the lingering. */
+    SpryTimer timer;    /* Ends the TLS handshake, and after that asks for an update. */
     SpryTime opened_at; /* When it could first take a request, or 0. */
-    SpryTime closes_at; /* Once it lingers. */
+    SprySeat seat;
+    SpryVerdict verdict;
+    SpryLinger linger;
 
-    GQueue calls;            /* Those that await a reply, oldest first. */
-    GHashTable *by_seqid;    /* The same. */
-    GQueue oneways;          /* Those that the kernel has not taken in full, or HTTP not acknowledged. */
-    uint64_t oneways_end;    /* Where the last one ends in the output, or 0 once a later call has a reply. */
-    unsigned unacknowledged; /* Oneways whose HTTP response may still come. */
-    uint64_t unawaited;      /* Requests that left it without a reply, and so explain one that finds no call. */
+    GQueue calls;             /* Those that await a reply, oldest first. */
+    GHashTable *by_seqid;     /* The same. */
+    GQueue oneways;           /* Those that have not succeeded yet. */
+    uint64_t first_end;       /* Where its first request ends in the output. */
+    uint64_t oneways_end;     /* Likewise its last oneway, or 0 once a later call has a reply. */
+    uint64_t undelivered_end; /* The same among those that succeeded without a word from the server. */
+    uint64_t unawaited;       /* Requests that left it without a reply, and so explain one that finds no call. */
 
     char *failure;   /* Why it could not connect, or its input could not be followed. */
     bool is_garbled; /* The server is to blame for that. */
     bool is_lost;
-    bool has_replied, has_strays;
-    bool retired; /* It takes no more requests, and closes once it has none. */
+    bool has_strays;
+    bool was_probed; /* An OPTIONS request follows its oneway. */
+    bool retired;    /* It takes no more requests, and closes once it has none. */
+    bool yields;     /* It was retired so that the server gets to another. */
+    bool is_closing; /* Its output has ended. */
 };
 
 /* Starts to connect. */
@@ -42,6 +50,14 @@ static inline void spry_link_schedule(SpryLink *link) {
 
 static inline bool spry_link_is_working(const SpryLink *link) {
     return link->opened_at && !link->retired && !link->stream.in.stopped && !link->stream.out.broken;
+}
+
+static inline bool spry_link_has_replied(const SpryLink *link) {
+    return link->seat.answered_at != 0;
+}
+
+static inline bool spry_link_is_http(const SpryLink *link) {
+    return link->backend->client->settings.options.transport == SPRY_TRANSPORT_HTTP;
 }
 
 static inline unsigned spry_link_load(const SpryLink *link) {
@@ -58,7 +74,26 @@ void spry_link_write(SpryLink *link, SpryRequest *request);
 void spry_link_abandon(SpryRequest *request);
 const char *spry_link_time_out(SpryRequest *request);
 
-/* Completes the request and returns true if it is a oneway that has been sent. */
+/* Completes the request and returns true if it is a oneway whose HTTP response has begun well. */
 bool spry_link_excuse(SpryRequest *request);
+
+/* Between the files that implement a link. */
+
+#define SPRY_PROBATION SPRY_SECOND /* A server that does not want a connection has closed it by then. */
+
+void spry_link_take_off(SpryRequest *request);
+
+/* link_input.c */
+void spry_link_on_message(SpryStream *stream, const SpryFrame *frame);
+void spry_link_on_garbled(SpryStream *stream, const char *why);
+/* For input that has ended within an HTTP response. */
+void spry_link_on_cut_response(SpryLink *link);
+
+/* link_oneways.c. The first completes those that have succeeded. */
+void spry_link_settle_oneways(SpryLink *link);
+/* A call that ends there in the output has its reply, so the server has read all before it. */
+void spry_link_confirm_oneways(SpryLink *link, uint64_t end);
+/* For a link that is done. Whether it must stay open for its oneways; if not, their delivery is over. */
+bool spry_link_lingers(SpryLink *link);
 
 #endif

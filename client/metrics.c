@@ -30,7 +30,7 @@ void spry_client_stop_reporting(SpryClient *client) {
 static void add_backend(const SpryBackendStats *stats, void *by_address) {
     SpryBackendStats *sum = g_hash_table_lookup(by_address, stats->address);
     if (!sum) {
-        g_hash_table_insert(by_address, (char *)stats->address, g_memdup2(stats, sizeof *stats));
+        g_hash_table_insert(by_address, g_strdup(stats->address), g_memdup2(stats, sizeof *stats));
         return;
     }
     sum->is_failing &= stats->is_failing;
@@ -57,7 +57,7 @@ static void report_backend(SpryMetrics *out, const SpryBackendStats *stats) {
 }
 
 void spry_client_report(SpryClient *client, SpryMetrics *metrics) {
-    g_autoptr(GHashTable) by_address = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) by_address = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     spry_client_stats(client, add_backend, by_address);
     GHashTableIter backends;
     g_hash_table_iter_init(&backends, by_address);

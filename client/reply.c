@@ -68,6 +68,24 @@ static GError *thrown_error(const SpryRequest *request, const SpryMethod *method
     return error;
 }
 
+/* Decoding skips a field that it does not know, so this looks at the first one of a reply that has decoded well. */
+static bool starts_with_exception(SpryBytes reply, SpryProtocol protocol) {
+    if (protocol == SPRY_PROTOCOL_JSON) {
+        const uint8_t *end = reply.data + reply.len, *brace = memchr(reply.data, '}', reply.len);
+        const uint8_t *id = memchr(reply.data, '"', (size_t)((brace ? brace : end) - reply.data));
+        return id && !(id[1] == '0' && id[2] == '"');
+    }
+    if (reply.data[0] == SPRY_WIRE_STOP)
+        return false;
+    return reply.data[1] || (protocol == SPRY_PROTOCOL_COMPACT ? reply.data[0] >> 4 : reply.data[2]);
+}
+
+static GError *missing_result(const SpryRequest *request, const char *why) {
+    GError *error = spry_request_error(request, SPRY_ERROR_APPLICATION, false, "%s", why);
+    spry_error_detail(error)->exception_type = SPRY_EXCEPTION_MISSING_RESULT;
+    return error;
+}
+
 GError *spry_reply_outcome(const SpryRequest *request, const void **result) {
     const SpryMethod *method = request->method;
     if (!method->outcome)
@@ -81,12 +99,10 @@ GError *spry_reply_outcome(const SpryRequest *request, const void **result) {
     const SpryField *field = spry_field_by_tag(method->outcome, outcome.tag);
     if (field && field->id != 0)
         return thrown_error(request, method, field);
-    if (!field && spry_field_by_id(method->outcome, 0)) {
-        GError *error = spry_request_error(request, SPRY_ERROR_APPLICATION, false,
-                                           "the reply holds no result; the server's IDL may differ");
-        spry_error_detail(error)->exception_type = SPRY_EXCEPTION_MISSING_RESULT;
-        return error;
-    }
+    if (!field && starts_with_exception(request->reply, request->reply_protocol))
+        return missing_result(request, "the server threw an exception that this client's IDL lacks");
+    if (!field && spry_field_by_id(method->outcome, 0))
+        return missing_result(request, "the reply holds no result; the server's IDL may differ");
     *result = field ? outcome.value : NULL;
     return NULL;
 }

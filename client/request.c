@@ -4,14 +4,25 @@
 #include "base/options.h"
 #include "client/canceller.h"
 #include "client/client.h"
+#include "client/threads.h"
+
+static char *copy_label(SpryClient *client) {
+    if (spry_client_threads_are_gone()) /* One of them may have held the lock. */
+        return g_strdup(client->settings.url.servers);
+    pthread_mutex_lock(&client->lock);
+    char *label = g_strdup(client->label);
+    pthread_mutex_unlock(&client->lock);
+    return label;
+}
 
 GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool not_run, const char *format, ...) {
     va_list args;
     va_start(args, format);
     g_autofree char *cause = g_strdup_vprintf(format, args);
     va_end(args);
+    g_autofree char *label = request->server ? NULL : copy_label(request->client);
     GError *error = g_error_new(SPRY_ERROR, (int)code, "calling %s on %s: %s", request->method->name,
-                                request->server ? request->server : request->client->label, cause);
+                                request->server ? request->server : label, cause);
     spry_error_detail(error)->not_run = not_run;
     return error;
 }
@@ -154,6 +165,12 @@ bool spry_request_seal(SpryRequest *request, const char *http_start, SpryBuffer 
     }
     return spry_buffer_append(frame, request->message.data, request->message.len)
            && spry_frame_seal(frame, &envelope, request->headers);
+}
+
+/* The server may leave the client's list before the request ends. */
+void spry_request_set_server(SpryRequest *request, SpryStr address) {
+    char *copy = spry_arena_take(&request->own_arena, address.len + 1);
+    request->server = copy ? memcpy(copy, address.data, address.len + 1) : NULL;
 }
 
 void spry_request_complete(SpryRequest *request, GError *error) {

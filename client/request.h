@@ -28,15 +28,16 @@ struct SpryRequest {
     /* The loop's. */
     SpryJob arrival;
     SpryTimer timer;
-    GList place;        /* In the client's waiting requests, or in the link's. */
-    GList cancel_place; /* In the canceller's. */
-    SpryTime since;     /* When it took that first place. */
-    SpryLink *link;     /* While it is on one. */
-    uint64_t ends_at;   /* Its end, as an offset in the link's output. */
+    GList place;                 /* In the client's waiting requests, or in the link's. */
+    GList cancel_place;          /* In the canceller's. */
+    SpryTime since;              /* When it took that first place. */
+    SpryLink *link;              /* While it is on one. */
+    uint64_t starts_at, ends_at; /* As offsets in the link's output. */
     SpryHeaders headers;
     uint32_t attempts;
     uint64_t tried;     /* The bits of the backends that it was sent to. */
-    const char *server; /* The last of them. Lives as long as the client. */
+    const char *server; /* The last of them. In `own_arena`. */
+    bool was_cut_off;   /* A connection closed while it was being written. */
     bool may_have_run;  /* In an earlier attempt. */
 
     /* Who waits for it: a blocked thread, else a task if `pool` is set, else nobody. */
@@ -77,6 +78,9 @@ static inline bool spry_request_is_oneway(const SpryRequest *request) {
 
 /* On the loop. Makes the bytes of one attempt, which may borrow from the request. False if memory has run out. */
 bool spry_request_seal(SpryRequest *request, const char *http_start, SpryBuffer *frame);
+
+/* On the loop. Copies `address`. */
+void spry_request_set_server(SpryRequest *request, SpryStr address);
 
 /* An error of the SPRY_ERROR domain that begins with the method and the server's address. */
 GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool not_run, const char *format, ...)

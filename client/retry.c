@@ -23,7 +23,7 @@ static bool may_retry(const SpryRequest *request, const GError *error) {
         return false;
     if (error->code == SPRY_ERROR_SHUTTING_DOWN)
         return request->attempts <= (uint64_t)options->max_retries + MIN(options->connections, MOST_DRAINING_LINKS);
-    if (request->attempts > options->max_retries)
+    if (request->attempts > (uint64_t)options->max_retries + request->was_cut_off)
         return false;
     if (error->code == SPRY_ERROR_OVERLOADED)
         return spry_has_untried_backend(request) && spend(client);
@@ -42,6 +42,5 @@ void spry_retry_or_fail(SpryRequest *request, GError *error) {
     request->reply_headers = (SpryHeaders){ 0 };
     g_clear_error(&request->error);
     request->error = error;
-    spry_timer_set(&request->timer, request->deadline); /* A oneway's may have been brought forward. */
     spry_client_enqueue(request);
 }

@@ -1,6 +1,11 @@
 #include "client/status.h"
 
 #include <http_parser.h>
+#include <stdlib.h>
+
+enum {
+    OLD_CPP_SERVERS = 24,
+};
 
 /* A 302 or 303 may follow a request that was carried out. A balancer sends 502 to 504 also when it has lost the server
  * in the middle of a call. */
@@ -35,4 +40,16 @@ SpryStatusMeaning spry_http_status_meaning(unsigned status) {
     default:
         return (SpryStatusMeaning){ .code = SPRY_ERROR_TRANSPORT };
     }
+}
+
+/* That server's answer to OPTIONS has no name and no length. A line's end follows a value, and stops strtoul. */
+SpryOnewayManner spry_http_oneway_manner(SpryHeaders headers, bool was_probed) {
+    static const char prefix[] = "Thrift/0.";
+    SpryStr name = spry_headers_get(headers, "Server");
+    bool is_old_cpp = name.data ? name.len >= sizeof prefix && memcmp(name.data, prefix, sizeof prefix - 1) == 0
+                                      && strtoul(name.data + sizeof prefix - 1, NULL, 10) < OLD_CPP_SERVERS
+                                : was_probed && !spry_headers_get(headers, "Content-Length").data
+                                      && spry_str_equal(spry_headers_get(headers, "Access-Control-Allow-Methods"),
+                                                        SPRY_STR("POST, OPTIONS"));
+    return is_old_cpp ? SPRY_ONEWAYS_UNACKNOWLEDGED : SPRY_ONEWAYS_ACKNOWLEDGED;
 }

@@ -21,7 +21,27 @@ static uint32_t pool_size; /* 0 unless the program has set it. */
 static _Atomic(SpryPool *) callbacks;
 static SpryPool *resolvers;
 
+static bool is_forked; /* Set only in a child, while that has one thread. */
+
+static void note_fork(void) {
+    is_forked = true;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+bool spry_client_threads_are_gone(void) {
+    return is_forked;
+}
+
 SpryLoop *spry_client_loop(GError **error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    if (is_forked) {
+        g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
+        return NULL;
+    }
     uint32_t cores = spry_core_count();
     pthread_mutex_lock(&lock);
     unsigned index = next_loop++ % MIN(cores, MAX_LOOPS);

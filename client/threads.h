@@ -6,6 +6,12 @@
 
 #include <spry/pool.h>
 
+#define SPRY_TEXT_FORKED                                                                                               \
+    "this process is a fork of one that had clients, and lacks their threads; make clients after the fork"
+
+/* Whether that is so. */
+bool spry_client_threads_are_gone(void);
+
 /* An IO loop for a new client. There is at most one for each core. NULL with `error` set, as for the next. */
 SpryLoop *spry_client_loop(GError **error);
 

@@ -45,8 +45,8 @@ typedef struct {
  * to. NULL with `error` set if the address or an option is invalid. */
 SPRY_API SpryClient *spry_client_new(const char *address, const SpryClientOptions *options, GError **error);
 
-/* Any thread, callbacks included; never blocks. Calls in flight still complete, and then the connections close.
- * Accepts NULL. */
+/* Any thread, callbacks included; never blocks. Calls in flight still complete, and the connections close once the
+ * servers have the oneways. Accepts NULL. */
 SPRY_API void spry_client_free(SpryClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryClient, spry_client_free)
 
@@ -116,7 +116,7 @@ typedef struct {
     bool is_failing; /* It is left out, or on trial. */
     uint32_t connections, in_flight;
     uint64_t sent;     /* Calls and retries. */
-    uint64_t rejected; /* Of those: answered "Server overloaded" or "Server shutting down", ... */
+    uint64_t rejected; /* Of those: refused by a server that was overloaded or draining, ... */
     uint64_t timed_out;
     uint64_t lost; /* ... or failed with their connection. */
     uint64_t failed_connects;

@@ -21,12 +21,12 @@ typedef enum {
     SPRY_ERROR_OPTION,        /* An option or an argument is invalid. */
     SPRY_ERROR_SYSTEM,        /* The system refused a port, a thread or a descriptor. */
     SPRY_ERROR_PROTOCOL,      /* Bytes cannot be decoded, or a value cannot be encoded or is too large. */
-    SPRY_ERROR_TRANSPORT,     /* The connection could not be made, or was lost. */
+    SPRY_ERROR_TRANSPORT,     /* The connection could not be made or was lost, or HTTP gave an error status. */
     SPRY_ERROR_TIMEOUT,       /* The call's deadline passed. */
     SPRY_ERROR_OVERLOADED,    /* The server, or the callback pool, had no room for the call. */
     SPRY_ERROR_SHUTTING_DOWN, /* The server, or this process, takes no more calls. */
     SPRY_ERROR_THROWN,        /* The handler threw an exception that the IDL declares. */
-    SPRY_ERROR_APPLICATION,   /* The server answered with any other TApplicationException. */
+    SPRY_ERROR_APPLICATION,   /* The server answered with any other exception. */
     SPRY_ERROR_WOULD_BLOCK,   /* A blocking call was made on an IO thread. */
     SPRY_ERROR_ABANDONED,     /* A shutdown gave up on unfinished work. */
     SPRY_ERROR_CANCELLED,     /* A call or a future was cancelled, or its work gave up. */

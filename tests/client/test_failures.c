@@ -1,9 +1,14 @@
 /* What the client says when the other end is not what it expects, or when it is used wrongly. */
+#include "client/client.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/usage.h"
 
+#include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static SpryClient *client_of(uint16_t port, SpryClientOptions options) {
     options.size = sizeof options;
@@ -131,7 +136,39 @@ START_TEST(misuse_is_explained) {
 }
 END_TEST
 
+START_TEST(child_of_a_fork_gets_an_error_and_no_hang) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    ck_assert(probe_ping(client, NULL, NULL));
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(10);
+        signal(SIGALRM, SIG_DFL);
+        GError *error = NULL;
+        _exit(probe_ping(client, NULL, &error) || !strstr(error->message, "fork") || !spry_error_not_run(error));
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+}
+END_TEST
+
+START_TEST(servers_that_left_take_no_memory) {
+    g_autoptr(SpryClient) client = client_of(1, (SpryClientOptions){ 0 });
+    size_t before = 0;
+    for (unsigned i = 0; i < 21000; i++) {
+        g_autofree char *list = g_strdup_printf("127.0.0.1:%u,127.0.0.1:1", 2 + i);
+        ck_assert(spry_client_set_servers(client, list, NULL));
+        spry_loop_sync(client->loop);
+        before = i == 1000 ? heap_bytes() : before;
+    }
+    ck_assert_uint_lt(heap_bytes(), before + 200000);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, child_of_a_fork_gets_an_error_and_no_hang);
+    tcase_add_test(tests, servers_that_left_take_no_memory);
     tcase_add_loop_test(tests, stranger_is_described, 0, G_N_ELEMENTS(strangers));
     tcase_add_test(tests, balancer_without_a_server_counts_as_a_lost_connection);
     tcase_add_test(tests, shutdown_cancels_a_call_that_waits_for_its_connection);

@@ -180,11 +180,13 @@ static Peer open_second_connection(Pair *pair, const SpryCallOptions *options, R
     return second;
 }
 
-START_TEST(connection_that_is_never_served_is_explained) {
+START_TEST(served_connection_yields_to_one_that_waits) {
     g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.calls_per_connection = 1), NULL);
-    Result unserved = RESULT;
-    g_auto(Peer) second G_GNUC_UNUSED = open_second_connection(pair, &SPRY_CALL_OPTIONS(.timeout_ms = 1000), &unserved);
-    expect_failure(&unserved, SPRY_ERROR_TIMEOUT, false, "lower `connections`");
+    Result waiting = RESULT;
+    g_auto(Peer) second = open_second_connection(pair, NULL, &waiting);
+    peer_expect_end(pair->peer);
+    peer_send_message(second, REPLY, "ping", pair->seqid + 1, "00");
+    expect_value(&waiting, 0);
 }
 END_TEST
 
@@ -293,7 +295,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, calls_that_time_out_together_are_one_failure);
     tcase_add_test(tests, silence_closes_the_idle_connections_too);
     tcase_add_test(tests, server_that_answers_for_another_method_is_left_out);
-    tcase_add_test(tests, connection_that_is_never_served_is_explained);
+    tcase_add_test(tests, served_connection_yields_to_one_that_waits);
     tcase_add_test(tests, retry_waits_for_a_server_that_has_not_had_it);
     tcase_add_loop_test(tests, only_a_call_that_is_safe_to_repeat_is_retried, 0, G_N_ELEMENTS(endings));
     tcase_add_test(tests, idl_can_mark_a_method_idempotent);

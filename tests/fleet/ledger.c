@@ -1,5 +1,6 @@
 /* fleet-ledger FILE [ADDRESS]: a server, or with an address a client that keeps 16 calls in flight until its input
- * ends. Each appends a line to FILE for each call, so that what ran can be counted at both ends, even after a kill. */
+ * ends, or makes one burst and returns from `main`. Each appends a line to FILE for each call, so that what ran can be
+ * counted at both ends, even after a kill. */
 #include "ledger.h"
 
 #include <fcntl.h>
@@ -16,7 +17,8 @@ enum {
 static int file;
 static atomic_llong last_id;
 static atomic_bool stopping;
-static char *only; /* The one method to call, or NULL for each in turn. */
+static char *only; /* The methods to call in turn, with commas between them. Default: record and look. */
+static int burst;
 static _Thread_local long long own_id;
 
 static void work(int64_t id) {
@@ -34,9 +36,13 @@ static void look(SpryCall *call, int64_t id) {
     ledger_look_reply(call);
 }
 
+static void post(SpryCall *call G_GNUC_UNUSED, int64_t id) {
+    work(id);
+}
+
 static bool serve(const SpryServerOptions *options, GError **error) {
     g_autoptr(SpryServer) server = spry_server_new(options, error);
-    return server && spry_server_add(server, ledger_service_new(&(LedgerHandlers){ record, look }, NULL), error)
+    return server && spry_server_add(server, ledger_service_new(&(LedgerHandlers){ record, look, post }, NULL), error)
            && spry_server_run(server, error);
 }
 
@@ -46,17 +52,38 @@ static void write_down(SpryRequest *request, const GError *error, void *data G_G
             server ? server : "-", error ? error->message : "ok");
 }
 
+static char method_of(long long id) {
+    g_auto(GStrv) names = g_strsplit(only ? only : "look,record", ",", -1);
+    return names[id % g_strv_length(names)][0];
+}
+
 static void *keep_calling(void *client) {
     while (!stopping) {
         own_id = ++last_id;
-        bool records = only ? g_str_equal(only, "record") : own_id % 2;
-        (records ? ledger_record : ledger_look)(client, NULL, own_id, NULL);
+        char method = method_of(own_id);
+        (method == 'r' ? ledger_record : method == 'l' ? ledger_look : ledger_post)(client, NULL, own_id, NULL);
+        if (method == 'p')
+            g_usleep(1000);
     }
     return NULL;
 }
 
+static void write_outcome(const GError *error, void *id) {
+    dprintf(file, "%d burst 1 - %s\n", GPOINTER_TO_INT(id), error ? error->message : "ok");
+}
+
+static bool call_at_once(SpryClient *client, GError **error) {
+    for (int id = 1; id <= burst; id++)
+        if (!(method_of(id) == 'p' ? ledger_post_async : ledger_record_async)(client, NULL, id, write_outcome,
+                                                                              GINT_TO_POINTER(id), error))
+            return false;
+    return true;
+}
+
 static bool call(const char *address, uint32_t timeout_ms, GError **error) {
     g_autoptr(SpryClient) client = spry_client_new(address, &SPRY_CLIENT_OPTIONS(.timeout_ms = timeout_ms), error);
+    if (client && burst)
+        return call_at_once(client, error);
     if (!client || !spry_client_intercept(client, &SPRY_CLIENT_INTERCEPTOR(.after = write_down), error))
         return false;
     pthread_t callers[CALLERS];
@@ -77,6 +104,7 @@ int main(int argc, char **argv) {
     const GOptionEntry entries[] = {
         { "timeout-ms", 0, 0, G_OPTION_ARG_INT, &timeout_ms, NULL, NULL },
         { "only", 0, 0, G_OPTION_ARG_STRING, &only, NULL, NULL },
+        { "burst", 0, 0, G_OPTION_ARG_INT, &burst, NULL, NULL },
         { 0 },
     };
     g_option_context_add_main_entries(flags, entries, NULL);
