@@ -36,8 +36,7 @@ static void review_turns(SpryTimer *timer) {
     SpryBackend *backend = SPRY_CONTAINER_OF(timer, SpryBackend, review);
     if (!backend->links.head)
         return;
-    g_autofree SprySeat *seats = g_new(SprySeat, backend->links.length);
-    SprySeat *seat = seats;
+    SprySeat *seats = g_new(SprySeat, backend->links.length), *seat = seats;
     for (GList *place = backend->links.head; place; place = place->next, seat++) {
         const SpryLink *link = place->data;
         *seat = link->seat;
@@ -47,6 +46,7 @@ static void review_turns(SpryTimer *timer) {
         seat->is_pinned = backend->pinned == link;
     }
     SpryTurnsDecision decision = spry_turns_review(&backend->turns, seats, backend->links.length, timer->loop->now);
+    g_free(seats);
     spry_timer_set(timer, decision.again_at);
     if (decision.yielding >= 0) {
         SpryLink *link = g_queue_peek_nth(&backend->links, (guint)decision.yielding);

@@ -185,7 +185,7 @@ static void begin_closing(SpryLink *link) {
     link->is_closing = true;
     link->backend->connections -= link->opened_at != 0;
     if (link->yields)
-        link->backend->turns.vacated_at = link->stream.loop->now;
+        link->backend->turns.vacated_at = link->backend->client->loop->now;
     if (link->undelivered_end)
         spry_stream_end_output(&link->stream);
 }

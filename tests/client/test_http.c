@@ -88,7 +88,7 @@ START_TEST(status_is_named_and_judged) {
 END_TEST
 
 static const char *const acknowledgements[] = {
-    "HTTP/1.1 200 OK\r\n" EMPTY,
+    "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n",
     "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 202 Accepted\r\nContent-Length: 6\r\n\r\nqueued",
     "HTTP/1.1 204 No Content\r\n\r\n",
 };

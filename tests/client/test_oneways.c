@@ -120,6 +120,41 @@ START_TEST(what_is_not_written_at_a_fin_goes_elsewhere_and_costs_no_retry) {
 }
 END_TEST
 
+/* Returns how many oneways came whole. */
+static unsigned read_to_the_end(Peer peer) {
+    const size_t frame_len = 32;
+    size_t total = 0;
+    ssize_t got;
+    while ((got = recv(peer, (char[16384]){ 0 }, 16384, 0)) > 0)
+        total += (size_t)got;
+    ck_assert_int_eq(got, 0);
+    return (unsigned)(total / frame_len);
+}
+
+/* With no retries at all, only the one that the FIN cuts in two may fail. */
+START_TEST(oneways_move_off_at_a_fin_and_arrive_once) {
+    const unsigned count = 160000; /* More than the kernel takes. */
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    SpryClient *client = client_of_two(
+        SPRY_CLIENT_OPTIONS(.max_retries = SPRY_NONE, .max_calls = count, .timeout_ms = SPRY_NONE), port, port);
+    unsigned started = 0;
+    for (unsigned i = 0; i < count; i++)
+        started += probe_note_async(client, NULL, 1, NULL, NULL, NULL);
+    ck_assert_uint_eq(started, count);
+    g_auto(Peer) first = peer_accept(listener);
+    shutdown(first, SHUT_WR);
+    spry_client_free(client);
+    unsigned arrived = read_to_the_end(first);
+    if (arrived < count - 1) {
+        g_auto(Peer) second = peer_accept(listener);
+        arrived += read_to_the_end(second);
+    }
+    ck_assert_uint_ge(arrived, count - 1);
+    ck_assert_uint_le(arrived, count);
+}
+END_TEST
+
 #define IDENTITY(name) .tls_cert = CERTIFICATES name ".pem", .tls_key = CERTIFICATES name ".key"
 #define TRUST .tls = true, .tls_ca = CERTIFICATES "ca.pem"
 
@@ -178,6 +213,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, shutdown_waits_until_the_peer_has_the_oneways, 0, 2);
     tcase_add_test(tests, shutdown_still_waits_after_the_peers_fin);
     tcase_add_test(tests, what_is_not_written_at_a_fin_goes_elsewhere_and_costs_no_retry);
+    tcase_add_test(tests, oneways_move_off_at_a_fin_and_arrive_once);
     tcase_add_loop_test(tests, oneway_fails_if_the_certificate_is_refused, 0, G_N_ELEMENTS(identities));
     tcase_add_test(tests, server_that_sends_no_ticket_delays_only_the_first_oneway);
 }
