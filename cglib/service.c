@@ -83,6 +83,7 @@ static void answer(SpryCall *call, SpryStockProtocol *protocol) {
 /* `process` may return TRUE with the error set, or FALSE without one, so only what it returns counts. */
 static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol) {
     g_autoptr(GError) error = NULL;
+    spry_call_accept(call);
     bool processed = thrift_processor_process(adapter->processor, &protocol->parent, &protocol->parent, &error);
     if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* A handler may use spry_call_fail. */
         return;

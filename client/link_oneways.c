@@ -1,4 +1,5 @@
 /* A link's oneways: when each has succeeded, and what the link then owes it. */
+#include "base/log.h"
 #include "client/drain.h"
 #include "client/link.h"
 #include "net/socket.h"
@@ -96,7 +97,7 @@ bool spry_link_lingers(SpryLink *link) {
     if (again_at)
         return true;
     if (!peer.has_all && !link->backend->client->is_ending)
-        g_warning("the connection to %s ended before the server had all its oneways", link->backend->address.data);
+        spry_warn("the connection to %s ended before the server had all its oneways", link->backend->address.data);
     spry_delivery_end(peer.has_all);
     return false;
 }

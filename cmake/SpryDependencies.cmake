@@ -4,7 +4,6 @@
 #   private  libspry's                                cli    the `spry` command's
 set(SPRY_DEPENDENCIES
   "public   libglib2.0-dev        glib-2.0>=2.68"
-  "private  libevent-dev          libevent_extra>=2.1"
   "private  libevent-dev          libevent_core>=2.1"
   "private  libssl-dev            openssl>=3.0"
   "private  zlib1g-dev            zlib"

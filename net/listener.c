@@ -7,7 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DEFAULT_SOCKET "thrift"
+
 enum {
+    MOST_INHERITED = 1024,
     PORT_ATTEMPTS = 16, /* A port that is free for one address may be taken for another. */
     FIRST_INHERITED = 3,
 };
@@ -57,7 +60,7 @@ static int listen_on_all(const GArray *addresses, uint16_t *port, int backlog, G
 }
 
 bool spry_listen(const char *host, uint16_t *port, int backlog, GArray *fds, GError **error) {
-    static const char *const wildcards[] = { "*", "0.0.0.0", "::", NULL };
+    static const char *const wildcards[] = { "*", "::", NULL };
     if (g_str_has_prefix(host, SPRY_UNIX_PREFIX))
         return cannot_listen(host, "that is no host", "; give the path as unix_path (--unix)", error);
     g_autoptr(GArray) addresses = spry_resolve(g_strv_contains(wildcards, host) ? NULL : host, *port, error);
@@ -115,22 +118,80 @@ static guint64 number_in(const char *variable) {
     return text ? g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
-bool spry_listen_inherited(GArray *fds, GError **error) {
-    static atomic_bool taken;
-    if (number_in("LISTEN_PID") != (guint64)getpid() || atomic_exchange(&taken, true))
+/* One for each socket that was passed, and none if they were meant for another process. */
+static GPtrArray *inherited_names(void) {
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    const char *given = g_getenv("LISTEN_FDNAMES");
+    g_auto(GStrv) split = g_strsplit(given ? given : "", ":", -1);
+    guint64 count = number_in("LISTEN_PID") == (guint64)getpid() ? MIN(number_in("LISTEN_FDS"), MOST_INHERITED) : 0;
+    for (guint i = 0, named = g_strv_length(split); i < count; i++)
+        g_ptr_array_add(names, g_strdup(i < named && *split[i] ? split[i] : "unknown"));
+    return names;
+}
+
+static bool refuse_names(const char *why, GError **error) {
+    g_set_error(error, SPRY_ERROR, SPRY_ERROR_OPTION,
+                "cannot tell which inherited sockets to listen on: %s, and LISTEN_FDNAMES is \"%s\"; name the server's "
+                "\"" DEFAULT_SOCKET "\" with FileDescriptorName, or give their name with --socket-name",
+                why, g_getenv("LISTEN_FDNAMES") ? g_getenv("LISTEN_FDNAMES") : "");
+    return false;
+}
+
+/* Leaves in `*name` the one to take, which is NULL if there is none. */
+static bool choose_name(GPtrArray *names, const char **name, GError **error) {
+    const char *wanted = *name ? *name : DEFAULT_SOCKET;
+    if (!names->len || g_str_equal(wanted, SPRY_ADMIN_SOCKET)
+        || g_ptr_array_find_with_equal_func(names, wanted, g_str_equal, NULL)) {
+        *name = wanted;
         return true;
-    for (int fd = FIRST_INHERITED; (guint64)(fd - FIRST_INHERITED) < number_in("LISTEN_FDS"); fd++) {
-        int listens = 0;
-        g_autofree char *name = g_strdup_printf("descriptor %d", fd);
-        if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){ sizeof listens }) != 0 || !listens)
-            return cannot_listen(name, "LISTEN_FDS names it, and it is no listening socket",
-                                 "; a socket unit needs ListenStream and Accept=no", error);
-        fcntl(fd, F_SETFD, FD_CLOEXEC);
-        fcntl(fd, F_SETFL, O_NONBLOCK);
-        spry_socket_tune(fd);
-        g_array_append_val(fds, fd);
+    }
+    if (*name)
+        return refuse_names("none has the name that was asked for", error);
+    for (guint i = 0; i < names->len; i++) {
+        if (g_str_equal(names->pdata[i], SPRY_ADMIN_SOCKET))
+            continue;
+        if (*name && !g_str_equal(*name, names->pdata[i]))
+            return refuse_names("their names differ", error);
+        *name = names->pdata[i];
     }
     return true;
+}
+
+static bool adopt(int fd, GArray *fds, GError **error) {
+    int listens = 0;
+    g_autofree char *name = g_strdup_printf("descriptor %d", fd);
+    if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){ sizeof listens }) != 0 || !listens)
+        return cannot_listen(name, "LISTEN_FDS names it, and it is no listening socket",
+                             "; a socket unit needs ListenStream and Accept=no", error);
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    spry_socket_tune(fd);
+    g_array_append_val(fds, fd);
+    return true;
+}
+
+bool spry_listen_inherited(const char *name, GArray *fds, GError **error) {
+    static atomic_bool taken[MOST_INHERITED];
+    g_autoptr(GPtrArray) names = inherited_names();
+    if (!choose_name(names, &name, error))
+        return false;
+    for (guint i = 0; name && i < names->len; i++)
+        if (g_str_equal(names->pdata[i], name) && !atomic_exchange(&taken[i], true)
+            && !adopt(FIRST_INHERITED + (int)i, fds, error))
+            return false;
+    return true;
+}
+
+char *spry_listener_name(int fd, uint16_t *port) {
+    SpryAddress address = spry_socket_address(fd);
+    *port = address.any.sa_family == AF_UNIX ? 0 : spry_address_port(&address);
+    return *port ? g_strdup(spry_address_text(&address).text)
+                 : g_strdup_printf(SPRY_UNIX_PREFIX "%.*s", (int)sizeof address.local.sun_path, address.local.sun_path);
+}
+
+char *spry_peer_host(const char *peer) {
+    return g_str_has_prefix(peer, SPRY_UNIX_PREFIX) ? g_strdup(peer)
+                                                    : g_strndup(peer, (size_t)(strrchr(peer, ':') - peer));
 }
 
 int spry_accept(int listener, SpryAddressText *peer) {

@@ -7,6 +7,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define LATE (10 * SPRY_MS) /* More than libevent's coarse clock explains. */
+
 static _Thread_local SpryLoop *current;
 
 static void wake(SpryLoop *loop) {
@@ -23,10 +25,21 @@ static void run_jobs(SpryJob *job) {
     }
 }
 
+/* A turn serves only so many descriptors, each in its turn. So one that finds no new ones has seen them all. */
+static void follow_catching_up(SpryLoop *loop) {
+    if (!loop->is_behind) {
+        loop->caught_up_to = loop->catching_up_to;
+        loop->catching_up_to = 0;
+    }
+    loop->is_behind = false;
+}
+
 static void run_loop(void *data) {
     SpryLoop *loop = current = data;
     while (!loop->stopped) {
         event_base_loop(loop->base, spry_mailbox_sleep(&loop->mailbox) ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
+        if (G_UNLIKELY(loop->catching_up_to))
+            follow_catching_up(loop);
         SpryJob *posted = spry_mailbox_take(&loop->mailbox);
         loop->now = spry_now();
         run_jobs(posted);
@@ -149,12 +162,15 @@ void spry_loop_sync(SpryLoop *loop) {
 
 static void on_ready(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data) {
     SpryWatch *watch = data;
-    wake(watch->loop);
+    SpryLoop *loop = watch->loop;
+    wake(loop);
+    loop->is_behind |= watch->served_at < loop->catching_up_to;
+    watch->served_at = loop->now;
     watch->ready(watch);
 }
 
 void spry_watch_init(SpryWatch *watch, SpryLoop *loop, int fd, short what, void (*ready)(SpryWatch *watch)) {
-    *watch = (SpryWatch){ .loop = loop, .ready = ready };
+    *watch = (SpryWatch){ .loop = loop, .ready = ready, .served_at = loop->now };
     event_assign(&watch->event, loop->base, fd, (short)(what | EV_PERSIST), on_ready, watch);
 }
 
@@ -169,11 +185,21 @@ bool spry_watch_set(SpryWatch *watch, bool on) {
     return true;
 }
 
+static bool must_catch_up(SpryLoop *loop, SpryTime deadline) {
+    if (loop->now - deadline < LATE || deadline <= loop->caught_up_to)
+        return false;
+    if (!loop->catching_up_to) {
+        loop->catching_up_to = loop->now;
+        loop->is_behind = true;
+    }
+    return true;
+}
+
 /* libevent's clock is coarse, so its timers can fire early. */
 static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data) {
     SpryTimer *timer = data;
     wake(timer->loop);
-    if (timer->loop->now < timer->deadline) {
+    if (timer->loop->now < timer->deadline || must_catch_up(timer->loop, timer->deadline)) {
         spry_timer_set(timer, timer->deadline);
         return;
     }

@@ -24,6 +24,9 @@ typedef struct {
     bool stopped;
     SpryTime now; /* As of the start of the running callback or of the jobs, or later. */
     SpryJob *deferred, **deferred_end;
+    SpryTime caught_up_to;              /* What had arrived by then has been read. */
+    SpryTime catching_up_to;            /* While late timers wait for the same to hold of this time; else 0. */
+    bool is_behind;                     /* This turn has not shown that it does. */
     SpryBlock *spare;                   /* Lent to each stream in turn, to gather its output. */
     uint8_t scratch[SPRY_SCRATCH_SIZE]; /* Lent likewise, for input. */
 } SpryLoop;
@@ -63,6 +66,7 @@ struct SpryWatch {
     struct event event;
     SpryLoop *loop;
     void (*ready)(SpryWatch *watch);
+    SpryTime served_at;
     bool on;
 };
 
@@ -71,7 +75,8 @@ void spry_watch_init(SpryWatch *watch, SpryLoop *loop, int fd, short what, void 
 /* Turning it on fails, with errno set, when the kernel has no room for another. It then stays off. */
 bool spry_watch_set(SpryWatch *watch, bool on);
 
-/* Calls `due` once, and never before its deadline. */
+/* Calls `due` once, and never before its deadline. After a pause of the process or the loop, the descriptors that
+ * became ready meanwhile are served first, so that no peer is blamed for that time. */
 typedef struct SpryTimer SpryTimer;
 struct SpryTimer {
     struct event event;

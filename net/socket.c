@@ -41,6 +41,19 @@ SpryAddressText spry_address_text(const SpryAddress *address) {
     return out;
 }
 
+SpryAddress spry_socket_address(int fd) {
+    SpryAddress address = { .local = { 0 } };
+    getsockname(fd, &address.any, &(socklen_t){ sizeof address });
+    return address;
+}
+
+bool spry_address_is_loopback(const SpryAddress *address) {
+    if (!is_v6(address))
+        return address->any.sa_family == AF_INET && ntohl(address->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    const struct in6_addr *bytes = &address->v6.sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(bytes) || (IN6_IS_ADDR_V4MAPPED(bytes) && bytes->s6_addr[12] == IN_LOOPBACKNET);
+}
+
 char *spry_address_join(const char *host, uint16_t port) {
     return g_strdup_printf(strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
 }

@@ -24,6 +24,10 @@ typedef struct {
 SpryAddressText spry_address_text(const SpryAddress *address);
 uint16_t spry_address_port(const SpryAddress *address);
 
+/* Where a socket is bound. */
+SpryAddress spry_socket_address(int fd);
+bool spry_address_is_loopback(const SpryAddress *address);
+
 socklen_t spry_address_length(const SpryAddress *address);
 
 /* Returns `host:port`, with an IPv6 address in brackets. */

@@ -34,6 +34,7 @@ typedef struct {
     SpryTime read_at;       /* When bytes last came. */
     SpryTime partial_since; /* When the frame or TLS handshake that is arriving began, or 0. */
     bool paused;            /* The owner takes no messages. Only a frame that has begun is read on. */
+    bool held;              /* The pause began by giving a frame back. */
     bool stopped;           /* The owner takes none ever again. Bytes are read and discarded. */
     bool ended;             /* Nothing more will come. */
 } SpryInput;
@@ -83,6 +84,13 @@ const uint8_t *spry_stream_keep(SpryStream *stream, const SpryFrame *frame, Spry
 static inline size_t spry_stream_held_input(const SpryStream *stream) {
     return stream->in.waiting.len + (stream->in.scanner.progress ? spry_scanner_held(&stream->in.scanner) : 0);
 }
+
+/* Within `message` or `partial`: gives the frame back and pauses. Not even that frame is read on. */
+void spry_stream_hold(SpryStream *stream);
+/* How many bytes the kernel holds that have not been read. */
+size_t spry_stream_unread(const SpryStream *stream);
+/* Makes those the last. The peer learns that whatever it sends later has not arrived. */
+void spry_stream_end_input(SpryStream *stream);
 
 /* Ends a pause, and delivers the frames that have waited. */
 void spry_stream_resume(SpryStream *stream);

@@ -5,6 +5,7 @@
 #include "net/stream.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum {
@@ -22,6 +23,20 @@ void spry_stream_stop_input(SpryStream *stream) {
     stream->in.paused = false;
     stream->in.partial_since = 0;
     spry_stream_watch(stream, &stream->in.watch, wants_bytes(&stream->in));
+}
+
+void spry_stream_hold(SpryStream *stream) {
+    stream->in.held = stream->in.paused = true;
+    stream->in.partial_since = 0;
+}
+
+size_t spry_stream_unread(const SpryStream *stream) {
+    int bytes = 0;
+    return ioctl(stream->fd, FIONREAD, &bytes) == 0 ? (size_t)bytes : 0;
+}
+
+void spry_stream_end_input(SpryStream *stream) {
+    shutdown(stream->fd, SHUT_RD);
 }
 
 void spry_stream_garble(SpryStream *stream, const char *why) {
@@ -74,8 +89,12 @@ static size_t deliver(SpryStream *stream, const uint8_t *data, size_t len) {
         in->delivered += frame.size;
         if (scan == SPRY_SCAN_COMPLETE)
             stream->handlers->message(stream, &frame);
-        if (SPRY_UNLIKELY(frame.envelope.is_last) && scan == SPRY_SCAN_COMPLETE)
+        if (SPRY_UNLIKELY(in->held)) {
+            used -= frame.size;
+            in->delivered -= frame.size;
+        } else if (SPRY_UNLIKELY(frame.envelope.is_last) && scan == SPRY_SCAN_COMPLETE) {
             spry_stream_stop_input(stream);
+        }
     }
     return used;
 }
@@ -173,7 +192,7 @@ void spry_stream_read(SpryWatch *watch) {
 
 void spry_stream_resume(SpryStream *stream) {
     SpryInput *in = &stream->in;
-    in->paused = false;
+    in->paused = in->held = false;
     if (in->waiting.len)
         deliver_waiting(stream);
     if (wants_bytes(in))

@@ -10,11 +10,9 @@ static void stamp(SpryTask *task, bool must_run, SpryTime now) {
     task->reserved[SPRY_TASK_SUBMITTED] = (uint64_t)now;
 }
 
-/* With the lock held, as for the next two. Java's rule, for `task` or, given NULL, for a reservation. A step that
+/* With the lock held, as for the next four. Java's rule, for `task` or, given NULL, for a reservation. A step that
  * cannot start its thread falls through to the next. */
-static SpryStatus admit(SpryPool *pool, SpryTask *task) {
-    if (pool->shut_down)
-        return SPRY_SHUT_DOWN;
+static SpryStatus find_place(SpryPool *pool, SpryTask *task) {
     bool can_queue = pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
     uint32_t wanted_threads = can_queue ? pool->settings.core_threads : pool->settings.max_threads;
     bool started = pool->threads < wanted_threads && spry_worker_start(pool, task);
@@ -26,6 +24,18 @@ static SpryStatus admit(SpryPool *pool, SpryTask *task) {
     if (task && !started)
         spry_queue_push(&pool->queue, task);
     return SPRY_OK;
+}
+
+static SpryStatus admit(SpryPool *pool, SpryTask *task) {
+    return pool->shut_down ? SPRY_SHUT_DOWN : find_place(pool, task);
+}
+
+void spry_pool_admit_standby(SpryPool *pool) {
+    SpryTask *task;
+    while ((task = spry_queue_pop(&pool->standby)) && find_place(pool, task) == SPRY_OK)
+        continue;
+    if (task)
+        spry_queue_put_back(&pool->standby, task);
 }
 
 /* Stops at the first task that is refused. */
@@ -118,10 +128,25 @@ SpryStatus spry_pool_submit_batch(SpryPool *pool, SpryTask **tasks) {
     return SPRY_OK;
 }
 
-SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks) {
+/* With the lock held. Leaves in the list those that cannot wait. */
+static void stand_by(SpryPool *pool, SpryTask **tasks, bool (*can_wait)(const SpryTask *task), SpryTime now) {
+    for (SpryTask *task; (task = *tasks);) {
+        if (can_wait(task)) {
+            *tasks = task->next;
+            stamp(task, true, now);
+            spry_queue_push(&pool->standby, task);
+        } else {
+            tasks = &task->next;
+        }
+    }
+}
+
+SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks, bool (*can_wait)(const SpryTask *task)) {
     SpryTime now = spry_now();
     pthread_mutex_lock(&pool->lock);
     SpryStatus status = admit_list(pool, tasks, true, now);
+    if (status == SPRY_OVERLOADED && can_wait)
+        stand_by(pool, tasks, can_wait, now);
     pool->rejected += count_tasks(*tasks);
     spry_pool_unlock(pool);
     return status;
@@ -132,6 +157,7 @@ bool spry_pool_withdraw(SpryPool *pool, SpryTask *task) {
     bool removed = spry_queue_remove(&pool->queue, task);
     pool->admitted -= removed;
     pool->removed += removed;
+    removed = removed || spry_queue_remove(&pool->standby, task);
     if (pool->shut_down)
         pthread_cond_broadcast(&pool->settled);
     spry_pool_unlock(pool);

@@ -59,6 +59,8 @@ void spry_workers_wake_all(SpryPool *pool) {
 
 void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
+    if (SPRY_UNLIKELY(pool->standby.length))
+        spry_pool_admit_standby(pool);
     if (!pool->waking && pool->parked.head && (pool->queue.length || has_run_dry(pool))) {
         next = unpark(pool);
     } else if (SPRY_UNLIKELY(needs_stand_in(pool))) {

@@ -14,8 +14,9 @@
 struct SpryPool {
     pthread_mutex_t lock;
     SpryTaskQueue queue;
-    GQueue parked;   /* Of idle workers. The head parked last, and has the warmest stack. */
-    uint32_t waking; /* Workers that have been woken and have not looked at the queue yet. */
+    SpryTaskQueue standby; /* Tasks that wait for a place. Their submitters bound them. */
+    GQueue parked;         /* Of idle workers. The head parked last, and has the warmest stack. */
+    uint32_t waking;       /* Workers that have been woken and have not looked at the queue yet. */
     bool shut_down;
     size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
     size_t reserved;
@@ -41,7 +42,7 @@ struct SpryPool {
 
 /* Whether a task is queued or is still to come. */
 static inline bool spry_pool_has_backlog(const SpryPool *pool) {
-    return pool->queue.length || pool->reserved;
+    return pool->queue.length || pool->reserved || pool->standby.length;
 }
 
 /* How many tasks the pool holds when it has `threads`, whether they are busy, parked or waking. */
@@ -53,6 +54,9 @@ static inline uint64_t spry_pool_places(const SpryPool *pool, uint32_t threads) 
 
 /* With the lock held. Starts a thread that begins with `task`, which may be NULL. False if the system refuses. */
 bool spry_worker_start(SpryPool *pool, SpryTask *task);
+
+/* With the lock held. Gives the free places to the tasks that stand by. */
+void spry_pool_admit_standby(SpryPool *pool);
 
 /* With the lock held. Has each idle worker ask again whether it is needed. */
 void spry_workers_wake_all(SpryPool *pool);

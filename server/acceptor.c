@@ -6,34 +6,20 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define PAUSE (100 * SPRY_MS)
+#define ROOM_POLL (5 * SPRY_MS)
 #define RELOAD_INTERVAL SPRY_SECOND
 
-struct SpryListener {
-    SpryWatch watch;
-    SpryAcceptor *acceptor;
-    int fd;
-};
-
-static bool watch_listeners(SpryAcceptor *acceptor, bool on) {
-    for (unsigned i = 0; i < acceptor->listener_count; i++)
-        if (!spry_watch_set(&acceptor->listeners[i].watch, on))
-            return false;
-    return true;
+static SpryAcceptor *acceptor_of(const SpryListener *listener) {
+    return SPRY_CONTAINER_OF(listener->group, SpryAcceptor, listeners);
 }
 
-static void pause_accepting(SpryAcceptor *acceptor, int cause) {
-    spry_warn_limited(&acceptor->log, "cannot accept connections for now: %s", g_strerror(cause));
-    watch_listeners(acceptor, false);
-    spry_timer_set(&acceptor->pause, spry_now() + PAUSE);
+static void wait_for_room(SpryAcceptor *acceptor) {
+    spry_warn_limited(&acceptor->log, "new connections must wait: descriptors are running short; raise ulimit -n");
+    spry_listeners_pause(&acceptor->listeners, ROOM_POLL);
 }
 
-static void resume_accepting(SpryAcceptor *acceptor) {
-    if (!watch_listeners(acceptor, true))
-        pause_accepting(acceptor, errno);
-}
-
-static void deal(SpryAcceptor *acceptor, int fd, const SpryAddressText *peer) {
+static void deal(const SpryListener *listener, int fd, const SpryAddressText *peer) {
+    SpryAcceptor *acceptor = acceptor_of(listener);
     SpryServer *server = acceptor->server;
     if (atomic_load(&server->connections) >= server->settings.max_connections) {
         spry_warn_limited(&acceptor->log, "closing the connection from %s: the limit of %u connections is reached",
@@ -43,33 +29,31 @@ static void deal(SpryAcceptor *acceptor, int fd, const SpryAddressText *peer) {
         return;
     }
     acceptor->accepted++;
-    spry_connection_start(&server->shards[acceptor->next_shard++ % server->settings.io_threads], fd, peer);
+    spry_connection_start(&server->shards[acceptor->next_shard++ % server->settings.io_threads], fd, peer,
+                          listener->is_loopback);
 }
 
 /* Takes at most what the backlog can hold, so that a flood cannot keep the timers waiting. */
 static void accept_waiting(SpryListener *listener) {
-    SpryAcceptor *acceptor = listener->acceptor;
+    SpryAcceptor *acceptor = acceptor_of(listener);
     for (uint32_t i = 0; i <= acceptor->server->settings.backlog; i++) {
-        SpryAddressText peer;
-        int fd = spry_accept(listener->fd, &peer);
-        if (fd >= 0) {
-            deal(acceptor, fd, &peer);
-        } else if (errno == EAGAIN) {
+        if (!spry_descriptors_make_room(false, spry_now())) {
+            if (i == 0) /* Otherwise nobody may be waiting. */
+                wait_for_room(acceptor);
             return;
-        } else if (errno != ECONNABORTED && errno != EINTR) {
-            /* The listener stays readable while descriptors are short, and would spin the loop. */
-            pause_accepting(acceptor, errno);
+        }
+        SpryAddressText peer;
+        int fd = spry_accept(listener->fd, &peer), cause = errno;
+        if (fd >= 0) {
+            deal(listener, fd, &peer);
+        } else if (cause == EAGAIN) {
+            return;
+        } else if (cause != ECONNABORTED && cause != EINTR) {
+            spry_descriptors_make_room(cause == EMFILE || cause == ENFILE, spry_now());
+            spry_listeners_back_off(&acceptor->listeners, cause);
             return;
         }
     }
-}
-
-static void on_connection(SpryWatch *watch) {
-    accept_waiting(SPRY_CONTAINER_OF(watch, SpryListener, watch));
-}
-
-static void on_pause_over(SpryTimer *timer) {
-    resume_accepting(SPRY_CONTAINER_OF(timer, SpryAcceptor, pause));
 }
 
 static void on_reload_timer(SpryTimer *timer) {
@@ -84,9 +68,7 @@ static void close_listeners(SpryAcceptor *acceptor) {
     if (path && lstat(path, &file) == 0 && file.st_dev == acceptor->unix_file.st_dev
         && file.st_ino == acceptor->unix_file.st_ino)
         unlink(path);
-    watch_listeners(acceptor, false);
-    for (; acceptor->listener_count; acceptor->listener_count--)
-        close(acceptor->listeners[acceptor->listener_count - 1].fd);
+    spry_listeners_close(&acceptor->listeners);
 }
 
 static void tell_shards(SpryServer *server, void (*function)(void *shard)) {
@@ -107,9 +89,9 @@ static void follow_drain(void *data) {
         spry_timer_set(&acceptor->drain, close_at);
         return;
     }
-    if (acceptor->listener_count) {
-        for (unsigned i = 0; i < acceptor->listener_count && !acceptor->inherited; i++)
-            accept_waiting(&acceptor->listeners[i]); /* Closing would reset them. */
+    if (acceptor->listeners.count) {
+        for (unsigned i = 0; i < acceptor->listeners.count && !acceptor->inherited; i++)
+            accept_waiting(&acceptor->listeners.each[i]); /* Closing would reset them. */
         close_listeners(acceptor);
         tell_shards(acceptor->server, spry_shard_drain);
     }
@@ -126,7 +108,7 @@ static void on_drain_timer(SpryTimer *timer) {
 static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) {
     const SpryServerOptions *settings = &acceptor->server->settings;
     uint16_t port = (uint16_t)settings->port;
-    if (!spry_listen_inherited(fds, error))
+    if (!spry_listen_inherited(settings->socket_name, fds, error))
         return false;
     acceptor->inherited = fds->len;
     if (acceptor->inherited)
@@ -139,12 +121,6 @@ static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) 
     return true;
 }
 
-static SpryAddress first_address(const SpryAcceptor *acceptor) {
-    SpryAddress address = { .local = { 0 } };
-    getsockname(acceptor->listeners[0].fd, &address.any, &(socklen_t){ sizeof address });
-    return address;
-}
-
 bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error) {
     *acceptor = (SpryAcceptor){ .server = server };
     g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
@@ -153,35 +129,25 @@ bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **err
         return false;
     }
 
-    acceptor->listener_count = fds->len;
-    acceptor->listeners = g_new0(SpryListener, fds->len);
-    for (guint i = 0; i < fds->len; i++)
-        acceptor->listeners[i] = (SpryListener){ .acceptor = acceptor, .fd = g_array_index(fds, int, i) };
-    SpryAddress first = first_address(acceptor);
-    acceptor->port = first.any.sa_family == AF_UNIX ? 0 : spry_address_port(&first);
+    spry_listeners_init(&acceptor->listeners, fds);
     acceptor->loop = spry_loop_start("thrift-acceptor", error);
     return acceptor->loop != NULL;
 }
 
-char *spry_acceptor_address(const SpryAcceptor *acceptor) {
-    SpryAddress first = first_address(acceptor);
-    if (!acceptor->port)
-        return g_strdup_printf(SPRY_UNIX_PREFIX "%.*s", (int)sizeof first.local.sun_path, first.local.sun_path);
-    return acceptor->inherited ? g_strdup(spry_address_text(&first).text)
-                               : spry_address_join(acceptor->server->settings.host, acceptor->port);
+char *spry_acceptor_address(SpryAcceptor *acceptor) {
+    g_autofree char *name = spry_listener_name(acceptor->listeners.each[0].fd, &acceptor->port);
+    return acceptor->inherited || !acceptor->port ? g_steal_pointer(&name)
+                                                  : spry_address_join(acceptor->server->settings.host, acceptor->port);
 }
 
 static void open_listeners(void *data) {
     SpryAcceptor *acceptor = data;
-    spry_timer_init(&acceptor->pause, acceptor->loop, on_pause_over);
+    spry_descriptors_note_use(acceptor->listeners.each[0].fd);
     spry_timer_init(&acceptor->drain, acceptor->loop, on_drain_timer);
     spry_timer_init(&acceptor->reload, acceptor->loop, on_reload_timer);
     if (acceptor->server->certificates)
         on_reload_timer(&acceptor->reload);
-    for (unsigned i = 0; i < acceptor->listener_count; i++)
-        spry_watch_init(&acceptor->listeners[i].watch, acceptor->loop, acceptor->listeners[i].fd, EV_READ,
-                        on_connection);
-    resume_accepting(acceptor);
+    spry_listeners_watch(&acceptor->listeners, acceptor->loop, accept_waiting);
 }
 
 void spry_acceptor_open(SpryAcceptor *acceptor) {
@@ -196,6 +162,5 @@ void spry_acceptor_follow_drain(SpryAcceptor *acceptor) {
 void spry_acceptor_clear(SpryAcceptor *acceptor) {
     spry_loop_stop(acceptor->loop);
     close_listeners(acceptor);
-    g_free(acceptor->listeners);
     *acceptor = (SpryAcceptor){ 0 };
 }

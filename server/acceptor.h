@@ -4,34 +4,30 @@
 #define SPRY_SERVER_ACCEPTOR_H
 
 #include "base/log.h"
-#include "net/listener.h"
-#include "net/loop.h"
+#include "net/listeners.h"
 
 #include <spry/server.h>
 #include <sys/stat.h>
-
-typedef struct SpryListener SpryListener;
 
 /* The acceptor thread's, apart from `loop` and `port`, which are constant, and the counters. */
 typedef struct {
     SpryServer *server;
     SpryLoop *loop;
     uint16_t port;
-    SpryListener *listeners;
-    unsigned listener_count; /* 0 once closed. */
+    SpryListeners listeners;
     uint32_t next_shard;
     bool inherited;        /* The listeners outlive this process. */
     const char *unix_path; /* The socket file to remove, ... */
     struct stat unix_file; /* ... if it is still this one. */
-    SpryTimer pause, drain, reload;
+    SpryTimer drain, reload;
     SpryLogLimit log;
     atomic_ullong accepted, refused;
 } SpryAcceptor;
 
 /* These are for other threads. The first binds the port, and needs spry_acceptor_clear even if it fails. */
 bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error);
-/* Before it is opened: where it listens. */
-char *spry_acceptor_address(const SpryAcceptor *acceptor);
+/* Before it is opened: where it listens. Sets `port` too. */
+char *spry_acceptor_address(SpryAcceptor *acceptor);
 void spry_acceptor_open(SpryAcceptor *acceptor);
 /* The times in the server's drain have changed. */
 void spry_acceptor_follow_drain(SpryAcceptor *acceptor);

@@ -14,35 +14,34 @@
 #define BEARER "Bearer "
 
 enum {
-    STATUS_UNAUTHORIZED = 401,
-    STATUS_FORBIDDEN = 403,
+    BACKLOG = 128,
     MAX_TOKEN_FILE = 4096, /* The token must fit in a request's headers. */
 };
 
 extern const char spry_admin_page[]; /* The build makes it from page.html. */
 
 static void get_page(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
-    spry_web_reply(request, HTTP_OK, "text/html; charset=utf-8", spry_admin_page);
+    spry_web_reply(request, HTTP_STATUS_OK, "text/html; charset=utf-8", spry_admin_page);
 }
 
 static void get_metrics(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
     g_autofree char *text = spry_metrics_text();
-    spry_web_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+    spry_web_reply(request, HTTP_STATUS_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 }
 
 static void get_diagnosis(SpryWebRequest *request, SpryServer *server) {
     g_autofree char *text = NULL;
     spry_server_diagnose(server, &text);
-    spry_web_say(request, HTTP_OK, "%s", text);
+    spry_web_say(request, HTTP_STATUS_OK, "%s", text);
 }
 
 static void get_health(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
-    spry_web_say(request, HTTP_OK, "ok");
+    spry_web_say(request, HTTP_STATUS_OK, "ok");
 }
 
 static void get_readiness(SpryWebRequest *request, SpryServer *server) {
     bool stopping = spry_drain_has_begun(server);
-    spry_web_say(request, stopping ? HTTP_SERVUNAVAIL : HTTP_OK, stopping ? "draining" : "ready");
+    spry_web_say(request, stopping ? HTTP_STATUS_SERVICE_UNAVAILABLE : HTTP_STATUS_OK, stopping ? "draining" : "ready");
 }
 
 static const struct {
@@ -53,17 +52,21 @@ static const struct {
     { "/healthz", get_health }, { "/readyz", get_readiness },
 };
 
-static bool allows(SpryWebRequest *request, unsigned methods, const char *names) {
-    if (evhttp_request_get_command(request) & methods)
+static bool allows(SpryWebRequest *request, const char *methods) {
+    g_auto(GStrv) names = g_strsplit(methods, ", ", -1);
+    if (g_strv_contains((const char *const *)names, request->method))
         return true;
-    spry_web_add_header(request, "Allow", names);
-    spry_web_say(request, HTTP_BADMETHOD, "this path takes only %s", names);
+    g_autofree char *line = g_strdup_printf("Allow: %s\r\n", methods);
+    request->envelope.http_lines = line;
+    spry_web_say(request, HTTP_STATUS_METHOD_NOT_ALLOWED, "this path takes only %s", methods);
     return false;
 }
 
 /* Digests have one length, so the time that comparing takes says nothing of the token. */
 static bool has_token(SpryWebRequest *request, const char *token_digest) {
-    const char *given = evhttp_find_header(evhttp_request_get_input_headers(request), "Authorization");
+    SpryStr header = spry_headers_get(request->headers, "Authorization");
+    g_autofree char *value = g_strndup(header.data, header.len);
+    const char *given = value;
     if (!given || g_ascii_strncasecmp(given, BEARER, strlen(BEARER)) != 0)
         return false;
     given += strlen(BEARER);
@@ -73,28 +76,35 @@ static bool has_token(SpryWebRequest *request, const char *token_digest) {
 
 static void post_pool(SpryWebRequest *request, const SpryServer *server, const char *name) {
     if (!server->admin.token_digest) {
-        spry_web_say(request, STATUS_FORBIDDEN, "resizing is off; start the server with --admin-token-file");
+        spry_web_say(request, HTTP_STATUS_FORBIDDEN, "resizing is off; start the server with --admin-token-file");
     } else if (!has_token(request, server->admin.token_digest)) {
-        spry_web_add_header(request, "WWW-Authenticate", "Bearer");
-        spry_web_say(request, STATUS_UNAUTHORIZED, "send the server's token as \"Authorization: Bearer TOKEN\"");
+        request->envelope.http_lines = "WWW-Authenticate: Bearer\r\n";
+        spry_web_say(request, HTTP_STATUS_UNAUTHORIZED, "send the server's token as \"Authorization: Bearer TOKEN\"");
     } else {
         spry_resize_on_request(request, name);
     }
 }
 
 /* HAProxy's checks ask with OPTIONS unless they are told otherwise. */
-static void route(SpryWebRequest *request, void *server) {
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+static void route(SpryWebRequest *request, void *data) {
+    SpryServer *server = data;
+    const char *path = request->path, *cors_lines;
+    const char *forbidden =
+        spry_browser_rules_check(&server->browser_rules, request->headers, request->is_loopback, &cors_lines);
+    if (forbidden) {
+        spry_web_say(request, HTTP_STATUS_FORBIDDEN, "%s", forbidden);
+        return;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
-        if (g_strcmp0(path, routes[i].path) != 0)
+        if (strcmp(path, routes[i].path) != 0)
             continue;
-        if (allows(request, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_OPTIONS, "GET, HEAD, OPTIONS"))
+        if (allows(request, "GET, HEAD, OPTIONS"))
             routes[i].get(request, server);
         return;
     }
-    if (!path || !g_str_has_prefix(path, POOLS))
-        spry_web_say(request, HTTP_NOTFOUND, "no such path; try /, /metrics, /diagnosis, /healthz or /readyz");
-    else if (allows(request, EVHTTP_REQ_POST, "POST"))
+    if (!g_str_has_prefix(path, POOLS))
+        spry_web_say(request, HTTP_STATUS_NOT_FOUND, "no such path; try /, /metrics, /diagnosis, /healthz or /readyz");
+    else if (allows(request, "POST"))
         post_pool(request, server, path + strlen(POOLS));
 }
 
@@ -117,19 +127,32 @@ static bool read_token(SpryAdmin *admin, const char *path, GError **error) {
     return true;
 }
 
+static bool find_listeners(SpryAdmin *admin, const SpryServerOptions *settings, GArray *fds, GError **error) {
+    if (!spry_listen_inherited(SPRY_ADMIN_SOCKET, fds, error))
+        return false;
+    if (fds->len) {
+        admin->address = spry_listener_name(g_array_index(fds, int, 0), &admin->port);
+        return true;
+    }
+    admin->port = (uint16_t)settings->admin_port;
+    if (!spry_listen(settings->admin_host, &admin->port, BACKLOG, fds, error))
+        return false;
+    admin->address = spry_address_join(settings->admin_host, admin->port);
+    return true;
+}
+
 bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError **error) {
     if (!settings->admin_host)
         return true;
     if (settings->admin_token_file && !read_token(admin, settings->admin_token_file, error))
         return false;
-    admin->port = (uint16_t)settings->admin_port;
-    admin->web = spry_web_new("thrift-admin", settings->admin_host, &admin->port, error);
-    if (!admin->web) {
+    g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
+    if (find_listeners(admin, settings, fds, error))
+        admin->web = spry_web_new("thrift-admin", fds, error);
+    spry_close_all(fds);
+    if (!admin->web)
         g_prefix_error(error, "the admin endpoint: ");
-        return false;
-    }
-    admin->address = spry_address_join(settings->admin_host, admin->port);
-    return true;
+    return admin->web != NULL;
 }
 
 void spry_admin_open(SpryServer *server) {

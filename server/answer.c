@@ -1,6 +1,7 @@
 /* Turns a call's outcome into its reply. */
 #include "base/log.h"
 #include "server/call.h"
+#include "wire/http_write.h"
 
 enum {
     LONGEST_ERROR = 400,
@@ -32,6 +33,19 @@ static const SpryRefusalReason refusals[SPRY_RESULT_COUNT] = {
     [SPRY_RESULT_SHUTTING_DOWN] = SPRY_REFUSAL_SHUTTING_DOWN,
 };
 
+static unsigned status_of_refused_oneway(SpryResult result) {
+    switch (result) {
+    case SPRY_RESULT_BAD_REQUEST:
+        return HTTP_STATUS_BAD_REQUEST;
+    case SPRY_RESULT_REFUSED:
+        return HTTP_STATUS_FORBIDDEN;
+    case SPRY_RESULT_UNKNOWN_METHOD:
+        return HTTP_STATUS_NOT_FOUND;
+    default:
+        return HTTP_STATUS_SERVICE_UNAVAILABLE;
+    }
+}
+
 /* Clients decode the text as UTF-8. If even this reply cannot be made, the connection sees that there is none. */
 static void write_error(SpryCall *call, SpryResult result, SpryExceptionType type, const char *text) {
     g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
@@ -40,6 +54,8 @@ static void write_error(SpryCall *call, SpryResult result, SpryExceptionType typ
     if (!call->oneway)
         write_reply(call, SPRY_MESSAGE_EXCEPTION, body.reason ? &spry_refusal_type : &spry_exception_type, &body,
                     &(SpryFault){ 0 });
+    else if (spry_call_is_acknowledged(call) && !(call->state & SPRY_CALL_ACCEPTED))
+        spry_http_say(&call->reply, status_of_refused_oneway(result), &call->envelope, body.exception.message.data);
 }
 
 static SpryExceptionType exception_type(const SpryCall *call, SpryResult result) {

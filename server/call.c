@@ -19,7 +19,7 @@ static bool enter_interceptors(SpryCall *call) {
             return false;
         }
     }
-    return !call->entered || !(call->state & SPRY_CALL_CANCELLED);
+    return !call->entered || call->oneway || !(call->state & SPRY_CALL_CANCELLED);
 }
 
 static void leave_interceptors(SpryCall *call) {
@@ -62,7 +62,7 @@ void spry_call_end_answer(SpryCall *call) {
 
 static bool has_waited_too_long(SpryCall *call) {
     uint32_t limit_ms = MIN(call->queue_timeout_ms, call->timeout_ms);
-    if (SPRY_LIKELY(limit_ms == SPRY_UNLIMITED) || spry_now() < spry_after(call->read_at, limit_ms))
+    if (SPRY_LIKELY(limit_ms == SPRY_UNLIMITED) || call->oneway || spry_now() < spry_after(call->read_at, limit_ms))
         return false;
     spry_call_set_expired(call, call, call->queue_timeout_ms <= call->timeout_ms);
     return true;
@@ -115,6 +115,14 @@ void spry_call_clear(SpryCall *call) {
     spry_buffer_clear(&call->reply);
     if (call->arena.blocks)
         spry_arena_clear(&call->arena);
+}
+
+void spry_call_accept(SpryCall *call) {
+    if (SPRY_LIKELY(!spry_call_is_acknowledged(call)))
+        return;
+    call->state |= SPRY_CALL_ACCEPTED;
+    if (!call->route->is_inline)
+        spry_loop_post(call->loop, &call->accepted);
 }
 
 SpryReader spry_call_reader(SpryCall *call) {

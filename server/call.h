@@ -23,6 +23,7 @@ enum {
     SPRY_CALL_SETTLED = 1 << 4,  /* It is answered, and no interceptor is owed its `after`. */
     SPRY_CALL_RETURNED = 1 << 5, /* The thread that ran it has let go. */
     SPRY_CALL_EXCUSED = 1 << 6,  /* Its handler is itself waiting for the drain. */
+    SPRY_CALL_ACCEPTED = 1 << 7, /* Its handler is starting. Set only if its caller waits to hear that. */
     SPRY_CALL_FINISHED = SPRY_CALL_SETTLED | SPRY_CALL_RETURNED,
 };
 
@@ -49,6 +50,7 @@ struct SpryCall {
 
     /* The loop's. */
     bool out;
+    bool was_acknowledged;
     GList *detached; /* Its place in the drain's list, once a stand-in has its place in the connection's order. */
     SpryCall *next;  /* In that order. */
     size_t charged;  /* The bytes that count against the connection. */
@@ -57,6 +59,7 @@ struct SpryCall {
     atomic_uint state;
     SpryTask task;
     SpryJob back;
+    SpryJob accepted; /* Posted with that state, and so before `back`. */
 
     /* Whoever runs or answers the call has these. */
     SpryArena arena;
@@ -82,6 +85,16 @@ void spry_call_clear(SpryCall *call);
 /* Runs the call on this thread, its loop, and says whether it is back already. */
 bool spry_call_run_inline(SpryCall *call);
 
+/* Of the task timeout and the caller's. A oneway runs however long it has waited, so ask only once it has started. */
+static inline SpryTime spry_call_deadline(const SpryCall *call) {
+    return spry_after(call->oneway ? call->started_at : call->read_at, call->timeout_ms);
+}
+
+/* Whether its caller waits to hear that it runs, though it is oneway. */
+static inline bool spry_call_is_acknowledged(const SpryCall *call) {
+    return call->oneway && call->envelope.acknowledges_oneway;
+}
+
 static inline bool spry_is_call(SpryMessageType type) {
     return type == SPRY_MESSAGE_CALL || type == SPRY_MESSAGE_ONEWAY;
 }
@@ -92,6 +105,9 @@ SPRY_PRIVATE void spry_call_set_error(SpryCall *call, SpryResult result, const c
 void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queue);
 /* The reply is ready. The call may be gone when this returns. */
 SPRY_PRIVATE void spry_call_end_answer(SpryCall *call);
+
+/* For adapters: the arguments are sound, and the handler is about to run. */
+SPRY_PRIVATE void spry_call_accept(SpryCall *call);
 
 /* For adapters: a reader of the arguments, and the ways to answer. All but the first two of those accept a oneway. */
 SPRY_PRIVATE SpryReader spry_call_reader(SpryCall *call);

@@ -3,7 +3,9 @@
 #include "server/deadlines.h"
 #include "server/dispatch.h"
 #include "server/drain.h"
+#include "server/overdraft.h"
 #include "server/server.h"
+#include "wire/http_write.h"
 
 #include <errno.h>
 
@@ -22,6 +24,10 @@ static void on_back(SpryJob *job) {
     spry_connection_take_back(SPRY_CONTAINER_OF(job, SpryCall, back));
 }
 
+static void on_accepted(SpryJob *job) {
+    spry_connection_schedule(SPRY_CONTAINER_OF(job, SpryCall, accepted)->connection);
+}
+
 static SpryCall *new_call(SpryConnection *connection) {
     SpryShard *shard = connection->shard;
     SpryCall *call = spry_shard_new_call(shard);
@@ -36,6 +42,7 @@ static SpryCall *new_call(SpryConnection *connection) {
     call->queue_timeout_ms = shard->server->settings.queue_timeout_ms;
     call->timeout_ms = shard->server->settings.task_timeout_ms;
     call->back.run = on_back;
+    call->accepted.run = on_accepted;
     return call;
 }
 
@@ -86,6 +93,8 @@ SpryCall *spry_connection_detach(SpryCall *call) {
         stand_in->header = call->header;
         stand_in->oneway = call->oneway;
         stand_in->tally = call->tally;
+        stand_in->state = call->state & SPRY_CALL_ACCEPTED;
+        stand_in->was_acknowledged = call->was_acknowledged;
         *place = stand_in;
         place = &stand_in->next;
     } else {
@@ -124,20 +133,45 @@ bool spry_connection_is_full(const SpryConnection *connection, size_t server_byt
            || (unsent && server_bytes > spry_soft_limit(&connection->shard->server->settings));
 }
 
+/* A server that is stopping ends an HTTP connection with the last response that it owes there. A balancer then never
+ * sends a request that crosses the close. */
+static void write_response(SpryConnection *connection, const SpryCall *call, SpryBuffer *response) {
+    SpryStream *stream = &connection->stream;
+    if (SPRY_UNLIKELY(call->envelope.transport == SPRY_TRANSPORT_HTTP) && response->len && !call->next
+        && spry_drain_has_begun(call->server) && !stream->in.waiting.len && !spry_stream_unread(stream)) {
+        spry_http_mark_last(response);
+        spry_stream_stop_input(stream);
+    }
+    if (SPRY_LIKELY(!connection->lingering))
+        spry_stream_write(stream, response);
+}
+
+static void acknowledge_if_accepted(SpryConnection *connection, SpryCall *call) {
+    if (call->was_acknowledged || !(call->state & SPRY_CALL_ACCEPTED))
+        return;
+    SpryBuffer response = { 0 };
+    call->was_acknowledged = true;
+    if (!spry_frame_seal(&response, &call->envelope, (SpryHeaders){ 0 }))
+        spry_stream_break_output(&connection->stream, ENOMEM);
+    write_response(connection, call, &response);
+    spry_buffer_clear(&response);
+}
+
 static void send_reply(SpryConnection *connection, SpryCall *call) {
     SpryStream *stream = &connection->stream;
-    if (SPRY_UNLIKELY(!call->reply.len)) {
-        if (call->oneway && call->envelope.acknowledges_oneway)
-            spry_frame_seal(&call->reply, &call->envelope, (SpryHeaders){ 0 });
-        if (!call->oneway) { /* The next reply would be taken for this one. */
-            spry_connection_give_up(connection, "memory has run out");
-            spry_stream_close(stream);
-        }
+    if (SPRY_UNLIKELY(call->oneway))
+        acknowledge_if_accepted(connection, call);
+    bool is_owed = !call->oneway || (spry_call_is_acknowledged(call) && !call->was_acknowledged);
+    if (SPRY_UNLIKELY(!call->reply.len) && is_owed) { /* The next reply would be taken for this one. */
+        spry_connection_give_up(connection, "memory has run out");
+        spry_stream_close(stream);
     }
     spry_tally_close(call);
     connection->call_count--;
     connection->active_at = stream->loop->now;
-    spry_stream_write(stream, &call->reply);
+    if (!call->oneway)
+        connection->replied_at = stream->loop->now;
+    write_response(connection, call, &call->reply);
     free_call(connection, call);
 }
 
@@ -153,17 +187,35 @@ static void send_ready_replies(SpryConnection *connection) {
     }
     if (!*place)
         connection->calls_end = place;
+    else if (SPRY_UNLIKELY(connection->calls == connection->oneway))
+        acknowledge_if_accepted(connection, connection->oneway);
     spry_stream_flush(&connection->stream);
 }
 
 static void apply_backpressure(SpryConnection *connection) {
     SpryInput *in = &connection->stream.in;
+    if (SPRY_UNLIKELY(connection->has_sent_oneways) && !spry_oneway_may_go_on(connection))
+        return;
     if (spry_connection_is_full(connection, spry_connection_count_bytes(connection))) {
         in->paused = !in->stopped;
     } else if (in->paused) {
         spry_stream_resume(&connection->stream);
         spry_connection_schedule(connection);
     }
+}
+
+void spry_connection_end_output(SpryConnection *connection) {
+    if (!connection->lingering)
+        spry_stream_end_output(&connection->stream);
+    connection->lingering = true;
+}
+
+static bool has_work(const SpryConnection *connection) {
+    return connection->calls || connection->stream.out.unsent || connection->stream.in.paused;
+}
+
+bool spry_connection_is_idle(const SpryConnection *connection) {
+    return !has_work(connection) && !spry_stream_unread(&connection->stream);
 }
 
 /* Closing a socket that has unread input resets it, which destroys what the peer has not received yet. So after FIN
@@ -175,9 +227,7 @@ static void close_if_done(SpryConnection *connection) {
     if (!stream->out.broken && (connection->calls || stream->out.unsent))
         return;
     if (!stream->in.ended && !stream->out.broken) {
-        if (!connection->lingering)
-            spry_stream_end_output(stream);
-        connection->lingering = true;
+        spry_connection_end_output(connection);
         if (spry_stream_output_is_at_risk(stream))
             return;
     }
@@ -199,8 +249,15 @@ static void free_connection(SpryConnection *connection) {
 /* The drain does not wait for detached calls. */
 static void free_if_done(SpryConnection *connection) {
     SpryShard *shard = connection->shard;
-    if (connection->stream.fd >= 0 || connection->calls || connection->update.deferred)
+    if (connection->stream.fd >= 0)
         return;
+    if (connection->claim.loop) {
+        spry_descriptors_release(&connection->claim);
+        connection->claim.loop = NULL;
+    }
+    if (connection->calls || connection->update.deferred || connection->claim.eviction_is_posted)
+        return;
+    spry_oneway_repay(connection);
     if (connection->busy) {
         connection->busy = false;
         shard->busy--;
@@ -217,13 +274,15 @@ static void abandon(SpryConnection *connection) {
     bool had_unsent = stream->out.unsent;
     unsigned calls = spry_abandon_calls(connection);
     connection->serve_until = 0; /* Requests that wait behind a cap are refused. */
+    calls += connection->sent_oneway_last && spry_stream_unread(stream);
     for (send_ready_replies(connection); stream->in.paused && !stream->out.unsent; send_ready_replies(connection))
         spry_stream_resume(stream);
     spry_stream_close(stream);
 
     SpryDrain *drain = &connection->shard->server->drain;
     pthread_mutex_lock(&drain->lock);
-    drain->abandoned_calls += calls;
+    drain->abandoned_calls += calls + connection->shard->abandoned_oneways;
+    connection->shard->abandoned_oneways = 0;
     drain->abandoned_connections += had_unsent;
     pthread_mutex_unlock(&drain->lock);
 }
@@ -248,11 +307,36 @@ static void update(SpryJob *job) {
     if (!connection->update.deferred)
         spry_apply_deadlines(connection);
     count_traffic(connection);
+    SpryTime idle_since = MAX(connection->active_at, connection->stream.in.read_at);
+    spry_crowd_report(&connection->claim.member, has_work(connection) ? SPRY_NEVER : idle_since,
+                      connection->last_called);
     free_if_done(connection);
 }
 
 static void on_timer(SpryTimer *timer) {
     spry_connection_schedule(SPRY_CONTAINER_OF(timer, SpryConnection, timer));
+}
+
+/* A farewell takes time, and is worth it only to a peer that would not notice a loss. */
+static void on_eviction(SpryJob *job) {
+    SpryConnection *connection = SPRY_CONTAINER_OF(job, SpryConnection, claim.eviction);
+    SpryTime now = connection->shard->loop->now;
+    connection->claim.eviction_is_posted = false;
+    spry_connection_schedule(connection);
+    if (connection->stream.fd < 0)
+        return;
+    if (!spry_connection_is_idle(connection) || spry_stream_output_is_at_risk(&connection->stream)) {
+        spry_descriptors_claim(&connection->claim, connection->peer.text, now);
+        return;
+    }
+    spry_count(&connection->shard->tally.dropped_idle, 1);
+    spry_warn_limited(&connection->shard->server->peer_log,
+                      "closing the idle connection from %s: descriptors are running short; raise ulimit -n",
+                      connection->peer.text);
+    if (connection->has_sent_oneways)
+        spry_farewell_begin(&connection->farewell, true, now);
+    else
+        spry_stream_close(&connection->stream);
 }
 
 /* Until the connection is on its loop, `stream.fd` carries the socket and `update` this job. */
@@ -277,7 +361,7 @@ static void attach(SpryJob *job) {
     spry_connection_schedule(connection);
 }
 
-void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer) {
+void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer, bool is_loopback) {
     SpryConnection *connection = g_new(SpryConnection, 1);
     *connection = (SpryConnection){
         .shard = shard,
@@ -288,14 +372,17 @@ void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer
         .calls_end = &connection->calls,
         .serve_until = UINT64_MAX,
         .next_expiry = SPRY_NEVER,
-        .quiet_by = SPRY_NEVER,
+        .claim = { .loop = shard->loop, .eviction.run = on_eviction },
+        .is_loopback = is_loopback,
         .busy = true,
     };
     atomic_fetch_add(&shard->server->connections, 1);
+    spry_descriptors_claim(&connection->claim, peer->text, spry_now());
     spry_loop_post(shard->loop, &connection->update);
 }
 
 void spry_connection_drain(SpryConnection *connection) {
-    connection->serve_until = connection->stream.in.received;
+    connection->serve_until = connection->stream.in.received + spry_stream_unread(&connection->stream);
+    spry_farewell_begin(&connection->farewell, false, connection->shard->loop->now);
     spry_connection_schedule(connection);
 }

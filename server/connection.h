@@ -7,6 +7,8 @@
 
 #include "net/socket.h"
 #include "net/stream.h"
+#include "server/descriptors.h"
+#include "server/farewell.h"
 #include "server/router.h"
 #include "server/shard.h"
 
@@ -22,6 +24,7 @@ struct SpryConnection {
     SpryJob update;
     SpryTimer timer;
     SpryStream stream;
+    SpryClaim claim;
 
     SpryCall *calls, **calls_end; /* In request order, until their replies are written. */
     unsigned call_count;
@@ -32,20 +35,25 @@ struct SpryConnection {
     const SpryRouteName *last_called; /* The router's, or NULL. */
     SpryCall *oneway;                 /* What follows waits for this call. */
 
-    SpryTime active_at;   /* When a request last came or a reply last left. */
+    size_t awaited_room; /* The size of a oneway that is held back for `max_buffered`, or 0. */
+
+    SpryTime active_at; /* When a request last came or a reply last left. */
+    SpryTime replied_at;
     SpryTime next_expiry; /* No call times out before this. */
     SpryTime taken_at;    /* When the peer was last seen to take bytes; 0 while none wait for it. */
     uint64_t taken;       /* How many it had taken then. */
     uint64_t serve_until; /* Requests that end past this offset of the input came after the listeners closed. */
-    SpryTime quiet_by;    /* In a drain: when to stop waiting for a pause in requests. */
-    bool lingering;       /* FIN has been sent. */
-    bool any_order;       /* Some of its calls may overtake others. */
-    bool let_in;          /* By `on_open`. */
-    bool busy;            /* Counted in the shard's `busy`. */
+    SpryFarewell farewell;
+    bool lingering; /* FIN has been sent. */
+    bool any_order; /* Some of its calls may overtake others. */
+    bool sent_oneway_last, has_sent_oneways;
+    bool is_loopback; /* Of its listener. */
+    bool let_in;      /* By `on_open`. */
+    bool busy;        /* Counted in the shard's `busy`. */
 };
 
 /* Any thread. Takes `fd`. */
-void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer);
+void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer, bool is_loopback);
 
 static inline void spry_connection_schedule(SpryConnection *connection) {
     spry_loop_defer(connection->shard->loop, &connection->update);
@@ -53,6 +61,12 @@ static inline void spry_connection_schedule(SpryConnection *connection) {
 
 /* The listeners have closed. */
 void spry_connection_drain(SpryConnection *connection);
+
+/* Sends FIN after what is queued. Does nothing the second time. */
+void spry_connection_end_output(SpryConnection *connection);
+
+/* Whether it has nothing to do, even counting the bytes that the kernel holds. */
+bool spry_connection_is_idle(const SpryConnection *connection);
 
 /* Takes no more requests, says why in the log, and closes once the earlier ones are answered. */
 void spry_connection_give_up(SpryConnection *connection, const char *why);

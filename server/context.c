@@ -55,14 +55,14 @@ bool spry_call_set_header(SpryCall *call, const char *name, SpryStr value, GErro
 
 uint32_t spry_call_time_left(const SpryCall *call) {
     g_return_val_if_fail(call, 1);
-    uint32_t left = spry_ms_until(spry_after(call->read_at, call->timeout_ms));
+    uint32_t left = spry_ms_until(spry_call_deadline(call));
     return MAX(left, 1);
 }
 
 bool spry_call_is_abandoned(const SpryCall *call) {
     g_return_val_if_fail(call, false);
     return call->state & SPRY_CALL_CANCELLED || (!call->oneway && call->connection->peer_has_left)
-           || spry_now() >= spry_after(call->read_at, call->timeout_ms);
+           || spry_now() >= spry_call_deadline(call);
 }
 
 SpryArena *spry_call_arena(SpryCall *call) {

@@ -4,9 +4,8 @@
 #include "server/server.h"
 #include "wire/exception.h"
 
-#define QUIET (250 * SPRY_MS)
-#define LONGEST_WAIT_FOR_QUIET (2 * SPRY_SECOND)
 #define LINGER_POLL (10 * SPRY_MS)
+#define PAUSE (50 * SPRY_MS) /* A loop that is this late for a deadline was not running. */
 
 /* Says whether `deadline` has passed. If not, the connection will be updated when it does. */
 static bool has_passed(SpryConnection *connection, SpryTime deadline) {
@@ -42,11 +41,16 @@ static SpryCall *give_up_on(SpryCall *call) {
     return call;
 }
 
+/* A oneway runs however long it waits. Its timeout only lets the connection go on without it. */
 static void expire(SpryCall *call) {
     SpryTime now = call->loop->now;
+    if (call->oneway && is_queued(call)) {
+        spry_watch_call(call);
+        return;
+    }
     bool in_queue = call->queue_timeout_ms <= call->timeout_ms
                     && now >= spry_after(call->read_at, call->queue_timeout_ms) && cancel_if_queued(call);
-    if (!in_queue && now < spry_after(call->read_at, call->timeout_ms)) {
+    if (!in_queue && now < spry_call_deadline(call)) {
         spry_watch_call(call);
         return;
     }
@@ -71,8 +75,10 @@ static void expire_calls(SpryConnection *connection) {
 }
 
 void spry_watch_call(SpryCall *call) {
-    uint32_t limit_ms = is_queued(call) ? MIN(call->queue_timeout_ms, call->timeout_ms) : call->timeout_ms;
-    call->connection->next_expiry = MIN(call->connection->next_expiry, spry_after(call->read_at, limit_ms));
+    SpryTime due = !is_queued(call) ? spry_call_deadline(call)
+                   : call->oneway   ? spry_after(call->loop->now, call->timeout_ms)
+                                    : spry_after(call->read_at, MIN(call->queue_timeout_ms, call->timeout_ms));
+    call->connection->next_expiry = MIN(call->connection->next_expiry, due);
 }
 
 unsigned spry_abandon_calls(SpryConnection *connection) {
@@ -113,7 +119,7 @@ void spry_excuse_call(void *call) {
 static bool reader_has_stalled(SpryConnection *connection, uint32_t timeout_ms) {
     SpryStream *stream = &connection->stream;
     SpryTime now = stream->loop->now;
-    if (!stream->out.unsent && !connection->lingering) {
+    if (!stream->out.unsent && !(connection->lingering && spry_stream_output_is_at_risk(stream))) {
         connection->taken_at = 0;
         return false;
     }
@@ -127,20 +133,42 @@ static bool reader_has_stalled(SpryConnection *connection, uint32_t timeout_ms) 
     return has_passed(connection, spry_after(connection->taken_at, timeout_ms));
 }
 
-/* A client that never pauses must not hold the drain up, and one that does should not be cut off in mid-request. */
-static bool is_drained(SpryConnection *connection) {
-    const SpryStream *stream = &connection->stream;
-    bool all_served = !connection->calls && (!stream->in.paused || stream->in.delivered >= connection->serve_until);
-    if (all_served && connection->quiet_by == SPRY_NEVER)
-        connection->quiet_by = stream->loop->now + LONGEST_WAIT_FOR_QUIET;
-    return has_passed(connection, connection->quiet_by)
-           || (all_served && !stream->out.unsent && has_passed(connection, connection->active_at + QUIET));
+static void follow_farewell(SpryConnection *connection) {
+    SpryStream *stream = &connection->stream;
+    const SpryCall *first = connection->calls;
+    bool has_more = spry_stream_unread(stream) || (stream->in.paused && stream->in.waiting.len);
+    bool may_hold_output = first && (first != connection->oneway || spry_call_is_acknowledged(first));
+    SpryTraffic traffic = {
+        .owes_answers = may_hold_output || (has_more && stream->in.delivered < connection->serve_until),
+        .has_input = first || has_more,
+        .is_behind_on_oneways = connection->sent_oneway_last && (has_more || stream->in.partial_since),
+        .has_unsent = stream->out.unsent,
+        .output_is_at_risk = connection->lingering && spry_stream_output_is_at_risk(stream),
+        .active_at = connection->active_at,
+        .replied_at = connection->replied_at,
+    };
+    SpryTime due = spry_farewell_advance(&connection->farewell, &traffic, stream->loop->now);
+    spry_timer_set_by(&connection->timer, due);
+    if (connection->farewell.stage >= SPRY_FAREWELL_OUTPUT_ENDED && !connection->lingering) {
+        spry_connection_end_output(connection);
+        spry_connection_schedule(connection);
+    }
+    if (connection->farewell.stage == SPRY_FAREWELL_INPUT_ENDED)
+        spry_stream_end_input(stream);
 }
 
-static bool is_idle(SpryConnection *connection, uint32_t timeout_ms) {
-    const SpryStream *stream = &connection->stream;
-    return !connection->calls && !stream->out.unsent && !stream->in.partial_since
-           && has_passed(connection, spry_after(connection->active_at, timeout_ms));
+static bool has_idled(SpryConnection *connection, uint32_t timeout_ms) {
+    return timeout_ms != SPRY_UNLIMITED && !connection->calls && !connection->stream.in.partial_since
+           && has_passed(connection, spry_after(connection->active_at, timeout_ms))
+           && spry_connection_is_idle(connection);
+}
+
+/* After a pause of the process the peer gets its time again, since it could send no more than the kernel holds. */
+static bool sender_has_stalled(SpryConnection *connection, uint32_t timeout_ms) {
+    SpryInput *in = &connection->stream.in;
+    if (in->partial_since && in->read_at - PAUSE > spry_after(in->partial_since, timeout_ms))
+        in->partial_since = in->read_at;
+    return in->partial_since && has_passed(connection, spry_after(in->partial_since, timeout_ms));
 }
 
 void spry_apply_deadlines(SpryConnection *connection) {
@@ -155,17 +183,19 @@ void spry_apply_deadlines(SpryConnection *connection) {
         spry_count(&tally->dropped_stalled, 1);
         spry_connection_give_up(connection, "it took none of its replies within the read timeout");
         spry_stream_close(stream);
-    } else if (stream->in.partial_since
-               && has_passed(connection, spry_after(stream->in.partial_since, settings->read_timeout_ms))) {
+    } else if (sender_has_stalled(connection, settings->read_timeout_ms)) {
         spry_count(&tally->dropped_stalled, 1);
         spry_connection_give_up(connection, stream->tls.session && !stream->tls.info
                                                 ? "its TLS handshake did not finish within the read timeout"
                                                 : "a message did not arrive in full within the read timeout");
-    } else if (!stream->in.stopped
-               && ((connection->shard->draining && is_drained(connection))
-                   || is_idle(connection, settings->idle_timeout_ms))) {
-        spry_count(&tally->dropped_idle, !connection->shard->draining);
-        spry_stream_stop_input(stream);
+    } else if (stream->in.stopped) {
+        return;
+    } else if (connection->farewell.stage) {
+        follow_farewell(connection);
+        return;
+    } else if (has_idled(connection, settings->idle_timeout_ms)) {
+        spry_count(&tally->dropped_idle, 1);
+        spry_farewell_begin(&connection->farewell, true, stream->loop->now);
     } else {
         return;
     }

@@ -2,13 +2,14 @@
 
 #include "server/connection.h"
 #include "server/deadlines.h"
+#include "server/overdraft.h"
 #include "server/server.h"
 #include "wire/exception.h"
+#include "wire/http_write.h"
 
 #define TEXT_OUT_OF_BUFFERS SPRY_TEXT_OVERLOADED ": it is at its limit of buffered bytes"
 
 enum {
-    LIGHT_REQUEST = 16 << 10,
     LONGEST_SHOWN_NAME = 128,
 };
 
@@ -36,8 +37,12 @@ static const SpryRoute *find_route(SpryConnection *connection, SpryStr name) {
 }
 
 /* The IDL says whether to reply, since some clients send oneways as CALL. */
-static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, const SpryHeader *header) {
-    const SpryRoute *route = find_route(connection, header->name);
+static bool is_oneway(const SpryRoute *route, const SpryHeader *header) {
+    return route ? route->method->flags & SPRY_METHOD_ONEWAY : header->type == SPRY_MESSAGE_ONEWAY;
+}
+
+static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, const SpryHeader *header,
+                           const SpryRoute *route) {
     SpryCall *call = spry_connection_add_call(connection);
     if (call) {
         call->envelope = frame->envelope;
@@ -45,24 +50,34 @@ static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, c
         call->header.name = route ? spry_str(route->method->name) : bare_name(header->name);
         connection->any_order |= frame->envelope.any_order;
         call->route = route;
-        call->oneway = route ? route->method->flags & SPRY_METHOD_ONEWAY : header->type == SPRY_MESSAGE_ONEWAY;
+        connection->sent_oneway_last = call->oneway = is_oneway(route, header);
+        if (call->oneway)
+            call->queue_timeout_ms = SPRY_UNLIMITED;
         spry_tally_open(&connection->shard->tally, call);
     }
     return call;
 }
 
-/* Whether the frame, which takes `len` bytes so far, fits in the server's budget. The last part of the budget goes only
- * to a frame that is alone in the server, or light and alone on its connection. */
-static bool fits_budget(SpryConnection *connection, size_t len, bool alone) {
-    const SpryServerOptions *settings = &connection->shard->server->settings;
-    size_t others = spry_connection_count_bytes(connection) - spry_stream_held_input(&connection->stream);
-    bool favoured = others == 0 || (len <= LIGHT_REQUEST && alone && !connection->stream.out.unsent);
-    return others + len <= (favoured ? settings->max_buffered : spry_soft_limit(settings));
-}
-
 static void refuse_for_budget(SpryCall *call) {
     spry_count(&call->connection->shard->tally.out_of_buffers, 1);
     spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
+}
+
+/* Refusing helps only a caller that hears it and can go elsewhere. HTTP's way to say so is `Connection: close` on a
+ * real answer, since a balancer passes an exception on. */
+static bool comes_too_late(SpryCall *call) {
+    SpryConnection *connection = call->connection;
+    if (connection->shard->abandoning) {
+        connection->shard->abandoned_oneways += call->oneway;
+        return true;
+    }
+    if (call->oneway && !spry_call_is_acknowledged(call))
+        return false;
+    bool is_late = connection->stream.in.delivered > connection->serve_until;
+    if (call->envelope.transport != SPRY_TRANSPORT_HTTP || connection->lingering)
+        return is_late || connection->lingering;
+    call->envelope.is_last |= is_late;
+    return false;
 }
 
 /* Gives the call its error reply and returns true, if it cannot be served. */
@@ -75,9 +90,10 @@ static bool refuse(SpryCall *call, const SpryFrame *frame, SpryStr asked_for) {
         spry_call_set_error(call, SPRY_RESULT_UNKNOWN_METHOD, "Unknown method \"%s\"%s",
                             spry_printable(name, sizeof name, asked_for.data, asked_for.len),
                             call->route ? ": the server has no handler for it" : "");
-    else if (connection->stream.in.delivered > connection->serve_until)
+    else if (SPRY_UNLIKELY(connection->farewell.stage) && comes_too_late(call))
         spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
-    else if (!fits_budget(connection, MAX(frame->size, frame->message.len), connection->calls == call))
+    else if (!call->oneway
+             && !spry_fits_budget(connection, MAX(frame->size, frame->message.len), connection->calls == call))
         refuse_for_budget(call);
     else
         return false;
@@ -138,40 +154,80 @@ static void on_garbled(SpryStream *stream, const char *why) {
     spry_connection_give_up(connection, why);
 }
 
-static void on_message(SpryStream *stream, const SpryFrame *frame) {
-    SpryConnection *connection = connection_of(stream);
+static void dispatch(SpryConnection *connection, const SpryFrame *frame) {
     SpryReader in;
     SpryHeader header;
     if (!read_header(frame, &in, &header)) {
-        on_garbled(stream, spry_fault_text(&in.fault).text);
+        on_garbled(&connection->stream, spry_fault_text(&in.fault).text);
         return;
     }
-    SpryCall *call = open_call(connection, frame, &header);
+    const SpryRoute *route = find_route(connection, header.name);
+    if (is_oneway(route, &header) && !spry_oneway_enter(connection, MAX(frame->size, frame->message.len)))
+        return;
+    SpryCall *call = open_call(connection, frame, &header, route);
     if (!call)
         return;
     if (refuse(call, frame, header.name) || !start(call, frame, spry_reader_left(&in)))
         spry_connection_take_back(call);
-    stream->in.paused = spry_connection_is_full(connection, spry_connection_count_bytes(connection));
+    if (SPRY_UNLIKELY(call->envelope.is_last))
+        spry_stream_stop_input(&connection->stream);
 }
 
-/* Refusing a frame that outgrows the budget frees its bytes for the others, where pausing them all would deadlock. */
+static void respond(SpryConnection *connection, unsigned status, SpryEnvelope envelope, const char *line) {
+    SpryBuffer *notice = add_notice(connection);
+    if (notice)
+        spry_http_say(notice, status, &envelope, line);
+}
+
+static void dispatch_http(SpryConnection *connection, SpryFrame frame) {
+    const char *forbidden = spry_browser_rules_check(&connection->shard->server->browser_rules, frame.headers,
+                                                     connection->is_loopback, &frame.envelope.http_lines);
+    if (forbidden) {
+        respond(connection, HTTP_STATUS_FORBIDDEN, (SpryEnvelope){ .is_last = true }, forbidden);
+        spry_connection_give_up(connection, forbidden);
+    } else if (!frame.message.len) {
+        g_autofree char *lines = spry_preflight_lines(frame.headers, frame.envelope.http_lines);
+        frame.envelope.http_lines = lines;
+        respond(connection, HTTP_STATUS_OK, frame.envelope, "ok");
+    } else {
+        dispatch(connection, &frame);
+    }
+}
+
+static void on_message(SpryStream *stream, const SpryFrame *frame) {
+    SpryConnection *connection = connection_of(stream);
+    if (SPRY_UNLIKELY(frame->request.method))
+        dispatch_http(connection, *frame);
+    else
+        dispatch(connection, frame);
+    stream->in.paused |= spry_connection_is_full(connection, spry_connection_count_bytes(connection));
+}
+
+/* Refusing a call that outgrows the budget frees its bytes for the others. A compressed frame may be a oneway. */
 static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
     SpryConnection *connection = connection_of(stream);
     SpryBuffer *notice = frame->go_ahead.len ? add_notice(connection) : NULL;
     if (notice)
         spry_buffer_append(notice, frame->go_ahead.data, frame->go_ahead.len);
-    if (fits_budget(connection, MAX(frame->message.len, spry_stream_held_input(stream)), false))
-        return true;
 
     SpryReader in;
     SpryHeader header;
-    if (!read_header(frame, &in, &header)) {
-        if (stream->in.waiting.len < LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)
+    size_t len = MAX(frame->message.len, spry_stream_held_input(stream));
+    bool has_header = read_header(frame, &in, &header);
+    const SpryRoute *route = has_header ? find_route(connection, header.name) : NULL;
+    if (has_header ? is_oneway(route, &header) : !frame->message.len) {
+        spry_oneway_enter(connection, MAX(len, 1));
+        return true;
+    }
+    if (spry_fits_budget(connection, len, false))
+        return true;
+    if (!has_header) {
+        if (stream->in.waiting.len < SPRY_LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)
             return true;
-        on_garbled(stream, frame->message.len ? spry_fault_text(&in.fault).text : TEXT_OUT_OF_BUFFERS);
+        on_garbled(stream, spry_fault_text(&in.fault).text);
         return false;
     }
-    SpryCall *call = open_call(connection, frame, &header);
+    SpryCall *call = open_call(connection, frame, &header, route);
     if (call) {
         call->envelope.is_last |= !frame->size; /* The stream cannot find the next frame. */
         refuse_for_budget(call);

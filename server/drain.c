@@ -40,10 +40,7 @@ void spry_server_stop(SpryServer *server, uint32_t grace_ms) {
 }
 
 bool spry_drain_has_begun(SpryServer *server) {
-    pthread_mutex_lock(&server->drain.lock);
-    bool stopping = server->drain.stopping;
-    pthread_mutex_unlock(&server->drain.lock);
-    return stopping;
+    return server->drain.stopping;
 }
 
 /* With the lock held. A loop that is waiting here itself cannot drain, and counts only if `with_own` is set. */

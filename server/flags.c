@@ -70,6 +70,9 @@ static const struct {
 } texts[] = {
     { "host", "HOST", FIELD(host), "Name or address to listen on; * for all (127.0.0.1)" },
     { "unix", "PATH", FIELD(unix_path), "Unix socket to listen on; beside TCP only with --host or --port" },
+    { "socket-name", "NAME", FIELD(socket_name), "Take the sockets of this name from systemd (thrift)" },
+    { "allow-origin", "LIST", FIELD(allow_origins), "Origins of web pages that may call over HTTP; * for all" },
+    { "allow-host", "LIST", FIELD(allow_hosts), "Further names that a Host header may give on loopback; * for all" },
     { "tls-cert", "FILE", FIELD(tls_cert), "Serve TLS with this PEM certificate chain" },
     { "tls-key", "FILE", FIELD(tls_key), "Its private key, unless the same file holds it" },
     { "tls-client-ca", "FILE", FIELD(tls_client_ca), "Require client certificates that this CA signed" },

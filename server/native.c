@@ -10,10 +10,12 @@ static void run_native(SpryCall *call) {
     SpryReader in = spry_call_reader(call);
     in.fault.cause = SPRY_FAULT_NO_MEMORY;
 
-    if (args && spry_codec(call->envelope.protocol)->read(&in, type, args))
+    if (args && spry_codec(call->envelope.protocol)->read(&in, type, args)) {
+        spry_call_accept(call);
         route->method->invoke(route->handler, call, args);
-    else
+    } else {
         spry_call_refuse_arguments(call, &in.fault);
+    }
 }
 
 SpryService *spry_stub_service_new(const SpryServiceType *type, const void *handlers, void *data) {

@@ -7,8 +7,6 @@
 #include "pool/registry.h"
 #include "server/settings.h"
 
-#include <event2/buffer.h>
-
 #define FIELD_NAMES "core_threads, max_threads or max_queued"
 
 enum {
@@ -39,7 +37,7 @@ static bool read_size(uint32_t *sizes, const char *name, const char *text, GErro
 }
 
 static bool read_form(uint32_t *sizes, const char *form, GError **error) {
-    g_autoptr(GHashTable) values = g_uri_parse_params(form ? form : "", -1, "&", G_URI_PARAMS_WWW_FORM, NULL);
+    g_autoptr(GHashTable) values = g_uri_parse_params(form, -1, "&", G_URI_PARAMS_WWW_FORM, NULL);
     if (!values)
         return spry_bad_option(error, "give the sizes as a form, such as max_threads=300&max_queued=500");
     GHashTableIter all;
@@ -51,11 +49,9 @@ static bool read_form(uint32_t *sizes, const char *form, GError **error) {
 }
 
 static bool resize(SpryWebRequest *request, SpryPool *pool, GError **error) {
-    char body[SPRY_WEB_MAX_BODY + 1] = "";
-    evbuffer_copyout(evhttp_request_get_input_buffer(request), body, SPRY_WEB_MAX_BODY);
+    g_autofree char *body = g_strdup(request->body);
     uint32_t sizes[SIZE_COUNT] = { 0 };
-    if (!read_form(sizes, evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)), error)
-        || !read_form(sizes, g_strstrip(body), error))
+    if (!read_form(sizes, request->query, error) || !read_form(sizes, g_strstrip(body), error))
         return false;
     if (!sizes[CORE_THREADS] && !sizes[MAX_THREADS] && !sizes[MAX_QUEUED])
         return spry_bad_option(error, "give a size: " FIELD_NAMES);
@@ -78,20 +74,20 @@ static void confirm(SpryWebRequest *request, SpryPool *pool, const char *name) {
     char shown[128];
     spry_printable(shown, sizeof shown, name, strlen(name));
     spry_log(G_LOG_LEVEL_MESSAGE, "resized the pool %s:%s", shown, sizes->str);
-    spry_web_say(request, HTTP_OK, "%s:%s", shown, sizes->str);
+    spry_web_say(request, HTTP_STATUS_OK, "%s:%s", shown, sizes->str);
 }
 
 void spry_resize_on_request(SpryWebRequest *request, const char *escaped_name) {
     g_autofree char *name = g_uri_unescape_string(escaped_name, NULL);
     SpryPool *pool = name ? spry_pool_find(name) : NULL;
     if (!pool) {
-        spry_web_say(request, HTTP_NOTFOUND, "no pool has that name; see the label \"pool\" in /metrics");
+        spry_web_say(request, HTTP_STATUS_NOT_FOUND, "no pool has that name; see the label \"pool\" in /metrics");
         return;
     }
     g_autoptr(GError) error = NULL;
     if (resize(request, pool, &error))
         confirm(request, pool, name);
     else
-        spry_web_say(request, HTTP_BADREQUEST, "%s", error->message);
+        spry_web_say(request, HTTP_STATUS_BAD_REQUEST, "%s", error->message);
     spry_pool_unref(pool);
 }

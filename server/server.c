@@ -43,15 +43,20 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     SpryServerOptions settings;
     if (!spry_server_settle(&settings, options, error))
         return NULL;
-    SpryCertificates *certificates = settings.tls_cert ? spry_certificates_new(&settings, error) : NULL;
-    if (settings.tls_cert && !certificates)
+    SpryBrowserRules browser_rules;
+    SpryCertificates *certificates = NULL;
+    if (!spry_browser_rules_init(&browser_rules, &settings, error)
+        || (settings.tls_cert && !(certificates = spry_certificates_new(&settings, error)))) {
+        spry_browser_rules_clear(&browser_rules);
         return NULL;
+    }
 
     SpryServer *server = g_new(SpryServer, 1);
     *server = (SpryServer){
         .references = 1,
         .settings = settings,
         .collector.collect = spry_expose_server,
+        .browser_rules = browser_rules,
         .certificates = certificates,
         .interceptors = g_array_new(false, false, sizeof(SpryServerInterceptor)),
         .pools = g_ptr_array_new_with_free_func(drop_pool),
@@ -178,6 +183,7 @@ static void destroy(SpryServer *server) {
     spry_router_clear(&server->router);
     spry_monitor_free(server->monitor);
     spry_admin_clear(&server->admin);
+    spry_browser_rules_clear(&server->browser_rules);
     spry_certificates_free(server->certificates);
     g_free(server->shards);
     g_free(server->address);

@@ -9,6 +9,7 @@
 #include "base/metrics.h"
 #include "server/acceptor.h"
 #include "server/admin.h"
+#include "server/browsers.h"
 #include "server/certificates.h"
 #include "server/monitor.h"
 #include "server/router.h"
@@ -17,10 +18,10 @@
 typedef struct {
     pthread_mutex_t lock; /* Guards the rest. */
     pthread_cond_t changed;
-    bool stopping;
-    bool by_shutdown;  /* The process's hooks are running. */
-    SpryTime close_at; /* When the listeners close. */
-    SpryTime deadline; /* When what is left is abandoned. */
+    atomic_bool stopping; /* It may be read without the lock. */
+    bool by_shutdown;     /* The process's hooks are running. */
+    SpryTime close_at;    /* When the listeners close. */
+    SpryTime deadline;    /* When what is left is abandoned. */
     unsigned abandoned_calls;
     unsigned abandoned_connections; /* Those with replies that the peer had not taken. */
     unsigned released_shards;       /* Those that have no connection left. */
@@ -34,6 +35,7 @@ struct SpryServer {
     /* Constant once the server has started. */
     SpryServerOptions settings; /* It holds a reference to `pool`, and to `loops`, which the start fills in. */
     SpryRouter router;
+    SpryBrowserRules browser_rules;
     GArray *interceptors;
     GPtrArray *pools;               /* Those that it made itself. */
     SpryShard *shards;              /* One for each IO thread. */
@@ -48,7 +50,8 @@ struct SpryServer {
     SpryCollector collector;
 
     atomic_uint connections;
-    atomic_llong buffered; /* Request and reply bytes, less what shards have not reported yet. */
+    atomic_llong buffered;            /* Request and reply bytes, less what shards have not reported yet. */
+    _Atomic(SpryConnection *) debtor; /* The one that may overdraw `max_buffered`, or NULL. */
     SpryLogLimit peer_log;
 };
 

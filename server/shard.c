@@ -13,6 +13,10 @@ enum {
     REPORT_STEP = 16 << 10, /* Smaller changes stay here, so that loops do not fight over the server's count. */
 };
 
+static bool is_oneway(const SpryTask *task) {
+    return SPRY_CONTAINER_OF(task, SpryCall, task)->oneway;
+}
+
 void spry_shard_flush(SpryShard *shard) {
     SpryTask *refused = g_steal_pointer(&shard->batch);
     shard->batch_end = &shard->batch;
@@ -20,7 +24,7 @@ void spry_shard_flush(SpryShard *shard) {
     if (!refused)
         return;
 
-    SpryStatus status = spry_pool_offer(shard->batch_pool, &refused);
+    SpryStatus status = spry_pool_offer(shard->batch_pool, &refused, is_oneway);
     while (refused) {
         SpryCall *call = SPRY_CONTAINER_OF(refused, SpryCall, task);
         refused = refused->next;

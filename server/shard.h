@@ -11,8 +11,9 @@ typedef struct {
     GQueue connections; /* Closed ones too, until their calls are back. */
     unsigned busy;      /* Those that the drain has to wait for. */
     bool draining, abandoning;
-    bool released; /* It no longer holds the server. */
-    bool drained;  /* Guarded by the drain's lock. */
+    unsigned abandoned_oneways; /* Read, and not yet reported to the drain. */
+    bool released;              /* It no longer holds the server. */
+    bool drained;               /* Guarded by the drain's lock. */
 
     SpryJob submit;
     SpryPool *batch_pool;
@@ -36,7 +37,7 @@ void spry_shard_free_call(SpryShard *shard, SpryCall *call);
 
 /* Hands `call` to its pool, with the others of this turn. */
 void spry_shard_submit(SpryShard *shard, SpryCall *call);
-/* Hands them over now. Those that the pool refuses come back at once. */
+/* Hands them over now. Those that the pool refuses come back at once, and a oneway waits for a place. */
 void spry_shard_flush(SpryShard *shard);
 
 /* Counts a change in buffered bytes, and returns about how many the whole server holds. */

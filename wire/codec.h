@@ -15,7 +15,6 @@
 enum {
     SPRY_MAX_DEPTH = 64,         /* Of structs, when decoding, skipping and encoding alike. Apache's C++ counts so. */
     SPRY_MAX_CONTAINERS = 64,    /* From one struct to the next. No table has more, so only skipping must count them. */
-    SPRY_MAX_LEVELS = 256,       /* Of both together, in a message that has no frame. */
     SPRY_MAX_FRAME = 0x3fffffff, /* Above it, a length would read as the start of another transport. */
 };
 
@@ -68,12 +67,16 @@ typedef struct {
     uint8_t containers; /* That are open within the last of those. 0 in a struct's own level. */
 } SpryLevel;
 
-/* How far a message has been followed. Starts zeroed. */
+/* How far a message has been followed. Starts zeroed, stays in one place, and ends with spry_extent_clear. */
 typedef struct {
     size_t len;
-    unsigned depth;
-    SpryLevel levels[SPRY_MAX_LEVELS];
+    SpryBuffer levels; /* SpryLevel, the outermost first. In `few` for as long as they fit. */
+    SpryLevel few[16];
 } SpryExtent;
+
+static inline void spry_extent_clear(SpryExtent *extent) {
+    spry_buffer_clear(&extent->levels);
+}
 
 /* Each function returns false with the reader's or writer's `fault` set. `type` is a struct or a union. */
 typedef struct {

@@ -1,4 +1,5 @@
 /* Tells the transports apart, and is itself the framed one: a 32-bit length, then the message. */
+#include "wire/http_write.h"
 #include "wire/transport.h"
 
 #include <endian.h>
@@ -20,6 +21,7 @@ void spry_scanner_next(SpryScanner *scanner) {
     SpryProgress *progress = g_steal_pointer(&scanner->progress);
     if (SPRY_LIKELY(!progress))
         return;
+    spry_extent_clear(&progress->extent);
     spry_buffer_clear(&progress->places);
     spry_buffer_clear(&progress->fields);
     spry_buffer_clear(&progress->unpacked);
@@ -67,8 +69,10 @@ bool spry_scanner_met_oversize(const SpryScanner *scanner) {
 }
 
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer) {
+    unsigned status = scanner->progress ? scanner->progress->http_status : 0;
     if (scanner->transport == SPRY_TRANSPORT_HTTP)
-        spry_explain_http(scanner->progress ? scanner->progress->http_status : 0, why, buffer);
+        spry_http_say(buffer, status ? status : HTTP_STATUS_BAD_REQUEST,
+                      &(SpryEnvelope){ .is_last = true, .http_lines = "Allow: POST\r\n" }, why);
 }
 
 SpryScan spry_recognise(SpryScanner *scanner, SpryBytes message, SpryProtocol *protocol) {

@@ -20,11 +20,19 @@ typedef struct {
     bool is_last;             /* The connection carries nothing after it. */
     bool acknowledges_oneway; /* With an empty message. */
     const char *http_start;   /* The request line and Host header. NULL for a response. */
+    const char *http_lines;   /* Optional. Further headers, each with its CR LF. */
 } SpryEnvelope;
+
+/* An HTTP request's first line. */
+typedef struct {
+    const char *method; /* NULL if the frame is no such request. */
+    SpryStr target;
+} SpryRequestLine;
 
 typedef struct {
     SpryEnvelope envelope;
-    SpryBytes message;   /* Of a partial frame: as much as can be read yet. Empty in an acknowledgement. */
+    SpryRequestLine request;
+    SpryBytes message; /* Of a partial frame: as much as can be read yet. Empty in an acknowledgement or a preflight. */
     SpryHeaders headers; /* With no NULs after them. */
     size_t size;         /* The whole frame's, or 0 while that is unknown. */
     SpryStr go_ahead;    /* Set once, if the peer waits for these bytes before it sends the rest. */
@@ -44,6 +52,7 @@ typedef struct {
     size_t max_message;
     size_t max_decoded; /* As for spry_reader. It bounds inflating too. */
     bool reads_replies;
+    bool reads_web_requests; /* Of any method, whose bodies need not be Thrift. */
     SpryTransport transport; /* Of replies: what to expect. Of requests: the first one's, which holds for all. */
 
     bool is_settled;

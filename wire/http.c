@@ -1,4 +1,4 @@
-/* HTTP/1.1: a message is the body of a POST, or of its response.
+/* Reads HTTP/1.1: a message is the body of a POST, or of its response.
  *
  * Debian builds http-parser in its lax mode. What that lets through, and a proxy in front could divide into other
  * requests than spry does, is refused here. */
@@ -37,6 +37,15 @@ static int stop_at_large_head(Scan *scan) {
 
 static SpryFieldPlace *last_place(const SpryProgress *progress) {
     return (SpryFieldPlace *)(void *)(progress->places.data + progress->places.len) - 1;
+}
+
+static int on_target(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    SpryHttpProgress *http = &scan->progress->http;
+    if (!http->target_len)
+        http->target_start = (size_t)(at - scan->input);
+    http->target_len += len;
+    return 0;
 }
 
 /* A name or a value may come in pieces, which lie side by side in the input. Trailers are ignored. */
@@ -113,6 +122,7 @@ static int on_message_end(http_parser *parser) {
 /* Feeds the parser up to `end`, or to its next pause. No new bytes at all tell it that the input has ended. */
 static bool parse(Scan *scan, size_t end) {
     static const http_parser_settings settings = {
+        .on_url = on_target,
         .on_header_field = on_name,
         .on_header_value = on_value,
         .on_headers_complete = on_head_end,
@@ -160,6 +170,18 @@ static bool is_old_cpp_client(SpryHeaders headers) {
            && strtoul(agent.data + sizeof prefix - 1, NULL, 10) < OLD_CPP_CLIENTS;
 }
 
+static size_t count_headers(SpryHeaders headers, const char *name) {
+    size_t count = 0;
+    for (size_t i = 0; i < headers.len; i++)
+        count += spry_headers_get((SpryHeaders){ &headers.items[i], 1 }, name).data != NULL;
+    return count;
+}
+
+/* A browser asks this before it lets a page of another origin send a call. */
+static bool is_preflight(const http_parser *parser, SpryHeaders headers) {
+    return parser->method == HTTP_OPTIONS && count_headers(headers, "Origin");
+}
+
 /* Returns NULL, or what is wrong with the head. */
 static const char *find_ambiguity(const Scan *scan, SpryHeaders headers) {
     const SpryHttpProgress *http = &scan->progress->http;
@@ -176,6 +198,11 @@ static const char *find_ambiguity(const Scan *scan, SpryHeaders headers) {
     if (spry_headers_get(headers, "Transfer-Encoding").data
         && !(has_value(headers, "Transfer-Encoding", "chunked") && http->parser.http_minor))
         return "the only Transfer-Encoding that spry takes is chunked, from HTTP/1.1 on";
+    size_t hosts = count_headers(headers, "Host");
+    if (!scan->scanner->reads_replies && (hosts > 1 || (!hosts && http->parser.http_minor)))
+        return "an HTTP/1.1 request must have exactly one Host header";
+    if (!scan->scanner->reads_replies && count_headers(headers, "Origin") > 1)
+        return "the request has more than one Origin header";
     return NULL;
 }
 
@@ -194,7 +221,8 @@ static bool check_head(Scan *scan, SpryHeaders headers) {
         stop(scan, HTTP_STATUS_BAD_REQUEST, ambiguity);
     else if (scanner->reads_replies && parser->status_code >= HTTP_STATUS_MULTIPLE_CHOICES)
         return true;
-    else if (!scanner->reads_replies && parser->method != HTTP_POST)
+    else if (!scanner->reads_replies && !scanner->reads_web_requests && parser->method != HTTP_POST
+             && !is_preflight(parser, headers))
         stop(scan, HTTP_STATUS_METHOD_NOT_ALLOWED, GREETING);
     else if (http->body_len > spry_largest_message(scanner))
         spry_refuse_size(scanner, http->body_len, true);
@@ -300,33 +328,16 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
 
     /* Only a 200 carries a reply. Any other success acknowledges, whatever its text. */
     SpryBytes message = status > HTTP_STATUS_OK ? (SpryBytes){ 0 } : find_message(&scan);
+    if (!scanner->reads_replies)
+        frame->request = (SpryRequestLine){ http_method_str(http->parser.method),
+                                            { scan.input + http->target_start, http->target_len } };
+    if (scanner->reads_web_requests || (!scanner->reads_replies && http->parser.method != HTTP_POST)) {
+        frame->message = scanner->reads_web_requests ? message : (SpryBytes){ 0 };
+        return scan.message_ended ? SPRY_SCAN_COMPLETE : SPRY_SCAN_PARTIAL;
+    }
     if (!scan.message_ended)
         return message.len < 3 ? SPRY_SCAN_PARTIAL : spry_open_message(scanner, SPRY_SCAN_PARTIAL, message, frame);
     if (scanner->reads_replies && !message.len)
         return status >= HTTP_STATUS_OK ? SPRY_SCAN_COMPLETE : SPRY_SCAN_FILLER;
     return spry_open_message(scanner, SPRY_SCAN_COMPLETE, message, frame);
-}
-
-static bool end_head(GString *head, const char *content_type, bool is_last, SpryBuffer *body) {
-    g_string_append_printf(head, "Content-Type: %s\r\nContent-Length: %zu\r\nConnection: %s\r\n\r\n", content_type,
-                           body->len, is_last ? "close" : "keep-alive");
-    return spry_prepend(body, head->str, head->len);
-}
-
-bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
-    g_autoptr(GString) head = g_string_sized_new(256);
-    g_string_append(head, envelope->http_start ? envelope->http_start : "HTTP/1.1 200 OK\r\n");
-    for (size_t i = 0; i < headers.len; i++)
-        g_string_append_printf(head, "%s: %s\r\n", headers.items[i].name.data, headers.items[i].value.data);
-    return end_head(head, "application/x-thrift", envelope->is_last, buffer);
-}
-
-void spry_explain_http(unsigned status, const char *why, SpryBuffer *buffer) {
-    status = status ? status : HTTP_STATUS_BAD_REQUEST;
-    g_autoptr(GString) head = g_string_new(NULL);
-    g_string_printf(head, "HTTP/1.1 %u %s\r\nAllow: POST\r\nX-Content-Type-Options: nosniff\r\n", status,
-                    http_status_str(status));
-    if (!spry_buffer_append(buffer, why, strlen(why)) || !spry_buffer_append(buffer, "\n", 1)
-        || !end_head(head, "text/plain; charset=utf-8", true, buffer))
-        buffer->len = 0;
 }

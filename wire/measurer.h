@@ -3,10 +3,14 @@
  * and resume there. */
 
 static bool push_level(SpryReader *in, SpryExtent *extent, SpryLevel level) {
-    if (level.structs > SPRY_MAX_DEPTH || level.containers > SPRY_MAX_CONTAINERS || extent->depth == SPRY_MAX_LEVELS)
+    if (level.structs > SPRY_MAX_DEPTH || level.containers > SPRY_MAX_CONTAINERS)
         return spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
-    extent->levels[extent->depth++] = level;
-    return true;
+    return spry_buffer_append(&extent->levels, &level, sizeof level) || spry_fault(&in->fault, SPRY_FAULT_NO_MEMORY);
+}
+
+/* A push may move the levels. */
+static SpryLevel *level_at(const SpryExtent *extent, size_t offset) {
+    return (SpryLevel *)(void *)(extent->levels.data + offset);
 }
 
 /* Passes a scalar, or the start of a struct or container, that lies in `outer`. */
@@ -31,18 +35,18 @@ static bool measure_value(SpryReader *in, SpryExtent *extent, SpryLevel outer, S
 
 /* Passes one scalar, or the start or end of a struct or container. Changes `extent` only on success. */
 static bool measure_step(SpryReader *in, SpryExtent *extent) {
-    unsigned index = extent->depth - 1;
-    SpryLevel level = extent->levels[index];
+    size_t top = extent->levels.len - sizeof(SpryLevel);
+    SpryLevel level = *level_at(extent, top);
     SpryWireType wire_type = level.types[level.left % 2];
     if (!level.containers && !read_field(in, &(int16_t){ 0 }, &wire_type))
         return false;
     if (level.containers ? level.left == 0 : wire_type == SPRY_WIRE_STOP) {
-        extent->depth--;
+        extent->levels.len = top;
         return true;
     }
     if (!measure_value(in, extent, level, wire_type))
         return false;
-    extent->levels[index].left--;
+    level_at(extent, top)->left--;
     return true;
 }
 
@@ -51,10 +55,11 @@ static bool measure(SpryReader *in, SpryExtent *extent) {
     if (extent->len == 0) {
         if (!read_header(in, &(SpryHeader){ 0 }))
             return false;
-        extent->levels[extent->depth++] = (SpryLevel){ .structs = 1 };
+        extent->few[0] = (SpryLevel){ .structs = 1 };
+        extent->levels = (SpryBuffer){ (uint8_t *)extent->few, sizeof *extent->few, sizeof extent->few, NULL };
         extent->len = (size_t)(in->at - start);
     }
-    for (in->at = start + extent->len; extent->depth; extent->len = (size_t)(in->at - start))
+    for (in->at = start + extent->len; extent->levels.len; extent->len = (size_t)(in->at - start))
         if (!measure_step(in, extent))
             return false;
     return true;

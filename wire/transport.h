@@ -8,8 +8,9 @@
 
 typedef struct {
     http_parser parser;
-    size_t parsed;                        /* Bytes of the input. */
-    size_t body_start;                    /* 0 until the head is complete. */
+    size_t parsed;     /* Bytes of the input. */
+    size_t body_start; /* 0 until the head is complete. */
+    size_t target_start, target_len;
     size_t body_len;                      /* As declared, if it was. */
     size_t data_end;                      /* Where the last data of a chunk ended, or the head. */
     bool has_length, is_chunked, is_last; /* As the head said: the parser lets trailers change its flags. */
@@ -28,8 +29,8 @@ typedef struct {
 } SpryFieldPlace;
 
 struct SpryProgress {
+    SpryExtent extent;
     union {
-        SpryExtent extent;
         SpryJsonProgress json;
         SpryHttpProgress http;
     };
@@ -71,6 +72,5 @@ bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHea
 
 SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
 bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
-void spry_explain_http(unsigned status, const char *why, SpryBuffer *buffer);
 
 #endif

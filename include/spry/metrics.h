@@ -21,7 +21,7 @@ typedef struct {
     uint64_t dropped_garbage;   /* Connections closed for bytes that could not be followed, ... */
     uint64_t dropped_too_large; /* ... for a message over the limit, ... */
     uint64_t dropped_stalled;   /* ... by the read timeout, ... */
-    uint64_t dropped_idle;      /* ... and by the idle timeout. */
+    uint64_t dropped_idle;      /* ... and by the idle timeout, or to free a descriptor. */
     uint64_t received_bytes, sent_bytes;
     uint64_t buffered_bytes; /* Held now, against `max_buffered`. */
     uint64_t oneway_calls;   /* Read so far. */

@@ -39,7 +39,7 @@ typedef struct {
     uint32_t io_threads;       /* Default: the cores that the process may use. */
     uint32_t workers;          /* Default: 200. */
     uint32_t queue;            /* Calls that may wait for a worker. Default: 1000. SPRY_NONE: none may. */
-    uint32_t max_connections;  /* Default: none. */
+    uint32_t max_connections;  /* Further ones are closed. Default: only RLIMIT_NOFILE limits them. */
     uint32_t queue_timeout_ms; /* From reading a request to starting its handler. Default: none. */
     uint32_t task_timeout_ms;  /* From reading a request to its answer. Default: none. */
     uint32_t idle_timeout_ms;  /* For a connection with no call in flight. Default: none. */
@@ -50,8 +50,12 @@ typedef struct {
     uint32_t slow_handler_ms;  /* A handler that holds a worker this long is logged. Default: 5 s. SPRY_NONE: never. */
     gboolean run_inline;       /* Run every handler on the IO loop. They must never block. */
     gboolean tls_allow_plain;  /* Serve plaintext beside TLS. */
-    gboolean reflection;       /* Give the services' IDL, comments included, to any caller that asks. */
-    uint32_t reserved;         /* Leave zero. */
+    gboolean reflection;       /* Give the services' IDL to any caller that asks. */
+    /* Optional. Which of the sockets that systemd passes are this server's, by their name in LISTEN_FDNAMES. */
+    const char *socket_name;
+    /* Optional lists, separated by commas, where "*" allows all: the origins of the web pages that may call over HTTP,
+     * and the names beside localhost that the Host header may give on a loopback listener. */
+    const char *allow_origins, *allow_hosts;
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 
@@ -86,7 +90,7 @@ typedef struct {
 SPRY_API bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *interceptor, GError **error);
 
 /* Once only. Returns when the port accepts connections. On failure nothing is left running. If systemd has passed
- * sockets to the process, the first server to start listens on those instead. */
+ * sockets for this server, it listens on those instead. */
 SPRY_API bool spry_server_start(SpryServer *server, GError **error);
 
 /* Starts the server if need be, and serves until SIGTERM, SIGINT, spry_shutdown or spry_server_stop. A signal runs all

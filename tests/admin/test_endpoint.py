@@ -183,18 +183,18 @@ class Bounds(Case):
 
     def test_large_requests_are_refused(self):
         self.serve()
-        for data in b"GET /healthz HTTP/1.1\r\nX: " + b"x" * 17_000, b"POST / HTTP/1.1\r\nContent-Length: 2000\r\n\r\n":
+        for status, header in (431, b"X: " + b"x" * 33_000), (413, b"Content-Length: 2000"):
             connection = self.connect(self.admin_port)
-            connection.sendall(data)
-            self.assertRegex(connection.recv(100), rb"^HTTP/1.1 (400|413) ")
+            connection.sendall(b"POST / HTTP/1.1\r\nHost: localhost\r\n%s\r\n\r\n" % header)
+            self.assertRegex(connection.recv(100), rb"^HTTP/1.1 %d " % status)
 
     def test_a_client_that_only_sends_is_not_read_without_end(self):
         self.serve()
         connection = self.connect(self.admin_port)
         connection.settimeout(1)
         with self.assertRaises(TimeoutError):
-            for _ in range(2000):  # 72 MB, far more than the kernel holds.
-                connection.sendall(b"GET / HTTP/1.1\r\n\r\n" * 2000)
+            for _ in range(2000):  # 140 MB, far more than the kernel holds.
+                connection.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 2000)
         self.assertEqual(self.ask("/healthz")[0], 200)
 
     def cpu_ticks(self):

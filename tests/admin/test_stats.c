@@ -159,20 +159,6 @@ START_TEST(a_oneway_that_fails_is_counted_and_gets_no_reply) {
 }
 END_TEST
 
-START_TEST(a_oneway_past_the_queue_timeout_is_counted_and_gets_no_reply) {
-    g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue_timeout_ms = 20);
-    Held busy;
-    assert_submitted(spry_server_pool(fixture->server), held(&busy));
-    g_auto(Peer) peer = peer_connect(fixture->port);
-    peer_send_message(peer, CALL, "note", 1, "0a 0001 0000000000000001 00");
-    peer_send_message(peer, CALL, "nobody", 2, "00");
-    peer_expect_error(peer, 2, SPRY_EXCEPTION_UNKNOWN_METHOD, "nobody");
-    assert_only(fixture, "note", SPRY_RESULT_QUEUE_TIMEOUT, 1);
-    release_all(&busy, 1);
-    ck_assert_int_eq(fixture->noted, 0);
-}
-END_TEST
-
 START_TEST(connections_and_bytes_are_counted) {
     capture_warnings();
     g_autoptr(Fixture) fixture = SERVE(.max_connections = 1);
@@ -283,7 +269,7 @@ START_TEST(scraping_is_safe_while_everything_comes_and_goes) {
     for (int round = 0; round < 10; round++) {
         g_autoptr(Fixture) fixture = SERVE(.io_threads = 2, .workers = 2, .admin_port = SPRY_NONE);
         g_auto(Peer) visitor = peer_connect(spry_server_admin_port(fixture->server));
-        peer_send(visitor, "GET /metrics HTTP/1.1\r\n\r\n", 25);
+        peer_send(visitor, "GET /metrics HTTP/1.0\r\n\r\n", 25);
         g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
         for (int call = 0; call < 20; call++)
             ck_assert(probe_ping(client, NULL, NULL));
@@ -300,7 +286,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_deferred_call_is_timed_to_its_answer_and_holds_no_thread, 0, 2);
     tcase_add_test(tests, a_call_that_times_out_counts_once_and_is_still_timed);
     tcase_add_test(tests, a_oneway_that_fails_is_counted_and_gets_no_reply);
-    tcase_add_test(tests, a_oneway_past_the_queue_timeout_is_counted_and_gets_no_reply);
     tcase_add_test(tests, connections_and_bytes_are_counted);
     tcase_add_loop_test(tests, a_dropped_connection_counts_under_its_reason, 0, G_N_ELEMENTS(last_bytes));
     tcase_add_test(tests, an_older_program_gets_only_the_fields_it_knows);

@@ -145,7 +145,7 @@ START_TEST(listeners_that_cannot_be_watched_accept_once_they_can) {
     g_auto(Peer) caller = peer_connect(spry_server_port(fixture->server));
     peer_ping(caller);
     g_auto(Peer) checker = peer_connect(spry_server_admin_port(fixture->server));
-    const char request[] = "GET /healthz HTTP/1.1\r\n\r\n";
+    const char request[] = "GET /healthz HTTP/1.0\r\n\r\n";
     peer_send(checker, request, strlen(request));
     char status[sizeof "HTTP/1.1 200"] = "";
     recv(checker, status, sizeof status - 1, MSG_WAITALL);

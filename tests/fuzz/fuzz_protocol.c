@@ -88,7 +88,9 @@ static void check_end(const SpryCodec *codec, SpryBytes input, bool is_message, 
     if (is_message && codec->measure) {
         SpryExtent extent = { 0 };
         in = spry_reader(input, NULL, 0);
-        g_assert_true(codec->measure(&in, &extent) ? input.data + extent.len == end : extent.depth == SPRY_MAX_LEVELS);
+        g_assert_true(codec->measure(&in, &extent));
+        g_assert_true(input.data + extent.len == end);
+        spry_extent_clear(&extent);
     }
 }
 

@@ -84,7 +84,7 @@ static void append(GByteArray *out, SpryProtocol protocol, const char *part, uns
 }
 
 static const char *http_start(Victim victim) {
-    return victim == CLIENT ? "HTTP/1.1 200 OK\r\n" : "POST / HTTP/1.1\r\n";
+    return victim == CLIENT ? "HTTP/1.1 200 OK\r\n" : "POST / HTTP/1.1\r\nHost: localhost\r\n";
 }
 
 /* The first call of `mirror`, or its reply, with `padding` bytes after the end. */

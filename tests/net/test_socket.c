@@ -119,7 +119,7 @@ START_TEST(a_restart_gets_its_port_back_at_once) {
 }
 END_TEST
 
-static const char *const wildcards[] = { "*", "0.0.0.0", "::" };
+static const char *const wildcards[] = { "*", "::" };
 
 START_TEST(a_wildcard_covers_each_family_on_one_port) {
     uint16_t port = 0;

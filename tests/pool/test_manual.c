@@ -66,13 +66,12 @@ static int pool_page(void) {
 }
 
 static int hooks_page(void) {
-    g_autoptr(SpryPool) pool = spry_pool_new(NULL, NULL);
-    spry_pool_submit(pool, &new_job(3)->task);
-
     sigset_t term; /* The signal stays pending until the example has opted in. */
     sigemptyset(&term);
     sigaddset(&term, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &term, NULL);
+    g_autoptr(SpryPool) pool = spry_pool_new(NULL, NULL);
+    spry_pool_submit(pool, &new_job(3)->task);
     kill(getpid(), SIGTERM);
     printf("clean: %d\n", run_until_signal(pool, NULL));
     return 0;

@@ -1,4 +1,5 @@
 /* Many connections, and rude ones: what they cost in memory and descriptors. */
+#include "net/listener.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/support/usage.h"
@@ -116,18 +117,23 @@ START_TEST(acceptor_rests_while_descriptors_are_short) {
     capture_warnings();
     g_autoptr(Fixture) fixture = SERVE();
     g_auto(Peer) served = peer_connect(fixture->port);
-    peer_ping(served);
-    int lowest_free = dup(served);
-    close(lowest_free);
-    limit_descriptors((unsigned)lowest_free + 1);
+    peer_call_i32(served, "later", 0); /* An idle connection would have to make room. */
+    latch_wait(&fixture->started);
+    limit_descriptors(100);
+    g_autoptr(GArray) files = g_array_new(false, false, sizeof(int));
+    for (int fd; (fd = dup(served)) >= 0;)
+        g_array_append_val(files, fd);
+    close(g_array_index(files, int, --files->len));
     g_auto(Peer) waiting = peer_connect(fixture->port);
 
     g_autofree char *log = await_warnings_until(2);
     assert_contains(log, "cannot accept connections for now");
     ck_assert_uint_lt(g_ascii_strtoull(strrchr(log, '(') + 1, NULL, 10), 20);
-    peer_ping(served);
-    limit_descriptors(100);
-    peer_ping(waiting);
+    probe_later_reply(fixture->held[0], 0);
+    peer_expect_reply(served, "later", 0);
+    peer_ping(waiting); /* It gets the descriptor of the other, which is idle now. */
+    peer_expect_end(served);
+    spry_close_all(files);
 }
 END_TEST
 

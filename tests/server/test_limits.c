@@ -21,7 +21,6 @@ START_TEST(pool_admits_exactly_workers_plus_queue) {
     peer_send(busy, burst->data, burst->len);
     latch_wait_for(&fixture->started, 2);
 
-    peer_send_message(late, CALL, "note", 1, "0a 0001 0000000000000001 00");
     peer_send_message(late, CALL, "ping", 2, "00");
     Message refusal = peer_expect_error(late, 2, INTERNAL, "");
     ck_assert(g_str_has_prefix(refusal.text, "Server overloaded"));
@@ -32,7 +31,6 @@ START_TEST(pool_admits_exactly_workers_plus_queue) {
     for (int32_t i = 5; i < 7; i++)
         peer_expect_error(busy, i, INTERNAL, "Server overloaded");
     ck_assert_uint_eq(latch_count(&fixture->started), 5);
-    ck_assert_int_eq(fixture->noted, 0);
     peer_ping(late);
 }
 END_TEST

@@ -139,7 +139,7 @@ static void outlast_the_timeout(SpryCall *call) {
 }
 
 /* The calls are read in one turn, which is so slow that they expire before the end of it hands them to the pool. */
-START_TEST(calls_that_expire_in_a_slow_turn_take_no_place_and_oneways_get_no_reply) {
+START_TEST(calls_that_expire_in_a_slow_turn_take_no_place) {
     g_autoptr(SpryPool) pool = NEW_POOL(.max_threads = 1);
     Held busy;
     assert_submitted(pool, held(&busy));
@@ -154,7 +154,6 @@ START_TEST(calls_that_expire_in_a_slow_turn_take_no_place_and_oneways_get_no_rep
     g_autoptr(GByteArray) burst = g_byte_array_new();
     append_message(burst, CALL, "ping", 0, "00");
     append_message(burst, CALL, "add", 1, "00");
-    append_message(burst, CALL, "note", 2, "00");
     append_message(burst, CALL, "add", 3, "00");
     peer_send(peer, burst->data, burst->len);
     ck_assert_int_eq(peer_receive(peer).seqid, 0);
@@ -170,5 +169,5 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, client_ignores_the_rejection_policy, SPRY_REJECT_DISCARD, OWN_POLICY + 1);
     tcase_add_test(tests, refused_thread_rejects_or_queues_one_call_and_the_pool_grows_later);
     tcase_add_loop_test(tests, burst_leaves_no_work_behind_after_one_timeout, 0, 2);
-    tcase_add_test(tests, calls_that_expire_in_a_slow_turn_take_no_place_and_oneways_get_no_reply);
+    tcase_add_test(tests, calls_that_expire_in_a_slow_turn_take_no_place);
 }

@@ -33,7 +33,11 @@ class Server:
         self.log = ""
         self.reader = threading.Thread(target=self.read_log)
         self.reader.start()
-        self.address = self.process.stdout.readline().strip().removeprefix("listening on ")
+        line = self.process.stdout.readline().strip()
+        if line.startswith("admin on "):
+            self.admin_port = int(line.rsplit(":", 1)[1])
+            line = self.process.stdout.readline().strip()
+        self.address = line.removeprefix("listening on ")
 
     @property
     def port(self):
@@ -74,11 +78,16 @@ class Case(unittest.TestCase):
         self.addCleanup(lambda: self.assertEqual(server.stop(), 0, server.log))
         return server
 
-    def serve(self, *flags):
-        return self.launch([program("probe-server"), "--port", "0", *flags])
+    def serve(self, *flags, **options):
+        return self.launch([program("probe-server"), "--port", "0", *flags], **options)
 
-    def connect(self, server, host="127.0.0.1"):
-        return self.enterContext(socket.create_connection((host, server.port), PATIENCE))
+    def connect(self, server, host="127.0.0.1", source=None):
+        return self.enterContext(socket.create_connection((host, server.port), PATIENCE, source and (source, 0)))
+
+    def ask_admin(self, server, request):
+        with socket.create_connection(("127.0.0.1", server.admin_port), PATIENCE) as peer:
+            peer.sendall(request)
+            return read_response(peer)
 
     def assert_serves(self, peer):
         peer.sendall(framed(add(2, 3)))
@@ -183,12 +192,12 @@ def read_theader(peer):
 
 
 def post(data, headers=b""):
-    return b"POST / HTTP/1.1\r\nHost: test\r\n%sContent-Length: %d\r\n\r\n%s" % (headers, len(data), data)
+    return b"POST / HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %d\r\n\r\n%s" % (headers, len(data), data)
 
 
 def chunked(data, size=4096):
     chunks = [data[at:at + size] for at in range(0, len(data), size)] + [b""]
-    return (b"POST / HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n"
+    return (b"POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n"
             + b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks))
 
 
@@ -197,7 +206,7 @@ def read_response(peer):
     while not head.endswith(b"\r\n\r\n"):
         head += read(peer, 1)
     status, *lines = head.decode().strip().split("\r\n")
-    headers = dict(line.split(": ", 1) for line in lines)
+    headers = {name.title(): value for name, value in (line.split(": ", 1) for line in lines)}
     return Response(int(status.split()[1]), headers, read(peer, int(headers.get("Content-Length", 0))))
 
 

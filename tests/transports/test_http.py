@@ -10,7 +10,7 @@ from harness import (ONEWAY, PATIENCE, Case, add, binary, echo, i32, i64, messag
 
 ADD = '[1,"add",1,0,{"1":{"i64":2},"2":{"i64":3}}]'
 SUM = b'[1,"add",2,0,{"0":{"i64":5}}]'
-START = b"POST / HTTP/1.1\r\nHost: test\r\n"
+START = b"POST / HTTP/1.1\r\nHost: localhost\r\n"
 CHUNKED = START + b"Transfer-Encoding: chunked\r\n\r\n"
 PING = b'[1,"ping",1,0,{}]'
 
@@ -60,7 +60,7 @@ class WithCurl(Case):
         server.stop()
         self.assertEqual(server.log, "")
 
-    def test_oneway_gets_an_empty_200_once_it_has_run(self):
+    def test_oneway_gets_an_empty_200(self):
         server = self.serve()
         output, trace = curl("--data", '[1,"note",4,0,{"1":{"i64":7}}]', url(server))
         self.assertEqual(output, b"")
@@ -87,7 +87,7 @@ class ByHand(Case):
     def test_pipelined_requests_are_answered_in_order_up_to_a_bad_one(self):
         peer = self.connect(self.serve())
         peer.sendall(post(message("block", i32(1, 50))) + post(message("note", i64(1, 1), kind=ONEWAY)) + b"\r\n"
-                     + post(add(2, 3)) + b"GET / HTTP/1.1\r\n\r\n" + post(add(1, 1)))
+                     + post(add(2, 3)) + b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" + post(add(1, 1)))
         responses = [read_response(peer) for _ in range(4)]
         self.assertEqual([response.status for response in responses], [200, 200, 200, 405])
         self.assertEqual([response.body and parse(response.body).name for response in responses[:3]],

@@ -76,11 +76,8 @@ class Limits(Case):
                 server = self.serve("--max-buffered", "1MiB", "--io-threads", "1")
                 peer = self.connect(server)
                 send_until_closed(peer, wrap(echo(NOISE)))
-                if transport == "zlib":  # Its name cannot be read, so it cannot be answered.
-                    server.await_log("limit of buffered bytes")
-                else:
-                    self.assert_error(read(peer), "limit of buffered bytes")
-                if transport in ("framed", "theader", "http"):
+                self.assert_error(read(peer), "limit of buffered bytes")
+                if transport in ("framed", "theader", "zlib", "http"):
                     self.assert_usable(peer, transport)
                 else:
                     self.assert_closed(peer)

@@ -102,18 +102,25 @@ class IPv6(Listeners):
         self.assert_serves(self.connect(server, "::1"))
 
     def test_wildcards_cover_both_families(self):
-        for wildcard in "*", "::", "0.0.0.0":
+        for wildcard in "*", "::":
             server = self.serve("--host", wildcard)
             self.assert_serves(self.connect(server, "::1"))
             self.assert_serves(self.connect(server, "127.0.0.1"))
 
+    def test_ipv4_wildcard_opens_no_ipv6_port(self):
+        server = self.serve("--host", "0.0.0.0", "--admin-host", "0.0.0.0", "--admin-port", "0")
+        self.assert_serves(self.connect(server, "127.0.0.1"))
+        for port in server.port, server.admin_port:
+            self.assertRaises(ConnectionRefusedError, socket.create_connection, ("::1", port))
+
 
 class Inherited(Listeners):
-    def command(self, sockets, pid="$$"):
+    def command(self, sockets, pid="$$", names="", flags=""):
         """Passes them as systemd does: from descriptor 3 on, to the process that the variable names."""
         up = " ".join(f"{100 + i}<&{each.fileno()}" for i, each in enumerate(sockets))
         down = " ".join(f"{3 + i}<&{100 + i}-" for i in range(len(sockets)))
-        script = f'LISTEN_PID={pid} LISTEN_FDS={len(sockets)} exec "$0" --port 0 {up} {down}'
+        variables = f"LISTEN_PID={pid} LISTEN_FDS={len(sockets)} LISTEN_FDNAMES={names}"
+        script = f'{variables} exec "$0" --port 0 {flags} {up} {down}'
         return ["bash", "-c", script, program("probe-server")]
 
     def inherit(self, sockets, **options):
@@ -132,6 +139,33 @@ class Inherited(Listeners):
         self.inherit([tcp, unix])
         for peer in waiting:
             self.assert_serves(peer)
+
+    def listen(self, count):
+        return [self.enterContext(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+
+    def test_only_those_of_the_right_name_are_taken(self):
+        for names, flags in ("metrics:thrift", ""), ("thrift:rpc", "--socket-name rpc"), ("admin:store.socket", ""):
+            other, own = self.listen(2)
+            server = self.inherit([other, own], names=names, flags=flags)
+            self.assertEqual(server.port, own.getsockname()[1])
+            with socket.create_connection(other.getsockname()):
+                self.assert_serves(self.connect(server))
+                server.stop()
+                other.setblocking(False)
+                other.accept()[0].close()  # Raises if the server has taken it.
+
+    def test_admin_endpoint_takes_the_one_named_admin(self):
+        admin, own = self.listen(2)
+        server = self.inherit([admin, own], names="admin:thrift", flags="--admin-port 0")
+        self.assertEqual((server.admin_port, server.port), (admin.getsockname()[1], own.getsockname()[1]))
+        self.assertEqual(self.ask_admin(server, b"GET /healthz HTTP/1.0\r\n\r\n").status, 200)
+
+    def test_names_that_leave_a_doubt_are_an_error(self):
+        for names, flags in ("a:b", ""), ("thrift:b", "--socket-name c"):
+            sockets = self.listen(2)
+            server = Server(self.command(sockets, names=names, flags=flags), pass_fds=[s.fileno() for s in sockets])
+            self.assertEqual(server.stop() if server.address else server.wait(), 1)
+            self.assertIn(f'LISTEN_FDNAMES is "{names}"', server.log)
 
     def test_those_of_another_process_are_ignored(self):
         tcp = self.enterContext(socket.create_server(("127.0.0.1", 0)))

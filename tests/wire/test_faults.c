@@ -133,14 +133,14 @@ static SpryFaultCause measuring_fault(SpryBytes message) {
         in = spry_reader((SpryBytes){ message.data, len }, NULL, 0);
     } while (!spry_codec(protocol)->measure(&in, &extent) && len < message.len);
     ck_assert(in.fault.cause || extent.len == message.len);
+    spry_extent_clear(&extent);
     return in.fault.cause;
 }
 
 START_TEST(depth_64_is_measured_and_65_is_not) {
     protocol = (SpryProtocol)_i;
     for (size_t i = 0; i < G_N_ELEMENTS(nestings); i++) {
-        ck_assert_int_eq(measuring_fault(nested("call-", i, 64)),
-                         nestings[i].type == &tower_type ? SPRY_FAULT_TOO_DEEP : SPRY_FAULT_NONE);
+        ck_assert_int_eq(measuring_fault(nested("call-", i, 64)), SPRY_FAULT_NONE);
         ck_assert_int_eq(measuring_fault(nested("call-", i, 65)), SPRY_FAULT_TOO_DEEP);
     }
 }

@@ -4,7 +4,7 @@
 #include "wire/exception.h"
 #include "wire/framing.h"
 
-#define POST "POST / HTTP/1.1\r\n"
+#define POST "POST / HTTP/1.1\r\nHost: localhost\r\n"
 #define CALL "[1,\"m\",1,0,{}]"
 
 enum {
@@ -76,7 +76,7 @@ START_TEST(any_split_gives_the_same_frame) {
     bool has_headers = envelope.transport >= SPRY_TRANSPORT_HEADER;
     SpryFrame frame;
     assert_any_split_gives(wrapped(envelope, body, true), wrapped(envelope, body, false),
-                           envelope.transport == SPRY_TRANSPORT_HTTP ? 5 : has_headers * 2U, &frame);
+                           envelope.transport == SPRY_TRANSPORT_HTTP ? 6 : has_headers * 2U, &frame);
     ck_assert_int_eq(frame.envelope.transport, envelope.transport);
     ck_assert_int_eq(frame.envelope.protocol, envelope.protocol);
     ck_assert_uint_eq(frame.envelope.sequence, envelope.sequence);
@@ -101,7 +101,7 @@ START_TEST(chunked_body_is_joined_whatever_its_trailer) {
     g_autofree char *request = g_strdup_printf(
         POST "transfer-encoding:  chunked \r\n\r\n3;x=y\r\n[1,\r\nB\r\n\"m\",1,0,{}]\r\n0\r\n%s\r\n\r\n", trailers[_i]);
     SpryFrame frame;
-    assert_any_split_gives(text(request), text(CALL), 1, &frame);
+    assert_any_split_gives(text(request), text(CALL), 2, &frame);
     ck_assert(!frame.envelope.is_last && frame.envelope.acknowledges_oneway);
 }
 END_TEST
@@ -203,7 +203,7 @@ START_TEST(bad_bytes_are_refused_as_soon_as_they_show) {
 END_TEST
 
 static const char *const bad_http[][3] = {
-    { "GET / HTTP/1.1\r\n\r\n", "This is a Thrift server", "405" },
+    { "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", "This is a Thrift server", "405" },
     { POST "Content-Length: 101\r\n\r\n", "101 bytes is over the limit", "413" },
     { POST "Transfer-Encoding: chunked\r\n\r\n65\r\n", "at least 101 bytes", "413" },
     { POST "Content-Length: 1\r\nContent-Length: 2\r\n\r\n", "cannot be parsed", "400" },

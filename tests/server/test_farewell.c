@@ -1,0 +1,60 @@
+/* The stages of closing a connection, on a clock of the test's own. */
+#include "server/farewell.h"
+#include "tests/support/suite.h"
+
+#define AT(ms) (SPRY_SECOND + (ms)*SPRY_MS)
+
+static SpryFarewell begun(bool is_idle) {
+    SpryFarewell farewell = { 0 };
+    spry_farewell_begin(&farewell, is_idle, AT(0));
+    return farewell;
+}
+
+START_TEST(quiet_connection_goes_in_two_lulls) {
+    SpryFarewell farewell = begun(false);
+    SpryTraffic traffic = { .active_at = AT(-100) };
+    ck_assert_int_eq(spry_farewell_advance(&farewell, &traffic, AT(0)), AT(150));
+    ck_assert_int_eq(farewell.stage, SPRY_FAREWELL_AWAITING_LULL);
+    ck_assert_int_eq(spry_farewell_advance(&farewell, &traffic, AT(150)), AT(400));
+    ck_assert_int_eq(farewell.stage, SPRY_FAREWELL_OUTPUT_ENDED);
+    ck_assert_int_eq(spry_farewell_advance(&farewell, &traffic, AT(400)), SPRY_NEVER);
+    ck_assert_int_eq(farewell.stage, SPRY_FAREWELL_INPUT_ENDED);
+}
+END_TEST
+
+START_TEST(caller_that_never_pauses_goes_after_its_answers) {
+    SpryFarewell farewell = begun(false);
+    for (int ms = 0; ms <= 14000; ms += 10) {
+        SpryTraffic traffic = {
+            .owes_answers = ms < 10000, .has_input = true, .active_at = AT(ms), .replied_at = AT(ms)
+        };
+        spry_farewell_advance(&farewell, &traffic, AT(ms));
+        ck_assert_int_eq(farewell.stage, SPRY_FAREWELL_ANSWERING + (ms >= 10000) + (ms >= 12000) + (ms >= 14000));
+    }
+}
+END_TEST
+
+START_TEST(calls_behind_oneways_put_the_fin_off) {
+    SpryFarewell farewell = begun(false);
+    SpryTraffic traffic = { .has_input = true, .is_behind_on_oneways = true };
+    ck_assert_int_eq(spry_farewell_advance(&farewell, &traffic, AT(0)), AT(2000));
+    traffic.replied_at = AT(1500);
+    ck_assert_int_eq(spry_farewell_advance(&farewell, &traffic, AT(2000)), AT(3500));
+    ck_assert_int_eq(farewell.stage, SPRY_FAREWELL_AWAITING_LULL);
+}
+END_TEST
+
+START_TEST(input_stays_open_while_ending_it_would_lose_something) {
+    SpryFarewell farewell = begun(true);
+    SpryTraffic traffic = { .is_behind_on_oneways = _i == 0, .output_is_at_risk = _i == 1 };
+    ck_assert_int_eq(spry_farewell_advance(&farewell, &traffic, AT(3600000)), SPRY_NEVER);
+    ck_assert_int_eq(farewell.stage, SPRY_FAREWELL_OUTPUT_ENDED);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, quiet_connection_goes_in_two_lulls);
+    tcase_add_test(tests, caller_that_never_pauses_goes_after_its_answers);
+    tcase_add_test(tests, calls_behind_oneways_put_the_fin_off);
+    tcase_add_loop_test(tests, input_stays_open_while_ending_it_would_lose_something, 0, 2);
+}
