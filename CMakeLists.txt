@@ -52,11 +52,11 @@ if(SPRY_SANITIZE)
   add_link_options(-fsanitize=${SPRY_SANITIZE})
 endif()
 
-# Sets OUT to the C files of the given folders.
+# Sets OUT to the C files in and below the given folders.
 function(spry_sources OUT)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   list(TRANSFORM ARGN APPEND /*.c)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   set(${OUT} ${sources} PARENT_SCOPE)
 endfunction()
 

@@ -6,7 +6,7 @@
 #include "cglib/internals.h"
 #include "cglib/protocol.h"
 #include "cglib/turn.h"
-#include "wire/exception.h"
+#include "wire/codec/exception.h"
 
 #include <spry/stub.h>
 
@@ -24,13 +24,13 @@ static const SpryMethod *find_method(const SpryServiceType *service, SpryStr nam
     return NULL;
 }
 
-static bool refuse(const SpryHeader *header, const char *why, GError **error) {
+static bool refuse(const SpryMessageHeader *header, const char *why, GError **error) {
     g_set_error(error, SPRY_ERROR, SPRY_ERROR_PROTOCOL, "calling %.*s: %s", (int)header->name.len, header->name.data,
                 why);
     return false;
 }
 
-static bool put_reply(SpryStockProtocol *protocol, SpryHeader header, SpryMessageType kind, const SpryType *type,
+static bool put_reply(SpryStockProtocol *protocol, SpryMessageHeader header, SpryMessageType kind, const SpryType *type,
                       void *body, GError **error) {
     SpryFaultText why;
     header.type = kind;
@@ -38,8 +38,8 @@ static bool put_reply(SpryStockProtocol *protocol, SpryHeader header, SpryMessag
 }
 
 /* Exceptions reach the program as they do from a stock connection. Every other error passes through the stub. */
-static bool put_failure(SpryStockProtocol *protocol, SpryHeader header, const SpryMethod *method, const GError *failure,
-                        GError **error) {
+static bool put_failure(SpryStockProtocol *protocol, SpryMessageHeader header, const SpryMethod *method,
+                        const GError *failure, GError **error) {
     for (uint32_t i = 0; method->outcome && i < method->outcome->count; i++) {
         int16_t id = method->outcome->fields[i].id;
         SpryOutcome outcome = { SPRY_TAG(id), spry_stub_catch(failure, method, id) };
@@ -56,7 +56,7 @@ static bool put_failure(SpryStockProtocol *protocol, SpryHeader header, const Sp
 static bool call(SpryStockProtocol *protocol, SpryArena *arena, GError **error) {
     const Caller *caller = protocol->data;
     SpryReader in;
-    SpryHeader header = { .name = SPRY_STR("") };
+    SpryMessageHeader header = { .name = SPRY_STR("") };
     const SpryMethod *method =
         spry_stock_take(protocol, arena, &in, &header) ? find_method(&caller->table->service, header.name) : NULL;
     if (!method)

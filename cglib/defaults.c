@@ -1,6 +1,6 @@
 #include "cglib/defaults.h"
 
-#include "wire/codec.h"
+#include "wire/codec/codec.h"
 
 SpryBytes spry_stock_preset(const SpryType *layout, const SpryField *field) {
     const SpryCglibMember *member = layout->stock->members;

@@ -1,6 +1,6 @@
 #include "cglib/keys.h"
 
-#include "wire/walk.h"
+#include "wire/value/walk.h"
 
 #include <glib-object.h>
 #include <pthread.h>

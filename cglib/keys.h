@@ -4,7 +4,7 @@
 #ifndef SPRY_CGLIB_KEYS_H
 #define SPRY_CGLIB_KEYS_H
 
-#include "wire/type.h"
+#include "wire/value/type.h"
 
 enum {
     SPRY_MAX_COLLIDING_KEYS = 256,

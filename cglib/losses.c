@@ -2,7 +2,7 @@
 
 #include "cglib/defaults.h"
 #include "cglib/keys.h"
-#include "wire/walk.h"
+#include "wire/value/walk.h"
 
 #include <math.h>
 

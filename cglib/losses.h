@@ -2,7 +2,7 @@
 #ifndef SPRY_CGLIB_LOSSES_H
 #define SPRY_CGLIB_LOSSES_H
 
-#include "wire/fault.h"
+#include "wire/codec/fault.h"
 
 /* `value` is a method's arguments or outcome, laid out by its SpryCglibTable. A union in it loses the defaults that
  * came beside its member. False with `why` set. */

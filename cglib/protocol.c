@@ -25,7 +25,7 @@ SpryStockProtocol *spry_stock_protocol_new(void) {
     return g_object_new(spry_stock_protocol_get_type(), NULL);
 }
 
-bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, void *value,
+bool spry_stock_put(SpryStockProtocol *protocol, const SpryMessageHeader *header, const SpryType *type, void *value,
                     SpryFaultText *why) {
     if (header->type != SPRY_MESSAGE_EXCEPTION && !spry_stock_can_hold(type, value, why))
         return false;
@@ -38,7 +38,7 @@ bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const
     return false;
 }
 
-bool spry_stock_take(SpryStockProtocol *protocol, SpryArena *arena, SpryReader *in, SpryHeader *header) {
+bool spry_stock_take(SpryStockProtocol *protocol, SpryArena *arena, SpryReader *in, SpryMessageHeader *header) {
     *in = spry_reader((SpryBytes){ protocol->out.data, protocol->out.len }, arena, SIZE_MAX);
     return spry_binary_codec.read_header(in, header);
 }
@@ -111,7 +111,7 @@ static gint32 write_message_begin(ThriftProtocol *protocol, const gchar *name, T
                                   GError **error) {
     SpryWriter out = { .buffer = &self_of(protocol)->out };
     out.buffer->len = 0;
-    return spry_binary_codec.write_header(&out, &(SpryHeader){ spry_str(name), (SpryMessageType)type, seqid })
+    return spry_binary_codec.write_header(&out, &(SpryMessageHeader){ spry_str(name), (SpryMessageType)type, seqid })
                ? 0
                : fail("memory has run out", error);
 }

@@ -6,7 +6,7 @@
 #ifndef SPRY_CGLIB_PROTOCOL_H
 #define SPRY_CGLIB_PROTOCOL_H
 
-#include "wire/codec.h"
+#include "wire/codec/codec.h"
 
 #include <spry/cglib.h>
 
@@ -28,11 +28,11 @@ SpryStockProtocol *spry_stock_protocol_new(void);
 
 /* Appends a message for the stub to read, unless the stub would lose some of it. As in spry_stock_can_hold, `value`
  * may change. */
-bool spry_stock_put(SpryStockProtocol *protocol, const SpryHeader *header, const SpryType *type, void *value,
+bool spry_stock_put(SpryStockProtocol *protocol, const SpryMessageHeader *header, const SpryType *type, void *value,
                     SpryFaultText *why);
 
 /* Reads the header of what the stub wrote, and leaves `*in` at its body. */
-bool spry_stock_take(SpryStockProtocol *protocol, SpryArena *arena, SpryReader *in, SpryHeader *header);
+bool spry_stock_take(SpryStockProtocol *protocol, SpryArena *arena, SpryReader *in, SpryMessageHeader *header);
 
 void spry_stock_clear_input(SpryStockProtocol *protocol);
 void spry_stock_clear_output(SpryStockProtocol *protocol);

@@ -74,7 +74,7 @@ static bool answer_outcome(SpryCall *call, SpryReader *in) {
 
 static void answer(SpryCall *call, SpryStockProtocol *protocol) {
     SpryReader in;
-    SpryHeader header;
+    SpryMessageHeader header;
     if (!spry_stock_take(protocol, &call->arena, &in, &header)
         || !(header.type == SPRY_MESSAGE_EXCEPTION ? answer_exception(call, &in) : answer_outcome(call, &in)))
         spry_call_fail(call, "its answer cannot be encoded: %s", spry_fault_text(&in.fault).text);

@@ -4,7 +4,7 @@
 #include "cli/signature.h"
 #include "cli/tables.h"
 #include "idl/diagnostic.h"
-#include "wire/json_text.h"
+#include "wire/codec/json_text.h"
 
 #include <errno.h>
 #include <math.h>

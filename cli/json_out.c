@@ -4,7 +4,7 @@
 #include "cli/json.h"
 #include "cli/report.h"
 #include "cli/tables.h"
-#include "wire/json_text.h"
+#include "wire/codec/json_text.h"
 
 #include <math.h>
 #include <unistd.h>

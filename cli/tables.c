@@ -1,6 +1,6 @@
 #include "cli/tables.h"
 
-#include "wire/type.h"
+#include "wire/value/type.h"
 
 static const SpryType *const base_tables[] = {
     [IDL_BOOL] = &spry_bool_type,     [IDL_I8] = &spry_i8_type,         [IDL_I16] = &spry_i16_type,

@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "client/query.h"
-#include "net/socket.h"
+#include "net/socket/socket.h"
 
 const char *const spry_protocol_names[] = {
     [SPRY_PROTOCOL_BINARY] = "binary",

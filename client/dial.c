@@ -2,7 +2,7 @@
 
 #include "client/lookup.h"
 #include "client/socks.h"
-#include "net/socket.h"
+#include "net/socket/socket.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 #define SPRY_CLIENT_DIAL_H
 
 #include "client/settings.h"
-#include "net/loop.h"
+#include "net/loop/loop.h"
 
 typedef struct SpryDial SpryDial;
 

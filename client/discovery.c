@@ -1,6 +1,6 @@
 #include "client/discovery.h"
 
-#include "net/socket.h"
+#include "net/socket/socket.h"
 
 #include <netdb.h>
 

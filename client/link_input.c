@@ -69,7 +69,7 @@ void spry_link_on_garbled(SpryStream *stream, const char *why) {
 }
 
 /* An exception may come under any name: some servers keep the service's prefix, and some send none. */
-static GError *check_reply(const SpryRequest *request, const SpryHeader *header) {
+static GError *check_reply(const SpryRequest *request, const SpryMessageHeader *header) {
     char name[LONGEST_SHOWN_NAME];
     if (header->type == SPRY_MESSAGE_EXCEPTION)
         return NULL;
@@ -86,8 +86,8 @@ static GError *check_reply(const SpryRequest *request, const SpryHeader *header)
     return NULL;
 }
 
-static GError *keep_reply(SpryRequest *request, SpryStream *stream, const SpryFrame *frame, const SpryHeader *header,
-                          size_t body_len) {
+static GError *keep_reply(SpryRequest *request, SpryStream *stream, const SpryFrame *frame,
+                          const SpryMessageHeader *header, size_t body_len) {
     const uint8_t *message = spry_stream_keep(stream, frame, request->arena);
     bool wants_headers = request->on_headers || request->entered;
     if (!message || (wants_headers && !spry_headers_copy(request->arena, frame->headers, &request->reply_headers)))
@@ -150,7 +150,7 @@ static void drop_reply(SpryLink *link) {
 }
 
 /* An HTTP response is its request's whatever its seqid, unless an earlier request has had none. */
-static SpryRequest *find_request(SpryLink *link, const SpryHeader *header) {
+static SpryRequest *find_request(SpryLink *link, const SpryMessageHeader *header) {
     if (!spry_link_is_http(link))
         return g_hash_table_lookup(link->by_seqid, &header->seqid);
     SpryRequest *request = sole_request(link);
@@ -170,7 +170,7 @@ void spry_link_on_message(SpryStream *stream, const SpryFrame *frame) {
         return;
     }
     SpryReader in = spry_reader(frame->message, NULL, 0);
-    SpryHeader header;
+    SpryMessageHeader header;
     if (!spry_codec(frame->envelope.protocol)->read_header(&in, &header)) {
         spry_link_on_garbled(stream, spry_fault_text(&in.fault).text);
         return;

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "client/drain.h"
 #include "client/link.h"
-#include "net/socket.h"
+#include "net/socket/socket.h"
 
 #define PROBE_WAIT (250 * SPRY_MS)
 

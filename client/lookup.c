@@ -1,7 +1,7 @@
 #include "client/lookup.h"
 
 #include "client/threads.h"
-#include "net/socket.h"
+#include "net/socket/socket.h"
 #include "pool/pool.h"
 
 struct SpryLookup {

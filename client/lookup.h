@@ -2,7 +2,7 @@
 #ifndef SPRY_CLIENT_LOOKUP_H
 #define SPRY_CLIENT_LOOKUP_H
 
-#include "net/loop.h"
+#include "net/loop/loop.h"
 
 typedef struct SpryLookup SpryLookup;
 

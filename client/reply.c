@@ -1,7 +1,7 @@
 #include "client/reply.h"
 
 #include "base/error.h"
-#include "wire/exception.h"
+#include "wire/codec/exception.h"
 
 #include <spry/stub.h>
 

@@ -132,7 +132,7 @@ bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallO
     request->own_arena = SPRY_ARENA_IN(request->arena_start);
     request->arena = &request->own_arena;
     request->place.data = request;
-    request->header = (SpryHeader){
+    request->header = (SpryMessageHeader){
         .name = spry_str(method->name),
         .type = method->flags & SPRY_METHOD_ONEWAY ? SPRY_MESSAGE_ONEWAY : SPRY_MESSAGE_CALL,
         .seqid = (int32_t)(atomic_fetch_add_explicit(&client->next_seqid, 1, memory_order_relaxed) & INT32_MAX),

@@ -5,9 +5,9 @@
 #ifndef SPRY_CLIENT_REQUEST_H
 #define SPRY_CLIENT_REQUEST_H
 
-#include "net/loop.h"
-#include "wire/framing.h"
-#include "wire/locals.h"
+#include "net/loop/loop.h"
+#include "wire/frame/framing.h"
+#include "wire/value/locals.h"
 
 #include <semaphore.h>
 #include <spry/client.h>
@@ -22,7 +22,7 @@ struct SpryRequest {
     bool idempotent;
     uint32_t timeout_ms;
     SpryTime deadline;
-    SpryHeader header;
+    SpryMessageHeader header;
     SpryBuffer message; /* Not sealed yet, and kept for a retry. */
 
     /* The loop's. */

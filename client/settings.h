@@ -3,8 +3,8 @@
 #define SPRY_CLIENT_SETTINGS_H
 
 #include "client/address.h"
-#include "net/tls.h"
-#include "wire/framing.h"
+#include "net/layer/tls_context.h"
+#include "wire/frame/framing.h"
 
 typedef struct {
     SpryClientOptions options; /* With defaults filled in. It holds a reference to `callback_pool`. */

@@ -2,7 +2,7 @@
 #ifndef SPRY_CLIENT_THREADS_H
 #define SPRY_CLIENT_THREADS_H
 
-#include "net/loop.h"
+#include "net/loop/loop.h"
 
 #include <spry/pool.h>
 

@@ -5,10 +5,11 @@
 cmake_minimum_required(VERSION 3.22)
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
 
-# Sets OUT to the names in the declarations that start with MARK, in the headers that match PATTERN.
-function(list_marked OUT MARK PATTERN)
+# Sets OUT to the names in the declarations that start with MARK, in the headers that match the further arguments.
+function(list_marked OUT MARK)
   set(names "")
-  file(GLOB headers ${root}/${PATTERN})
+  list(TRANSFORM ARGN PREPEND ${root}/)
+  file(GLOB_RECURSE headers ${ARGN})
   foreach(header IN LISTS headers)
     file(READ ${header} text)
     string(REGEX MATCHALL "\n${MARK}[ \n][^(;]*" declarations "${text}")
@@ -26,7 +27,7 @@ function(list_symbols OUT KIND)
   set(${OUT} ${names} PARENT_SCOPE)
 endfunction()
 
-list_marked(private SPRY_PRIVATE */*.h)
+list_marked(private SPRY_PRIVATE base/*.h pool/*.h wire/*.h net/*.h server/*.h client/*.h)
 
 if(MAP)
   string(REGEX MATCH "^[0-9]+" major ${VERSION})

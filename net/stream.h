@@ -6,9 +6,9 @@
 #ifndef SPRY_NET_STREAM_H
 #define SPRY_NET_STREAM_H
 
-#include "net/loop.h"
-#include "net/tls.h"
-#include "wire/framing.h"
+#include "net/layer/tls_context.h"
+#include "net/loop/loop.h"
+#include "wire/frame/framing.h"
 
 typedef struct SpryStream SpryStream;
 

@@ -4,7 +4,7 @@
 #define SPRY_SERVER_ACCEPTOR_H
 
 #include "base/log.h"
-#include "net/listeners.h"
+#include "net/socket/listeners.h"
 
 #include <spry/server.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Turns a call's outcome into its reply. */
 #include "base/log.h"
 #include "server/call.h"
-#include "wire/http_write.h"
+#include "wire/frame/http_write.h"
 
 enum {
     LONGEST_ERROR = 400,
@@ -9,7 +9,7 @@ enum {
 
 static bool write_reply(SpryCall *call, SpryMessageType kind, const SpryType *type, const void *body,
                         SpryFault *fault) {
-    SpryHeader header = { call->header.name, kind, call->header.seqid };
+    SpryMessageHeader header = { call->header.name, kind, call->header.seqid };
     return spry_frame_write(&call->reply, &call->envelope, &header, type, body, fault)
            && (spry_frame_seal(&call->reply, &call->envelope, call->reply_headers)
                || spry_fault(fault, SPRY_FAULT_NO_MEMORY));

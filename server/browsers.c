@@ -1,7 +1,7 @@
 #include "server/browsers.h"
 
 #include "base/options.h"
-#include "net/socket.h"
+#include "net/socket/socket.h"
 
 #include <arpa/inet.h>
 

@@ -6,11 +6,11 @@
 #ifndef SPRY_SERVER_CALL_H
 #define SPRY_SERVER_CALL_H
 
-#include "net/loop.h"
+#include "net/loop/loop.h"
 #include "server/service.h"
-#include "wire/exception.h"
-#include "wire/framing.h"
-#include "wire/locals.h"
+#include "wire/codec/exception.h"
+#include "wire/frame/framing.h"
+#include "wire/value/locals.h"
 
 #include <spry/pool.h>
 #include <spry/server.h>
@@ -40,8 +40,8 @@ struct SpryCall {
     SpryConnection *connection;
     const SpryRoute *route; /* NULL for an unknown method. */
     SpryEnvelope envelope;
-    SpryHeader header; /* With the bare method name. */
-    SpryBytes args;    /* In the arena, as are the next. */
+    SpryMessageHeader header; /* With the bare method name. */
+    SpryBytes args;           /* In the arena, as are the next. */
     SpryHeaders headers;
     size_t max_decoded;
     SpryTime read_at;

@@ -2,7 +2,7 @@
 #ifndef SPRY_SERVER_CERTIFICATES_H
 #define SPRY_SERVER_CERTIFICATES_H
 
-#include "net/tls.h"
+#include "net/layer/tls_context.h"
 
 #include <spry/server.h>
 

@@ -5,7 +5,7 @@
 #include "server/drain.h"
 #include "server/overdraft.h"
 #include "server/server.h"
-#include "wire/http_write.h"
+#include "wire/frame/http_write.h"
 
 #include <errno.h>
 

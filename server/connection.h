@@ -5,7 +5,7 @@
 #ifndef SPRY_SERVER_CONNECTION_H
 #define SPRY_SERVER_CONNECTION_H
 
-#include "net/socket.h"
+#include "net/socket/socket.h"
 #include "net/stream.h"
 #include "server/descriptors.h"
 #include "server/farewell.h"

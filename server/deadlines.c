@@ -2,7 +2,7 @@
 
 #include "pool/pool.h"
 #include "server/server.h"
-#include "wire/exception.h"
+#include "wire/codec/exception.h"
 
 #define LINGER_POLL (10 * SPRY_MS)
 #define PAUSE (50 * SPRY_MS) /* A loop that is this late for a deadline was not running. */

@@ -1,6 +1,6 @@
 #include "server/descriptors.h"
 
-#include "net/listener.h"
+#include "net/socket/listen.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

@@ -2,7 +2,7 @@
 #ifndef SPRY_SERVER_DESCRIPTORS_H
 #define SPRY_SERVER_DESCRIPTORS_H
 
-#include "net/loop.h"
+#include "net/loop/loop.h"
 #include "server/crowd.h"
 
 /* A connection's claim to its descriptor. Its owner sets `loop` and `eviction.run`, and zeroes the rest. */

@@ -4,8 +4,8 @@
 #include "server/deadlines.h"
 #include "server/overdraft.h"
 #include "server/server.h"
-#include "wire/exception.h"
-#include "wire/http_write.h"
+#include "wire/codec/exception.h"
+#include "wire/frame/http_write.h"
 
 #define TEXT_OUT_OF_BUFFERS SPRY_TEXT_OVERLOADED ": it is at its limit of buffered bytes"
 
@@ -17,7 +17,7 @@ static SpryConnection *connection_of(SpryStream *stream) {
     return SPRY_CONTAINER_OF(stream, SpryConnection, stream);
 }
 
-static bool read_header(const SpryFrame *frame, SpryReader *in, SpryHeader *header) {
+static bool read_header(const SpryFrame *frame, SpryReader *in, SpryMessageHeader *header) {
     *in = spry_reader(frame->message, NULL, 0);
     return spry_codec(frame->envelope.protocol)->read_header(in, header);
 }
@@ -37,11 +37,11 @@ static const SpryRoute *find_route(SpryConnection *connection, SpryStr name) {
 }
 
 /* The IDL says whether to reply, since some clients send oneways as CALL. */
-static bool is_oneway(const SpryRoute *route, const SpryHeader *header) {
+static bool is_oneway(const SpryRoute *route, const SpryMessageHeader *header) {
     return route ? route->method->flags & SPRY_METHOD_ONEWAY : header->type == SPRY_MESSAGE_ONEWAY;
 }
 
-static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, const SpryHeader *header,
+static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, const SpryMessageHeader *header,
                            const SpryRoute *route) {
     SpryCall *call = spry_connection_add_call(connection);
     if (call) {
@@ -156,7 +156,7 @@ static void on_garbled(SpryStream *stream, const char *why) {
 
 static void dispatch(SpryConnection *connection, const SpryFrame *frame) {
     SpryReader in;
-    SpryHeader header;
+    SpryMessageHeader header;
     if (!read_header(frame, &in, &header)) {
         on_garbled(&connection->stream, spry_fault_text(&in.fault).text);
         return;
@@ -211,7 +211,7 @@ static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
         spry_buffer_append(notice, frame->go_ahead.data, frame->go_ahead.len);
 
     SpryReader in;
-    SpryHeader header;
+    SpryMessageHeader header;
     size_t len = MAX(frame->message.len, spry_stream_held_input(stream));
     bool has_header = read_header(frame, &in, &header);
     const SpryRoute *route = has_header ? find_route(connection, header.name) : NULL;

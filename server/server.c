@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "base/thread.h"
-#include "net/loops.h"
+#include "net/loop/loops.h"
 #include "pool/pool.h"
 #include "server/drain.h"
 #include "server/exposition.h"

@@ -2,8 +2,8 @@
 
 #include "base/options.h"
 #include "base/thread.h"
-#include "net/loops.h"
-#include "wire/framing.h"
+#include "net/loop/loops.h"
+#include "wire/frame/framing.h"
 
 bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *options, GError **error) {
     SpryServerOptions *s = settings;

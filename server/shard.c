@@ -3,7 +3,7 @@
 #include "pool/pool.h"
 #include "server/connection.h"
 #include "server/server.h"
-#include "wire/exception.h"
+#include "wire/codec/exception.h"
 
 #include <stdlib.h>
 

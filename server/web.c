@@ -2,7 +2,7 @@
  * out. */
 #include "server/web.h"
 
-#include "net/listeners.h"
+#include "net/socket/listeners.h"
 #include "net/stream.h"
 
 #include <errno.h>

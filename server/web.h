@@ -2,7 +2,7 @@
 #ifndef SPRY_SERVER_WEB_H
 #define SPRY_SERVER_WEB_H
 
-#include "wire/http_write.h"
+#include "wire/frame/http_write.h"
 
 #include <spry/error.h>
 

@@ -1,8 +1,8 @@
 /* Messages that crash, hang or leak in a stock server get an error here. */
 #include "tests/cglib/shop_handler.h"
 #include "tests/probe/peer.h"
-#include "wire/codec.h"
-#include "wire/exception.h"
+#include "wire/codec/codec.h"
+#include "wire/codec/exception.h"
 
 #include <arpa/inet.h>
 #include <sys/socket.h>
@@ -93,7 +93,7 @@ static Verdict send_sample(Peer peer, const GByteArray *message, guint len) {
     const SpryCodec *codec = reply[0] == 0x82 ? &spry_compact_codec : &spry_binary_codec;
     g_autoptr(SpryArena) arena = spry_arena_new();
     SpryReader in = spry_reader((SpryBytes){ reply, size }, arena, 0);
-    SpryHeader header;
+    SpryMessageHeader header;
     SpryException exception;
     ck_assert(codec->read_header(&in, &header));
     if (header.type == SPRY_MESSAGE_REPLY)

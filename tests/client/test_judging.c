@@ -3,7 +3,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
-#include "wire/exception.h"
+#include "wire/codec/exception.h"
 
 #include <sys/socket.h>
 

@@ -70,7 +70,7 @@ static void receive(void *into, size_t len) {
 
 /* What stubs are given they can write again, so a method that returns its argument never fails. */
 static bool call_processor(SpryProtocol protocol, size_t method, SpryBytes args) {
-    SpryHeader header = { spry_str(methods[method]), SPRY_MESSAGE_CALL, 1 };
+    SpryMessageHeader header = { spry_str(methods[method]), SPRY_MESSAGE_CALL, 1 };
     SpryBuffer buffer = { 0 };
     g_assert_true(
         spry_frame_write(&buffer, &(SpryEnvelope){ .protocol = protocol }, &header, NULL, &args, &(SpryFault){ 0 }));

@@ -3,7 +3,7 @@
 #include "probe.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/latch.h"
-#include "wire/framing.h"
+#include "wire/frame/framing.h"
 
 #include <errno.h>
 #include <linux/sockios.h>

@@ -1,7 +1,7 @@
 /* Scans a stream twice, whole and in pieces, and expects the same frames and the same end. Each frame is also sealed
  * again and scanned back. Input: the flags, the cuts, then the stream. */
 #include "tests/fuzz/fuzz.h"
-#include "wire/framing.h"
+#include "wire/frame/framing.h"
 
 enum {
     TRANSPORT = 3, /* Of replies. */

@@ -3,8 +3,8 @@
 #include "shapes.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/wire/values.h"
-#include "wire/codec.h"
-#include "wire/exception.h"
+#include "wire/codec/codec.h"
+#include "wire/codec/exception.h"
 
 enum {
     PROTOCOL = 3,
@@ -22,7 +22,7 @@ static const SpryType *const types[] = {
 
 typedef struct {
     bool is_message;
-    SpryHeader header;
+    SpryMessageHeader header;
     const SpryType *type;
     void *value;
 } Message;
@@ -53,7 +53,7 @@ static SpryBytes encode(const SpryCodec *codec, const Message *message, SpryAren
 }
 
 /* The old header needs a name and a known type, and JSON leaves a name's escapes as they came. */
-static bool fits_all_protocols(const SpryHeader *header) {
+static bool fits_all_protocols(const SpryMessageHeader *header) {
     for (size_t i = 0; i < header->name.len; i++)
         if (!g_ascii_isprint(header->name.data[i]) || strchr("\"\\", header->name.data[i]))
             return false;

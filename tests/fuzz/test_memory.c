@@ -6,8 +6,8 @@
 #include "tests/cglib/shop_handler.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
-#include "wire/exception.h"
-#include "wire/framing.h"
+#include "wire/codec/exception.h"
+#include "wire/frame/framing.h"
 
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -111,7 +111,7 @@ static GByteArray *frame_of(const Attack *attack, Victim victim, int transport, 
         .compress = transport == ZLIB,
         .http_start = http_start(victim),
     };
-    SpryHeader header = { SPRY_STR("mirror"), victim == CLIENT ? SPRY_MESSAGE_REPLY : SPRY_MESSAGE_CALL, 1 };
+    SpryMessageHeader header = { SPRY_STR("mirror"), victim == CLIENT ? SPRY_MESSAGE_REPLY : SPRY_MESSAGE_CALL, 1 };
     SpryBuffer frame = { 0 };
     ck_assert(
         spry_frame_write(&frame, &envelope, &header, NULL, &(SpryBytes){ bytes->data, bytes->len }, &(SpryFault){ 0 }));
@@ -231,7 +231,7 @@ START_TEST(the_text_of_an_exception_is_cut) {
     SpryEnvelope envelope = { SPRY_TRANSPORT_HEADER, .compress = true };
     g_autofree char *text = g_strnfill(8 << 20, '\xff');
     SpryBuffer frame = { 0 };
-    ck_assert(spry_frame_write(&frame, &envelope, &(SpryHeader){ SPRY_STR(""), SPRY_MESSAGE_EXCEPTION, 1 },
+    ck_assert(spry_frame_write(&frame, &envelope, &(SpryMessageHeader){ SPRY_STR(""), SPRY_MESSAGE_EXCEPTION, 1 },
                                &spry_exception_type, &(SpryException){ spry_str(text), 0 }, &(SpryFault){ 0 }));
     ck_assert(spry_frame_seal(&frame, &envelope, (SpryHeaders){ 0 }));
     g_autofree char *outcome = strike_client(ZLIB, &(GByteArray){ frame.data, (guint)frame.len });

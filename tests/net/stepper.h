@@ -2,7 +2,7 @@
 #ifndef SPRY_TESTS_STEPPER_H
 #define SPRY_TESTS_STEPPER_H
 
-#include "net/loop.h"
+#include "net/loop/loop.h"
 
 /* One at a time in a process. */
 SpryLoop *stepper_start(void);

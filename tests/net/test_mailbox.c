@@ -1,4 +1,4 @@
-#include "net/mailbox.h"
+#include "net/loop/mailbox.h"
 #include "tests/support/suite.h"
 
 #include <poll.h>

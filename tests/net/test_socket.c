@@ -1,4 +1,4 @@
-#include "net/listener.h"
+#include "net/socket/listen.h"
 #include "tests/support/suite.h"
 
 #include <errno.h>

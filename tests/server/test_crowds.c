@@ -1,5 +1,5 @@
 /* Many connections, and rude ones: what they cost in memory and descriptors. */
-#include "net/listener.h"
+#include "net/socket/listen.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/support/usage.h"

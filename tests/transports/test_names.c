@@ -1,5 +1,5 @@
 /* A name with several addresses, as `localhost` has on many machines. */
-#include "net/socket.h"
+#include "net/socket/socket.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 

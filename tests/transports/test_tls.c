@@ -2,7 +2,7 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/results.h"
 
-#include "net/tls.h"
+#include "net/layer/tls_context.h"
 
 #include <glib/gstdio.h>
 

@@ -5,7 +5,7 @@
 #define SPRY_TESTS_BYTES_H
 
 #include "tests/support/suite.h"
-#include "wire/codec.h"
+#include "wire/codec/codec.h"
 
 extern SpryArena *arena;
 extern SpryProtocol protocol;

@@ -1,15 +1,15 @@
 #include "shapes.h"
 #include "tests/wire/bytes.h"
 #include "tests/wire/values.h"
-#include "wire/exception.h"
-#include "wire/framing.h"
+#include "wire/codec/exception.h"
+#include "wire/frame/framing.h"
 
 static const Point point = { 1, 2 };
 static const SpryException exception = { { "no", 2 }, 6 };
 
 static const struct {
     const char *sample;
-    SpryHeader header;
+    SpryMessageHeader header;
     const SpryType *type;
     const void *body;
 } messages[] = {
@@ -46,7 +46,7 @@ START_TEST(apaches_messages_are_read) {
         ck_assert_int_eq(frame.envelope.protocol, protocol);
 
         SpryReader in = spry_reader(frame.message, arena, 0);
-        SpryHeader header, expected = messages[i].header;
+        SpryMessageHeader header, expected = messages[i].header;
         ck_assert(spry_codec(protocol)->read_header(&in, &header));
         ck_assert(spry_str_equal(header.name, expected.name));
         ck_assert(header.type == expected.type && header.seqid == expected.seqid);
@@ -85,7 +85,7 @@ END_TEST
 
 static SpryFaultCause header_fault(SpryBytes bytes) {
     SpryReader in = spry_reader(bytes, arena, 0);
-    return spry_codec(protocol)->read_header(&in, &(SpryHeader){ 0 }) ? SPRY_FAULT_NONE : in.fault.cause;
+    return spry_codec(protocol)->read_header(&in, &(SpryMessageHeader){ 0 }) ? SPRY_FAULT_NONE : in.fault.cause;
 }
 
 START_TEST(a_bad_header_is_refused) {

@@ -203,7 +203,7 @@ START_TEST(a_strict_reader_refuses_what_stock_stubs_cannot_take) {
 }
 END_TEST
 
-static SpryBytes message(const SpryHeader *header, const Point *point) {
+static SpryBytes message(const SpryMessageHeader *header, const Point *point) {
     SpryBuffer buffer = { 0 };
     SpryWriter out = { .buffer = &buffer };
     ck_assert(spry_json_codec.write_header(&out, header) && spry_json_codec.write(&out, &point_type, point));
@@ -215,7 +215,7 @@ static SpryBytes message(const SpryHeader *header, const Point *point) {
 /* Reads a message as the server does, and writes it again. */
 static SpryBytes echoed(SpryBytes bytes) {
     SpryReader in = spry_reader(bytes, NULL, 0);
-    SpryHeader header;
+    SpryMessageHeader header;
     Point point;
     ck_assert(spry_json_codec.read_header(&in, &header));
     SpryReader body = spry_reader((SpryBytes){ in.at, spry_reader_left(&in) }, arena, 0);
@@ -224,16 +224,16 @@ static SpryBytes echoed(SpryBytes bytes) {
     return message(&header, &point);
 }
 
-static void assert_message(const char *name, SpryHeader header) {
+static void assert_message(const char *name, SpryMessageHeader header) {
     SpryBytes framed = sample(name), bytes = copy_bytes(framed.data + 4, framed.len - 4);
     assert_bytes_equal(message(&header, &(Point){ 1, 2 }), bytes);
     assert_bytes_equal(echoed(bytes), bytes);
 }
 
 START_TEST(messages_are_apaches) {
-    assert_message("framed-call", (SpryHeader){ SPRY_STR("move"), SPRY_MESSAGE_CALL, INT32_MAX });
-    assert_message("framed-reply", (SpryHeader){ { 0 }, SPRY_MESSAGE_REPLY, 0 });
-    assert_message("framed-oneway", (SpryHeader){ SPRY_STR("Map:move"), SPRY_MESSAGE_ONEWAY, -1 });
+    assert_message("framed-call", (SpryMessageHeader){ SPRY_STR("move"), SPRY_MESSAGE_CALL, INT32_MAX });
+    assert_message("framed-reply", (SpryMessageHeader){ { 0 }, SPRY_MESSAGE_REPLY, 0 });
+    assert_message("framed-oneway", (SpryMessageHeader){ SPRY_STR("Map:move"), SPRY_MESSAGE_ONEWAY, -1 });
     assert_bytes_equal(echoed(json("\xef\xbb\xbf [ 1 , 'a' , 1 , 7 , { } ]\n")),
                        json("[1,'a',1,7,{'1':{'i32':0},'2':{'i32':0}}]"));
 }
@@ -241,7 +241,7 @@ END_TEST
 
 static SpryFaultCause header_fault(SpryBytes bytes) {
     SpryReader in = spry_reader(bytes, NULL, 0);
-    return spry_json_codec.read_header(&in, &(SpryHeader){ 0 }) ? SPRY_FAULT_NONE : in.fault.cause;
+    return spry_json_codec.read_header(&in, &(SpryMessageHeader){ 0 }) ? SPRY_FAULT_NONE : in.fault.cause;
 }
 
 START_TEST(a_bad_header_is_refused) {
@@ -262,7 +262,7 @@ START_TEST(any_name_stays_text) {
     SpryBytes raw = bytes_of(SPRY_STR("\"]\n\0\xff\xed\xa0\x80\\u1\\\xe2"));
     raw = copy_bytes(raw.data, raw.len);
     assert_bytes_equal(
-        message(&(SpryHeader){ { (const char *)raw.data, raw.len }, SPRY_MESSAGE_CALL, 0 }, &(Point){ 0 }),
+        message(&(SpryMessageHeader){ { (const char *)raw.data, raw.len }, SPRY_MESSAGE_CALL, 0 }, &(Point){ 0 }),
         json("[1,'\\']\\n\\u0000\\ufffd\\ufffd\\ufffd\\ufffd\\\\u1\\\\\\ufffd',1,0,"
              "{'1':{'i32':0},'2':{'i32':0}}]"));
 }

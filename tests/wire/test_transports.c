@@ -1,8 +1,8 @@
 /* Every transport: detection, input in any pieces, limits, and what is malformed. */
 #include "shapes.h"
 #include "tests/wire/bytes.h"
-#include "wire/exception.h"
-#include "wire/framing.h"
+#include "wire/codec/exception.h"
+#include "wire/frame/framing.h"
 
 #define POST "POST / HTTP/1.1\r\nHost: localhost\r\n"
 #define CALL "[1,\"m\",1,0,{}]"
@@ -37,7 +37,7 @@ static SpryBytes wrapped(SpryEnvelope envelope, SpryStr body, bool seals) {
     SpryBuffer buffer = { 0 };
     envelope.http_start = POST;
     envelope.transport = seals ? envelope.transport : SPRY_TRANSPORT_UNFRAMED;
-    ck_assert(spry_frame_write(&buffer, &envelope, &(SpryHeader){ SPRY_STR("m"), SPRY_MESSAGE_CALL, 300 },
+    ck_assert(spry_frame_write(&buffer, &envelope, &(SpryMessageHeader){ SPRY_STR("m"), SPRY_MESSAGE_CALL, 300 },
                                &spry_exception_type, &(SpryException){ body, 6 }, &(SpryFault){ 0 }));
     ck_assert(spry_frame_seal(&buffer, &envelope, (SpryHeaders){ fields, 2 }));
     return take(&buffer);

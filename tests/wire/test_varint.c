@@ -1,6 +1,6 @@
 /* The word-at-a-time varints and short copies, against their plain definitions. */
 #include "tests/wire/bytes.h"
-#include "wire/varint.h"
+#include "wire/codec/varint.h"
 
 static void check_varint(uint64_t value) {
     uint8_t expected[10], written[20] = { 0 };

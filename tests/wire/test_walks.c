@@ -3,7 +3,7 @@
 #include "tests/wire/bytes.h"
 #include "tests/wire/values.h"
 #include "unordered.h"
-#include "wire/walk.h"
+#include "wire/value/walk.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "tests/wire/values.h"
 
-#include "wire/type.h"
+#include "wire/value/type.h"
 
 #include <math.h>
 

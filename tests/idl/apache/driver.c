@@ -9,7 +9,7 @@
  * Usage: driver SEEDS */
 #include "tests/idl/apache/subjects.h"
 #include "tests/wire/values.h"
-#include "wire/walk.h"
+#include "wire/value/walk.h"
 
 #include <stdio.h>
 #include <stdlib.h>

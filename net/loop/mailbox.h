@@ -1,0 +1,42 @@
+/* Carries jobs from any thread to one loop, without a lock.
+ *
+ * Before the loop sleeps it leaves a mark in the empty mailbox. Only the post that replaces the mark signals the
+ * eventfd, so a busy loop costs its posters no system call. The eventfd is watched edge-triggered and never read while
+ * the loop runs: its count tells at the end whether a poster is still on its way to signal it. */
+#ifndef SPRY_NET_LOOP_MAILBOX_H
+#define SPRY_NET_LOOP_MAILBOX_H
+
+#include <spry/base.h>
+#include <stdatomic.h>
+
+/* Embedded in its owner, which zeroes it and sets `run`. A job is in one list at a time. */
+typedef struct SpryJob SpryJob;
+struct SpryJob {
+    void (*run)(SpryJob *job);
+    SpryJob *next;
+    bool deferred;
+};
+
+typedef struct {
+    _Atomic(SpryJob *) newest;
+    int fd;
+    bool marked;          /* The loop's, as is the next. */
+    uint64_t signals_due; /* How many marks posters have replaced. */
+} SpryMailbox;
+
+/* False with errno set. */
+bool spry_mailbox_init(SpryMailbox *mailbox);
+/* Once nobody will post again. */
+void spry_mailbox_clear(SpryMailbox *mailbox);
+
+/* Any thread; never blocks. */
+void spry_mailbox_post(SpryMailbox *mailbox, SpryJob *job);
+
+/* The rest is for the loop. This one says whether it may sleep, and if so the next post will signal. */
+bool spry_mailbox_sleep(SpryMailbox *mailbox);
+/* Posts need not signal any more. */
+void spry_mailbox_wake(SpryMailbox *mailbox);
+/* Returns the jobs, oldest first. */
+SpryJob *spry_mailbox_take(SpryMailbox *mailbox);
+
+#endif

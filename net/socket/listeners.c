@@ -1,0 +1,63 @@
+#include "net/socket/listeners.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define BACKOFF (100 * SPRY_MS)
+
+void spry_listeners_init(SpryListeners *listeners, GArray *fds) {
+    *listeners = (SpryListeners){ .each = g_new0(SpryListener, fds->len), .count = fds->len };
+    for (guint i = 0; i < fds->len; i++) {
+        int fd = g_array_index(fds, int, i);
+        SpryAddress address = spry_socket_address(fd);
+        listeners->each[i] =
+            (SpryListener){ .group = listeners, .fd = fd, .is_loopback = spry_address_is_loopback(&address) };
+    }
+    g_array_set_size(fds, 0);
+}
+
+static bool set_watches(SpryListeners *listeners, bool on) {
+    for (unsigned i = 0; i < listeners->count; i++)
+        if (!spry_watch_set(&listeners->each[i].watch, on))
+            return false;
+    return true;
+}
+
+void spry_listeners_pause(SpryListeners *listeners, SpryTime time) {
+    set_watches(listeners, false);
+    spry_timer_set(&listeners->pause, spry_now() + time);
+}
+
+void spry_listeners_back_off(SpryListeners *listeners, int cause) {
+    spry_warn_limited(&listeners->log, "cannot accept connections for now: %s", g_strerror(cause));
+    spry_listeners_pause(listeners, BACKOFF);
+}
+
+static void resume(SpryTimer *timer) {
+    SpryListeners *listeners = SPRY_CONTAINER_OF(timer, SpryListeners, pause);
+    if (!set_watches(listeners, true))
+        spry_listeners_back_off(listeners, errno);
+}
+
+static void on_ready(SpryWatch *watch) {
+    SpryListener *listener = SPRY_CONTAINER_OF(watch, SpryListener, watch);
+    listener->group->ready(listener);
+}
+
+void spry_listeners_watch(SpryListeners *listeners, SpryLoop *loop, void (*ready)(SpryListener *listener)) {
+    listeners->ready = ready;
+    spry_timer_init(&listeners->pause, loop, resume);
+    for (unsigned i = 0; i < listeners->count; i++)
+        spry_watch_init(&listeners->each[i].watch, loop, listeners->each[i].fd, EV_READ, on_ready);
+    resume(&listeners->pause);
+}
+
+void spry_listeners_close(SpryListeners *listeners) {
+    if (listeners->ready)
+        spry_timer_set(&listeners->pause, SPRY_NEVER);
+    set_watches(listeners, false);
+    for (unsigned i = 0; i < listeners->count; i++)
+        close(listeners->each[i].fd);
+    g_free(listeners->each);
+    *listeners = (SpryListeners){ 0 };
+}

@@ -1,0 +1,343 @@
+/* Reads HTTP/1.1: a message is the body of a POST, or of its response.
+ *
+ * Debian builds http-parser in its lax mode. What that lets through, and a proxy in front could divide into other
+ * requests than spry does, is refused here. */
+#include "wire/frame/transport.h"
+
+#include <stdlib.h>
+
+#define GREETING                                                                                                       \
+    "This is a Thrift server. POST one message to any path, in the binary, compact or JSON protocol:\n\n"              \
+    "  curl --data '[1,\"METHOD\",1,0,{}]' http://HOST:PORT/"
+
+enum {
+    OLD_CPP_CLIENTS = 24, /* Before release 0.24, Apache's C++ client took a oneway's response for the next call's. */
+    LONGEST_EXCUSE = 200, /* How much of a failed response's body is shown. */
+    STOP = -1,            /* From a callback that has refused the input. */
+};
+
+/* What the parser's callbacks work on, during one scan. */
+typedef struct {
+    SpryScanner *scanner;
+    SpryProgress *progress;
+    const char *input;
+    bool head_ended, message_ended;
+} Scan;
+
+static int stop(Scan *scan, unsigned status, const char *why) {
+    scan->progress->http_status = status;
+    spry_refuse(scan->scanner, "%s", why);
+    return STOP;
+}
+
+static int stop_at_large_head(Scan *scan) {
+    return stop(scan, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE,
+                "the HTTP headers are over the limit of 128, or 32 KiB in all");
+}
+
+static SpryFieldPlace *last_place(const SpryProgress *progress) {
+    return (SpryFieldPlace *)(void *)(progress->places.data + progress->places.len) - 1;
+}
+
+static int on_target(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    SpryHttpProgress *http = &scan->progress->http;
+    if (!http->target_len)
+        http->target_start = (size_t)(at - scan->input);
+    http->target_len += len;
+    return 0;
+}
+
+/* A name or a value may come in pieces, which lie side by side in the input. Trailers are ignored. */
+static int on_name(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    SpryProgress *progress = scan->progress;
+    if (progress->http.body_start)
+        return 0;
+    if (progress->http.in_value || !progress->places.len) {
+        SpryFieldPlace place = { .name = (uint32_t)(at - scan->input) };
+        if (progress->places.len == SPRY_MAX_HEADERS * sizeof place)
+            return stop_at_large_head(scan);
+        if (!spry_buffer_append(&progress->places, &place, sizeof place))
+            return stop(scan, HTTP_STATUS_SERVICE_UNAVAILABLE, "memory has run out");
+    }
+    progress->http.in_value = false;
+    last_place(progress)->name_len += (uint32_t)len;
+    return 0;
+}
+
+static int on_value(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    if (scan->progress->http.body_start)
+        return 0;
+    SpryFieldPlace *place = last_place(scan->progress);
+    if (!scan->progress->http.in_value)
+        place->value = (uint32_t)(at - scan->input);
+    scan->progress->http.in_value = true;
+    place->value_len = (uint32_t)(at + len - scan->input) - place->value;
+    return 0;
+}
+
+/* Pausing tells the scan where the body starts. */
+static int on_head_end(http_parser *parser) {
+    ((Scan *)parser->data)->head_ended = true;
+    parser->upgrade = false;
+    http_parser_pause(parser, true);
+    return 0;
+}
+
+/* For what lies between the chunks' data, up to `end`. */
+static bool check_chunk_lines(Scan *scan, const char *end) {
+    const char *at = scan->input + scan->progress->http.data_end;
+    bool is_sound = at == end || !scan->progress->unpacked.len || *at == '\r';
+    for (; at < end && is_sound; at++)
+        is_sound = *at == '\r' ? ++at < end && *at == '\n' : *at != '\n';
+    return is_sound || !stop(scan, HTTP_STATUS_BAD_REQUEST, "a line of the HTTP chunks does not end in CR LF");
+}
+
+static int on_body(http_parser *parser, const char *at, size_t len) {
+    Scan *scan = parser->data;
+    if (!scan->progress->http.is_chunked)
+        return 0;
+    if (!check_chunk_lines(scan, at))
+        return STOP;
+    scan->progress->http.data_end = (size_t)(at - scan->input) + len;
+    if (spry_buffer_append(&scan->progress->unpacked, at, len))
+        return 0;
+    return stop(scan, HTTP_STATUS_SERVICE_UNAVAILABLE, "memory has run out");
+}
+
+static int on_chunk_start(http_parser *parser) {
+    Scan *scan = parser->data;
+    size_t len = scan->progress->unpacked.len + MIN(parser->content_length, SIZE_MAX / 2);
+    return len <= spry_largest_message(scan->scanner) ? 0 : (spry_refuse_size(scan->scanner, len, false), STOP);
+}
+
+static int on_message_end(http_parser *parser) {
+    ((Scan *)parser->data)->message_ended = true;
+    http_parser_pause(parser, true);
+    return 0;
+}
+
+/* Feeds the parser up to `end`, or to its next pause. No new bytes at all tell it that the input has ended. */
+static bool parse(Scan *scan, size_t end) {
+    static const http_parser_settings settings = {
+        .on_url = on_target,
+        .on_header_field = on_name,
+        .on_header_value = on_value,
+        .on_headers_complete = on_head_end,
+        .on_body = on_body,
+        .on_chunk_header = on_chunk_start,
+        .on_message_complete = on_message_end,
+    };
+    SpryHttpProgress *http = &scan->progress->http;
+    http->parser.data = scan;
+    http->parsed += http_parser_execute(&http->parser, &settings, scan->input + http->parsed, end - http->parsed);
+    http->parser.data = NULL;
+    enum http_errno failure = HTTP_PARSER_ERRNO(&http->parser);
+    if (failure == HPE_PAUSED)
+        http_parser_pause(&http->parser, false);
+    else if (failure != HPE_OK && !scan->progress->refusal)
+        spry_refuse(scan->scanner, "the HTTP cannot be parsed: %s", http_errno_description(failure));
+    return !scan->progress->refusal;
+}
+
+static SpryHeaders find_headers(const Scan *scan) {
+    SpryProgress *progress = scan->progress;
+    const SpryFieldPlace *places = (const void *)progress->places.data;
+    progress->fields.len = 0;
+    for (size_t i = 0; i < progress->places.len / sizeof *places; i++) {
+        SpryHeaderField field = { { scan->input + places[i].name, places[i].name_len },
+                                  { scan->input + places[i].value, places[i].value_len } };
+        while (field.value.len && g_ascii_isspace(field.value.data[field.value.len - 1]))
+            field.value.len--;
+        spry_buffer_append(&progress->fields, &field, sizeof field);
+    }
+    return (SpryHeaders){ (const void *)progress->fields.data, progress->fields.len / sizeof(SpryHeaderField) };
+}
+
+static bool has_value(SpryHeaders headers, const char *name, const char *value) {
+    SpryStr found = spry_headers_get(headers, name);
+    return found.len == strlen(value) && g_ascii_strncasecmp(found.data, value, found.len) == 0;
+}
+
+/* A line's end follows the value in the input, and stops strtoul. */
+static bool is_old_cpp_client(SpryHeaders headers) {
+    static const char prefix[] = "Thrift/0.";
+    SpryStr agent = spry_headers_get(headers, "User-Agent");
+    return agent.len > sizeof prefix && memcmp(agent.data, prefix, sizeof prefix - 1) == 0
+           && g_strstr_len(agent.data, (gssize)agent.len, "(C++/")
+           && strtoul(agent.data + sizeof prefix - 1, NULL, 10) < OLD_CPP_CLIENTS;
+}
+
+static size_t count_headers(SpryHeaders headers, const char *name) {
+    size_t count = 0;
+    for (size_t i = 0; i < headers.len; i++)
+        count += spry_headers_get((SpryHeaders){ &headers.items[i], 1 }, name).data != NULL;
+    return count;
+}
+
+/* A browser asks this before it lets a page of another origin send a call. */
+static bool is_preflight(const http_parser *parser, SpryHeaders headers) {
+    return parser->method == HTTP_OPTIONS && count_headers(headers, "Origin");
+}
+
+/* Returns NULL, or what is wrong with the head. */
+static const char *find_ambiguity(const Scan *scan, SpryHeaders headers) {
+    const SpryHttpProgress *http = &scan->progress->http;
+    const char *last = scan->input + http->body_start - 1;
+    for (const char *at = scan->input; at < last; at++) {
+        if (*at == '\n' && (at[1] == ' ' || at[1] == '\t'))
+            return "an HTTP header is folded over two lines";
+        if (*at == '\r' ? at[1] != '\n' : g_ascii_iscntrl(*at) && *at != '\n' && *at != '\t')
+            return "the HTTP headers hold a control character";
+    }
+    for (size_t i = 0; i < headers.len; i++)
+        if (memchr(headers.items[i].name.data, ' ', headers.items[i].name.len))
+            return "the name of an HTTP header holds a space";
+    if (spry_headers_get(headers, "Transfer-Encoding").data
+        && !(has_value(headers, "Transfer-Encoding", "chunked") && http->parser.http_minor))
+        return "the only Transfer-Encoding that spry takes is chunked, from HTTP/1.1 on";
+    size_t hosts = count_headers(headers, "Host");
+    if (!scan->scanner->reads_replies && (hosts > 1 || (!hosts && http->parser.http_minor)))
+        return "an HTTP/1.1 request must have exactly one Host header";
+    if (!scan->scanner->reads_replies && count_headers(headers, "Origin") > 1)
+        return "the request has more than one Origin header";
+    return NULL;
+}
+
+static bool check_head(Scan *scan, SpryHeaders headers) {
+    SpryScanner *scanner = scan->scanner;
+    SpryHttpProgress *http = &scan->progress->http;
+    const http_parser *parser = &http->parser;
+    http->data_end = http->body_start = http->parsed + 1; /* The parser pauses before the head's last byte. */
+    http->has_length = parser->flags & F_CONTENTLENGTH;
+    http->is_chunked = parser->flags & F_CHUNKED;
+    http->is_last = !http_should_keep_alive(parser);
+    http->body_len = http->has_length ? parser->content_length : 0;
+
+    const char *ambiguity = find_ambiguity(scan, headers);
+    if (ambiguity)
+        stop(scan, HTTP_STATUS_BAD_REQUEST, ambiguity);
+    else if (scanner->reads_replies && parser->status_code >= HTTP_STATUS_MULTIPLE_CHOICES)
+        return true;
+    else if (!scanner->reads_replies && !scanner->reads_web_requests && parser->method != HTTP_POST
+             && !is_preflight(parser, headers))
+        stop(scan, HTTP_STATUS_METHOD_NOT_ALLOWED, GREETING);
+    else if (http->body_len > spry_largest_message(scanner))
+        spry_refuse_size(scanner, http->body_len, true);
+    else if (spry_headers_get(headers, "Content-Encoding").len && !has_value(headers, "Content-Encoding", "identity"))
+        stop(scan, HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE, "the body has a Content-Encoding, and spry takes none");
+    return !scan->progress->refusal;
+}
+
+static bool scan_head(Scan *scan, size_t len) {
+    if (scan->progress->http.parsed < len && !parse(scan, MIN(len, (size_t)SPRY_MAX_HEADER_BYTES)))
+        return false;
+    if (scan->head_ended)
+        return check_head(scan, find_headers(scan));
+    return len < SPRY_MAX_HEADER_BYTES || !stop_at_large_head(scan);
+}
+
+/* Chunks may add an eighth to a body. */
+static bool scan_body(Scan *scan, size_t len) {
+    SpryScanner *scanner = scan->scanner;
+    const SpryHttpProgress *http = &scan->progress->http;
+    if ((http->parsed < len && !parse(scan, len))
+        || (!scan->message_ended && scanner->at_end && scanner->reads_replies && !parse(scan, len)))
+        return false;
+    size_t raw = http->parsed - http->body_start;
+    if (http->is_chunked ? raw - raw / 9 > MAX(spry_largest_message(scanner), SPRY_MAX_HEADER_BYTES)
+                         : raw > spry_largest_message(scanner))
+        spry_refuse_size(scanner, raw, false);
+    else if (http->is_chunked && scan->message_ended)
+        check_chunk_lines(scan, scan->input + http->parsed);
+    return !scan->progress->refusal;
+}
+
+/* JSON that was saved by an editor may start with a byte order mark or blank lines. */
+static SpryBytes find_message(const Scan *scan) {
+    const SpryProgress *progress = scan->progress;
+    const SpryHttpProgress *http = &progress->http;
+    SpryBytes body = { (const uint8_t *)scan->input + http->body_start, http->parsed - http->body_start };
+    if (http->is_chunked)
+        body = (SpryBytes){ progress->unpacked.data, progress->unpacked.len };
+    size_t skipped = body.len >= 3 && memcmp(body.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    while (skipped < MIN(body.len, (size_t)SPRY_MAX_HEADER_BYTES) && g_ascii_isspace(body.data[skipped]))
+        skipped++;
+    return skipped ? (SpryBytes){ body.data + skipped, body.len - skipped } : body;
+}
+
+SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner) {
+    const SpryProgress *progress = scanner->progress;
+    if (scanner->transport != SPRY_TRANSPORT_HTTP || !progress || !progress->http.body_start)
+        return (SpryResponseHead){ 0 };
+    return (SpryResponseHead){ progress->http.parser.status_code,
+                               !progress->http.has_length && !progress->http.is_chunked };
+}
+
+/* Waits only for the start of the server's text, and only if the head has promised some. */
+static SpryScan scan_failed_response(Scan *scan, size_t len) {
+    SpryResponseHead head = spry_scanner_response_head(scan->scanner);
+    bool is_sound = scan_body(scan, len);
+    SpryBytes body = find_message(scan);
+    if (is_sound && !scan->message_ended && !scan->scanner->at_end && !head.ends_with_input
+        && body.len < LONGEST_EXCUSE)
+        return SPRY_SCAN_PARTIAL;
+
+    GString *text = g_string_new(NULL);
+    bool is_packed = spry_headers_get(find_headers(scan), "Content-Encoding").len;
+    for (size_t i = 0; !is_packed && i < MIN(body.len, (size_t)LONGEST_EXCUSE); i++)
+        if (!g_ascii_isspace(body.data[i]))
+            g_string_append_c(text, g_ascii_isprint(body.data[i]) ? (char)body.data[i] : '?');
+        else if (i && !g_ascii_isspace(body.data[i - 1]))
+            g_string_append_c(text, ' ');
+    g_autofree char *excuse = g_strchomp(g_string_free(text, false));
+    return spry_refuse(scan->scanner, "the server answered HTTP %u %s%s%s", head.status, http_status_str(head.status),
+                       *excuse ? ": " : "", excuse);
+}
+
+SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
+    Scan scan = { .scanner = scanner, .progress = spry_progress(scanner), .input = (const char *)input.data };
+    SpryHttpProgress *http = &scan.progress->http;
+    if (!http->parsed) {
+        if (input.len && g_ascii_isspace(input.data[0])) { /* Some clients end a body with a line break. */
+            frame->size = 1;
+            return SPRY_SCAN_FILLER;
+        }
+        http_parser_init(&http->parser, scanner->reads_replies ? HTTP_RESPONSE : HTTP_REQUEST);
+    }
+    if (!http->body_start && !scan_head(&scan, input.len))
+        return SPRY_SCAN_REFUSED;
+    if (!http->body_start)
+        return SPRY_SCAN_PARTIAL;
+    unsigned status = scanner->reads_replies ? http->parser.status_code : 0;
+    if (status >= HTTP_STATUS_MULTIPLE_CHOICES)
+        return scan_failed_response(&scan, input.len);
+    if (!scan_body(&scan, input.len))
+        return SPRY_SCAN_REFUSED;
+
+    frame->headers = find_headers(&scan);
+    frame->size = scan.message_ended ? http->parsed : http->has_length ? http->body_start + http->body_len : 0;
+    frame->envelope.is_last = http->is_last;
+    frame->envelope.acknowledges_oneway = !is_old_cpp_client(frame->headers);
+    if (!scan.message_ended && !scanner->reads_replies && !http->was_told_to_continue
+        && has_value(frame->headers, "Expect", "100-continue"))
+        frame->go_ahead = SPRY_STR("HTTP/1.1 100 Continue\r\n\r\n");
+    http->was_told_to_continue = true;
+
+    /* Only a 200 carries a reply. Any other success acknowledges, whatever its text. */
+    SpryBytes message = status > HTTP_STATUS_OK ? (SpryBytes){ 0 } : find_message(&scan);
+    if (!scanner->reads_replies)
+        frame->request = (SpryRequestLine){ http_method_str(http->parser.method),
+                                            { scan.input + http->target_start, http->target_len } };
+    if (scanner->reads_web_requests || (!scanner->reads_replies && http->parser.method != HTTP_POST)) {
+        frame->message = scanner->reads_web_requests ? message : (SpryBytes){ 0 };
+        return scan.message_ended ? SPRY_SCAN_COMPLETE : SPRY_SCAN_PARTIAL;
+    }
+    if (!scan.message_ended)
+        return message.len < 3 ? SPRY_SCAN_PARTIAL : spry_open_message(scanner, SPRY_SCAN_PARTIAL, message, frame);
+    if (scanner->reads_replies && !message.len)
+        return status >= HTTP_STATUS_OK ? SPRY_SCAN_COMPLETE : SPRY_SCAN_FILLER;
+    return spry_open_message(scanner, SPRY_SCAN_COMPLETE, message, frame);
+}

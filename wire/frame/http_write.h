@@ -1,0 +1,20 @@
+/* Writes the HTTP responses that carry no Thrift message. Each takes `is_last` and `http_lines` from its envelope, and
+ * leaves the buffer empty if memory runs out. */
+#ifndef SPRY_WIRE_FRAME_HTTP_WRITE_H
+#define SPRY_WIRE_FRAME_HTTP_WRITE_H
+
+#include "wire/frame/framing.h"
+
+#include <http_parser.h>
+
+#define SPRY_PLAIN_TEXT "text/plain; charset=utf-8"
+
+/* Puts a head before the contents of `buffer`. */
+void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type);
+/* Replaces the contents with a response that is one line of text. */
+void spry_http_say(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *line);
+
+/* Makes a finished response say that the connection closes after it. */
+void spry_http_mark_last(SpryBuffer *response);
+
+#endif

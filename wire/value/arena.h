@@ -1,0 +1,42 @@
+/* The arena's layout, so that a call can embed one and the decoder can allocate inline. */
+#ifndef SPRY_WIRE_VALUE_ARENA_H
+#define SPRY_WIRE_VALUE_ARENA_H
+
+#include "base/block.h"
+#include "base/hint.h"
+#include "base/private.h"
+
+#include <spry/value.h>
+
+enum {
+    SPRY_ARENA_ALIGNMENT = 8,
+};
+
+/* {0} is an empty arena. */
+struct SpryArena {
+    uint8_t *at;
+    size_t left;
+    size_t next_block; /* The least capacity of the next block. */
+    SpryBlock *blocks;
+};
+
+/* An arena that uses up an aligned array of its owner's first. */
+#define SPRY_ARENA_IN(array) ((SpryArena){ .at = (array), .left = SPRY_EXACT_ALLOCATIONS ? 0 : sizeof(array) })
+
+SPRY_PRIVATE void *spry_arena_take_from_new_block(SpryArena *arena, size_t size);
+
+/* Uninitialised memory, or NULL if it has run out. `size` is above zero and below SIZE_MAX / 2. */
+static inline void *spry_arena_take(SpryArena *arena, size_t size) {
+    size_t rounded = (size + SPRY_ARENA_ALIGNMENT - 1) & ~(size_t)(SPRY_ARENA_ALIGNMENT - 1);
+    if (SPRY_UNLIKELY(rounded > arena->left))
+        return spry_arena_take_from_new_block(arena, SPRY_EXACT_ALLOCATIONS ? size : rounded);
+    void *memory = arena->at;
+    arena->at += rounded;
+    arena->left -= rounded;
+    return memory;
+}
+
+/* The arena will free `block` and those that follow it. */
+void spry_arena_adopt(SpryArena *arena, SpryBlock *block);
+
+#endif

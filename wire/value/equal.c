@@ -1,0 +1,191 @@
+/* Equality, and the look-up that rests on it.
+ *
+ * Two values are walked side by side. Where an outermost set or map differs in that order, each side is written in a
+ * canonical form, with every set and map in it sorted, and the bytes are compared. Sorting, unlike hashing, is as fast
+ * on the keys that a peer may choose as on any others. */
+#include "wire/value/walk.h"
+
+#include <math.h>
+
+static bool doubles_equal(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* Canonical forms. None is the start of another of its type, so they can be joined without separators. */
+
+static bool append_value(GString *out, const SpryType *type, const void *value, unsigned depth);
+
+static void append(GString *out, const void *bytes, size_t len) {
+    if (len)
+        g_string_append_len(out, bytes, (gssize)len);
+}
+
+/* Where an item or entry lies in a canonical form. */
+typedef struct {
+    size_t start, key_len, len;
+} Piece;
+
+static int compare_keys(const void *left, const void *right, void *text) {
+    const Piece *a = left, *b = right;
+    return memcmp((const char *)text + a->start, (const char *)text + b->start, MIN(a->key_len, b->key_len));
+}
+
+/* Replaces what follows `start` with its `pieces` in order. The sort is stable, so of equal keys the last stays. */
+static void sort_pieces(GString *out, size_t start, GArray *pieces) {
+    g_array_sort_with_data(pieces, compare_keys, out->str);
+    g_autoptr(GString) sorted = g_string_sized_new(out->len - start + pieces->len);
+    for (guint i = 0; i < pieces->len; i++) {
+        const Piece *piece = &g_array_index(pieces, Piece, i);
+        if (i + 1 == pieces->len || compare_keys(piece, piece + 1, out->str) != 0)
+            append(g_string_append_c(sorted, 1), out->str + piece->start, piece->len);
+    }
+    append(g_string_truncate(out, start), sorted->str, sorted->len);
+    g_string_append_c(out, 0);
+}
+
+static bool append_unordered(GString *out, const SpryType *type, const SprySpan *span, unsigned depth) {
+    g_autoptr(GArray) pieces = g_array_sized_new(false, false, sizeof(Piece), (guint)span->len);
+    size_t start = out->len;
+    for (size_t i = 0; i < span->len; i++) {
+        const uint8_t *item = span->data + i * spry_stride(type);
+        Piece piece = { .start = out->len };
+        if (!append_value(out, type->item, item, depth))
+            return false;
+        piece.key_len = out->len - piece.start;
+        if (type->value && !append_value(out, type->value, item + type->value_offset, depth))
+            return false;
+        piece.len = out->len - piece.start;
+        g_array_append_val(pieces, piece);
+    }
+    sort_pieces(out, start, pieces);
+    return true;
+}
+
+static bool append_list(GString *out, const SpryType *type, const SprySpan *list, unsigned depth) {
+    append(out, &list->len, sizeof list->len);
+    for (size_t i = 0; i < list->len; i++)
+        if (!append_value(out, type->item, list->data + i * spry_stride(type), depth))
+            return false;
+    return true;
+}
+
+static bool append_fields(GString *out, const SpryType *type, const void *base, unsigned depth) {
+    SpryFields fields = spry_live_fields(type, base);
+    if (type->kind == SPRY_KIND_UNION)
+        append(out, base, sizeof(int32_t));
+    for (uint32_t i = 0; i < fields.count; i++) {
+        const void *value = spry_field_get(type, &fields.first[i], base);
+        g_string_append_c(out, value ? 1 : 0);
+        if (value && !append_value(out, fields.first[i].type, value, depth))
+            return false;
+    }
+    return true;
+}
+
+/* Fails if the value is too deep. */
+static bool append_value(GString *out, const SpryType *type, const void *value, unsigned depth) {
+    const SprySpan *span = value;
+    if (type->kind == SPRY_KIND_DOUBLE) {
+        double number = *(const double *)value;
+        append(out, &(double){ isnan(number) ? (double)NAN : number == 0 ? 0.0 : number }, sizeof number);
+    } else if (!spry_type_has_pointers(type)) {
+        append(out, value, type->size);
+    } else if (spry_wire_type(type) == SPRY_WIRE_BYTES) {
+        append(out, &span->len, sizeof span->len);
+        append(out, span->data, span->len);
+    } else if (type->item) {
+        return (type->kind == SPRY_KIND_LIST ? append_list : append_unordered)(out, type, span, depth);
+    } else {
+        return depth < SPRY_MAX_WALK_DEPTH && append_fields(out, type, value, depth + 1);
+    }
+    return true;
+}
+
+static bool same_canonical_form(const SpryType *type, const void *a, const void *b, unsigned depth) {
+    g_autoptr(GString) left = g_string_new(NULL), right = g_string_new(NULL);
+    return append_value(left, type, a, depth) && append_value(right, type, b, depth) && g_string_equal(left, right);
+}
+
+/* The walk. */
+
+typedef struct {
+    unsigned depth;
+    bool in_unordered; /* A set or map further out will sort all of this if need be. */
+} Place;
+
+static bool equal(Place place, const SpryType *type, const void *a, const void *b);
+
+static bool equal_in_order(Place place, const SpryType *type, const SprySpan *a, const SprySpan *b) {
+    if (a->len != b->len)
+        return false;
+    for (size_t stride = spry_stride(type), at = 0; at < a->len * stride; at += stride) {
+        size_t value_at = at + type->value_offset;
+        if (!equal(place, type->item, a->data + at, b->data + at)
+            || (type->value && !equal(place, type->value, a->data + value_at, b->data + value_at)))
+            return false;
+    }
+    return true;
+}
+
+static bool fields_equal(Place place, const SpryType *type, const void *a, const void *b) {
+    if (type->kind == SPRY_KIND_UNION && *(const int32_t *)a != *(const int32_t *)b)
+        return false;
+    SpryFields fields = spry_live_fields(type, a);
+    for (uint32_t i = 0; i < fields.count; i++) {
+        const SpryField *field = &fields.first[i];
+        const void *left = spry_field_get(type, field, a), *right = spry_field_get(type, field, b);
+        if (left && right ? !equal(place, field->type, left, right) : left != right)
+            return false;
+    }
+    return true;
+}
+
+static bool equal(Place place, const SpryType *type, const void *a, const void *b) {
+    if (type->kind == SPRY_KIND_DOUBLE)
+        return doubles_equal(*(const double *)a, *(const double *)b);
+    if (!spry_type_has_pointers(type))
+        return memcmp(a, b, type->size) == 0;
+    if (spry_wire_type(type) == SPRY_WIRE_BYTES) {
+        const SprySpan *left = a, *right = b;
+        return left->len == right->len && (!left->len || memcmp(left->data, right->data, left->len) == 0);
+    }
+    if (!type->item)
+        return place.depth++ < SPRY_MAX_WALK_DEPTH && fields_equal(place, type, a, b);
+
+    bool is_unordered = type->kind != SPRY_KIND_LIST;
+    Place inner = { place.depth, place.in_unordered || is_unordered };
+    return equal_in_order(inner, type, a, b)
+           || (is_unordered && !place.in_unordered && same_canonical_form(type, a, b, place.depth));
+}
+
+bool spry_value_equal(const SpryType *type, const void *a, const void *b) {
+    g_return_val_if_fail(type, false);
+    return a && b ? equal((Place){ 0 }, type, a, b) : a == b;
+}
+
+/* A key that may hold a set would be sorted anew for each entry, so its canonical form is made once. */
+static const uint8_t *find_compound(const SpryType *type, const SprySpan *span, const void *key) {
+    g_autoptr(GString) wanted = g_string_new(NULL), each = g_string_new(NULL);
+    if (!append_value(wanted, type->item, key, 0))
+        return NULL;
+    for (size_t i = span->len; i > 0; i--) {
+        const uint8_t *item = span->data + (i - 1) * spry_stride(type);
+        if (append_value(g_string_truncate(each, 0), type->item, item, 0) && g_string_equal(each, wanted))
+            return item;
+    }
+    return NULL;
+}
+
+static const uint8_t *find_simple(const SpryType *type, const SprySpan *span, const void *key) {
+    for (size_t stride = spry_stride(type), i = span->len; i > 0; i--)
+        if (equal((Place){ 0 }, type->item, span->data + (i - 1) * stride, key))
+            return span->data + (i - 1) * stride;
+    return NULL;
+}
+
+const void *spry_value_find(const SpryType *type, const void *container, const void *key) {
+    g_return_val_if_fail(type && type->item && container && key, NULL);
+    bool is_compound = type->item->item || spry_wire_type(type->item) == SPRY_WIRE_STRUCT;
+    const uint8_t *item = is_compound ? find_compound(type, container, key) : find_simple(type, container, key);
+    return item ? item + type->value_offset : NULL;
+}
