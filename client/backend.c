@@ -180,7 +180,7 @@ void spry_backend_on_change(SpryBackend *backend) {
 void spry_backend_on_first_reply(SpryBackend *backend, SpryLink *link) {
     unsigned older = 0;
     for (GList *place = link->place.prev; place; place = place->prev)
-        older += !((const SpryLink *)place->data)->stream.in.stopped;
+        older += spry_link_status(place->data)->input < SPRY_INPUT_STOPPED;
     link->seat.answered_at = backend->client->loop->now;
     if (link->seat.asked_at)
         spry_turns_on_first_reply(&backend->turns, &link->seat, older, link->seat.answered_at);

@@ -1,6 +1,7 @@
 #include "client/link.h"
 
 #include "client/retry.h"
+#include "net/layer/tls.h"
 
 #define MISMATCH_HINT " (before any reply: the server may expect another transport or protocol)"
 
@@ -49,14 +50,14 @@ const char *spry_link_time_out(SpryRequest *request) {
     SpryLink *link = request->link;
     SpryBackend *backend = link->backend;
     backend->timed_out++;
-    bool is_oneway = spry_request_is_oneway(request), is_sent = request->ends_at <= link->stream.out.sent;
+    bool is_oneway = spry_request_is_oneway(request), is_sent = request->ends_at <= spry_link_status(link)->sent;
     if (is_oneway && is_sent && link->verdict == SPRY_VERDICT_PENDING && !spry_link_is_http(link)) {
         abandon(request, false);
         return " (the server may yet refuse the client's certificate)";
     }
     if (backend->replied_at <= request->since)
         spry_backend_on_silence(backend, link, request->since);
-    bool may_be_gone = link->stream.in.read_at <= request->since;
+    bool may_be_gone = spry_link_status(link)->read_at <= request->since;
     abandon(request, may_be_gone || link->has_strays || can_be_held_up(link));
     if (link->has_strays)
         return " (replies came, with seqids of no call)";
@@ -66,7 +67,7 @@ const char *spry_link_time_out(SpryRequest *request) {
 }
 
 bool spry_link_has_room(const SpryLink *link) {
-    return spry_link_is_working(link) && link->stream.out.unsent < MAX_UNSENT
+    return spry_link_is_working(link) && spry_link_status(link)->unsent < MAX_UNSENT
            && spry_link_load(link) < options_of(link)->calls_per_connection;
 }
 
@@ -84,7 +85,7 @@ static void note_unanswered(SpryLink *link, const SpryRequest *request) {
 
 void spry_link_write(SpryLink *link, SpryRequest *request) {
     SpryBackend *backend = link->backend;
-    SpryOutput *out = &link->stream.out;
+    const SpryChannelStatus *out = spry_link_status(link);
     if (SPRY_UNLIKELY(g_hash_table_contains(link->by_seqid, &request->header.seqid))) {
         spry_link_retire(link); /* The seqids have come round to that of a call which is still waiting. */
         spry_client_enqueue(request);
@@ -97,10 +98,10 @@ void spry_link_write(SpryLink *link, SpryRequest *request) {
         return;
     }
     request->starts_at = out->sent + out->unsent;
-    spry_stream_write(&link->stream, &frame);
+    spry_channel_write(link->channel, &frame);
     request->link = link;
-    request->ends_at = out->broken ? UINT64_MAX : out->sent + out->unsent;
-    request->since = link->stream.loop->now;
+    request->ends_at = out->output != SPRY_OUTPUT_OPEN ? UINT64_MAX : out->sent + out->unsent;
+    request->since = link->backend->client->loop->now;
     request->attempts++;
     request->tried |= backend->bit;
     spry_request_set_server(request, backend->address);
@@ -122,19 +123,19 @@ void spry_link_write(SpryLink *link, SpryRequest *request) {
 
 /* Nothing more is sent once the server has closed its side, so that what has not left can go elsewhere. */
 static void flush(SpryLink *link) {
-    if (!link->stream.in.stopped)
-        spry_stream_flush(&link->stream);
+    if (spry_channel_can_deliver(link->channel))
+        spry_channel_flush(link->channel);
     if (link->oneways.head)
         spry_link_settle_oneways(link);
     /* Replies may still be on their way in, so the link is lost only when its input ends. This makes sure it will. */
-    if (link->stream.out.broken && !link->is_closing)
-        spry_stream_end_output(&link->stream);
+    if (spry_link_status(link)->output == SPRY_OUTPUT_BROKEN && !link->is_closing)
+        spry_channel_end_output(link->channel);
 }
 
 /* A request of which nothing has left was not sent at all. The link's first one pays even so, or a server that closes
  * every connection would be dialled for ever. */
 static void fail(SpryLink *link, SpryRequest *request, SpryErrorCode code, const char *why) {
-    uint64_t sent = link->stream.out.sent;
+    uint64_t sent = spry_link_status(link)->sent;
     bool is_refused = link->verdict == SPRY_VERDICT_REFUSED, is_whole = request->ends_at <= sent;
     spry_link_take_off(request);
     link->backend->lost++;
@@ -151,15 +152,14 @@ static void fail(SpryLink *link, SpryRequest *request, SpryErrorCode code, const
 
 /* What is still queued is dropped, since its requests are about to count as not run. */
 static void fail_all(SpryLink *link, SpryErrorCode code, const char *why) {
-    if (link->stream.out.unsent)
-        spry_stream_break_output(&link->stream, 0);
+    if (spry_link_status(link)->unsent)
+        spry_channel_break_output(link->channel, 0);
     while (spry_link_load(link))
         fail(link, (link->calls.head ? link->calls.head : link->oneways.head)->data, code, why);
 }
 
 /* A close is the server's right, unless it costs calls or comes at once. */
 static void report_loss(SpryLink *link) {
-    const SpryStream *stream = &link->stream;
     if (!link->opened_at) {
         spry_backend_on_failed_connect(
             link->backend, link->failure
@@ -175,9 +175,10 @@ static void report_loss(SpryLink *link) {
     if (!link->retired && (spry_link_load(link) || link->failure || came_at_once))
         spry_backend_on_loss(link->backend);
 
-    g_autofree char *why = g_strconcat(stream->error ? "the connection was lost: " : "the server closed the connection",
-                                       stream->error ? g_strerror(stream->error) : "",
-                                       link->backend->replied_at ? "" : MISMATCH_HINT, NULL);
+    g_autofree char *why =
+        g_strconcat(spry_link_status(link)->error ? "the connection was lost: " : "the server closed the connection",
+                    spry_link_status(link)->error ? g_strerror(spry_link_status(link)->error) : "",
+                    link->backend->replied_at ? "" : MISMATCH_HINT, NULL);
     fail_all(link, link->is_garbled ? SPRY_ERROR_PROTOCOL : SPRY_ERROR_TRANSPORT, link->failure ? link->failure : why);
 }
 
@@ -187,26 +188,23 @@ static void begin_closing(SpryLink *link) {
     if (link->yields)
         link->backend->turns.vacated_at = link->backend->client->loop->now;
     if (link->undelivered_end)
-        spry_stream_end_output(&link->stream);
+        spry_channel_end_output(link->channel);
 }
 
 static void close_link(SpryLink *link) {
     spry_dial_cancel(g_steal_pointer(&link->dial));
     spry_timer_set(&link->timer, SPRY_NEVER);
-    if (link->stream.loop)
-        spry_stream_close(&link->stream);
+    spry_channel_free(g_steal_pointer(&link->channel));
     spry_backend_on_close(link->backend, link);
-    spry_tls_info_free(link->stream.tls.info);
     g_hash_table_unref(link->by_seqid);
     g_free(link->failure);
     g_free(link);
 }
 
 static void note_opening(SpryLink *link) {
-    const SpryStreamTls *tls = &link->stream.tls;
-    if (link->opened_at || !(tls->info || (!tls->session && !tls->failed)))
+    if (link->opened_at || spry_channel_negotiation(link->channel))
         return;
-    link->opened_at = link->stream.loop->now;
+    link->opened_at = link->backend->client->loop->now;
     link->backend->connections++;
     link->backend->connecting = NULL;
     spry_timer_set(&link->timer, SPRY_NEVER);
@@ -215,14 +213,14 @@ static void note_opening(SpryLink *link) {
 static void update(SpryJob *job) {
     SpryLink *link = SPRY_CONTAINER_OF(job, SpryLink, update);
     SpryClient *client = link->backend->client;
-    if (link->stream.loop) {
+    if (link->channel) {
         note_opening(link);
         flush(link);
     }
     if (client->cancelled)
         fail_all(link, SPRY_ERROR_SHUTTING_DOWN, SPRY_TEXT_CANCELLED);
     link->retired |= client->cancelled || (client->is_ending && link->undelivered_end);
-    if (!link->is_lost && (link->failure || link->stream.in.stopped)) {
+    if (!link->is_lost && (link->failure || spry_link_status(link)->input >= SPRY_INPUT_STOPPED)) {
         link->is_lost = true;
         report_loss(link);
         link->retired = true;
@@ -248,12 +246,19 @@ static void on_timer(SpryTimer *timer) {
     SpryLink *link = SPRY_CONTAINER_OF(timer, SpryLink, timer);
     if (link->opened_at)
         spry_link_schedule(link);
-    else if (!link->stream.tls.info)
+    else if (spry_link_status(link)->state == SPRY_CHANNEL_NEGOTIATING)
         fail_to_connect(link, "the TLS handshake timed out");
 }
 
+static SpryLayer *make_tls(void *data) {
+    SpryLink *link = data;
+    SpryBackend *backend = link->backend;
+    SSL *session = spry_tls_client_session(backend->client->settings.tls, backend->tls_name, &backend->ticket);
+    return spry_tls_layer_new(spry_verdict_follow(session, &link->verdict), false);
+}
+
 static void on_dialled(void *data, int fd, const char *why) {
-    static const SpryStreamHandlers handlers = { .message = spry_link_on_message, .garbled = spry_link_on_garbled };
+    static const SpryChannelHandlers handlers = { .message = spry_link_on_message, .garbled = spry_link_on_garbled };
     SpryLink *link = data;
     SpryBackend *backend = link->backend;
     const SpryClientSettings *settings = &backend->client->settings;
@@ -272,11 +277,10 @@ static void on_dialled(void *data, int fd, const char *why) {
         .reads_replies = true,
         .transport = settings->options.transport,
     };
-    spry_stream_open(&link->stream, loop, fd, &handlers, &link->update, scanner);
+    link->channel = spry_channel_new(loop, fd, scanner, &handlers, link, &link->update);
     if (settings->tls) {
         spry_timer_set(&link->timer, spry_after(loop->now, settings->options.connect_timeout_ms));
-        SSL *session = spry_tls_client_session(settings->tls, backend->tls_name, &backend->ticket);
-        spry_stream_secure(&link->stream, spry_verdict_follow(session, &link->verdict), false);
+        spry_channel_add_layers(link->channel, &(SpryLayerMaker){ make_tls, link }, 1);
     }
     spry_link_schedule(link);
 }

@@ -8,16 +8,16 @@
 #include "client/dial.h"
 #include "client/linger.h"
 #include "client/verdict.h"
-#include "net/stream.h"
+#include "net/channel/channel.h"
 
 struct SpryLink {
     SpryBackend *backend;
     GList place; /* In its links. */
     SpryJob update;
-    SpryDial *dial;     /* Until it is connected. */
-    SpryStream stream;  /* Its `loop` is NULL until then. */
-    SpryTimer timer;    /* Ends the TLS handshake, and after that asks for an update. */
-    SpryTime opened_at; /* When it could first take a request, or 0. */
+    SpryDial *dial;       /* Until it is connected. */
+    SpryChannel *channel; /* NULL until then. */
+    SpryTimer timer;      /* Ends the TLS handshake, and after that asks for an update. */
+    SpryTime opened_at;   /* When it could first take a request, or 0. */
     SprySeat seat;
     SpryVerdict verdict;
     SpryLinger linger;
@@ -48,8 +48,15 @@ static inline void spry_link_schedule(SpryLink *link) {
     spry_loop_defer(link->backend->client->loop, &link->update);
 }
 
+/* While it is dialling, that of a channel which is negotiating. */
+static inline const SpryChannelStatus *spry_link_status(const SpryLink *link) {
+    static const SpryChannelStatus dialling = { .state = SPRY_CHANNEL_NEGOTIATING };
+    return link->channel ? spry_channel_status(link->channel) : &dialling;
+}
+
 static inline bool spry_link_is_working(const SpryLink *link) {
-    return link->opened_at && !link->retired && !link->stream.in.stopped && !link->stream.out.broken;
+    return link->opened_at && !link->retired && spry_channel_can_deliver(link->channel)
+           && spry_channel_status(link->channel)->output != SPRY_OUTPUT_BROKEN;
 }
 
 static inline bool spry_link_has_replied(const SpryLink *link) {
@@ -84,8 +91,8 @@ bool spry_link_excuse(SpryRequest *request);
 void spry_link_take_off(SpryRequest *request);
 
 /* link_input.c */
-void spry_link_on_message(SpryStream *stream, const SpryFrame *frame);
-void spry_link_on_garbled(SpryStream *stream, const char *why);
+void spry_link_on_message(void *owner, const SpryFrame *frame);
+void spry_link_on_garbled(void *owner, const char *why);
 /* For input that has ended within an HTTP response. */
 void spry_link_on_cut_response(SpryLink *link);
 

@@ -9,10 +9,6 @@ enum {
     LONGEST_SHOWN_NAME = 128,
 };
 
-static SpryLink *link_of(SpryStream *stream) {
-    return SPRY_CONTAINER_OF(stream, SpryLink, stream);
-}
-
 /* Over HTTP a link has one at a time. */
 static SpryRequest *sole_request(SpryLink *link) {
     return g_queue_peek_head(link->calls.head ? &link->calls : &link->oneways);
@@ -49,21 +45,22 @@ static void on_failed_response(SpryLink *link, unsigned status, const char *why)
 }
 
 void spry_link_on_cut_response(SpryLink *link) {
-    unsigned status = spry_scanner_response_head(&link->stream.in.scanner).status;
+    unsigned status = spry_scanner_response_head(spry_channel_scanner(link->channel)).status;
     if (status < SPRY_FIRST_FAILED_STATUS)
         return;
     g_autofree char *why = g_strdup_printf("the server answered HTTP %u", status);
     on_failed_response(link, status, why);
 }
 
-void spry_link_on_garbled(SpryStream *stream, const char *why) {
-    SpryLink *link = link_of(stream);
-    unsigned status = spry_scanner_response_head(&stream->in.scanner).status;
-    spry_stream_stop_input(stream);
-    if (status >= SPRY_FIRST_FAILED_STATUS && !stream->tls.failed) {
+void spry_link_on_garbled(void *owner, const char *why) {
+    SpryLink *link = owner;
+    SpryChannel *channel = link->channel;
+    unsigned status = spry_scanner_response_head(spry_channel_scanner(channel)).status;
+    spry_channel_stop_input(channel);
+    if (status >= SPRY_FIRST_FAILED_STATUS && spry_channel_status(channel)->state != SPRY_CHANNEL_FAILED) {
         on_failed_response(link, status, why);
     } else if (!link->failure) {
-        link->is_garbled = !stream->tls.failed;
+        link->is_garbled = spry_channel_status(channel)->state != SPRY_CHANNEL_FAILED;
         link->failure = g_strconcat(link->is_garbled ? "cannot read the reply: " : "", why, NULL);
     }
 }
@@ -86,14 +83,14 @@ static GError *check_reply(const SpryRequest *request, const SpryMessageHeader *
     return NULL;
 }
 
-static GError *keep_reply(SpryRequest *request, SpryStream *stream, const SpryFrame *frame,
+static GError *keep_reply(SpryRequest *request, SpryChannel *channel, const SpryFrame *frame,
                           const SpryMessageHeader *header, size_t body_len) {
-    const uint8_t *message = spry_stream_keep(stream, frame, request->arena);
+    const uint8_t *message = spry_channel_keep(channel, frame, request->arena);
     bool wants_headers = request->on_headers || request->entered;
     if (!message || (wants_headers && !spry_headers_copy(request->arena, frame->headers, &request->reply_headers)))
         return spry_request_error(request, SPRY_ERROR_SYSTEM, false, "memory has run out");
     request->reply = (SpryBytes){ message + frame->message.len - body_len, body_len };
-    request->max_decoded = spry_decode_budget(stream->in.scanner.max_decoded, MIN(frame->size, body_len));
+    request->max_decoded = spry_decode_budget(spry_channel_scanner(channel)->max_decoded, MIN(frame->size, body_len));
     request->reply_protocol = frame->envelope.protocol;
     request->reply_type = header->type;
     return NULL;
@@ -108,7 +105,7 @@ static void on_exception(SpryLink *link, SpryRequest *request) {
 
 bool spry_link_excuse(SpryRequest *request) {
     SpryLink *link = request->link;
-    unsigned status = spry_scanner_response_head(&link->stream.in.scanner).status;
+    unsigned status = spry_scanner_response_head(spry_channel_scanner(link->channel)).status;
     if (!spry_request_is_oneway(request) || status / 100 != 2)
         return false;
     note_reply(link);
@@ -125,7 +122,7 @@ bool spry_link_excuse(SpryRequest *request) {
 static void on_acknowledgement(SpryLink *link) {
     SpryRequest *oneway = g_queue_peek_head(&link->oneways);
     if (!oneway && !link->unawaited) {
-        spry_link_on_garbled(&link->stream, "the HTTP response is empty");
+        spry_link_on_garbled(link, "the HTTP response is empty");
         return;
     }
     note_reply(link);
@@ -160,8 +157,9 @@ static SpryRequest *find_request(SpryLink *link, const SpryMessageHeader *header
     return request;
 }
 
-void spry_link_on_message(SpryStream *stream, const SpryFrame *frame) {
-    SpryLink *link = link_of(stream);
+void spry_link_on_message(void *owner, const SpryFrame *frame) {
+    SpryLink *link = owner;
+    SpryChannel *channel = link->channel;
     SpryBackend *backend = link->backend;
     if (frame->envelope.transport == SPRY_TRANSPORT_HTTP)
         backend->oneway_manner = spry_http_oneway_manner(frame->headers, link->was_probed);
@@ -172,7 +170,7 @@ void spry_link_on_message(SpryStream *stream, const SpryFrame *frame) {
     SpryReader in = spry_reader(frame->message, NULL, 0);
     SpryMessageHeader header;
     if (!spry_codec(frame->envelope.protocol)->read_header(&in, &header)) {
-        spry_link_on_garbled(stream, spry_fault_text(&in.fault).text);
+        spry_link_on_garbled(link, spry_fault_text(&in.fault).text);
         return;
     }
     note_reply(link);
@@ -186,11 +184,11 @@ void spry_link_on_message(SpryStream *stream, const SpryFrame *frame) {
     GError *error = check_reply(request, &header);
     (error ? spry_backend_on_wrong_reply : spry_backend_on_reply)(backend);
     spry_link_take_off(request);
-    spry_histogram_record(&backend->latency, stream->loop->now - request->since);
+    spry_histogram_record(&backend->latency, link->backend->client->loop->now - request->since);
     if (link->oneways_end)
         spry_link_confirm_oneways(link, request->ends_at);
 
-    error = error ? error : keep_reply(request, stream, frame, &header, spry_reader_left(&in));
+    error = error ? error : keep_reply(request, channel, frame, &header, spry_reader_left(&in));
     if (!error && header.type == SPRY_MESSAGE_EXCEPTION)
         on_exception(link, request);
     else

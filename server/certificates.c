@@ -8,6 +8,7 @@
 
 struct SpryCertificates {
     SpryTlsFiles files;
+    bool allows_plain;
     char *version;        /* Of the files, at the last look. */
     bool is_behind;       /* They could not be loaded then. The cause may pass with no change to them. */
     pthread_mutex_t lock; /* Guards `context`. */
@@ -30,7 +31,8 @@ static char *version_of(const SpryTlsFiles *files) {
 SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GError **error) {
     SpryCertificates *certificates = g_new(SpryCertificates, 1);
     SpryTlsFiles files = { settings->tls_cert, settings->tls_key, settings->tls_client_ca };
-    *certificates = (SpryCertificates){ files, version_of(&files), false, PTHREAD_MUTEX_INITIALIZER, NULL };
+    *certificates = (SpryCertificates){ files, settings->tls_allow_plain, version_of(&files),
+                                        false, PTHREAD_MUTEX_INITIALIZER, NULL };
     certificates->context = spry_tls_server_context(&files, error);
     if (!certificates->context)
         g_clear_pointer(&certificates, spry_certificates_free);
@@ -47,13 +49,14 @@ void spry_certificates_free(SpryCertificates *certificates) {
     g_free(certificates);
 }
 
-SSL *spry_certificates_session(SpryCertificates *certificates) {
+SpryLayer *spry_certificates_make_layer(void *data) {
+    SpryCertificates *certificates = data;
     pthread_mutex_lock(&certificates->lock);
     SSL *session = SSL_new(certificates->context);
     pthread_mutex_unlock(&certificates->lock);
     if (session)
         SSL_set_accept_state(session);
-    return session;
+    return spry_tls_layer_new(session, certificates->allows_plain);
 }
 
 bool spry_certificates_reload(SpryCertificates *certificates, GError **error) {

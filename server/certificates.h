@@ -2,7 +2,7 @@
 #ifndef SPRY_SERVER_CERTIFICATES_H
 #define SPRY_SERVER_CERTIFICATES_H
 
-#include "net/layer/tls_context.h"
+#include "net/layer/tls.h"
 
 #include <spry/server.h>
 
@@ -13,8 +13,8 @@ SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GErro
 /* Accepts NULL. */
 void spry_certificates_free(SpryCertificates *certificates);
 
-/* For a new connection. NULL if memory has run out. */
-SSL *spry_certificates_session(SpryCertificates *certificates);
+/* For a SpryLayerMaker. */
+SpryLayer *spry_certificates_make_layer(void *certificates);
 
 /* On failure the ones in use stay. */
 bool spry_certificates_reload(SpryCertificates *certificates, GError **error);

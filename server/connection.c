@@ -17,7 +17,7 @@ enum {
 void spry_connection_give_up(SpryConnection *connection, const char *why) {
     spry_warn_limited(&connection->shard->server->peer_log, "closing the connection from %s: %s", connection->peer.text,
                       why);
-    spry_stream_stop_input(&connection->stream);
+    spry_channel_stop_input(connection->channel);
 }
 
 static void on_back(SpryJob *job) {
@@ -38,7 +38,7 @@ static SpryCall *new_call(SpryConnection *connection) {
     call->loop = shard->loop;
     call->server = shard->server;
     call->connection = connection;
-    call->read_at = connection->stream.in.read_at;
+    call->read_at = spry_channel_status(connection->channel)->read_at;
     call->queue_timeout_ms = shard->server->settings.queue_timeout_ms;
     call->timeout_ms = shard->server->settings.task_timeout_ms;
     call->back.run = on_back;
@@ -100,7 +100,7 @@ SpryCall *spry_connection_detach(SpryCall *call) {
     } else {
         connection->call_count--;
         spry_count(&call->tally->ended[SPRY_RESULT_TIMEOUT], 1);
-        spry_stream_break_output(&connection->stream, ENOMEM);
+        spry_channel_break_output(connection->channel, ENOMEM);
     }
     *place = call->next;
     if (!call->next)
@@ -117,9 +117,9 @@ SpryCall *spry_connection_detach(SpryCall *call) {
 }
 
 size_t spry_connection_count_bytes(SpryConnection *connection) {
-    const SpryStream *stream = &connection->stream;
-    size_t output = stream->out.unsent + stream->out.start; /* A block is held until all of it is sent. */
-    size_t bytes = connection->call_bytes + connection->detached_bytes + output + spry_stream_held_input(stream);
+    const SpryChannel *channel = connection->channel;
+    const SpryChannelStatus *status = spry_channel_status(channel);
+    size_t bytes = connection->call_bytes + connection->detached_bytes + status->held_output + status->held_input;
     long long change = (long long)bytes - (long long)connection->counted_bytes;
     connection->counted_bytes = bytes;
     return spry_shard_count_bytes(connection->shard, change);
@@ -127,7 +127,7 @@ size_t spry_connection_count_bytes(SpryConnection *connection) {
 
 /* Each of these limits is lifted by the connection's own progress, so no other loop ever has to wake it. */
 bool spry_connection_is_full(const SpryConnection *connection, size_t server_bytes) {
-    size_t unsent = connection->stream.out.unsent;
+    size_t unsent = spry_channel_status(connection->channel)->unsent;
     return connection->oneway || connection->call_count >= MAX_CALLS
            || ((connection->calls || unsent) && connection->call_bytes + unsent >= MAX_BYTES)
            || (unsent && server_bytes > spry_soft_limit(&connection->shard->server->settings));
@@ -136,14 +136,15 @@ bool spry_connection_is_full(const SpryConnection *connection, size_t server_byt
 /* A server that is stopping ends an HTTP connection with the last response that it owes there. A balancer then never
  * sends a request that crosses the close. */
 static void write_response(SpryConnection *connection, const SpryCall *call, SpryBuffer *response) {
-    SpryStream *stream = &connection->stream;
+    SpryChannel *channel = connection->channel;
     if (SPRY_UNLIKELY(call->envelope.transport == SPRY_TRANSPORT_HTTP) && response->len && !call->next
-        && spry_drain_has_begun(call->server) && !stream->in.waiting.len && !spry_stream_unread(stream)) {
+        && spry_drain_has_begun(call->server) && !spry_channel_status(channel)->held_input
+        && !spry_channel_unread(channel)) {
         spry_http_mark_last(response);
-        spry_stream_stop_input(stream);
+        spry_channel_stop_input(channel);
     }
     if (SPRY_LIKELY(!connection->lingering))
-        spry_stream_write(stream, response);
+        spry_channel_write(channel, response);
 }
 
 static void acknowledge_if_accepted(SpryConnection *connection, SpryCall *call) {
@@ -152,25 +153,25 @@ static void acknowledge_if_accepted(SpryConnection *connection, SpryCall *call) 
     SpryBuffer response = { 0 };
     call->was_acknowledged = true;
     if (!spry_frame_seal(&response, &call->envelope, (SpryHeaders){ 0 }))
-        spry_stream_break_output(&connection->stream, ENOMEM);
+        spry_channel_break_output(connection->channel, ENOMEM);
     write_response(connection, call, &response);
     spry_buffer_clear(&response);
 }
 
 static void send_reply(SpryConnection *connection, SpryCall *call) {
-    SpryStream *stream = &connection->stream;
+    SpryChannel *channel = connection->channel;
     if (SPRY_UNLIKELY(call->oneway))
         acknowledge_if_accepted(connection, call);
     bool is_owed = !call->oneway || (spry_call_is_acknowledged(call) && !call->was_acknowledged);
     if (SPRY_UNLIKELY(!call->reply.len) && is_owed) { /* The next reply would be taken for this one. */
         spry_connection_give_up(connection, "memory has run out");
-        spry_stream_close(stream);
+        spry_channel_close(channel);
     }
     spry_tally_close(call);
     connection->call_count--;
-    connection->active_at = stream->loop->now;
+    connection->active_at = connection->shard->loop->now;
     if (!call->oneway)
-        connection->replied_at = stream->loop->now;
+        connection->replied_at = connection->shard->loop->now;
     write_response(connection, call, &call->reply);
     free_call(connection, call);
 }
@@ -189,49 +190,51 @@ static void send_ready_replies(SpryConnection *connection) {
         connection->calls_end = place;
     else if (SPRY_UNLIKELY(connection->calls == connection->oneway))
         acknowledge_if_accepted(connection, connection->oneway);
-    spry_stream_flush(&connection->stream);
+    spry_channel_flush(connection->channel);
 }
 
 static void apply_backpressure(SpryConnection *connection) {
-    SpryInput *in = &connection->stream.in;
     if (SPRY_UNLIKELY(connection->has_sent_oneways) && !spry_oneway_may_go_on(connection))
         return;
     if (spry_connection_is_full(connection, spry_connection_count_bytes(connection))) {
-        in->paused = !in->stopped;
-    } else if (in->paused) {
-        spry_stream_resume(&connection->stream);
+        spry_channel_pause(connection->channel);
+    } else if (spry_channel_is_paused(connection->channel)) {
+        spry_channel_resume(connection->channel);
         spry_connection_schedule(connection);
     }
 }
 
 void spry_connection_end_output(SpryConnection *connection) {
     if (!connection->lingering)
-        spry_stream_end_output(&connection->stream);
+        spry_channel_end_output(connection->channel);
     connection->lingering = true;
 }
 
 static bool has_work(const SpryConnection *connection) {
-    return connection->calls || connection->stream.out.unsent || connection->stream.in.paused;
+    return connection->calls || spry_channel_status(connection->channel)->unsent
+           || spry_channel_is_paused(connection->channel);
 }
 
 bool spry_connection_is_idle(const SpryConnection *connection) {
-    return !has_work(connection) && !spry_stream_unread(&connection->stream);
+    return !has_work(connection) && !spry_channel_unread(connection->channel);
 }
 
 /* Closing a socket that has unread input resets it, which destroys what the peer has not received yet. So after FIN
  * the input is discarded until the peer has everything, or closes. */
 static void close_if_done(SpryConnection *connection) {
-    SpryStream *stream = &connection->stream;
-    if (stream->fd < 0 || !stream->in.stopped)
+    SpryChannel *channel = connection->channel;
+    if (spry_channel_status(channel)->state == SPRY_CHANNEL_CLOSED || spry_channel_can_deliver(channel))
         return;
-    if (!stream->out.broken && (connection->calls || stream->out.unsent))
+    if (spry_channel_status(channel)->output != SPRY_OUTPUT_BROKEN
+        && (connection->calls || spry_channel_status(channel)->unsent))
         return;
-    if (!stream->in.ended && !stream->out.broken) {
+    if (spry_channel_status(channel)->input != SPRY_INPUT_ENDED
+        && spry_channel_status(channel)->output != SPRY_OUTPUT_BROKEN) {
         spry_connection_end_output(connection);
-        if (spry_stream_output_is_at_risk(stream))
+        if (spry_channel_output_is_at_risk(channel))
             return;
     }
-    spry_stream_close(stream);
+    spry_channel_close(channel);
 }
 
 static void free_connection(SpryConnection *connection) {
@@ -240,7 +243,7 @@ static void free_connection(SpryConnection *connection) {
         settings->on_close(connection, settings->data);
     if (connection->release_data)
         connection->release_data(connection->data);
-    spry_tls_info_free(connection->stream.tls.info);
+    spry_channel_free(connection->channel);
     spry_timer_set(&connection->timer, SPRY_NEVER);
     g_queue_unlink(&connection->shard->connections, &connection->link);
     g_free(connection);
@@ -249,7 +252,7 @@ static void free_connection(SpryConnection *connection) {
 /* The drain does not wait for detached calls. */
 static void free_if_done(SpryConnection *connection) {
     SpryShard *shard = connection->shard;
-    if (connection->stream.fd >= 0)
+    if (spry_channel_status(connection->channel)->state != SPRY_CHANNEL_CLOSED)
         return;
     if (connection->claim.loop) {
         spry_descriptors_release(&connection->claim);
@@ -270,14 +273,15 @@ static void free_if_done(SpryConnection *connection) {
 }
 
 static void abandon(SpryConnection *connection) {
-    SpryStream *stream = &connection->stream;
-    bool had_unsent = stream->out.unsent;
+    SpryChannel *channel = connection->channel;
+    bool had_unsent = spry_channel_status(channel)->unsent;
     unsigned calls = spry_abandon_calls(connection);
     connection->serve_until = 0; /* Requests that wait behind a cap are refused. */
-    calls += connection->sent_oneway_last && spry_stream_unread(stream);
-    for (send_ready_replies(connection); stream->in.paused && !stream->out.unsent; send_ready_replies(connection))
-        spry_stream_resume(stream);
-    spry_stream_close(stream);
+    calls += connection->sent_oneway_last && spry_channel_unread(channel);
+    for (send_ready_replies(connection); spry_channel_is_paused(channel) && !spry_channel_status(channel)->unsent;
+         send_ready_replies(connection))
+        spry_channel_resume(channel);
+    spry_channel_close(channel);
 
     SpryDrain *drain = &connection->shard->server->drain;
     pthread_mutex_lock(&drain->lock);
@@ -289,10 +293,10 @@ static void abandon(SpryConnection *connection) {
 
 static void count_traffic(SpryConnection *connection) {
     SpryTally *tally = &connection->shard->tally;
-    spry_count(&tally->received_bytes, connection->stream.in.received - connection->counted_in);
-    spry_count(&tally->sent_bytes, connection->stream.out.sent - connection->counted_out);
-    connection->counted_in = connection->stream.in.received;
-    connection->counted_out = connection->stream.out.sent;
+    spry_count(&tally->received_bytes, spry_channel_status(connection->channel)->received - connection->counted_in);
+    spry_count(&tally->sent_bytes, spry_channel_status(connection->channel)->sent - connection->counted_out);
+    connection->counted_in = spry_channel_status(connection->channel)->received;
+    connection->counted_out = spry_channel_status(connection->channel)->sent;
 }
 
 static void update(SpryJob *job) {
@@ -302,12 +306,13 @@ static void update(SpryJob *job) {
     send_ready_replies(connection);
     apply_backpressure(connection);
     close_if_done(connection);
-    if (connection->stream.in.ended || connection->stream.out.broken)
+    if (spry_channel_status(connection->channel)->input == SPRY_INPUT_ENDED
+        || spry_channel_status(connection->channel)->output == SPRY_OUTPUT_BROKEN)
         connection->peer_has_left = true;
     if (!connection->update.deferred)
         spry_apply_deadlines(connection);
     count_traffic(connection);
-    SpryTime idle_since = MAX(connection->active_at, connection->stream.in.read_at);
+    SpryTime idle_since = MAX(connection->active_at, spry_channel_status(connection->channel)->read_at);
     spry_crowd_report(&connection->claim.member, has_work(connection) ? SPRY_NEVER : idle_since,
                       connection->last_called);
     free_if_done(connection);
@@ -323,9 +328,9 @@ static void on_eviction(SpryJob *job) {
     SpryTime now = connection->shard->loop->now;
     connection->claim.eviction_is_posted = false;
     spry_connection_schedule(connection);
-    if (connection->stream.fd < 0)
+    if (spry_channel_status(connection->channel)->state == SPRY_CHANNEL_CLOSED)
         return;
-    if (!spry_connection_is_idle(connection) || spry_stream_output_is_at_risk(&connection->stream)) {
+    if (!spry_connection_is_idle(connection) || spry_channel_output_is_at_risk(connection->channel)) {
         spry_descriptors_claim(&connection->claim, connection->peer.text, now);
         return;
     }
@@ -336,28 +341,28 @@ static void on_eviction(SpryJob *job) {
     if (connection->has_sent_oneways)
         spry_farewell_begin(&connection->farewell, true, now);
     else
-        spry_stream_close(&connection->stream);
+        spry_channel_close(connection->channel);
 }
 
-/* Until the connection is on its loop, `stream.fd` carries the socket and `update` this job. */
+/* Until the connection is on its loop, `update` carries this job. */
 static void attach(SpryJob *job) {
     SpryConnection *connection = SPRY_CONTAINER_OF(job, SpryConnection, update);
     SpryShard *shard = connection->shard;
     const SpryServerOptions *settings = &shard->server->settings;
     connection->update.run = update;
     connection->active_at = shard->loop->now;
-    spry_stream_open(&connection->stream, shard->loop, connection->stream.fd, &spry_request_handlers,
-                     &connection->update,
-                     (SpryScanner){ .max_message = settings->max_message, .max_decoded = settings->max_decoded });
+    SpryScanner scanner = { .max_message = settings->max_message, .max_decoded = settings->max_decoded };
+    connection->channel =
+        spry_channel_new(shard->loop, connection->fd, scanner, &spry_request_handlers, connection, &connection->update);
     spry_timer_init(&connection->timer, shard->loop, on_timer);
     g_queue_push_tail_link(&shard->connections, &connection->link);
     shard->busy++;
     connection->let_in = !settings->on_open || settings->on_open(connection, settings->data);
     if (!connection->let_in)
-        spry_stream_close(&connection->stream);
-    else if (shard->server->certificates)
-        spry_stream_secure(&connection->stream, spry_certificates_session(shard->server->certificates),
-                           settings->tls_allow_plain);
+        spry_channel_close(connection->channel);
+    else
+        spry_channel_add_layers(connection->channel, (const void *)shard->server->layers->data,
+                                shard->server->layers->len);
     spry_connection_schedule(connection);
 }
 
@@ -368,7 +373,7 @@ void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer
         .link.data = connection,
         .peer = *peer,
         .update.run = attach,
-        .stream.fd = fd,
+        .fd = fd,
         .calls_end = &connection->calls,
         .serve_until = UINT64_MAX,
         .next_expiry = SPRY_NEVER,
@@ -382,7 +387,8 @@ void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *peer
 }
 
 void spry_connection_drain(SpryConnection *connection) {
-    connection->serve_until = connection->stream.in.received + spry_stream_unread(&connection->stream);
+    connection->serve_until =
+        spry_channel_status(connection->channel)->received + spry_channel_unread(connection->channel);
     spry_farewell_begin(&connection->farewell, false, connection->shard->loop->now);
     spry_connection_schedule(connection);
 }

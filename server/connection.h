@@ -5,8 +5,8 @@
 #ifndef SPRY_SERVER_CONNECTION_H
 #define SPRY_SERVER_CONNECTION_H
 
+#include "net/channel/channel.h"
 #include "net/socket/socket.h"
-#include "net/stream.h"
 #include "server/descriptors.h"
 #include "server/farewell.h"
 #include "server/router.h"
@@ -23,7 +23,8 @@ struct SpryConnection {
     GList link; /* In the shard's connections. */
     SpryJob update;
     SpryTimer timer;
-    SpryStream stream;
+    int fd; /* Until the channel has it. */
+    SpryChannel *channel;
     SpryClaim claim;
 
     SpryCall *calls, **calls_end; /* In request order, until their replies are written. */
@@ -39,6 +40,7 @@ struct SpryConnection {
 
     SpryTime active_at; /* When a request last came or a reply last left. */
     SpryTime replied_at;
+    SpryTime resumed_at;  /* When the process was last found to have been paused during a message. */
     SpryTime next_expiry; /* No call times out before this. */
     SpryTime taken_at;    /* When the peer was last seen to take bytes; 0 while none wait for it. */
     uint64_t taken;       /* How many it had taken then. */

@@ -1,5 +1,6 @@
 /* What handlers and interceptors can ask about a call and its connection. */
 #include "base/options.h"
+#include "net/layer/tls.h"
 #include "server/connection.h"
 
 const char *spry_result_name(SpryResult result) {
@@ -87,7 +88,7 @@ const char *spry_connection_peer(const SpryConnection *connection) {
 
 const SpryTlsInfo *spry_connection_tls(const SpryConnection *connection) {
     g_return_val_if_fail(connection, NULL);
-    return connection->stream.tls.info;
+    return spry_tls_layer_info(spry_channel_layer(connection->channel, &spry_tls_layer_type));
 }
 
 bool spry_connection_set_data(SpryConnection *connection, void *data, GDestroyNotify release) {

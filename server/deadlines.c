@@ -117,14 +117,14 @@ void spry_excuse_call(void *call) {
 /* The kernel reports room only once much of its buffer is free, so a slow reader is told from a dead one by looking at
  * what it has acknowledged. */
 static bool reader_has_stalled(SpryConnection *connection, uint32_t timeout_ms) {
-    SpryStream *stream = &connection->stream;
-    SpryTime now = stream->loop->now;
-    if (!stream->out.unsent && !(connection->lingering && spry_stream_output_is_at_risk(stream))) {
+    SpryChannel *channel = connection->channel;
+    SpryTime now = connection->shard->loop->now;
+    if (!spry_channel_status(channel)->unsent && !(connection->lingering && spry_channel_output_is_at_risk(channel))) {
         connection->taken_at = 0;
         return false;
     }
 
-    uint64_t taken = stream->out.sent - spry_stream_unacknowledged(stream);
+    uint64_t taken = spry_channel_status(channel)->sent - spry_channel_unacknowledged(channel);
     if (!connection->taken_at || taken != connection->taken) {
         connection->taken = taken;
         connection->taken_at = connection->active_at = now;
@@ -134,68 +134,75 @@ static bool reader_has_stalled(SpryConnection *connection, uint32_t timeout_ms) 
 }
 
 static void follow_farewell(SpryConnection *connection) {
-    SpryStream *stream = &connection->stream;
+    SpryChannel *channel = connection->channel;
     const SpryCall *first = connection->calls;
-    bool has_more = spry_stream_unread(stream) || (stream->in.paused && stream->in.waiting.len);
+    bool has_more =
+        spry_channel_unread(channel) || (spry_channel_is_paused(channel) && spry_channel_status(channel)->held_input);
     bool may_hold_output = first && (first != connection->oneway || spry_call_is_acknowledged(first));
     SpryTraffic traffic = {
-        .owes_answers = may_hold_output || (has_more && stream->in.delivered < connection->serve_until),
+        .owes_answers =
+            may_hold_output || (has_more && spry_channel_status(channel)->delivered < connection->serve_until),
         .has_input = first || has_more,
-        .is_behind_on_oneways = connection->sent_oneway_last && (has_more || stream->in.partial_since),
-        .has_unsent = stream->out.unsent,
-        .output_is_at_risk = connection->lingering && spry_stream_output_is_at_risk(stream),
+        .is_behind_on_oneways =
+            connection->sent_oneway_last && (has_more || spry_channel_status(channel)->partial_since),
+        .has_unsent = spry_channel_status(channel)->unsent,
+        .output_is_at_risk = connection->lingering && spry_channel_output_is_at_risk(channel),
         .active_at = connection->active_at,
         .replied_at = connection->replied_at,
     };
-    SpryTime due = spry_farewell_advance(&connection->farewell, &traffic, stream->loop->now);
+    SpryTime due = spry_farewell_advance(&connection->farewell, &traffic, connection->shard->loop->now);
     spry_timer_set_by(&connection->timer, due);
     if (connection->farewell.stage >= SPRY_FAREWELL_OUTPUT_ENDED && !connection->lingering) {
         spry_connection_end_output(connection);
         spry_connection_schedule(connection);
     }
     if (connection->farewell.stage == SPRY_FAREWELL_INPUT_ENDED)
-        spry_stream_end_input(stream);
+        spry_channel_end_input(channel);
 }
 
 static bool has_idled(SpryConnection *connection, uint32_t timeout_ms) {
-    return timeout_ms != SPRY_UNLIMITED && !connection->calls && !connection->stream.in.partial_since
+    return timeout_ms != SPRY_UNLIMITED && !connection->calls
+           && !spry_channel_status(connection->channel)->partial_since
            && has_passed(connection, spry_after(connection->active_at, timeout_ms))
            && spry_connection_is_idle(connection);
 }
 
 /* After a pause of the process the peer gets its time again, since it could send no more than the kernel holds. */
 static bool sender_has_stalled(SpryConnection *connection, uint32_t timeout_ms) {
-    SpryInput *in = &connection->stream.in;
-    if (in->partial_since && in->read_at - PAUSE > spry_after(in->partial_since, timeout_ms))
-        in->partial_since = in->read_at;
-    return in->partial_since && has_passed(connection, spry_after(in->partial_since, timeout_ms));
+    const SpryChannelStatus *status = spry_channel_status(connection->channel);
+    if (!status->partial_since)
+        return false;
+    if (status->read_at - PAUSE > spry_after(MAX(status->partial_since, connection->resumed_at), timeout_ms))
+        connection->resumed_at = status->read_at;
+    return has_passed(connection, spry_after(MAX(status->partial_since, connection->resumed_at), timeout_ms));
 }
 
 void spry_apply_deadlines(SpryConnection *connection) {
     const SpryServerOptions *settings = &connection->shard->server->settings;
-    SpryStream *stream = &connection->stream;
+    SpryChannel *channel = connection->channel;
     SpryTally *tally = &connection->shard->tally;
     expire_calls(connection);
-    if (stream->fd < 0)
+    if (spry_channel_status(channel)->state == SPRY_CHANNEL_CLOSED)
         return;
 
     if (reader_has_stalled(connection, settings->read_timeout_ms)) {
         spry_count(&tally->dropped_stalled, 1);
         spry_connection_give_up(connection, "it took none of its replies within the read timeout");
-        spry_stream_close(stream);
+        spry_channel_close(channel);
     } else if (sender_has_stalled(connection, settings->read_timeout_ms)) {
         spry_count(&tally->dropped_stalled, 1);
-        spry_connection_give_up(connection, stream->tls.session && !stream->tls.info
-                                                ? "its TLS handshake did not finish within the read timeout"
-                                                : "a message did not arrive in full within the read timeout");
-    } else if (stream->in.stopped) {
+        const char *negotiation = spry_channel_negotiation(channel);
+        g_autofree char *why =
+            negotiation ? g_strdup_printf("its %s did not finish within the read timeout", negotiation) : NULL;
+        spry_connection_give_up(connection, why ? why : "a message did not arrive in full within the read timeout");
+    } else if (!spry_channel_can_deliver(channel)) {
         return;
     } else if (connection->farewell.stage) {
         follow_farewell(connection);
         return;
     } else if (has_idled(connection, settings->idle_timeout_ms)) {
         spry_count(&tally->dropped_idle, 1);
-        spry_farewell_begin(&connection->farewell, true, stream->loop->now);
+        spry_farewell_begin(&connection->farewell, true, connection->shard->loop->now);
     } else {
         return;
     }

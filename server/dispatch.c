@@ -13,10 +13,6 @@ enum {
     LONGEST_SHOWN_NAME = 128,
 };
 
-static SpryConnection *connection_of(SpryStream *stream) {
-    return SPRY_CONTAINER_OF(stream, SpryConnection, stream);
-}
-
 static bool read_header(const SpryFrame *frame, SpryReader *in, SpryMessageHeader *header) {
     *in = spry_reader(frame->message, NULL, 0);
     return spry_codec(frame->envelope.protocol)->read_header(in, header);
@@ -73,7 +69,7 @@ static bool comes_too_late(SpryCall *call) {
     }
     if (call->oneway && !spry_call_is_acknowledged(call))
         return false;
-    bool is_late = connection->stream.in.delivered > connection->serve_until;
+    bool is_late = spry_channel_status(connection->channel)->delivered > connection->serve_until;
     if (call->envelope.transport != SPRY_TRANSPORT_HTTP || connection->lingering)
         return is_late || connection->lingering;
     call->envelope.is_last |= is_late;
@@ -114,7 +110,7 @@ static bool take_headers(SpryCall *call, SpryHeaders headers) {
 /* Returns true if the call is out. */
 static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
     SpryConnection *connection = call->connection;
-    const uint8_t *message = spry_stream_keep(&connection->stream, frame, &call->arena);
+    const uint8_t *message = spry_channel_keep(connection->channel, frame, &call->arena);
     if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(call, frame->headers))) {
         spry_call_set_error(call, SPRY_RESULT_OVERLOADED, SPRY_TEXT_OVERLOADED ": memory has run out");
         return false;
@@ -142,15 +138,18 @@ static SpryBuffer *add_notice(SpryConnection *connection) {
     return notice ? &notice->reply : NULL;
 }
 
-static void on_garbled(SpryStream *stream, const char *why) {
-    SpryConnection *connection = connection_of(stream);
+static void on_garbled(void *owner, const char *why) {
+    SpryConnection *connection = owner;
+    SpryChannel *channel = connection->channel;
     SpryBuffer *notice = add_notice(connection);
     if (notice)
-        spry_scanner_explain(&stream->in.scanner, why, notice);
-    if (spry_scanner_met_visitor(&stream->in.scanner))
+        spry_scanner_explain(spry_channel_scanner(channel), why, notice);
+    if (spry_scanner_met_visitor(spry_channel_scanner(channel)))
         return;
     SpryTally *tally = &connection->shard->tally;
-    spry_count(spry_scanner_met_oversize(&stream->in.scanner) ? &tally->dropped_too_large : &tally->dropped_garbage, 1);
+    spry_count(spry_scanner_met_oversize(spry_channel_scanner(channel)) ? &tally->dropped_too_large
+                                                                        : &tally->dropped_garbage,
+               1);
     spry_connection_give_up(connection, why);
 }
 
@@ -158,7 +157,7 @@ static void dispatch(SpryConnection *connection, const SpryFrame *frame) {
     SpryReader in;
     SpryMessageHeader header;
     if (!read_header(frame, &in, &header)) {
-        on_garbled(&connection->stream, spry_fault_text(&in.fault).text);
+        on_garbled(connection, spry_fault_text(&in.fault).text);
         return;
     }
     const SpryRoute *route = find_route(connection, header.name);
@@ -170,7 +169,7 @@ static void dispatch(SpryConnection *connection, const SpryFrame *frame) {
     if (refuse(call, frame, header.name) || !start(call, frame, spry_reader_left(&in)))
         spry_connection_take_back(call);
     if (SPRY_UNLIKELY(call->envelope.is_last))
-        spry_stream_stop_input(&connection->stream);
+        spry_channel_stop_input(connection->channel);
 }
 
 static void respond(SpryConnection *connection, unsigned status, SpryEnvelope envelope, const char *line) {
@@ -194,25 +193,28 @@ static void dispatch_http(SpryConnection *connection, SpryFrame frame) {
     }
 }
 
-static void on_message(SpryStream *stream, const SpryFrame *frame) {
-    SpryConnection *connection = connection_of(stream);
+static void on_message(void *owner, const SpryFrame *frame) {
+    SpryConnection *connection = owner;
+    SpryChannel *channel = connection->channel;
     if (SPRY_UNLIKELY(frame->request.method))
         dispatch_http(connection, *frame);
     else
         dispatch(connection, frame);
-    stream->in.paused |= spry_connection_is_full(connection, spry_connection_count_bytes(connection));
+    if (spry_connection_is_full(connection, spry_connection_count_bytes(connection)))
+        spry_channel_pause(channel);
 }
 
 /* Refusing a call that outgrows the budget frees its bytes for the others. A compressed frame may be a oneway. */
-static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
-    SpryConnection *connection = connection_of(stream);
+static bool on_partial(void *owner, const SpryFrame *frame) {
+    SpryConnection *connection = owner;
+    SpryChannel *channel = connection->channel;
     SpryBuffer *notice = frame->go_ahead.len ? add_notice(connection) : NULL;
     if (notice)
         spry_buffer_append(notice, frame->go_ahead.data, frame->go_ahead.len);
 
     SpryReader in;
     SpryMessageHeader header;
-    size_t len = MAX(frame->message.len, spry_stream_held_input(stream));
+    size_t len = MAX(frame->message.len, spry_channel_status(channel)->held_input);
     bool has_header = read_header(frame, &in, &header);
     const SpryRoute *route = has_header ? find_route(connection, header.name) : NULL;
     if (has_header ? is_oneway(route, &header) : !frame->message.len) {
@@ -222,18 +224,18 @@ static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
     if (spry_fits_budget(connection, len, false))
         return true;
     if (!has_header) {
-        if (stream->in.waiting.len < SPRY_LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)
+        if (spry_channel_status(channel)->held_input < SPRY_LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)
             return true;
-        on_garbled(stream, spry_fault_text(&in.fault).text);
+        on_garbled(connection, spry_fault_text(&in.fault).text);
         return false;
     }
     SpryCall *call = open_call(connection, frame, &header, route);
     if (call) {
-        call->envelope.is_last |= !frame->size; /* The stream cannot find the next frame. */
+        call->envelope.is_last |= !frame->size; /* The channel cannot find the next frame. */
         refuse_for_budget(call);
         spry_connection_take_back(call);
     }
     return false;
 }
 
-const SpryStreamHandlers spry_request_handlers = { on_message, on_partial, on_garbled };
+const SpryChannelHandlers spry_request_handlers = { on_message, on_partial, on_garbled };

@@ -2,9 +2,9 @@
 #ifndef SPRY_SERVER_DISPATCH_H
 #define SPRY_SERVER_DISPATCH_H
 
-#include "net/stream.h"
+#include "net/channel/channel.h"
 
-/* For the stream of a SpryConnection. */
-extern const SpryStreamHandlers spry_request_handlers;
+/* For the channel of a SpryConnection. */
+extern const SpryChannelHandlers spry_request_handlers;
 
 #endif

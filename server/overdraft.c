@@ -8,8 +8,9 @@
  */
 bool spry_fits_budget(SpryConnection *connection, size_t len, bool alone) {
     const SpryServerOptions *settings = &connection->shard->server->settings;
-    size_t others = spry_connection_count_bytes(connection) - spry_stream_held_input(&connection->stream);
-    bool favoured = others == 0 || (len <= SPRY_LIGHT_REQUEST && alone && !connection->stream.out.unsent);
+    size_t others = spry_connection_count_bytes(connection) - spry_channel_status(connection->channel)->held_input;
+    bool favoured =
+        others == 0 || (len <= SPRY_LIGHT_REQUEST && alone && !spry_channel_status(connection->channel)->unsent);
     return others + len <= (favoured ? settings->max_buffered : spry_soft_limit(settings));
 }
 
@@ -25,7 +26,7 @@ bool spry_oneway_enter(SpryConnection *connection, size_t len) {
     if (connection->shard->abandoning || finds_room(connection, len))
         return true;
     connection->awaited_room = len;
-    spry_stream_hold(&connection->stream);
+    spry_channel_hold(connection->channel);
     return false;
 }
 
@@ -36,9 +37,9 @@ void spry_oneway_repay(SpryConnection *connection) {
 }
 
 bool spry_oneway_may_go_on(SpryConnection *connection) {
-    if (!connection->oneway && !connection->stream.in.partial_since)
+    if (!connection->oneway && !spry_channel_status(connection->channel)->partial_since)
         spry_oneway_repay(connection);
-    if (connection->awaited_room && !connection->stream.in.stopped
+    if (connection->awaited_room && spry_channel_can_deliver(connection->channel)
         && !finds_room(connection, connection->awaited_room)) {
         spry_timer_set_by(&connection->timer, connection->shard->loop->now + POLL);
         return false;

@@ -15,7 +15,7 @@ enum {
  */
 bool spry_fits_budget(SpryConnection *connection, size_t len, bool alone);
 
-/* Within a stream's handler. Says whether a oneway of that size may come in, and otherwise holds it back. */
+/* Within a channel's handler. Says whether a oneway of that size may come in, and otherwise holds it back. */
 bool spry_oneway_enter(SpryConnection *connection, size_t len);
 /* In the connection's update. False while a oneway must still be held back. */
 bool spry_oneway_may_go_on(SpryConnection *connection);

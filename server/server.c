@@ -63,6 +63,9 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
         .shards = g_new0(SpryShard, settings.io_threads),
         .drain = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .deadline = SPRY_NEVER },
     };
+    server->layers = g_array_new(false, false, sizeof(SpryLayerMaker));
+    if (certificates)
+        g_array_append_vals(server->layers, &(SpryLayerMaker){ spry_certificates_make_layer, certificates }, 1);
     spry_router_init(&server->router);
     SpryPoolOptions workers = SPRY_POOL_OPTIONS(.name = "thrift-worker", .max_threads = settings.workers);
     server->settings.pool = spry_pool_ref(settings.pool ? settings.pool : add_pool(server, workers));
@@ -179,6 +182,7 @@ static void destroy(SpryServer *server) {
     spry_loops_free(server->settings.loops);
     spry_pool_unref(server->settings.pool);
     g_array_unref(server->interceptors);
+    g_array_unref(server->layers);
     g_ptr_array_unref(server->pools);
     spry_router_clear(&server->router);
     spry_monitor_free(server->monitor);

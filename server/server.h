@@ -40,6 +40,7 @@ struct SpryServer {
     GPtrArray *pools;               /* Those that it made itself. */
     SpryShard *shards;              /* One for each IO thread. */
     SpryCertificates *certificates; /* NULL without TLS. */
+    GArray *layers;                 /* The SpryLayerMaker of each layer of a connection. */
     char *address;
     bool started; /* Set under the drain's lock. */
 

@@ -2,8 +2,8 @@
  * out. */
 #include "server/web.h"
 
+#include "net/channel/channel.h"
 #include "net/socket/listeners.h"
-#include "net/stream.h"
 
 #include <errno.h>
 
@@ -26,7 +26,7 @@ struct SpryWeb {
 typedef struct {
     SpryWeb *web;
     GList place;
-    SpryStream stream;
+    SpryChannel *channel;
     SpryJob update;
     SpryTimer timer;
     bool is_loopback;
@@ -34,19 +34,16 @@ typedef struct {
     SpryTime active_at; /* ... and when they last grew. */
 } Client;
 
-static Client *client_of(SpryStream *stream) {
-    return SPRY_CONTAINER_OF(stream, Client, stream);
-}
-
 /* Its update frees it. */
 static void close_client(Client *client) {
-    spry_stream_close(&client->stream);
+    spry_channel_close(client->channel);
     g_queue_unlink(&client->web->clients, &client->place);
     spry_loop_defer(client->web->loop, &client->update);
 }
 
-static void on_request(SpryStream *stream, const SpryFrame *frame) {
-    Client *client = client_of(stream);
+static void on_request(void *owner, const SpryFrame *frame) {
+    Client *client = owner;
+    SpryChannel *channel = client->channel;
     g_queue_unlink(&client->web->clients, &client->place);
     g_queue_push_tail_link(&client->web->clients, &client->place);
 
@@ -65,48 +62,56 @@ static void on_request(SpryStream *stream, const SpryFrame *frame) {
         .envelope = frame->envelope,
     };
     client->web->handler(&request, client->web->data);
-    spry_stream_write(stream, &request.response);
-    stream->in.paused = true;
+    spry_channel_write(channel, &request.response);
+    spry_channel_pause(channel);
 }
 
-static bool on_partial(SpryStream *stream, const SpryFrame *frame) {
-    spry_stream_gather(stream, (const uint8_t *)frame->go_ahead.data, frame->go_ahead.len);
+static bool on_partial(void *owner, const SpryFrame *frame) {
+    Client *client = owner;
+    SpryChannel *channel = client->channel;
+    spry_channel_write(channel, &(SpryBuffer){ .data = (uint8_t *)frame->go_ahead.data, .len = frame->go_ahead.len });
     return true;
 }
 
-static void on_garbled(SpryStream *stream, const char *why) {
+static void on_garbled(void *owner, const char *why) {
+    Client *client = owner;
+    SpryChannel *channel = client->channel;
     SpryBuffer response = { 0 };
-    spry_scanner_explain(&stream->in.scanner, why, &response);
-    spry_stream_write(stream, &response);
+    spry_scanner_explain(spry_channel_scanner(channel), why, &response);
+    spry_channel_write(channel, &response);
 }
 
 /* What comes after the last request does not count as activity. */
 static bool is_silent(Client *client) {
-    const SpryStream *stream = &client->stream;
-    uint64_t traffic = stream->out.sent + (stream->in.stopped ? 0 : stream->in.received);
+    const SpryChannel *channel = client->channel;
+    uint64_t traffic = spry_channel_status(channel)->sent
+                       + (!spry_channel_can_deliver(channel) ? 0 : spry_channel_status(channel)->received);
     if (traffic != client->traffic)
-        client->active_at = stream->loop->now;
+        client->active_at = client->web->loop->now;
     client->traffic = traffic;
     spry_timer_set_by(&client->timer, client->active_at + LONGEST_SILENCE);
-    return stream->loop->now >= client->active_at + LONGEST_SILENCE;
+    return client->web->loop->now >= client->active_at + LONGEST_SILENCE;
 }
 
 static void update(SpryJob *job) {
     Client *client = SPRY_CONTAINER_OF(job, Client, update);
-    SpryStream *stream = &client->stream;
-    if (stream->fd < 0) {
+    SpryChannel *channel = client->channel;
+    if (spry_channel_status(channel)->state == SPRY_CHANNEL_CLOSED) {
         spry_timer_set(&client->timer, SPRY_NEVER);
+        spry_channel_free(channel);
         g_free(client);
         return;
     }
-    spry_stream_flush(stream);
-    if (stream->in.stopped)
-        spry_stream_end_output(stream);
-    if (stream->out.broken || (stream->in.ended && !stream->out.unsent) || is_silent(client)) {
+    spry_channel_flush(channel);
+    if (!spry_channel_can_deliver(channel))
+        spry_channel_end_output(channel);
+    if (spry_channel_status(channel)->output == SPRY_OUTPUT_BROKEN
+        || (spry_channel_status(channel)->input == SPRY_INPUT_ENDED && !spry_channel_status(channel)->unsent)
+        || is_silent(client)) {
         close_client(client);
-    } else if (stream->in.paused && !stream->out.unsent) {
-        spry_stream_resume(stream);
-        spry_loop_defer(stream->loop, job);
+    } else if (spry_channel_is_paused(channel) && !spry_channel_status(channel)->unsent) {
+        spry_channel_resume(channel);
+        spry_loop_defer(client->web->loop, job);
     }
 }
 
@@ -116,7 +121,7 @@ static void on_timer(SpryTimer *timer) {
 
 /* One a turn, so that each is read before 32 more can push it out. */
 static void accept_client(SpryListener *listener) {
-    static const SpryStreamHandlers handlers = { on_request, on_partial, on_garbled };
+    static const SpryChannelHandlers handlers = { on_request, on_partial, on_garbled };
     SpryWeb *web = SPRY_CONTAINER_OF(listener->group, SpryWeb, listeners);
     int fd = spry_accept(listener->fd, &(SpryAddressText){ 0 });
     if (fd < 0) {
@@ -141,7 +146,7 @@ static void accept_client(SpryListener *listener) {
         .transport = SPRY_TRANSPORT_HTTP,
         .is_settled = true,
     };
-    spry_stream_open(&client->stream, web->loop, fd, &handlers, &client->update, scanner);
+    client->channel = spry_channel_new(web->loop, fd, scanner, &handlers, client, &client->update);
     spry_timer_init(&client->timer, web->loop, on_timer);
     g_queue_push_tail_link(&web->clients, &client->place);
     spry_loop_defer(web->loop, &client->update);

@@ -1,6 +1,6 @@
-/* A stream on one end of a socket pair, with the test on the other. What one end sends is at once ready at the other.
+/* A channel on one end of a socket pair, with the test on the other. What one end sends is at once ready at the other.
  */
-#include "net/stream.h"
+#include "net/channel/parts.h"
 #include "tests/net/stepper.h"
 #include "tests/support/suite.h"
 
@@ -13,13 +13,14 @@ enum {
     LARGE = 100000,
 };
 
-static SpryStream stream;
+static SpryChannel *channel;
+static const SpryChannelStatus *status;
 static int peer;
 
 static GByteArray *input; /* What the peer has to send, ... */
 static size_t fed;        /* ... and how much of it has gone. */
 
-/* The stream's owner. */
+/* The channel's owner. */
 static struct {
     SpryArena arena;
     GArray *messages; /* SpryBytes, kept in the arena. */
@@ -28,29 +29,30 @@ static struct {
     bool pauses, drops;
 } owner;
 
-static void on_message(SpryStream *from, const SpryFrame *frame) {
-    SpryBytes kept = { spry_stream_keep(from, frame, &owner.arena), frame->message.len };
+static void on_message(void *data G_GNUC_UNUSED, const SpryFrame *frame) {
+    SpryBytes kept = { spry_channel_keep(channel, frame, &owner.arena), frame->message.len };
     g_array_append_val(owner.messages, kept);
     owner.copied += kept.data != frame->message.data;
-    from->in.paused = owner.pauses;
+    if (owner.pauses)
+        spry_channel_pause(channel);
 }
 
-static bool on_partial(SpryStream *from G_GNUC_UNUSED, const SpryFrame *frame G_GNUC_UNUSED) {
+static bool on_partial(void *data G_GNUC_UNUSED, const SpryFrame *frame G_GNUC_UNUSED) {
     return !owner.drops;
 }
 
-static void on_garbled(SpryStream *from G_GNUC_UNUSED, const char *why) {
+static void on_garbled(void *data G_GNUC_UNUSED, const char *why) {
     owner.garbles++;
     g_strlcpy(owner.why, why, sizeof owner.why);
 }
 
 static void on_update(SpryJob *job G_GNUC_UNUSED) {
     owner.updates++;
-    spry_stream_flush(&stream);
+    spry_channel_flush(channel);
 }
 
 static void set_up(void) {
-    static const SpryStreamHandlers handlers = { .message = on_message, .partial = on_partial, .garbled = on_garbled };
+    static const SpryChannelHandlers handlers = { .message = on_message, .partial = on_partial, .garbled = on_garbled };
     static SpryJob update = { .run = on_update };
     int fds[2];
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
@@ -59,11 +61,13 @@ static void set_up(void) {
     fed = 0;
     memset(&owner, 0, sizeof owner);
     owner.messages = g_array_new(false, false, sizeof(SpryBytes));
-    spry_stream_open(&stream, stepper_start(), fds[0], &handlers, &update, (SpryScanner){ .max_message = MAX_MESSAGE });
+    channel = spry_channel_new(stepper_start(), fds[0], (SpryScanner){ .max_message = MAX_MESSAGE }, &handlers, NULL,
+                               &update);
+    status = spry_channel_status(channel);
 }
 
 static void tear_down(void) {
-    spry_stream_close(&stream);
+    spry_channel_free(channel);
     stepper_stop();
     close(peer);
     spry_arena_clear(&owner.arena);
@@ -85,9 +89,9 @@ static void add_frame(size_t len) {
     g_byte_array_append(input, message, (guint)len);
 }
 
-/* Sends the next `len` bytes of the input, and runs the loop until the stream has read them. */
+/* Sends the next `len` bytes of the input, and runs the loop until the channel has read them. */
 static void feed(size_t len) {
-    for (size_t end = fed + len; stream.in.received < end; step()) {
+    for (size_t end = fed + len; status->received < end; step()) {
         ssize_t sent = send(peer, input->data + fed, end - fed, 0);
         fed += (size_t)MAX(sent, 0);
     }
@@ -106,8 +110,8 @@ static void assert_message(unsigned index, size_t len) {
 }
 
 static void assert_idle(void) {
-    ck_assert(!stream.in.waiting.block && !stream.out.first);
-    ck_assert(!stream.in.partial_since && !stream.out.watch.on);
+    ck_assert(!channel->in.waiting.block && !channel->out.first);
+    ck_assert(!status->partial_since && !channel->out.watch.on);
 }
 
 START_TEST(input_may_be_split_at_any_byte) {
@@ -123,17 +127,17 @@ START_TEST(input_may_be_split_at_any_byte) {
         assert_message(3 * split + 2, 30);
         assert_idle();
     }
-    ck_assert_uint_eq(stream.in.delivered, input->len);
+    ck_assert_uint_eq(status->delivered, input->len);
 }
 END_TEST
 
 START_TEST(a_trickled_frame_keeps_the_time_at_which_it_began) {
     add_frame(40);
     feed(1);
-    SpryTime began = stream.in.partial_since;
+    SpryTime began = status->partial_since;
     ck_assert_int_gt(began, 0);
     while (fed < input->len) {
-        ck_assert_int_eq(stream.in.partial_since, began);
+        ck_assert_int_eq(status->partial_since, began);
         feed(1);
     }
     assert_message(0, 40);
@@ -141,7 +145,7 @@ START_TEST(a_trickled_frame_keeps_the_time_at_which_it_began) {
 }
 END_TEST
 
-/* Sizes lie around those at which the stream changes how it reads. The odd seeds pause after every message. */
+/* Sizes lie around those at which the channel changes how it reads. The odd seeds pause after every message. */
 START_TEST(frames_of_any_size_survive_any_chunks_and_pauses) {
     static const int32_t near[] = { 10, 1000, 16 << 10, SPRY_SCRATCH_SIZE, 200000 };
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
@@ -158,7 +162,7 @@ START_TEST(frames_of_any_size_survive_any_chunks_and_pauses) {
         fed += (size_t)MAX(sent, 0);
         step();
         if (g_rand_boolean(random))
-            spry_stream_resume(&stream);
+            spry_channel_resume(channel);
     }
     for (unsigned i = 0; i < G_N_ELEMENTS(sizes); i++)
         assert_message(i, sizes[i]);
@@ -175,8 +179,8 @@ START_TEST(a_large_unframed_message_leaves_no_memory_to_the_next) {
     g_byte_array_append(input, start, sizeof start);
     feed_the_rest();
     ck_assert_uint_eq(owner.messages->len, 1);
-    ck_assert_uint_eq(stream.in.waiting.len, sizeof start);
-    ck_assert_uint_le(stream.in.waiting.capacity, 4096);
+    ck_assert_uint_eq(channel->in.waiting.len, sizeof start);
+    ck_assert_uint_le(channel->in.waiting.capacity, 4096);
 }
 END_TEST
 
@@ -194,7 +198,7 @@ START_TEST(memory_follows_what_has_come_and_not_what_is_declared) {
     add_frame(MAX_MESSAGE);
     for (size_t chunk = 6; chunk < 50000; chunk *= 2) {
         feed(chunk);
-        ck_assert_uint_le(stream.in.waiting.capacity, 1024 + 48 * fed);
+        ck_assert_uint_le(channel->in.waiting.capacity, 1024 + 48 * fed);
     }
     feed_the_rest();
     assert_message(0, MAX_MESSAGE);
@@ -208,11 +212,11 @@ START_TEST(a_dropped_frame_takes_no_memory_and_spares_the_next) {
     feed(_i ? 20000 : 0);
     owner.drops = true;
     feed(1000);
-    ck_assert(!stream.in.waiting.block && stream.in.partial_since);
+    ck_assert(!channel->in.waiting.block && status->partial_since);
     feed_the_rest();
     ck_assert_uint_eq(owner.messages->len, 1);
     assert_message(0, 10);
-    ck_assert_uint_eq(stream.in.delivered, input->len);
+    ck_assert_uint_eq(status->delivered, input->len);
     assert_idle();
 }
 END_TEST
@@ -226,11 +230,11 @@ START_TEST(a_pause_holds_back_messages_and_reading) {
     ck_assert_int_eq(send(peer, input->data + fed, input->len - fed, 0), 16);
     step();
     ck_assert_uint_eq(owner.messages->len, 1);
-    ck_assert_uint_eq(stream.in.received, fed);
-    ck_assert(!stream.in.watch.on && !stream.in.partial_since);
+    ck_assert_uint_eq(status->received, fed);
+    ck_assert(!channel->in.watch.on && !status->partial_since);
 
     owner.pauses = false;
-    spry_stream_resume(&stream);
+    spry_channel_resume(channel);
     assert_message(1, 11);
     step();
     assert_message(2, 12);
@@ -240,10 +244,10 @@ END_TEST
 START_TEST(a_frame_that_has_begun_is_read_on_in_a_pause) {
     add_frame(LARGE);
     feed(100);
-    stream.in.paused = true;
+    spry_channel_pause(channel);
     feed_the_rest();
     ck_assert_uint_eq(owner.messages->len, 0);
-    spry_stream_resume(&stream);
+    spry_channel_resume(channel);
     assert_message(0, LARGE);
 }
 END_TEST
@@ -253,8 +257,8 @@ START_TEST(no_frame_begins_in_a_pause) {
     add_frame(10);
     add_frame(LARGE);
     feed(100);
-    ck_assert(!stream.in.partial_since && !stream.in.awaited);
-    spry_stream_resume(&stream);
+    ck_assert(!status->partial_since && !channel->in.awaited);
+    spry_channel_resume(channel);
     feed_the_rest();
     assert_message(1, LARGE);
 }
@@ -288,7 +292,7 @@ START_TEST(stopped_input_is_discarded) {
     add_frame(LARGE);
     add_frame(10);
     feed(20000);
-    spry_stream_stop_input(&stream);
+    spry_channel_stop_input(channel);
     feed_the_rest();
     ck_assert_uint_eq(owner.messages->len + owner.garbles, 0);
     assert_idle();
@@ -300,7 +304,7 @@ static void write_message(size_t len, GByteArray *all) {
     g_autofree uint8_t *message = message_of(len);
     SpryBuffer buffer = { 0 };
     ck_assert(spry_buffer_append(&buffer, message, len));
-    spry_stream_write(&stream, &buffer);
+    spry_channel_write(channel, &buffer);
     ck_assert_uint_eq(buffer.len, 0);
     g_byte_array_append(all, message, (guint)len);
 }
@@ -319,30 +323,30 @@ START_TEST(small_messages_leave_together_on_a_flush) {
     for (size_t len = 1; len <= 20; len++)
         write_message(len, all);
     ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, 0), -1);
-    ck_assert_ptr_eq(stream.out.first, stream.out.last);
+    ck_assert_ptr_eq(channel->out.first, channel->out.last);
 
-    spry_stream_flush(&stream);
+    spry_channel_flush(channel);
     assert_idle();
-    ck_assert_uint_gt(spry_stream_unacknowledged(&stream), 0);
+    ck_assert_uint_gt(spry_channel_unacknowledged(channel), 0);
     assert_peer_receives(all);
-    ck_assert_uint_eq(spry_stream_unacknowledged(&stream), 0);
+    ck_assert_uint_eq(spry_channel_unacknowledged(channel), 0);
 }
 END_TEST
 
 /* There are more blocks than one system call takes, and messages are added while earlier ones wait. */
 START_TEST(short_writes_keep_every_byte_in_order) {
-    ck_assert_int_eq(setsockopt(stream.fd, SOL_SOCKET, SO_SNDBUF, &(int){ _i ? 5000 : 100000 }, sizeof(int)), 0);
+    ck_assert_int_eq(setsockopt(channel->fd, SOL_SOCKET, SO_SNDBUF, &(int){ _i ? 5000 : 100000 }, sizeof(int)), 0);
     static const size_t sizes[] = { 1, 4096, 4097, 100, 15 << 10, 3000, 3001, 3002, 3003, 3004, 3005, 40000 };
     g_autoptr(GByteArray) all = g_byte_array_new();
     for (size_t i = 0; i < 30 * G_N_ELEMENTS(sizes); i++) {
         write_message(sizes[i % G_N_ELEMENTS(sizes)], all);
-        spry_stream_flush(&stream);
+        spry_channel_flush(channel);
     }
-    ck_assert(stream.out.blocked && stream.out.watch.on);
-    ck_assert_uint_eq(stream.out.sent + stream.out.unsent, all->len);
+    ck_assert(channel->out.is_blocked && channel->out.watch.on);
+    ck_assert_uint_eq(status->sent + status->unsent, all->len);
 
     assert_peer_receives(all);
-    ck_assert(stream.out.sent == all->len && stream.out.unsent == 0);
+    ck_assert(status->sent == all->len && status->unsent == 0);
     assert_idle();
 }
 END_TEST
@@ -352,14 +356,14 @@ START_TEST(a_peer_that_half_closes_is_heard_and_answered) {
     add_frame(_i ? LARGE : 20);
     ck_assert_int_eq(send(peer, input->data, 30, 0), 30);
     shutdown(peer, SHUT_WR);
-    step_until(stream.in.ended);
+    step_until(status->input == SPRY_INPUT_ENDED);
     ck_assert_uint_eq(owner.messages->len, 1);
-    ck_assert(!stream.error && !stream.in.watch.on);
+    ck_assert(!status->error && !channel->in.watch.on);
     assert_idle();
 
     g_autoptr(GByteArray) all = g_byte_array_new();
     write_message(10 * LARGE, all);
-    spry_stream_flush(&stream);
+    spry_channel_flush(channel);
     assert_peer_receives(all);
 }
 END_TEST
@@ -370,14 +374,14 @@ START_TEST(a_half_close_in_a_pause_loses_no_message) {
         add_frame(len);
     feed_the_rest();
     shutdown(peer, SHUT_WR);
-    for (step(); !stream.in.ended; step())
-        spry_stream_resume(&stream);
+    for (step(); status->input != SPRY_INPUT_ENDED; step())
+        spry_channel_resume(channel);
     ck_assert_uint_eq(owner.messages->len, 3);
 }
 END_TEST
 
 START_TEST(ended_output_leaves_the_input_open) {
-    spry_stream_end_output(&stream);
+    spry_channel_end_output(channel);
     ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, 0), 0);
     add_frame(10);
     feed_the_rest();
@@ -393,9 +397,9 @@ START_TEST(output_to_a_peer_that_has_gone_is_discarded) {
     for (int i = 0; i < 2; i++) {
         write_message(10, all);
         write_message(_i ? LARGE : 10, all);
-        spry_stream_flush(&stream);
-        ck_assert(stream.out.broken && stream.out.unsent == 0);
-        ck_assert_int_eq(stream.error, EPIPE);
+        spry_channel_flush(channel);
+        ck_assert(status->output == SPRY_OUTPUT_BROKEN && status->unsent == 0);
+        ck_assert_int_eq(status->error, EPIPE);
     }
     assert_idle();
 }
@@ -404,12 +408,12 @@ END_TEST
 START_TEST(a_reset_ends_both_directions) {
     g_autoptr(GByteArray) all = g_byte_array_new();
     write_message(10, all);
-    spry_stream_flush(&stream);
+    spry_channel_flush(channel);
     close(peer);
     peer = -1;
-    step_until(stream.in.ended);
-    ck_assert(stream.out.broken);
-    ck_assert_int_eq(stream.error, ECONNRESET);
+    step_until(status->input == SPRY_INPUT_ENDED);
+    ck_assert(status->output == SPRY_OUTPUT_BROKEN);
+    ck_assert_int_eq(status->error, ECONNRESET);
 }
 END_TEST
 
@@ -418,9 +422,9 @@ START_TEST(closing_drops_what_waits) {
     feed(20000);
     g_autoptr(GByteArray) all = g_byte_array_new();
     write_message(40 * LARGE, all);
-    spry_stream_flush(&stream);
-    spry_stream_close(&stream);
-    ck_assert_int_eq(stream.fd, -1);
+    spry_channel_flush(channel);
+    spry_channel_close(channel);
+    ck_assert_int_eq(channel->fd, -1);
     assert_idle();
     ck_assert_int_eq(send(peer, "", 1, MSG_NOSIGNAL), -1);
 }

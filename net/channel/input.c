@@ -1,0 +1,262 @@
+/* A channel's input: reads bytes and delivers frames.
+ *
+ * Small frames pass through the loop's scratch buffer. A large one is read straight into a block of its own, which
+ * grows with the bytes that have come and never with the size that the peer declares. */
+#include "net/channel/parts.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#define OUT_OF_MEMORY "memory has run out"
+
+enum {
+    LARGE_FRAME = 16 << 10,
+    OPEN_ENDED_READ = 256 << 10, /* For a frame of unknown size, whose successors come along. */
+    GROWTH = 32,                 /* Pages that no byte has reached cost nothing, so a large step saves copying. */
+};
+
+/* Whether the next frame is to be scanned. */
+static bool wants_frame(const SpryChannelStatus *status) {
+    return status->input == SPRY_INPUT_OPEN || (status->input == SPRY_INPUT_PAUSED && status->partial_since);
+}
+
+static bool wants_bytes(const SpryChannelStatus *status) {
+    return wants_frame(status) || status->input == SPRY_INPUT_STOPPED;
+}
+
+static void count_held(SpryChannel *channel) {
+    const SpryScanner *scanner = &channel->in.scanner;
+    channel->status.held_input = channel->in.waiting.len + (scanner->progress ? spry_scanner_held(scanner) : 0);
+}
+
+void spry_channel_pause(SpryChannel *channel) {
+    if (channel->status.input == SPRY_INPUT_OPEN)
+        channel->status.input = SPRY_INPUT_PAUSED;
+}
+
+void spry_channel_hold(SpryChannel *channel) {
+    channel->status.input = SPRY_INPUT_HELD;
+    channel->status.partial_since = 0;
+}
+
+void spry_channel_stop_input(SpryChannel *channel) {
+    channel->status.input = MAX(channel->status.input, SPRY_INPUT_STOPPED);
+    channel->status.partial_since = 0;
+    spry_channel_watch(channel, &channel->in.watch, wants_bytes(&channel->status));
+}
+
+void spry_channel_end_input(SpryChannel *channel) {
+    shutdown(channel->fd, SHUT_RD);
+}
+
+static void note_end(SpryChannel *channel) {
+    channel->status.input = SPRY_INPUT_ENDED;
+    spry_channel_stop_input(channel);
+    spry_buffer_clear(&channel->in.waiting);
+}
+
+void spry_channel_drop_input(SpryChannel *channel) {
+    note_end(channel);
+    spry_scanner_next(&channel->in.scanner);
+    count_held(channel);
+}
+
+void spry_channel_garble(SpryChannel *channel, const char *why) {
+    spry_channel_stop_input(channel);
+    channel->handlers->garbled(channel->owner, why);
+}
+
+/* Returns how many of the frame's `arrived` bytes are used up: none unless the owner drops it. */
+static size_t await_frame(SpryChannel *channel, const SpryFrame *frame, size_t arrived) {
+    if (!channel->status.partial_since)
+        channel->status.partial_since = channel->loop->now;
+    bool matters = MAX(frame->size, arrived) >= LARGE_FRAME || frame->go_ahead.len;
+    if (!matters || !channel->handlers->partial || channel->handlers->partial(channel->owner, frame)) {
+        channel->in.awaited = frame->size;
+        return 0;
+    }
+    spry_scanner_next(&channel->in.scanner);
+    if (!frame->size || frame->envelope.is_last) {
+        spry_channel_stop_input(channel);
+        return arrived;
+    }
+    channel->in.to_drop = frame->size - arrived;
+    channel->status.delivered += frame->size;
+    return arrived;
+}
+
+/* Returns how many bytes are used up: none if the owner gives the frame back. */
+static size_t hand_over(SpryChannel *channel, const SpryFrame *frame) {
+    channel->status.delivered += frame->size;
+    channel->handlers->message(channel->owner, frame);
+    if (SPRY_UNLIKELY(channel->status.input == SPRY_INPUT_HELD)) {
+        channel->status.delivered -= frame->size;
+        return 0;
+    }
+    if (SPRY_UNLIKELY(frame->envelope.is_last))
+        spry_channel_stop_input(channel);
+    return frame->size;
+}
+
+/* Returns how many bytes are used up. A frame that completes during a pause is scanned again after it. */
+static size_t deliver(SpryChannel *channel, const uint8_t *data, size_t len) {
+    SpryChannelStatus *status = &channel->status;
+    SpryScanner *scanner = &channel->in.scanner;
+    size_t used = MIN(channel->in.to_drop, len);
+    channel->in.to_drop -= used;
+    channel->in.awaited = 0;
+    if (used && !channel->in.to_drop)
+        status->partial_since = 0;
+
+    for (; used < len && wants_frame(status); spry_scanner_next(scanner)) {
+        SpryFrame frame;
+        SpryScan scan = spry_frame_scan(scanner, (SpryBytes){ data + used, len - used }, &frame);
+        count_held(channel);
+        if (scan == SPRY_SCAN_PARTIAL)
+            return used + await_frame(channel, &frame, len - used);
+        status->partial_since = 0;
+        if (status->input != SPRY_INPUT_OPEN)
+            continue;
+        if (SPRY_LIKELY(scan == SPRY_SCAN_COMPLETE)) {
+            used += hand_over(channel, &frame);
+        } else if (scan == SPRY_SCAN_FILLER) {
+            used += frame.size;
+            status->delivered += frame.size;
+        } else {
+            spry_channel_garble(channel, spry_scanner_refusal(scanner));
+        }
+    }
+    return used;
+}
+
+/* Makes these bytes all that waits, in a block of their own size: the one that held them may be far larger. */
+static void keep_waiting(SpryChannel *channel, const uint8_t *data, size_t len) {
+    SpryBuffer rest = { 0 };
+    bool kept = !len
+                || (spry_buffer_resize(&rest, MAX(len, MIN(channel->in.awaited, GROWTH * len)))
+                    && spry_buffer_append(&rest, data, len));
+    spry_buffer_clear(&channel->in.waiting);
+    channel->in.waiting = rest;
+    channel->in.start = 0;
+    if (!kept)
+        spry_channel_garble(channel, OUT_OF_MEMORY);
+}
+
+static void deliver_waiting(SpryChannel *channel) {
+    const SpryBuffer *waiting = &channel->in.waiting;
+    size_t start = channel->in.start;
+    channel->in.start = start += deliver(channel, waiting->data + start, waiting->len - start);
+    if (start >= waiting->len || !spry_channel_can_deliver(channel))
+        keep_waiting(channel, NULL, 0);
+    else if (start && channel->status.partial_since)
+        keep_waiting(channel, waiting->data + start, waiting->len - start);
+}
+
+SpryRead spry_channel_receive(SpryChannel *channel, uint8_t *into, size_t room, bool peek) {
+    ssize_t got = recv(channel->fd, into, room, peek ? MSG_PEEK : 0);
+    if (got > 0)
+        return (SpryRead){ .len = (size_t)got };
+    bool has_failed = got < 0 && errno != EAGAIN && errno != EINTR;
+    if (has_failed)
+        spry_channel_break_output(channel, errno);
+    return (SpryRead){ .ended = got == 0 || has_failed };
+}
+
+/* What comes after a stop is discarded, and so need not pass the layers. */
+static SpryRead receive(SpryChannel *channel, uint8_t *into, size_t room) {
+    SpryRead read = spry_channel_has_layers(channel) && spry_channel_can_deliver(channel)
+                        ? spry_channel_read_layers(channel, into, room)
+                        : spry_channel_receive(channel, into, room, false);
+    channel->in.scanner.at_end = read.ended && !channel->status.error;
+    channel->status.received += read.len;
+    if (read.len)
+        channel->status.read_at = channel->loop->now;
+    return read;
+}
+
+/* This and the next say whether the input has ended. */
+static bool read_large_frame(SpryChannel *channel) {
+    SpryBuffer *waiting = &channel->in.waiting;
+    size_t awaited = channel->in.awaited, end = awaited ? awaited : waiting->len + OPEN_ENDED_READ;
+    size_t deserved = awaited ? MIN(end, GROWTH * waiting->len) : 4 * waiting->len;
+    bool grows = waiting->len == waiting->capacity || (deserved == awaited && deserved > waiting->capacity);
+    if (grows && !spry_buffer_resize(waiting, deserved)) {
+        spry_channel_garble(channel, OUT_OF_MEMORY);
+        return false;
+    }
+    SpryRead read = receive(channel, waiting->data + waiting->len, MIN(waiting->capacity, end) - waiting->len);
+    waiting->len += read.len;
+    deliver_waiting(channel);
+    return read.ended;
+}
+
+static bool read_small_frames(SpryChannel *channel) {
+    uint8_t *scratch = channel->loop->scratch;
+    size_t len = spry_channel_can_deliver(channel) ? channel->in.waiting.len : 0;
+    if (len)
+        memcpy(scratch, channel->in.waiting.data, len);
+    spry_buffer_clear(&channel->in.waiting);
+    channel->in.start = 0;
+
+    SpryRead read = receive(channel, scratch + len, SPRY_SCRATCH_SIZE - len);
+    len += read.len;
+    size_t used = deliver(channel, scratch, len);
+    if (used < len && spry_channel_can_deliver(channel))
+        keep_waiting(channel, scratch + used, len - used);
+    return read.ended;
+}
+
+/* A pause leaves the watch on until bytes come: most pauses end before that, and then cost no system call. */
+void spry_channel_read(SpryWatch *watch) {
+    SpryChannel *channel = SPRY_CONTAINER_OF(watch, SpryChannel, in.watch);
+    if (!wants_bytes(&channel->status)) {
+        spry_watch_set(watch, false);
+        return;
+    }
+    do {
+        bool is_large = MAX(channel->in.awaited, channel->in.waiting.len) >= LARGE_FRAME;
+        if (is_large && spry_channel_can_deliver(channel) ? read_large_frame(channel) : read_small_frames(channel))
+            note_end(channel);
+        if (SPRY_LIKELY(!spry_channel_has_layers(channel)))
+            break;
+        spry_channel_check_layers(channel);
+    } while (wants_bytes(&channel->status) && spry_channel_layers_have_input(channel));
+    count_held(channel);
+    spry_loop_defer(channel->loop, channel->update);
+}
+
+void spry_channel_resume(SpryChannel *channel) {
+    if (spry_channel_is_paused(channel))
+        channel->status.input = SPRY_INPUT_OPEN;
+    if (channel->in.waiting.len)
+        deliver_waiting(channel);
+    count_held(channel);
+    if (wants_bytes(&channel->status))
+        spry_channel_watch(channel, &channel->in.watch, true);
+    if (wants_bytes(&channel->status) && spry_channel_layers_have_input(channel))
+        spry_channel_read(&channel->in.watch);
+}
+
+const uint8_t *spry_channel_keep(SpryChannel *channel, const SpryFrame *frame, SpryArena *arena) {
+    SpryBuffer *waiting = &channel->in.waiting;
+    SpryBlock *block = spry_scanner_take_message(&channel->in.scanner);
+    if (!block && frame->size >= LARGE_FRAME && frame->size == waiting->len)
+        block = spry_buffer_steal(waiting);
+    if (block) {
+        spry_arena_adopt(arena, block);
+        count_held(channel);
+        return frame->message.data;
+    }
+    uint8_t *copy = spry_arena_take(arena, frame->message.len);
+    return copy ? memcpy(copy, frame->message.data, frame->message.len) : NULL;
+}
+
+const SpryScanner *spry_channel_scanner(const SpryChannel *channel) {
+    return &channel->in.scanner;
+}
+
+size_t spry_channel_unread(const SpryChannel *channel) {
+    int bytes = 0;
+    return ioctl(channel->fd, FIONREAD, &bytes) == 0 ? (size_t)bytes : 0;
+}

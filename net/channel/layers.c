@@ -1,0 +1,112 @@
+/* A channel's stack of layers. */
+#include "net/channel/parts.h"
+
+static SpryRead read_socket(SpryLayer *layer, uint8_t *into, size_t room, bool peek) {
+    return spry_channel_receive(SPRY_CONTAINER_OF(layer, SpryChannel, socket), into, room, peek);
+}
+
+static bool write_socket(SpryLayer *layer, const uint8_t *data, size_t len) {
+    spry_channel_gather(SPRY_CONTAINER_OF(layer, SpryChannel, socket), data, len);
+    return true;
+}
+
+const SpryLayerType spry_socket_layer_type = { .read = read_socket, .write = write_socket };
+
+/* Returns where the lowest layer that is not open is linked in, or NULL. */
+static SpryLayer **find_unopened(SpryChannel *channel) {
+    SpryLayer **lowest = NULL;
+    for (SpryLayer **place = &channel->top; (*place)->below; place = &(*place)->below)
+        if ((*place)->state != SPRY_LAYER_OPEN)
+            lowest = place;
+    return lowest;
+}
+
+static void remove_layer(SpryLayer **place) {
+    SpryLayer *layer = *place;
+    *place = layer->below;
+    g_free(layer->failure);
+    layer->type->free(layer);
+}
+
+/* False if the input has ended. The owner's timeout for a message covers a negotiation that has begun. */
+static bool negotiate(SpryChannel *channel) {
+    SpryChannelStatus *status = &channel->status;
+    for (SpryLayer **place; (place = find_unopened(channel));) {
+        SpryLayer *layer = *place;
+        if (layer->state != SPRY_LAYER_FAILED && !layer->type->negotiate(layer))
+            return false;
+        if (layer->state == SPRY_LAYER_UNUSED) {
+            remove_layer(place);
+        } else if (layer->state != SPRY_LAYER_OPEN) {
+            bool has_begun = layer->state == SPRY_LAYER_NEGOTIATING;
+            status->partial_since = !has_begun ? 0 : status->partial_since ? status->partial_since : channel->loop->now;
+            return true;
+        }
+    }
+    status->state = SPRY_CHANNEL_OPEN;
+    status->partial_since = 0;
+    return true;
+}
+
+void spry_channel_add_layers(SpryChannel *channel, const SpryLayerMaker *makers, size_t count) {
+    if (!count)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        SpryLayer *layer = makers[i].make(makers[i].data);
+        layer->below = channel->top;
+        channel->top = layer;
+    }
+    channel->status.state = SPRY_CHANNEL_NEGOTIATING;
+    spry_channel_read(&channel->in.watch); /* A client speaks first. */
+}
+
+SpryRead spry_channel_read_layers(SpryChannel *channel, uint8_t *into, size_t room) {
+    if (channel->status.state == SPRY_CHANNEL_NEGOTIATING && !negotiate(channel))
+        return (SpryRead){ .ended = true };
+    return channel->status.state == SPRY_CHANNEL_OPEN ? spry_layer_read(channel->top, into, room, false)
+                                                      : (SpryRead){ 0 };
+}
+
+bool spry_channel_layers_have_input(const SpryChannel *channel) {
+    if (channel->status.state != SPRY_CHANNEL_OPEN || !spry_channel_can_deliver(channel))
+        return false;
+    for (const SpryLayer *layer = channel->top; layer->below; layer = layer->below)
+        if (layer->type->has_input(layer))
+            return true;
+    return false;
+}
+
+void spry_channel_check_layers(SpryChannel *channel) {
+    SpryLayer **place = find_unopened(channel);
+    if (!place || (*place)->state != SPRY_LAYER_FAILED || channel->status.state == SPRY_CHANNEL_FAILED)
+        return;
+    channel->status.state = SPRY_CHANNEL_FAILED;
+    spry_channel_flush(channel); /* Its last words tell the peer why, even if the owner closes at once. */
+    spry_channel_garble(channel, (*place)->failure);
+}
+
+void spry_channel_end_layers(SpryChannel *channel) {
+    if (!spry_channel_has_layers(channel) || channel->status.output != SPRY_OUTPUT_OPEN)
+        return;
+    for (SpryLayer *layer = channel->top; layer->below; layer = layer->below)
+        if (layer->state == SPRY_LAYER_OPEN && layer->type->end_output)
+            layer->type->end_output(layer);
+    spry_channel_flush(channel);
+}
+
+void spry_channel_free_layers(SpryChannel *channel) {
+    while (spry_channel_has_layers(channel))
+        remove_layer(&channel->top);
+}
+
+const SpryLayer *spry_channel_layer(const SpryChannel *channel, const SpryLayerType *type) {
+    const SpryLayer *layer = channel->top;
+    while (layer && layer->type != type)
+        layer = layer->below;
+    return layer;
+}
+
+const char *spry_channel_negotiation(const SpryChannel *channel) {
+    SpryLayer **place = find_unopened((SpryChannel *)channel);
+    return place ? (*place)->type->negotiation : NULL;
+}
