@@ -7,7 +7,7 @@ from pathlib import Path
 
 DEV = Path(__file__).resolve().parents[2] / "dev"
 REAL_PROGRAMS = ["bash", "cat", "dirname", "env", "find", "mkdir", "nproc", "xargs"]
-LINTERS = ["clang-format", "clang-tidy", "shellcheck", "flake8"]
+LINTERS = ["clang-format", "clang-tidy", "shellcheck", "flake8", "mypy", "python3"]
 
 
 class Dev(unittest.TestCase):
@@ -117,7 +117,8 @@ class Dev(unittest.TestCase):
     def test_any_linter_fails_the_lint_and_the_rest_still_run(self):
         for linter in LINTERS:
             self.pretend(linter, "exit 1")
-            self.assertIn(f"findings from {linter}\n", self.dev("lint", status=1))
+            name = "layering" if linter == "python3" else linter
+            self.assertIn(f"findings from {name}\n", self.dev("lint", status=1))
             self.assertTrue(all(map(self.calls, LINTERS)))
             self.pretend(linter)
 
