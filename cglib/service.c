@@ -3,7 +3,7 @@
 #include "cglib/internals.h"
 #include "cglib/protocol.h"
 #include "cglib/turn.h"
-#include "server/call.h"
+#include "server/call/call.h"
 
 enum {
     DEFAULT_MAX_ENTRIES = 32768,

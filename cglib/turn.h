@@ -3,7 +3,7 @@
 #ifndef SPRY_CGLIB_TURN_H
 #define SPRY_CGLIB_TURN_H
 
-#include "server/call.h"
+#include "server/call/call.h"
 
 /* Belongs to the thread that runs `call`. Starts with only that set. */
 typedef struct SpryTurn SpryTurn;

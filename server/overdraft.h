@@ -5,7 +5,7 @@
 #ifndef SPRY_SERVER_OVERDRAFT_H
 #define SPRY_SERVER_OVERDRAFT_H
 
-#include "server/connection.h"
+#include "server/connection/connection.h"
 
 enum {
     SPRY_LIGHT_REQUEST = 16 << 10,

@@ -6,9 +6,9 @@
 #include "base/thread.h"
 #include "net/loop/loops.h"
 #include "pool/pool.h"
-#include "server/drain.h"
-#include "server/exposition.h"
-#include "server/reflection.h"
+#include "server/drain/drain.h"
+#include "server/observe/exposition.h"
+#include "server/service/reflection.h"
 #include "server/settings.h"
 
 #include <stdio.h>

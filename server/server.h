@@ -7,13 +7,13 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
-#include "server/acceptor.h"
-#include "server/admin.h"
-#include "server/browsers.h"
-#include "server/certificates.h"
-#include "server/monitor.h"
-#include "server/router.h"
-#include "server/shard.h"
+#include "server/admin/admin.h"
+#include "server/connection/shard.h"
+#include "server/listen/acceptor.h"
+#include "server/listen/certificates.h"
+#include "server/observe/monitor.h"
+#include "server/policy/browsers.h"
+#include "server/service/router.h"
 
 typedef struct {
     pthread_mutex_t lock; /* Guards the rest. */

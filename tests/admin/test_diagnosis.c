@@ -1,5 +1,5 @@
 /* The diagnosis and the warnings: their words for given figures, and then for real servers. */
-#include "server/diagnosis.h"
+#include "server/observe/diagnosis.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 

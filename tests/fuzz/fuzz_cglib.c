@@ -1,6 +1,6 @@
 /* Gives stock stubs a peer's bytes, through a real server and client on loopback: as the arguments of a call to a stock
  * processor, or as the reply to a stock client. Input: the flags, the method, then a message without its header. */
-#include "server/call.h"
+#include "server/call/call.h"
 #include "tests/cglib/shop_handler.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 /* Which connection makes room for a new one, on a clock of the test's own. */
-#include "server/crowd.h"
+#include "server/policy/crowd.h"
 #include "tests/support/suite.h"
 
 static SpryCrowd crowd;

@@ -1,5 +1,5 @@
 /* The stages of closing a connection, on a clock of the test's own. */
-#include "server/farewell.h"
+#include "server/policy/farewell.h"
 #include "tests/support/suite.h"
 
 #define AT(ms) (SPRY_SECOND + (ms)*SPRY_MS)

@@ -1,0 +1,24 @@
+/* A server's admin endpoint. It has a thread of its own, and waits for no IO loop and no worker. */
+#ifndef SPRY_SERVER_ADMIN_ADMIN_H
+#define SPRY_SERVER_ADMIN_ADMIN_H
+
+#include "server/admin/web.h"
+
+#include <spry/server.h>
+
+/* All zero while the server has none. */
+typedef struct {
+    SpryWeb *web;
+    char *address;
+    uint16_t port;
+    char *token_digest; /* NULL without a token file. */
+} SpryAdmin;
+
+/* Reads the token and binds the port, if the settings ask for one. Needs spry_admin_clear even if it fails. */
+bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError **error);
+/* The server has started. */
+void spry_admin_open(SpryServer *server);
+/* Stops answering, and waits for its thread. */
+void spry_admin_clear(SpryAdmin *admin);
+
+#endif

@@ -1,0 +1,25 @@
+/* A server's TLS certificates, which follow their files. */
+#ifndef SPRY_SERVER_LISTEN_CERTIFICATES_H
+#define SPRY_SERVER_LISTEN_CERTIFICATES_H
+
+#include "net/layer/tls.h"
+
+#include <spry/server.h>
+
+typedef struct SpryCertificates SpryCertificates;
+
+/* NULL with `error` set. The rest are for any thread. */
+SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GError **error);
+/* Accepts NULL. */
+void spry_certificates_free(SpryCertificates *certificates);
+
+/* For a SpryLayerMaker. */
+SpryLayer *spry_certificates_make_layer(void *certificates);
+
+/* On failure the ones in use stay. */
+bool spry_certificates_reload(SpryCertificates *certificates, GError **error);
+
+/* One thread only. Reloads if a file has changed or the last attempt failed, and logs a failure once. */
+void spry_certificates_follow(SpryCertificates *certificates);
+
+#endif
