@@ -2,7 +2,7 @@
  * lock, and takes it out only afterwards. */
 #include "base/log.h"
 
-#include "base/thread.h"
+#include "base/spawn.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -90,8 +90,7 @@ static void start_thread(void) {
     if (queue.has_thread)
         return;
     pthread_t thread;
-    queue.has_thread = spry_thread_start_with(&thread, (SpryThreadOptions){ .name = "spry-log", .is_log = true },
-                                              deliver_lines, NULL, NULL);
+    queue.has_thread = spry_spawn(&thread, (SpryThreadOptions){ .name = "spry-log" }, deliver_lines, NULL, NULL, NULL);
     if (queue.has_thread)
         pthread_detach(thread);
 }
