@@ -10,32 +10,9 @@ static void stamp(SpryTask *task, bool must_run, SpryTime now) {
     task->reserved[SPRY_TASK_SUBMITTED] = (uint64_t)now;
 }
 
-/* With the lock held, as for the next four. Java's rule, for `task` or, given NULL, for a reservation. A step that
- * cannot start its thread falls through to the next. */
-static SpryStatus find_place(SpryPool *pool, SpryTask *task) {
-    bool can_queue = pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
-    uint32_t wanted_threads = can_queue ? pool->settings.core_threads : pool->settings.max_threads;
-    bool started = pool->threads < wanted_threads && spry_worker_start(pool, task);
-    if (!started && !can_queue)
-        return SPRY_OVERLOADED;
-
-    pool->admitted++;
-    pool->submitted += task != NULL;
-    if (task && !started)
-        spry_queue_push(&pool->queue, task);
-    return SPRY_OK;
-}
-
+/* With the lock held, as for the next two. */
 static SpryStatus admit(SpryPool *pool, SpryTask *task) {
-    return pool->shut_down ? SPRY_SHUT_DOWN : find_place(pool, task);
-}
-
-void spry_pool_admit_standby(SpryPool *pool) {
-    SpryTask *task;
-    while ((task = spry_queue_pop(&pool->standby)) && find_place(pool, task) == SPRY_OK)
-        continue;
-    if (task)
-        spry_queue_put_back(&pool->standby, task);
+    return pool->shut_down ? SPRY_SHUT_DOWN : spry_pool_find_place(pool, task);
 }
 
 /* Stops at the first task that is refused. */

@@ -6,7 +6,6 @@
 #include <spry/future.h>
 
 #include "base/options.h"
-#include "pool/future.h"
 #include "pool/pool.h"
 #include "pool/scheduler.h"
 
@@ -20,7 +19,7 @@ typedef enum {
 } State;
 
 struct SpryFuture {
-    SpryTask task;
+    SpryOwnedTask owned;
     SpryWork work;
     SpryPool *pool; /* A reference to this one or the next. */
     SpryScheduler *scheduler;
@@ -83,8 +82,12 @@ static void end(SpryFuture *future, SpryStatus status) {
     spry_future_unref(future);
 }
 
+static SpryFuture *future_of(SpryTask *task) {
+    return SPRY_CONTAINER_OF(task, SpryFuture, owned.task);
+}
+
 static void run(SpryTask *task) {
-    SpryFuture *future = SPRY_CONTAINER_OF(task, SpryFuture, task);
+    SpryFuture *future = future_of(task);
     pthread_mutex_lock(&future->lock);
     bool starts = !future->cancelled;
     if (starts)
@@ -95,12 +98,12 @@ static void run(SpryTask *task) {
 }
 
 static void finish_once(SpryTask *task, bool ran G_GNUC_UNUSED) {
-    end(SPRY_CONTAINER_OF(task, SpryFuture, task), SPRY_OVERLOADED);
+    end(future_of(task), SPRY_OVERLOADED);
 }
 
 /* The next run is scheduled under the lock, so a cancellation either prevents that or finds the task. */
 static void finish_periodic(SpryTask *task, bool ran G_GNUC_UNUSED) {
-    SpryFuture *future = SPRY_CONTAINER_OF(task, SpryFuture, task);
+    SpryFuture *future = future_of(task);
     SpryTime from = future->fixed_rate ? spry_task_due(task) : spry_task_ended(task);
     pthread_mutex_lock(&future->lock);
     if (!future->error)
@@ -114,16 +117,8 @@ static void finish_periodic(SpryTask *task, bool ran G_GNUC_UNUSED) {
     end(future, SPRY_SHUT_DOWN);
 }
 
-SpryTask *spry_futures_abandon(SpryTask *tasks) {
-    for (SpryTask **link = &tasks, *task; (task = *link);) {
-        if (spry_task_kind(task) == SPRY_TASK_PLAIN) {
-            link = &task->next;
-        } else {
-            *link = task->next;
-            end(SPRY_CONTAINER_OF(task, SpryFuture, task), SPRY_SHUT_DOWN);
-        }
-    }
-    return tasks;
+static void abandon(SpryTask *task) {
+    end(future_of(task), SPRY_SHUT_DOWN);
 }
 
 /* With one reference for the caller and one for the task. */
@@ -133,13 +128,13 @@ static SpryFuture *new_future(const SpryWork *given, GError **error) {
         return NULL;
     SpryFuture *future = g_new(SpryFuture, 1);
     *future = (SpryFuture){
-        .task = { .run = run, .finish = finish_once, .priority = work.priority },
+        .owned = { .task = { .run = run, .finish = finish_once, .priority = work.priority }, .abandon = abandon },
         .work = work,
         .references = 2,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ended = PTHREAD_COND_INITIALIZER,
     };
-    future->task.reserved[SPRY_TASK_KIND] = SPRY_TASK_FUTURE;
+    future->owned.task.reserved[SPRY_TASK_KIND] = SPRY_TASK_FUTURE;
     if (work.run)
         return future;
     spry_bad_option(error, "the work has no `run` function");
@@ -161,12 +156,12 @@ SpryFuture *spry_pool_call(SpryPool *pool, const SpryWork *work, GError **error)
     if (!future)
         return NULL;
     future->pool = spry_pool_ref(pool);
-    return unless_refused(future, spry_pool_submit(pool, &future->task), error);
+    return unless_refused(future, spry_pool_submit(pool, &future->owned.task), error);
 }
 
 static SpryFuture *schedule(SpryScheduler *scheduler, SpryFuture *future, uint32_t delay_ms, GError **error) {
     future->scheduler = spry_scheduler_ref(scheduler);
-    return unless_refused(future, spry_scheduler_after(scheduler, &future->task, delay_ms), error);
+    return unless_refused(future, spry_scheduler_after(scheduler, &future->owned.task, delay_ms), error);
 }
 
 SpryFuture *spry_scheduler_call(SpryScheduler *scheduler, const SpryWork *work, uint32_t delay_ms, GError **error) {
@@ -186,8 +181,8 @@ static SpryFuture *repeat(SpryScheduler *scheduler, const SpryWork *work, uint32
         destroy(future);
         return NULL;
     }
-    future->task.finish = finish_periodic;
-    future->task.reserved[SPRY_TASK_KIND] = SPRY_TASK_PERIODIC;
+    future->owned.task.finish = finish_periodic;
+    future->owned.task.reserved[SPRY_TASK_KIND] = SPRY_TASK_PERIODIC;
     future->period_ms = period_ms;
     future->fixed_rate = fixed_rate;
     return schedule(scheduler, future, delay_ms, error);
@@ -242,8 +237,8 @@ bool spry_future_cancel(SpryFuture *future) {
     pthread_mutex_unlock(&future->lock);
 
     if (was_waiting
-        && (future->pool ? spry_pool_withdraw(future->pool, &future->task)
-                         : spry_scheduler_withdraw(future->scheduler, &future->task)))
+        && (future->pool ? spry_pool_withdraw(future->pool, &future->owned.task)
+                         : spry_scheduler_withdraw(future->scheduler, &future->owned.task)))
         end(future, SPRY_OK);
     return was_waiting;
 }

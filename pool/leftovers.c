@@ -1,7 +1,7 @@
 #include "pool/leftovers.h"
 
 #include "pool/registry.h"
-#include "pool/worker.h"
+#include "pool/state.h"
 
 enum {
     POLL_US = 2000, /* It polls, so that no task pays for waking it. */

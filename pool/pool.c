@@ -1,48 +1,17 @@
-/* A pool's life from new to free, its sizes and its figures. */
+/* A pool's life from new to free, and its sizes. */
 #include "pool/pool.h"
 
-#include "pool/future.h"
-#include "pool/registry.h"
 #include "pool/settings.h"
 #include "pool/shutdown.h"
 #include "pool/worker.h"
-
-#include <string.h>
 
 SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error) {
     SpryPoolOptions settings;
     if (!spry_pool_settle(&settings, options, error))
         return NULL;
-    settings.name = g_strdup(settings.name);
-    settings.thread_name = g_strdup(settings.thread_name);
-    SpryPool *pool = g_new(SpryPool, 1);
-    *pool = (SpryPool){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .settled = PTHREAD_COND_INITIALIZER,
-        .settings = settings,
-        .references = 1,
-    };
-    spry_queue_init(&pool->queue, settings.order == SPRY_QUEUE_PRIORITY);
-    spry_registry_add(pool);
+    SpryPool *pool = spry_pool_create(settings);
     spry_shutdown_watch_pools();
     return pool;
-}
-
-SpryPool *spry_pool_ref(SpryPool *pool) {
-    atomic_fetch_add(&pool->references, 1);
-    return pool;
-}
-
-void spry_pool_unref(SpryPool *pool) {
-    if (atomic_fetch_sub(&pool->references, 1) != 1)
-        return;
-    spry_registry_remove(pool);
-    spry_queue_clear(&pool->queue);
-    pthread_cond_destroy(&pool->settled);
-    pthread_mutex_destroy(&pool->lock);
-    g_free((char *)pool->settings.name);
-    g_free((char *)pool->settings.thread_name);
-    g_free(pool);
 }
 
 bool spry_pool_is_single(const SpryPool *pool) {
@@ -81,31 +50,6 @@ bool spry_pool_resize(SpryPool *pool, uint32_t core_threads, uint32_t max_thread
     return valid;
 }
 
-void spry_pool_stats(SpryPool *pool, SpryPoolStats *stats) {
-    g_return_if_fail(pool && stats && stats->size >= sizeof stats->size);
-    pthread_mutex_lock(&pool->lock);
-    size_t taken = pool->admitted - pool->reserved;
-    SpryPoolStats now = {
-        .size = stats->size,
-        .core_threads = pool->settings.core_threads,
-        .max_threads = pool->settings.max_threads,
-        .max_queued = pool->settings.max_queued,
-        .threads = pool->threads,
-        .largest_threads = pool->largest_threads,
-        .active = (uint32_t)(taken - pool->queue.length),
-        .queued = pool->queue.length,
-        .reservations = pool->reserved,
-        .submitted = pool->submitted,
-        .completed = pool->run_time.count,
-        .removed = pool->removed,
-        .rejected = pool->rejected,
-        .queue_wait = pool->queue_wait,
-        .run_time = pool->run_time,
-    };
-    pthread_mutex_unlock(&pool->lock);
-    memcpy(stats, &now, MIN(now.size, sizeof now));
-}
-
 SpryTask *spry_pool_close(SpryPool *pool, bool take_back) {
     pthread_mutex_lock(&pool->lock);
     pool->shut_down = true;
@@ -125,7 +69,7 @@ void spry_pool_shutdown(SpryPool *pool) {
 
 SpryTask *spry_pool_shutdown_now(SpryPool *pool) {
     g_return_val_if_fail(pool, NULL);
-    return spry_futures_abandon(spry_pool_close(pool, true));
+    return spry_tasks_abandon(spry_pool_close(pool, true));
 }
 
 bool spry_pool_wait(SpryPool *pool, uint32_t timeout_ms) {

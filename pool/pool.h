@@ -3,12 +3,8 @@
 #ifndef SPRY_POOL_POOL_H
 #define SPRY_POOL_POOL_H
 
+#include "pool/lifetime.h"
 #include "pool/task.h"
-
-/* Keeps the pool's memory valid past spry_pool_free, after which it refuses tasks. */
-SpryPool *spry_pool_ref(SpryPool *pool);
-/* Never waits. The reference that spry_pool_new returned may be dropped this way too, after a shutdown. */
-void spry_pool_unref(SpryPool *pool);
 
 /* Whether it was made as SPRY_POOL_SINGLE, so that its tasks may count on running one at a time. */
 bool spry_pool_is_single(const SpryPool *pool);

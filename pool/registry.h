@@ -14,8 +14,4 @@ SpryPool *spry_pool_find(const char *label);
 /* The pool's label now, or its name if it is no longer visited. Free it with g_free. */
 char *spry_pool_label(SpryPool *pool);
 
-/* For a pool's first and last moment. */
-void spry_registry_add(SpryPool *pool);
-void spry_registry_remove(SpryPool *pool);
-
 #endif

@@ -7,7 +7,6 @@
 
 #include "base/options.h"
 #include "base/thread.h"
-#include "pool/future.h"
 #include "pool/pool.h"
 
 #include <stdatomic.h>
@@ -184,7 +183,7 @@ static SpryTask *shut_down(SpryScheduler *scheduler, bool now) {
     *end = now ? take_due(scheduler, SPRY_NEVER) : take_periodic(scheduler);
     spry_pool_unreserve(scheduler->pool, (size_t)(delayed - g_tree_nnodes(scheduler->delayed)));
     pthread_mutex_unlock(&scheduler->lock);
-    return spry_futures_abandon(tasks);
+    return spry_tasks_abandon(tasks);
 }
 
 void spry_scheduler_shutdown(SpryScheduler *scheduler) {

@@ -24,9 +24,18 @@ enum {
 typedef enum {
     SPRY_TASK_PLAIN,    /* A user's. */
     SPRY_TASK_MUST_RUN, /* A server's or a client's: never dropped or handed back. */
-    SPRY_TASK_FUTURE,   /* Where a plain one is handed back, this one fails its future. */
+    SPRY_TASK_FUTURE,   /* In a SpryOwnedTask. Where a plain one is handed back, this one is abandoned. */
     SPRY_TASK_PERIODIC, /* The same, and after a run its place stays reserved. */
 } SpryTaskKind;
+
+/* A task that spry made for a user's work, and so cannot hand to the user. */
+typedef struct {
+    SpryTask task;
+    void (*abandon)(SpryTask *task);
+} SpryOwnedTask;
+
+/* Abandons those in a list of tasks that a shutdown took out, and returns the plain ones. Call it with no lock. */
+SpryTask *spry_tasks_abandon(SpryTask *tasks);
 
 static inline SpryTaskKind spry_task_kind(const SpryTask *task) {
     return (SpryTaskKind)task->reserved[SPRY_TASK_KIND];

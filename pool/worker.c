@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "base/thread.h"
-#include "pool/pool.h"
+#include "pool/lifetime.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -35,6 +35,15 @@ typedef struct {
 static _Thread_local Worker *own_worker;
 static _Thread_local unsigned shutdown_depth;
 
+/* A forked child's thread serves no pool. */
+static void after_fork_in_child(void) {
+    own_worker = NULL;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
 static bool has_run_dry(const SpryPool *pool) {
     return pool->shut_down && !spry_pool_has_backlog(pool);
 }
@@ -57,10 +66,32 @@ void spry_workers_wake_all(SpryPool *pool) {
         sem_post(&unpark(pool)->bell);
 }
 
+SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task) {
+    bool can_queue = pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
+    uint32_t wanted_threads = can_queue ? pool->settings.core_threads : pool->settings.max_threads;
+    bool started = pool->threads < wanted_threads && spry_worker_start(pool, task);
+    if (!started && !can_queue)
+        return SPRY_OVERLOADED;
+
+    pool->admitted++;
+    pool->submitted += task != NULL;
+    if (task && !started)
+        spry_queue_push(&pool->queue, task);
+    return SPRY_OK;
+}
+
+static void admit_standby(SpryPool *pool) {
+    SpryTask *task;
+    while ((task = spry_queue_pop(&pool->standby)) && spry_pool_find_place(pool, task) == SPRY_OK)
+        continue;
+    if (task)
+        spry_queue_put_back(&pool->standby, task);
+}
+
 void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
     if (SPRY_UNLIKELY(pool->standby.length))
-        spry_pool_admit_standby(pool);
+        admit_standby(pool);
     if (!pool->waking && pool->parked.head && (pool->queue.length || has_run_dry(pool))) {
         next = unpark(pool);
     } else if (SPRY_UNLIKELY(needs_stand_in(pool))) {
@@ -281,21 +312,6 @@ void spry_worker_leave_shutdown(void) {
     own_worker->pool->in_shutdown--;
     step_back(own_worker);
     spry_pool_unlock(own_worker->pool);
-}
-
-/* The tasks are the parent's to run, and one of its threads may hold the lock. */
-void spry_workers_forget(SpryPool *pool) {
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->settled, NULL);
-    if (!pool->living)
-        return;
-    if (own_worker && own_worker->pool == pool)
-        own_worker = NULL;
-    pool->shut_down = true;
-    pool->admitted = pool->reserved = 0;
-    spry_queue_init(&pool->queue, false);
-    pool->threads = pool->aside = pool->living = pool->living_aside = pool->in_shutdown = 0;
-    g_queue_init(&pool->parked);
 }
 
 /* A waiter does not wait for threads that wait for it, or with it. */

@@ -1,0 +1,51 @@
+/* A pool's state. Whoever changes it leaves through spry_pool_unlock. No code of the user's runs under the lock. */
+#ifndef SPRY_POOL_STATE_H
+#define SPRY_POOL_STATE_H
+
+#include "base/histogram.h"
+#include "pool/queue.h"
+
+#include <stdatomic.h>
+
+struct SpryPool {
+    pthread_mutex_t lock;
+    SpryTaskQueue queue;
+    SpryTaskQueue standby; /* Tasks that wait for a place. Their submitters bound them. */
+    GQueue parked;         /* Of idle workers. The head parked last, and has the warmest stack. */
+    uint32_t waking;       /* Workers that have been woken and have not looked at the queue yet. */
+    bool shut_down;
+    size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
+    size_t reserved;
+    uint64_t submitted, removed, rejected;
+    bool has_had_users_tasks; /* Then exit waits for it. */
+    atomic_uint finishing;    /* Users' tasks that have given up their places, and are in `finish`. */
+
+    uint32_t threads;      /* Those that serve the queue. */
+    uint32_t aside;        /* Those of them that wait for the pool itself or are in the shutdown, and take no task. */
+    uint32_t living;       /* With those that have left, but are still in a `finish` or in the stop hook. */
+    uint32_t living_aside; /* As `aside`, of the living. */
+    uint32_t in_shutdown;  /* Those of them that are in the shutdown. */
+    uint32_t largest_threads;
+    uint64_t threads_named; /* The number of the latest. */
+    GError *start_failure;  /* Why a thread did not start since the lock was taken. */
+    pthread_cond_t settled; /* Broadcast when the work may be done. */
+
+    SpryPoolOptions settings; /* Owns its names. Only the three sizes change. */
+    atomic_uint references;   /* Each worker holds one. */
+    GList registered;         /* Under the lock of the list of all pools. */
+    SpryHistogram queue_wait, run_time;
+};
+
+/* Whether a task is queued or is still to come. */
+static inline bool spry_pool_has_backlog(const SpryPool *pool) {
+    return pool->queue.length || pool->reserved || pool->standby.length;
+}
+
+/* How many tasks the pool holds when it has `threads`, whether they are busy, parked or waking. */
+static inline uint64_t spry_pool_places(const SpryPool *pool, uint32_t threads) {
+    if (pool->settings.max_queued == SPRY_UNLIMITED)
+        return UINT64_MAX;
+    return (uint64_t)MIN(threads, pool->settings.max_threads) + pool->settings.max_queued;
+}
+
+#endif
