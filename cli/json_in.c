@@ -5,6 +5,7 @@
 #include "cli/tables.h"
 #include "idl/diagnostic.h"
 #include "wire/codec/json_text.h"
+#include "wire/value/uuid.h"
 
 #include <errno.h>
 #include <math.h>
@@ -348,7 +349,7 @@ static bool read_value(Reader *in, const IdlType *type, json_t *json, void *valu
             return read_file(in, word_of(json_object_get(json, "file")), value);
         return read_bytes(in, type->kind, json, value) || mismatch(in, type, json);
     case IDL_UUID:
-        return (json_is_string(json) && spry_json_parse_uuid(span_of(json), value)) || mismatch(in, type, json);
+        return (json_is_string(json) && spry_uuid_parse(span_of(json), value)) || mismatch(in, type, json);
     case IDL_LIST:
     case IDL_SET:
     case IDL_MAP:

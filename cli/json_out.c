@@ -5,6 +5,7 @@
 #include "cli/report.h"
 #include "cli/tables.h"
 #include "wire/codec/json_text.h"
+#include "wire/value/uuid.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -88,8 +89,8 @@ static char *text_of(const IdlType *type, const void *value) {
     if (type->kind == IDL_BINARY)
         return g_base64_encode(span->data, span->len);
     if (type->kind == IDL_UUID) {
-        char *text = g_malloc0(SPRY_JSON_UUID_SIZE + 1);
-        spry_json_put_uuid((uint8_t *)text, value);
+        char *text = g_malloc0(SPRY_UUID_TEXT_SIZE + 1);
+        spry_uuid_put((uint8_t *)text, value);
         return text;
     }
     if (type->kind == IDL_BOOL)

@@ -1,6 +1,6 @@
 #include "idl/initializer.h"
 
-#include "idl/layout.h"
+#include "base/digits.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,16 +58,11 @@ static const char *integer_literal(IdlProgram *program, IdlKind kind, int64_t nu
     return idl_format(program, "%" G_GINT64_FORMAT, number);
 }
 
-/* With no more digits than it needs to read back the same. */
 static const char *double_literal(IdlProgram *program, double number) {
-    static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
     if (isinf(number)) /* INFINITY would take <math.h>, and its names, into every header. */
         return number < 0 ? "-__builtin_inf()" : "__builtin_inf()";
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, formats[i], number), NULL) == number)
-            break;
-    return idl_format(program, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
+    SpryDigits digits = spry_shortest_double(number);
+    return idl_format(program, "%s%s", digits.text, strpbrk(digits.text, ".e") ? "" : ".0");
 }
 
 static Text *build_string(IdlProgram *program, IdlKind kind, const char *content) {

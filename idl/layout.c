@@ -23,22 +23,11 @@ typedef struct {
     Visit *unfinished;
 } Search;
 
-static IdlDefinition *struct_of(const IdlField *field) {
-    return idl_has_fields(field->use->type->kind) ? field->use->type->definition : NULL;
-}
-
-bool idl_field_has_default(const IdlDefinition *owner, const IdlField *field) {
-    if (field->value || owner->kind == IDL_UNION || field->by_pointer)
-        return field->value != NULL;
-    const IdlDefinition *held = struct_of(field);
-    return held ? held->has_defaults : field->use->type->kind == IDL_STRING;
-}
-
 static bool measure(IdlDefinition *owner) {
     size_t size = 0;
     owner->depth = 1;
     for (const IdlField *field = owner->fields; field; field = field->next) {
-        const IdlDefinition *held = field->by_pointer ? NULL : struct_of(field);
+        const IdlDefinition *held = field->by_pointer ? NULL : idl_field_struct(field);
         size_t field_size = held ? held->size + 8 : FIELD_SIZE;
         size = owner->kind == IDL_UNION ? MAX(size, field_size) : size + field_size;
         owner->depth = MAX(owner->depth, held ? held->depth + 1 : 1);
@@ -66,7 +55,7 @@ static Visit *enter(Search *search, IdlDefinition *definition, Visit *caller) {
 static bool finish(Search *search, const Visit *root) {
     for (const Visit *visit = search->unfinished; visit != root->below; visit = visit->below)
         for (IdlField *field = visit->definition->fields; field; field = field->next)
-            field->by_pointer = struct_of(field) && struct_of(field)->size == 0;
+            field->by_pointer = idl_field_struct(field) && idl_field_struct(field)->size == 0;
     for (; search->unfinished != root->below; search->unfinished = search->unfinished->below) {
         if (!measure(search->unfinished->definition))
             return false;
@@ -85,7 +74,7 @@ static bool search_from(Search *search, IdlDefinition *start) {
             visit = visit->caller;
             continue;
         }
-        IdlDefinition *held = struct_of(visit->next_field);
+        IdlDefinition *held = idl_field_struct(visit->next_field);
         visit->next_field = visit->next_field->next;
         if (!held || held->size)
             continue;

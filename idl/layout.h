@@ -8,7 +8,4 @@
  * too large or too deep. */
 bool idl_lay_out(IdlFile *file);
 
-/* Whether a field that nobody has set is anything but zero. */
-bool idl_field_has_default(const IdlDefinition *owner, const IdlField *field);
-
 #endif

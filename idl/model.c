@@ -86,3 +86,10 @@ const char *idl_keyword(IdlKind kind) {
     G_STATIC_ASSERT(G_N_ELEMENTS(keywords) == IDL_NAMED);
     return keywords[kind];
 }
+
+bool idl_field_has_default(const IdlDefinition *owner, const IdlField *field) {
+    if (field->value || owner->kind == IDL_UNION || field->by_pointer)
+        return field->value != NULL;
+    const IdlDefinition *held = idl_field_struct(field);
+    return held ? held->has_defaults : field->use->type->kind == IDL_STRING;
+}

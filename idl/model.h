@@ -284,6 +284,14 @@ static inline bool idl_has_fields(IdlKind kind) {
     return kind >= IDL_STRUCT && kind <= IDL_EXCEPTION;
 }
 
+/* The struct, union or exception that the field holds, or NULL. */
+static inline IdlDefinition *idl_field_struct(const IdlField *field) {
+    return idl_has_fields(field->use->type->kind) ? field->use->type->definition : NULL;
+}
+
+/* Whether a field that nobody has set is anything but zero. Its struct has been laid out. */
+bool idl_field_has_default(const IdlDefinition *owner, const IdlField *field);
+
 static inline bool idl_file_sees(const IdlFile *file, const IdlFile *other) {
     return file->visible[other->index / 64] >> other->index % 64 & 1;
 }

@@ -8,6 +8,7 @@
  * The reader takes what any of Apache's libraries writes, and what people type: whitespace, a byte order mark, `true`
  * and `false`, and any number with or without quotes. The writer keeps to what all of those libraries read. */
 #include "wire/codec/json_text.h"
+#include "wire/value/uuid.h"
 
 #include <errno.h>
 #include <math.h>
@@ -147,7 +148,7 @@ static bool read_bytes(SpryReader *in, SprySpan *span) {
 
 static bool read_uuid(SpryReader *in, SpryUuid *value) {
     SprySpan text;
-    return read_bytes(in, &text) && (spry_json_parse_uuid(text, value) || spry_fault(&in->fault, SPRY_FAULT_BAD_UUID));
+    return read_bytes(in, &text) && (spry_uuid_parse(text, value) || spry_fault(&in->fault, SPRY_FAULT_BAD_UUID));
 }
 
 /* Reads a type's name and the `mark` after it. */
@@ -288,7 +289,7 @@ static uint8_t *put_double(uint8_t *at, double value) {
 }
 
 static uint8_t *put_uuid(uint8_t *at, const SpryUuid *value) {
-    return put_mark(spry_json_put_uuid(put_mark(at, '"'), value), '"');
+    return put_mark(spry_uuid_put(put_mark(at, '"'), value), '"');
 }
 
 /* Writes a type's name and the `mark` after it. */

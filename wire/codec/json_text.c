@@ -1,25 +1,9 @@
 #include "wire/codec/json_text.h"
 
+#include "base/digits.h"
+
 /* The short escapes, in step. The last is only read: Apache's C++ refuses it. */
 static const char escape_letters[] = "\"\\bfnrt/", escaped_bytes[] = "\"\\\b\f\n\r\t/";
-
-/* Lower case, which alone Apache's C++ and Java read. */
-static uint8_t *put_hex(uint8_t *at, uint8_t byte) {
-    static const uint8_t digits[] = "0123456789abcdef";
-    *at++ = digits[byte >> 4];
-    *at++ = digits[byte & 0xf];
-    return at;
-}
-
-static bool parse_hex(const uint8_t *digits, size_t count, uint32_t *value) {
-    *value = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!g_ascii_isxdigit(digits[i]))
-            return false;
-        *value = *value << 4 | (uint32_t)g_ascii_xdigit_value((char)digits[i]);
-    }
-    return true;
-}
 
 /* One escape, which gives a UTF-16 unit. */
 static bool read_unit(SpryReader *in, uint32_t *unit) {
@@ -34,7 +18,7 @@ static bool read_unit(SpryReader *in, uint32_t *unit) {
         return true;
     }
     return spry_read_raw(in, digits, sizeof digits)
-           && (parse_hex(digits, sizeof digits, unit) || spry_fault(&in->fault, SPRY_FAULT_BAD_ESCAPE));
+           && (spry_parse_hex(digits, sizeof digits, unit) || spry_fault(&in->fault, SPRY_FAULT_BAD_ESCAPE));
 }
 
 /* One escape, or a surrogate pair of them. */
@@ -90,7 +74,7 @@ static bool needs_escape(uint8_t byte) {
 static uint8_t *put_escape(uint8_t *at, uint8_t byte) {
     const char *found = memchr(escaped_bytes, byte, sizeof escaped_bytes - 1);
     if (!found)
-        return put_hex(spry_put_raw(at, "\\u00", 4), byte);
+        return spry_put_hex(spry_put_raw(at, "\\u00", 4), byte);
     return spry_put_raw(at, (char[]){ '\\', escape_letters[found - escaped_bytes] }, 2);
 }
 
@@ -160,30 +144,4 @@ uint8_t *spry_json_parse_base64(uint8_t *at, SprySpan text) {
     unsigned save = 0;
     at += g_base64_decode_step((const char *)text.data, len, at, &state, &save);
     return at + g_base64_decode_step("==", padding, at, &state, &save);
-}
-
-static bool follows_hyphen(size_t byte) {
-    return byte == 4 || byte == 6 || byte == 8 || byte == 10;
-}
-
-uint8_t *spry_json_put_uuid(uint8_t *at, const SpryUuid *uuid) {
-    for (size_t i = 0; i < sizeof uuid->bytes; i++) {
-        if (follows_hyphen(i))
-            *at++ = '-';
-        at = put_hex(at, uuid->bytes[i]);
-    }
-    return at;
-}
-
-bool spry_json_parse_uuid(SprySpan text, SpryUuid *uuid) {
-    if (text.len != SPRY_JSON_UUID_SIZE)
-        return false;
-    const uint8_t *at = text.data;
-    for (size_t i = 0; i < sizeof uuid->bytes; i++, at += 2) {
-        uint32_t byte;
-        if ((follows_hyphen(i) && *at++ != '-') || !parse_hex(at, 2, &byte))
-            return false;
-        uuid->bytes[i] = (uint8_t)byte;
-    }
-    return true;
 }

@@ -1,4 +1,4 @@
-/* What stands between the quotes of a JSON string: escaped text, base64 or a uuid.
+/* What stands between the quotes of a JSON string: escaped text or base64.
  *
  * Bytes that are not UTF-8 pass through a Thrift string unchanged, in both directions. They do so in the other
  * protocols and in Apache's C++, and any repair would lose data. Only a method's name is repaired. */
@@ -9,7 +9,6 @@
 
 enum {
     SPRY_JSON_ESCAPE_SIZE = 6, /* The most that one byte becomes. */
-    SPRY_JSON_UUID_SIZE = 36,
 };
 
 typedef struct {
@@ -36,8 +35,5 @@ uint8_t *spry_json_put_name(uint8_t *at, SprySpan name);
 uint8_t *spry_json_put_base64(uint8_t *at, SprySpan bytes);
 /* Takes it with or without padding. Returns the end of the bytes, or NULL if `text` is not base64. */
 uint8_t *spry_json_parse_base64(uint8_t *at, SprySpan text);
-
-uint8_t *spry_json_put_uuid(uint8_t *at, const SpryUuid *uuid);
-bool spry_json_parse_uuid(SprySpan text, SpryUuid *uuid);
 
 #endif

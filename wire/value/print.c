@@ -1,5 +1,6 @@
 /* Values as one line of text for people, and the names of enum values. */
-#include "wire/codec/json_text.h"
+#include "base/digits.h"
+#include "wire/value/uuid.h"
 #include "wire/value/walk.h"
 
 const char *spry_enum_to_name(const SpryType *type, int32_t number) {
@@ -24,26 +25,15 @@ bool spry_enum_from_name(const SpryType *type, const char *name, int32_t *number
 static bool print_value(GString *out, const SpryType *type, const void *value, unsigned depth);
 
 static void print_hex(GString *out, const uint8_t *bytes, size_t len) {
-    static const char digits[] = "0123456789abcdef";
     for (size_t i = 0; i < len; i++) {
-        g_string_append_c(out, digits[bytes[i] >> 4]);
-        g_string_append_c(out, digits[bytes[i] & 15]);
+        uint8_t digits[2];
+        g_string_append_len(out, (const char *)digits, spry_put_hex(digits, bytes[i]) - digits);
     }
 }
 
 static void print_uuid(GString *out, const SpryUuid *uuid) {
-    uint8_t text[SPRY_JSON_UUID_SIZE];
-    g_string_append_len(out, (const char *)text, spry_json_put_uuid(text, uuid) - text);
-}
-
-/* With no more digits than it needs to read back the same. */
-static void print_double(GString *out, double number) {
-    static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, formats[i], number), NULL) == number)
-            break;
-    g_string_append(out, digits);
+    uint8_t text[SPRY_UUID_TEXT_SIZE];
+    g_string_append_len(out, (const char *)text, spry_uuid_put(text, uuid) - text);
 }
 
 static void print_enum(GString *out, const SpryType *type, int32_t number) {
@@ -136,7 +126,7 @@ static bool print_value(GString *out, const SpryType *type, const void *value, u
         g_string_append_printf(out, "%" G_GINT64_FORMAT, *(const int64_t *)value);
         break;
     case SPRY_KIND_DOUBLE:
-        print_double(out, *(const double *)value);
+        g_string_append(out, spry_shortest_double(*(const double *)value).text);
         break;
     case SPRY_KIND_STRING:
         print_string(out, value);
