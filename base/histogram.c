@@ -3,8 +3,7 @@
 uint64_t spry_histogram_bound(size_t bucket) {
     if (bucket >= SPRY_HISTOGRAM_BUCKETS - 1)
         return UINT64_MAX;
-    uint64_t steps = SPRY_HISTOGRAM_STEPS + bucket % SPRY_HISTOGRAM_STEPS;
-    return steps << (SPRY_HISTOGRAM_FIRST_BITS - SPRY_HISTOGRAM_STEP_BITS + bucket / SPRY_HISTOGRAM_STEPS);
+    return spry_scale_end(SPRY_HISTOGRAM_STEP_BITS, spry_histogram_place(SPRY_HISTOGRAM_FIRST_BOUND) + bucket) + 1;
 }
 
 void spry_histogram_merge(SpryHistogram *into, const SpryHistogram *from) {
@@ -24,14 +23,10 @@ void spry_histogram_merge(SpryHistogram *into, const SpryHistogram *from) {
 uint64_t spry_histogram_percentile(const SpryHistogram *histogram, double percent) {
     g_return_val_if_fail(histogram && percent >= 0 && percent <= 100, 0);
     double rank = MAX((double)histogram->count * percent / 100, 1);
-    for (size_t i = 0; i < SPRY_HISTOGRAM_BUCKETS; i++) {
-        double count = (double)histogram->buckets[i];
-        if (rank <= count) {
-            uint64_t low = i ? spry_histogram_bound(i - 1) + 1 : 0;
-            uint64_t high = CLAMP(histogram->max_ns, low, spry_histogram_bound(i));
-            return high - (uint64_t)((double)(high - low) * (1 - rank / count));
-        }
-        rank -= count;
-    }
-    return histogram->max_ns;
+    size_t bucket = spry_scale_find(histogram->buckets, SPRY_HISTOGRAM_BUCKETS, &rank);
+    if (bucket == SPRY_HISTOGRAM_BUCKETS)
+        return histogram->max_ns;
+    uint64_t low = bucket ? spry_histogram_bound(bucket - 1) + 1 : 0;
+    uint64_t high = CLAMP(histogram->max_ns, low, spry_histogram_bound(bucket));
+    return high - (uint64_t)((double)(high - low) * (1 - rank / (double)histogram->buckets[bucket]));
 }

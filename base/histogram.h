@@ -4,21 +4,25 @@
 #define SPRY_BASE_HISTOGRAM_H
 
 #include "base/clock.h"
+#include "base/scale.h"
 
 #include <spry/histogram.h>
 
 enum {
-    SPRY_HISTOGRAM_FIRST_BITS = 8, /* The first bound is 2 to this power. */
+    SPRY_HISTOGRAM_FIRST_BOUND = 256,
     SPRY_HISTOGRAM_STEP_BITS = 2,
     SPRY_HISTOGRAM_STEPS = 1 << SPRY_HISTOGRAM_STEP_BITS, /* Buckets for each doubling. */
 };
 
+/* The bounds are round numbers and count in their own buckets, so the scale is asked about one less. */
+static inline size_t spry_histogram_place(uint64_t ns) {
+    return spry_scale_bucket(SPRY_HISTOGRAM_STEP_BITS, ns - 1);
+}
+
 static inline size_t spry_histogram_bucket(uint64_t ns) {
-    if (ns <= 1 << SPRY_HISTOGRAM_FIRST_BITS)
+    if (ns <= SPRY_HISTOGRAM_FIRST_BOUND)
         return 0;
-    size_t top_bit = 63 - (size_t)__builtin_clzll(ns - 1);
-    size_t step = ((ns - 1) >> (top_bit - SPRY_HISTOGRAM_STEP_BITS)) % SPRY_HISTOGRAM_STEPS;
-    size_t bucket = (top_bit - SPRY_HISTOGRAM_FIRST_BITS) * SPRY_HISTOGRAM_STEPS + step + 1;
+    size_t bucket = spry_histogram_place(ns) - spry_histogram_place(SPRY_HISTOGRAM_FIRST_BOUND);
     return MIN(bucket, SPRY_HISTOGRAM_BUCKETS - 1);
 }
 

@@ -1,21 +1,9 @@
 #include "cli/latency.h"
 
-enum {
-    STEPS = 1 << CLI_LATENCY_STEP_BITS,
-};
+#include "base/scale.h"
 
 static size_t bucket_of(SpryTime time) {
-    uint64_t ns = (uint64_t)time;
-    if (ns < STEPS)
-        return ns;
-    size_t shift = 63 - (size_t)__builtin_clzll(ns) - CLI_LATENCY_STEP_BITS;
-    return shift * STEPS + (ns >> shift);
-}
-
-static SpryTime end_of(size_t bucket) {
-    if (bucket < STEPS)
-        return (SpryTime)bucket;
-    return (SpryTime)(((uint64_t)(bucket % STEPS + STEPS + 1) << (bucket / STEPS - 1)) - 1);
+    return spry_scale_bucket(CLI_LATENCY_STEP_BITS, (uint64_t)time);
 }
 
 void cli_latency_record(CliLatency *latency, SpryTime time) {
@@ -27,11 +15,10 @@ void cli_latency_record(CliLatency *latency, SpryTime time) {
 }
 
 SpryTime cli_latency_quantile(const CliLatency *latency, unsigned thousandths) {
-    uint64_t rank = (latency->count * thousandths + 999) / 1000;
-    size_t bucket = bucket_of(latency->least);
-    for (uint64_t seen = latency->buckets[bucket]; seen < rank;)
-        seen += latency->buckets[++bucket];
-    return MIN(end_of(bucket), latency->most);
+    uint64_t whole_rank = (latency->count * thousandths + 999) / 1000;
+    double rank = (double)MAX(whole_rank, 1);
+    size_t bucket = spry_scale_find(latency->buckets, CLI_LATENCY_BUCKETS, &rank);
+    return (SpryTime)MIN(spry_scale_end(CLI_LATENCY_STEP_BITS, bucket), (uint64_t)latency->most);
 }
 
 uint64_t cli_latency_count_until(const CliLatency *latency, SpryTime time) {

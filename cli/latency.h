@@ -1,4 +1,4 @@
-/* A histogram of times that is finer than a server's: a bucket spans under 1%. */
+/* Times on a finer scale than SpryHistogram's, whose buckets are fixed for good: here one spans under 1%. */
 #ifndef SPRY_CLI_LATENCY_H
 #define SPRY_CLI_LATENCY_H
 
