@@ -1,8 +1,8 @@
 #include "cli/catalog.h"
 
 #include "cli/report.h"
-#include "idl/diagnostic.h"
-#include "idl/loader.h"
+#include "idl/front/loader.h"
+#include "idl/model/diagnostic.h"
 
 enum {
     MAX_SERVICES = 4096, /* That a server may list. */

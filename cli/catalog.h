@@ -2,7 +2,7 @@
 #ifndef SPRY_CLI_CATALOG_H
 #define SPRY_CLI_CATALOG_H
 
-#include "idl/model.h"
+#include "idl/model/model.h"
 #include "server/service/reflection.h"
 
 typedef struct {

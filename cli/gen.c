@@ -1,9 +1,9 @@
 /* `spry gen`. Everything is generated in memory first, so a bad IDL file leaves the disk as it was. */
 #include "cli/commands.h"
 
-#include "idl/diagnostic.h"
+#include "idl/front/loader.h"
 #include "idl/generator.h"
-#include "idl/loader.h"
+#include "idl/model/diagnostic.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef SPRY_CLI_JSON_H
 #define SPRY_CLI_JSON_H
 
-#include "idl/model.h"
+#include "idl/model/model.h"
 
 #include <jansson.h>
 

@@ -3,7 +3,7 @@
 #include "cli/report.h"
 #include "cli/signature.h"
 #include "cli/tables.h"
-#include "idl/diagnostic.h"
+#include "idl/model/diagnostic.h"
 #include "wire/codec/json_text.h"
 #include "wire/value/uuid.h"
 

@@ -2,7 +2,7 @@
 #ifndef SPRY_CLI_SIGNATURE_H
 #define SPRY_CLI_SIGNATURE_H
 
-#include "idl/model.h"
+#include "idl/model/model.h"
 
 const char *cli_type_name(IdlProgram *program, const IdlType *type);
 const char *cli_signature(IdlProgram *program, const IdlMethod *method);

@@ -5,7 +5,7 @@
 #ifndef SPRY_CLI_TABLES_H
 #define SPRY_CLI_TABLES_H
 
-#include "idl/model.h"
+#include "idl/model/model.h"
 
 #include <spry/table.h>
 

@@ -1,13 +1,13 @@
 #include "idl/generator.h"
 
-#include "idl/cglib.h"
-#include "idl/header.h"
-#include "idl/initializer.h"
-#include "idl/names.h"
-#include "idl/signature.h"
-#include "idl/source.h"
-#include "idl/stock.h"
-#include "idl/stubs.h"
+#include "idl/emit/header.h"
+#include "idl/emit/initializer.h"
+#include "idl/emit/names.h"
+#include "idl/emit/signature.h"
+#include "idl/emit/source.h"
+#include "idl/emit/stubs.h"
+#include "idl/stock/apache.h"
+#include "idl/stock/cglib.h"
 
 static void write_definitions(IdlTables *tables, const IdlFile *file) {
     IdlWriter *out = tables->out;

@@ -1,8 +1,8 @@
 /* Compiles IDL to C text. Input: the flags, a file, and after each NUL a further file, whose first line is its name.
  *
  * The linker sends the loader's three calls on the file system here, so an include can find only those files. */
+#include "idl/front/loader.h"
 #include "idl/generator.h"
-#include "idl/loader.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "tests/idl/support.h"
 
+#include "idl/front/loader.h"
 #include "idl/generator.h"
-#include "idl/loader.h"
 
 #include <glib/gstdio.h>
 

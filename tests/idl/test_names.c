@@ -1,8 +1,8 @@
 /* The naming rules of docs/idl.md. Programs depend on every name here. */
 #include "tests/idl/support.h"
 
-#include "idl/reserved.h"
-#include "idl/spelling.h"
+#include "idl/emit/reserved.h"
+#include "idl/emit/spelling.h"
 
 static const char *const spellings[][3] = {
     { "threadName", "thread_name", "ThreadName" },
@@ -117,13 +117,13 @@ START_TEST(file_does_not_hide_a_system_header) {
 END_TEST
 
 static const char *const members[] = {
-#include "idl/reserved_members.inc"
+#include "idl/emit/reserved_members.inc"
 };
 static const char *const globals[] = {
-#include "idl/reserved_globals.inc"
+#include "idl/emit/reserved_globals.inc"
 };
 static const char *const headers[] = {
-#include "idl/reserved_headers.inc"
+#include "idl/emit/reserved_headers.inc"
 };
 
 /* A list that is out of order would lose some of its names to the binary search. */

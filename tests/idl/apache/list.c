@@ -1,7 +1,7 @@
 /* Usage: list FILE.thrift OUT.c. Writes the `subjects` of an IDL file. */
-#include "idl/initializer.h"
-#include "idl/loader.h"
-#include "idl/names.h"
+#include "idl/emit/initializer.h"
+#include "idl/emit/names.h"
+#include "idl/front/loader.h"
 
 static void list(GString *out, const IdlDefinition *each) {
     const char *name = each->name.text;
