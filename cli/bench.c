@@ -1,6 +1,6 @@
 /* `spry bench`. */
+#include "cli/load/summary.h"
 #include "cli/report.h"
-#include "cli/summary.h"
 
 enum {
     DEFAULT_CONCURRENCY = 10,

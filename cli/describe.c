@@ -1,7 +1,7 @@
 /* `spry describe`. */
 #include "cli/report.h"
-#include "cli/signature.h"
 #include "cli/target.h"
+#include "cli/value/signature.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "cli/target.h"
 
-#include "cli/json.h"
 #include "cli/report.h"
-#include "cli/tables.h"
+#include "cli/value/json.h"
+#include "cli/value/tables.h"
 #include "client/address.h"
 
 #include <spry/stub.h>

@@ -1,4 +1,4 @@
-#include "cli/latency.h"
+#include "cli/load/latency.h"
 
 #include "base/scale.h"
 

@@ -1,6 +1,6 @@
 /* The main thread starts the first calls, or at a fixed rate all of them. One callback thread counts the outcomes, and
  * at a fixed concurrency starts a call for each that ends. */
-#include "cli/load.h"
+#include "cli/load/load.h"
 
 #include "cli/report.h"
 

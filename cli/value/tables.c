@@ -1,4 +1,4 @@
-#include "cli/tables.h"
+#include "cli/value/tables.h"
 
 #include "wire/value/type.h"
 

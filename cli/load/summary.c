@@ -1,9 +1,9 @@
 /* Each outcome has latencies of its own: quick rejections would flatter a common figure, and one without the timeouts
  * would too. */
-#include "cli/summary.h"
+#include "cli/load/summary.h"
 
-#include "cli/json.h"
 #include "cli/report.h"
+#include "cli/value/json.h"
 
 #include <inttypes.h>
 

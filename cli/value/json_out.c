@@ -1,9 +1,9 @@
 /* From a value to JSON. Jansson spells each string and number, and the brackets are written here as the value is
  * walked: a tree would take many times the reply's memory, and Jansson prints all of a tree's doubles to one precision.
  */
-#include "cli/json.h"
 #include "cli/report.h"
-#include "cli/tables.h"
+#include "cli/value/json.h"
+#include "cli/value/tables.h"
 #include "wire/codec/json_text.h"
 #include "wire/value/uuid.h"
 

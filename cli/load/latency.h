@@ -1,6 +1,6 @@
 /* Times on a finer scale than SpryHistogram's, whose buckets are fixed for good: here one spans under 1%. */
-#ifndef SPRY_CLI_LATENCY_H
-#define SPRY_CLI_LATENCY_H
+#ifndef SPRY_CLI_LOAD_LATENCY_H
+#define SPRY_CLI_LOAD_LATENCY_H
 
 #include "base/clock.h"
 

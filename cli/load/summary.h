@@ -1,8 +1,8 @@
 /* Prints the results of `spry bench` to stdout. */
-#ifndef SPRY_CLI_SUMMARY_H
-#define SPRY_CLI_SUMMARY_H
+#ifndef SPRY_CLI_LOAD_SUMMARY_H
+#define SPRY_CLI_LOAD_SUMMARY_H
 
-#include "cli/load.h"
+#include "cli/load/load.h"
 
 void cli_print_summary(const char *method, const CliPlan *plan, const CliResults *results);
 void cli_print_summary_json(const char *method, const CliPlan *plan, const CliResults *results);

@@ -1,8 +1,8 @@
 /* Makes the calls of `spry bench`, and counts how each one ends. */
-#ifndef SPRY_CLI_LOAD_H
-#define SPRY_CLI_LOAD_H
+#ifndef SPRY_CLI_LOAD_LOAD_H
+#define SPRY_CLI_LOAD_LOAD_H
 
-#include "cli/latency.h"
+#include "cli/load/latency.h"
 #include "cli/target.h"
 
 enum {

@@ -2,8 +2,8 @@
  *
  * Values are laid out simply. A struct is a pointer for each field, in declared order, which is NULL when the field is
  * unset. A union is a SpryOutcome. A map's entry is its key and its value, each padded to 8 bytes. */
-#ifndef SPRY_CLI_TABLES_H
-#define SPRY_CLI_TABLES_H
+#ifndef SPRY_CLI_VALUE_TABLES_H
+#define SPRY_CLI_VALUE_TABLES_H
 
 #include "idl/model/model.h"
 

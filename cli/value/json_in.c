@@ -1,8 +1,8 @@
 /* From JSON to the arguments of a call. */
-#include "cli/json.h"
 #include "cli/report.h"
-#include "cli/signature.h"
-#include "cli/tables.h"
+#include "cli/value/json.h"
+#include "cli/value/signature.h"
+#include "cli/value/tables.h"
 #include "idl/model/diagnostic.h"
 #include "wire/codec/json_text.h"
 #include "wire/value/uuid.h"

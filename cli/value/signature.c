@@ -1,4 +1,4 @@
-#include "cli/signature.h"
+#include "cli/value/signature.h"
 
 enum {
     LONGEST_TYPE = 200, /* Through typedefs, a type's name can double with each line. */

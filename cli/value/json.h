@@ -1,6 +1,6 @@
-/* Values as ordinary JSON, both ways. docs/cli.md has the forms, and cli/tables.h the layout in memory. */
-#ifndef SPRY_CLI_JSON_H
-#define SPRY_CLI_JSON_H
+/* Values as ordinary JSON, both ways. docs/cli.md has the forms, and cli/value/tables.h the layout in memory. */
+#ifndef SPRY_CLI_VALUE_JSON_H
+#define SPRY_CLI_VALUE_JSON_H
 
 #include "idl/model/model.h"
 

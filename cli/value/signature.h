@@ -1,6 +1,6 @@
 /* Types and methods as the IDL spells them, with typedefs resolved. The program owns the text. */
-#ifndef SPRY_CLI_SIGNATURE_H
-#define SPRY_CLI_SIGNATURE_H
+#ifndef SPRY_CLI_VALUE_SIGNATURE_H
+#define SPRY_CLI_VALUE_SIGNATURE_H
 
 #include "idl/model/model.h"
 
