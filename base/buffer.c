@@ -10,3 +10,12 @@ bool spry_buffer_resize(SpryBuffer *buffer, size_t capacity) {
     *buffer = (SpryBuffer){ .data = block->data, .len = buffer->len, .capacity = block->capacity, .block = block };
     return true;
 }
+
+bool spry_buffer_prepend(SpryBuffer *buffer, const void *prefix, size_t len) {
+    if (!spry_buffer_reserve(buffer, len))
+        return false;
+    memmove(buffer->data + len, buffer->data, buffer->len);
+    memcpy(buffer->data, prefix, len);
+    buffer->len += len;
+    return true;
+}

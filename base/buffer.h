@@ -17,7 +17,7 @@ typedef struct {
 
 #define SPRY_BUFFER_IN(array) ((SpryBuffer){ .data = (array), .capacity = sizeof(array) })
 
-/* Moves to a block of at least `capacity` bytes. False if memory has run out, as for the two below. */
+/* Moves to a block of at least `capacity` bytes. False if memory has run out, as for the three below. */
 SPRY_PRIVATE bool spry_buffer_resize(SpryBuffer *buffer, size_t capacity);
 
 /* Small steps would each cost a copy and the cache's lock, so the first ones are larger. */
@@ -36,6 +36,8 @@ static inline bool spry_buffer_append(SpryBuffer *buffer, const void *data, size
     buffer->len += len;
     return true;
 }
+
+bool spry_buffer_prepend(SpryBuffer *buffer, const void *prefix, size_t len);
 
 /* Empties the buffer, and returns its block with `len` set, if it had one. */
 static inline SpryBlock *spry_buffer_steal(SpryBuffer *buffer) {

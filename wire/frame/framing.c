@@ -1,32 +1,25 @@
-/* Tells the transports apart, and is itself the framed one: a 32-bit length, then the message. */
+/* Tells the transports apart, and passes each frame to its own. */
+#include "wire/frame/framing.h"
+
+#include "wire/frame/framed.h"
+#include "wire/frame/http.h"
 #include "wire/frame/http_write.h"
-#include "wire/frame/transport.h"
+#include "wire/frame/progress.h"
+#include "wire/frame/theader.h"
+#include "wire/frame/unframed.h"
 
 #include <endian.h>
 
 enum {
-    SIGNATURE = 2,           /* The bytes of a message that tell its protocol. */
     LONGEST_OLD_NAME = 1024, /* An unframed message with the old header starts with the length of its name. */
     TLS_ALERT = 0x15,
     TLS_HANDSHAKE = 0x16,
 };
 
-SpryProgress *spry_progress(SpryScanner *scanner) {
-    if (!scanner->progress)
-        scanner->progress = g_new0(SpryProgress, 1);
-    return scanner->progress;
-}
-
 void spry_scanner_next(SpryScanner *scanner) {
     SpryProgress *progress = g_steal_pointer(&scanner->progress);
-    if (SPRY_LIKELY(!progress))
-        return;
-    spry_extent_clear(&progress->extent);
-    spry_buffer_clear(&progress->places);
-    spry_buffer_clear(&progress->fields);
-    spry_buffer_clear(&progress->unpacked);
-    g_free(progress->refusal);
-    g_free(progress);
+    if (SPRY_UNLIKELY(progress))
+        spry_progress_free(progress);
 }
 
 SpryBlock *spry_scanner_take_message(SpryScanner *scanner) {
@@ -37,90 +30,35 @@ size_t spry_scanner_held(const SpryScanner *scanner) {
     return scanner->progress ? scanner->progress->unpacked.len : 0;
 }
 
-SpryScan spry_refuse(SpryScanner *scanner, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    g_free(spry_progress(scanner)->refusal);
-    scanner->progress->refusal = g_strdup_vprintf(format, args);
-    va_end(args);
-    return SPRY_SCAN_REFUSED;
-}
-
-SpryScan spry_refuse_size(SpryScanner *scanner, size_t size, bool is_exact) {
-    spry_progress(scanner)->http_status = HTTP_STATUS_PAYLOAD_TOO_LARGE;
-    return spry_refuse(scanner, "a message of %s%zu bytes is over the limit of %zu", is_exact ? "" : "at least ", size,
-                       spry_largest_message(scanner));
-}
-
-static SpryScan refuse_unrecognised(SpryScanner *scanner) {
-    return spry_refuse(scanner, "the bytes are not Thrift in any transport and protocol that spry knows");
-}
-
 const char *spry_scanner_refusal(const SpryScanner *scanner) {
     return scanner->progress->refusal;
 }
 
 bool spry_scanner_met_visitor(const SpryScanner *scanner) {
-    return scanner->progress && scanner->progress->http_status == HTTP_STATUS_METHOD_NOT_ALLOWED;
+    return scanner->progress && scanner->progress->refusal_kind == SPRY_REFUSED_VISITOR;
 }
 
 bool spry_scanner_met_oversize(const SpryScanner *scanner) {
-    return scanner->progress && scanner->progress->http_status == HTTP_STATUS_PAYLOAD_TOO_LARGE;
+    return scanner->progress && scanner->progress->refusal_kind == SPRY_REFUSED_LARGE_MESSAGE;
+}
+
+SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner) {
+    bool is_http = scanner->transport == SPRY_TRANSPORT_HTTP && scanner->progress;
+    return is_http ? spry_http_response_head(&scanner->progress->http) : (SpryResponseHead){ 0 };
 }
 
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer) {
-    unsigned status = scanner->progress ? scanner->progress->http_status : 0;
+    static const unsigned statuses[] = {
+        [SPRY_REFUSED_MALFORMED] = HTTP_STATUS_BAD_REQUEST,
+        [SPRY_REFUSED_LARGE_MESSAGE] = HTTP_STATUS_PAYLOAD_TOO_LARGE,
+        [SPRY_REFUSED_LARGE_HEAD] = HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE,
+        [SPRY_REFUSED_ENCODING] = HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE,
+        [SPRY_REFUSED_VISITOR] = HTTP_STATUS_METHOD_NOT_ALLOWED,
+        [SPRY_REFUSED_NO_MEMORY] = HTTP_STATUS_SERVICE_UNAVAILABLE,
+    };
+    SpryFrameRefusal kind = scanner->progress ? scanner->progress->refusal_kind : SPRY_REFUSED_MALFORMED;
     if (scanner->transport == SPRY_TRANSPORT_HTTP)
-        spry_http_say(buffer, status ? status : HTTP_STATUS_BAD_REQUEST,
-                      &(SpryEnvelope){ .is_last = true, .http_lines = "Allow: POST\r\n" }, why);
-}
-
-SpryScan spry_recognise(SpryScanner *scanner, SpryBytes message, SpryProtocol *protocol) {
-    if (message.len < SIGNATURE)
-        return SPRY_SCAN_PARTIAL;
-    uint8_t first = message.data[0], second = message.data[1];
-    if (SPRY_LIKELY(first == 0x80 && second == 1))
-        *protocol = SPRY_PROTOCOL_BINARY;
-    else if (first == 0x82 && (second & 0x1f) == 1)
-        *protocol = SPRY_PROTOCOL_COMPACT;
-    else if (first == '[' && (second == '1' || g_ascii_isspace(second)))
-        *protocol = SPRY_PROTOCOL_JSON;
-    else if (first == 0 && second == 0)
-        *protocol = SPRY_PROTOCOL_OLD_BINARY;
-    else
-        return refuse_unrecognised(scanner);
-    return SPRY_SCAN_COMPLETE;
-}
-
-SpryScan spry_open_message(SpryScanner *scanner, SpryScan scan, SpryBytes message, SpryFrame *frame) {
-    SpryScan signature = spry_recognise(scanner, message, &frame->envelope.protocol);
-    if (signature != SPRY_SCAN_COMPLETE)
-        return scan == SPRY_SCAN_COMPLETE ? refuse_unrecognised(scanner) : signature;
-    frame->message = message;
-    return scan;
-}
-
-SpryScan spry_scan_length(SpryScanner *scanner, SpryBytes input, SpryFrame *frame, SpryBytes *rest) {
-    *rest = (SpryBytes){ 0 };
-    uint32_t declared;
-    if (input.len < sizeof declared)
-        return SPRY_SCAN_PARTIAL;
-    memcpy(&declared, input.data, sizeof declared);
-    declared = be32toh(declared);
-    if (SPRY_UNLIKELY(declared > SPRY_MAX_FRAME || declared == 0))
-        return refuse_unrecognised(scanner);
-    if (SPRY_UNLIKELY(declared > scanner->max_message))
-        return spry_refuse_size(scanner, declared, true);
-
-    frame->size = SPRY_FRAME_PREFIX + (size_t)declared;
-    *rest = (SpryBytes){ input.data + SPRY_FRAME_PREFIX, MIN(input.len, frame->size) - SPRY_FRAME_PREFIX };
-    return input.len < frame->size ? SPRY_SCAN_PARTIAL : SPRY_SCAN_COMPLETE;
-}
-
-static SpryScan scan_framed(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
-    SpryBytes message;
-    SpryScan scan = spry_scan_length(scanner, input, frame, &message);
-    return scan == SPRY_SCAN_REFUSED ? scan : spry_open_message(scanner, scan, message, frame);
+        spry_http_say(buffer, statuses[kind], &(SpryEnvelope){ .is_last = true, .http_lines = "Allow: POST\r\n" }, why);
 }
 
 static const struct {
@@ -128,7 +66,7 @@ static const struct {
     SpryScan (*scan)(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
     bool (*seal)(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
 } transports[] = {
-    [SPRY_TRANSPORT_FRAMED] = { "framed", scan_framed, NULL },
+    [SPRY_TRANSPORT_FRAMED] = { "framed", spry_scan_framed, NULL },
     [SPRY_TRANSPORT_UNFRAMED] = { "unframed", spry_scan_unframed, NULL },
     [SPRY_TRANSPORT_HEADER] = { "THeader", spry_scan_theader, spry_seal_theader },
     [SPRY_TRANSPORT_HTTP] = { "HTTP", spry_scan_http, spry_seal_http },
@@ -210,15 +148,6 @@ bool spry_frame_write(SpryBuffer *buffer, const SpryEnvelope *envelope, const Sp
     }
     if (prefix)
         spry_put_raw(buffer->data, &(uint32_t){ htobe32((uint32_t)len) }, SPRY_FRAME_PREFIX);
-    return true;
-}
-
-bool spry_prepend(SpryBuffer *buffer, const void *prefix, size_t len) {
-    if (!spry_buffer_reserve(buffer, len))
-        return false;
-    memmove(buffer->data + len, buffer->data, buffer->len);
-    memcpy(buffer->data, prefix, len);
-    buffer->len += len;
     return true;
 }
 

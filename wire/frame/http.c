@@ -1,17 +1,13 @@
-/* Reads HTTP/1.1: a message is the body of a POST, or of its response.
- *
- * Debian builds http-parser in its lax mode. What that lets through, and a proxy in front could divide into other
- * requests than spry does, is refused here. */
-#include "wire/frame/transport.h"
+#include "wire/frame/http.h"
 
-#include <stdlib.h>
+#include "wire/frame/http_head.h"
+#include "wire/frame/signature.h"
 
 #define GREETING                                                                                                       \
     "This is a Thrift server. POST one message to any path, in the binary, compact or JSON protocol:\n\n"              \
     "  curl --data '[1,\"METHOD\",1,0,{}]' http://HOST:PORT/"
 
 enum {
-    OLD_CPP_CLIENTS = 24, /* Before release 0.24, Apache's C++ client took a oneway's response for the next call's. */
     LONGEST_EXCUSE = 200, /* How much of a failed response's body is shown. */
     STOP = -1,            /* From a callback that has refused the input. */
 };
@@ -24,15 +20,13 @@ typedef struct {
     bool head_ended, message_ended;
 } Scan;
 
-static int stop(Scan *scan, unsigned status, const char *why) {
-    scan->progress->http_status = status;
-    spry_refuse(scan->scanner, "%s", why);
+static int stop(Scan *scan, SpryFrameRefusal kind, const char *why) {
+    spry_refuse_as(scan->scanner, kind, "%s", why);
     return STOP;
 }
 
 static int stop_at_large_head(Scan *scan) {
-    return stop(scan, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE,
-                "the HTTP headers are over the limit of 128, or 32 KiB in all");
+    return stop(scan, SPRY_REFUSED_LARGE_HEAD, "the HTTP headers are over the limit of 128, or 32 KiB in all");
 }
 
 static SpryFieldPlace *last_place(const SpryProgress *progress) {
@@ -59,7 +53,7 @@ static int on_name(http_parser *parser, const char *at, size_t len) {
         if (progress->places.len == SPRY_MAX_HEADERS * sizeof place)
             return stop_at_large_head(scan);
         if (!spry_buffer_append(&progress->places, &place, sizeof place))
-            return stop(scan, HTTP_STATUS_SERVICE_UNAVAILABLE, "memory has run out");
+            return stop(scan, SPRY_REFUSED_NO_MEMORY, "memory has run out");
     }
     progress->http.in_value = false;
     last_place(progress)->name_len += (uint32_t)len;
@@ -92,7 +86,7 @@ static bool check_chunk_lines(Scan *scan, const char *end) {
     bool is_sound = at == end || !scan->progress->unpacked.len || *at == '\r';
     for (; at < end && is_sound; at++)
         is_sound = *at == '\r' ? ++at < end && *at == '\n' : *at != '\n';
-    return is_sound || !stop(scan, HTTP_STATUS_BAD_REQUEST, "a line of the HTTP chunks does not end in CR LF");
+    return is_sound || !stop(scan, SPRY_REFUSED_MALFORMED, "a line of the HTTP chunks does not end in CR LF");
 }
 
 static int on_body(http_parser *parser, const char *at, size_t len) {
@@ -104,7 +98,7 @@ static int on_body(http_parser *parser, const char *at, size_t len) {
     scan->progress->http.data_end = (size_t)(at - scan->input) + len;
     if (spry_buffer_append(&scan->progress->unpacked, at, len))
         return 0;
-    return stop(scan, HTTP_STATUS_SERVICE_UNAVAILABLE, "memory has run out");
+    return stop(scan, SPRY_REFUSED_NO_MEMORY, "memory has run out");
 }
 
 static int on_chunk_start(http_parser *parser) {
@@ -156,56 +150,6 @@ static SpryHeaders find_headers(const Scan *scan) {
     return (SpryHeaders){ (const void *)progress->fields.data, progress->fields.len / sizeof(SpryHeaderField) };
 }
 
-static bool has_value(SpryHeaders headers, const char *name, const char *value) {
-    SpryStr found = spry_headers_get(headers, name);
-    return found.len == strlen(value) && g_ascii_strncasecmp(found.data, value, found.len) == 0;
-}
-
-/* A line's end follows the value in the input, and stops strtoul. */
-static bool is_old_cpp_client(SpryHeaders headers) {
-    static const char prefix[] = "Thrift/0.";
-    SpryStr agent = spry_headers_get(headers, "User-Agent");
-    return agent.len > sizeof prefix && memcmp(agent.data, prefix, sizeof prefix - 1) == 0
-           && g_strstr_len(agent.data, (gssize)agent.len, "(C++/")
-           && strtoul(agent.data + sizeof prefix - 1, NULL, 10) < OLD_CPP_CLIENTS;
-}
-
-static size_t count_headers(SpryHeaders headers, const char *name) {
-    size_t count = 0;
-    for (size_t i = 0; i < headers.len; i++)
-        count += spry_headers_get((SpryHeaders){ &headers.items[i], 1 }, name).data != NULL;
-    return count;
-}
-
-/* A browser asks this before it lets a page of another origin send a call. */
-static bool is_preflight(const http_parser *parser, SpryHeaders headers) {
-    return parser->method == HTTP_OPTIONS && count_headers(headers, "Origin");
-}
-
-/* Returns NULL, or what is wrong with the head. */
-static const char *find_ambiguity(const Scan *scan, SpryHeaders headers) {
-    const SpryHttpProgress *http = &scan->progress->http;
-    const char *last = scan->input + http->body_start - 1;
-    for (const char *at = scan->input; at < last; at++) {
-        if (*at == '\n' && (at[1] == ' ' || at[1] == '\t'))
-            return "an HTTP header is folded over two lines";
-        if (*at == '\r' ? at[1] != '\n' : g_ascii_iscntrl(*at) && *at != '\n' && *at != '\t')
-            return "the HTTP headers hold a control character";
-    }
-    for (size_t i = 0; i < headers.len; i++)
-        if (memchr(headers.items[i].name.data, ' ', headers.items[i].name.len))
-            return "the name of an HTTP header holds a space";
-    if (spry_headers_get(headers, "Transfer-Encoding").data
-        && !(has_value(headers, "Transfer-Encoding", "chunked") && http->parser.http_minor))
-        return "the only Transfer-Encoding that spry takes is chunked, from HTTP/1.1 on";
-    size_t hosts = count_headers(headers, "Host");
-    if (!scan->scanner->reads_replies && (hosts > 1 || (!hosts && http->parser.http_minor)))
-        return "an HTTP/1.1 request must have exactly one Host header";
-    if (!scan->scanner->reads_replies && count_headers(headers, "Origin") > 1)
-        return "the request has more than one Origin header";
-    return NULL;
-}
-
 static bool check_head(Scan *scan, SpryHeaders headers) {
     SpryScanner *scanner = scan->scanner;
     SpryHttpProgress *http = &scan->progress->http;
@@ -216,18 +160,19 @@ static bool check_head(Scan *scan, SpryHeaders headers) {
     http->is_last = !http_should_keep_alive(parser);
     http->body_len = http->has_length ? parser->content_length : 0;
 
-    const char *ambiguity = find_ambiguity(scan, headers);
+    const char *ambiguity = spry_http_find_ambiguity(parser, (SpryStr){ scan->input, http->body_start }, headers);
     if (ambiguity)
-        stop(scan, HTTP_STATUS_BAD_REQUEST, ambiguity);
+        stop(scan, SPRY_REFUSED_MALFORMED, ambiguity);
     else if (scanner->reads_replies && parser->status_code >= HTTP_STATUS_MULTIPLE_CHOICES)
         return true;
     else if (!scanner->reads_replies && !scanner->reads_web_requests && parser->method != HTTP_POST
-             && !is_preflight(parser, headers))
-        stop(scan, HTTP_STATUS_METHOD_NOT_ALLOWED, GREETING);
+             && !spry_http_is_preflight(parser, headers))
+        stop(scan, SPRY_REFUSED_VISITOR, GREETING);
     else if (http->body_len > spry_largest_message(scanner))
         spry_refuse_size(scanner, http->body_len, true);
-    else if (spry_headers_get(headers, "Content-Encoding").len && !has_value(headers, "Content-Encoding", "identity"))
-        stop(scan, HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE, "the body has a Content-Encoding, and spry takes none");
+    else if (spry_headers_get(headers, "Content-Encoding").len
+             && !spry_http_header_is(headers, "Content-Encoding", "identity"))
+        stop(scan, SPRY_REFUSED_ENCODING, "the body has a Content-Encoding, and spry takes none");
     return !scan->progress->refusal;
 }
 
@@ -268,17 +213,15 @@ static SpryBytes find_message(const Scan *scan) {
     return skipped ? (SpryBytes){ body.data + skipped, body.len - skipped } : body;
 }
 
-SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner) {
-    const SpryProgress *progress = scanner->progress;
-    if (scanner->transport != SPRY_TRANSPORT_HTTP || !progress || !progress->http.body_start)
+SpryResponseHead spry_http_response_head(const SpryHttpProgress *http) {
+    if (!http->body_start)
         return (SpryResponseHead){ 0 };
-    return (SpryResponseHead){ progress->http.parser.status_code,
-                               !progress->http.has_length && !progress->http.is_chunked };
+    return (SpryResponseHead){ http->parser.status_code, !http->has_length && !http->is_chunked };
 }
 
 /* Waits only for the start of the server's text, and only if the head has promised some. */
 static SpryScan scan_failed_response(Scan *scan, size_t len) {
-    SpryResponseHead head = spry_scanner_response_head(scan->scanner);
+    SpryResponseHead head = spry_http_response_head(&scan->progress->http);
     bool is_sound = scan_body(scan, len);
     SpryBytes body = find_message(scan);
     if (is_sound && !scan->message_ended && !scan->scanner->at_end && !head.ends_with_input
@@ -293,8 +236,8 @@ static SpryScan scan_failed_response(Scan *scan, size_t len) {
         else if (i && !g_ascii_isspace(body.data[i - 1]))
             g_string_append_c(text, ' ');
     g_autofree char *excuse = g_strchomp(g_string_free(text, false));
-    return spry_refuse(scan->scanner, "the server answered HTTP %u %s%s%s", head.status, http_status_str(head.status),
-                       *excuse ? ": " : "", excuse);
+    return spry_refuse_as(scan->scanner, scan->progress->refusal_kind, "the server answered HTTP %u %s%s%s",
+                          head.status, http_status_str(head.status), *excuse ? ": " : "", excuse);
 }
 
 SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
@@ -320,9 +263,9 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
     frame->headers = find_headers(&scan);
     frame->size = scan.message_ended ? http->parsed : http->has_length ? http->body_start + http->body_len : 0;
     frame->envelope.is_last = http->is_last;
-    frame->envelope.acknowledges_oneway = !is_old_cpp_client(frame->headers);
+    frame->envelope.acknowledges_oneway = !spry_http_is_old_cpp_client(frame->headers);
     if (!scan.message_ended && !scanner->reads_replies && !http->was_told_to_continue
-        && has_value(frame->headers, "Expect", "100-continue"))
+        && spry_http_header_is(frame->headers, "Expect", "100-continue"))
         frame->go_ahead = SPRY_STR("HTTP/1.1 100 Continue\r\n\r\n");
     http->was_told_to_continue = true;
 

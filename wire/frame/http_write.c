@@ -1,7 +1,5 @@
 #include "wire/frame/http_write.h"
 
-#include "wire/frame/transport.h"
-
 /* A head ends with one of these. */
 #define KEEP_ALIVE "Connection: keep-alive\r\n\r\n"
 #define CLOSE "Connection: close\r\n\r\n"
@@ -10,7 +8,7 @@ static bool end_head(GString *head, const SpryEnvelope *envelope, const char *co
     g_string_append_printf(head, "%sContent-Type: %s\r\nContent-Length: %zu\r\n%s",
                            envelope->http_lines ? envelope->http_lines : "", content_type, body->len,
                            envelope->is_last ? CLOSE : KEEP_ALIVE);
-    return spry_prepend(body, head->str, head->len);
+    return spry_buffer_prepend(body, head->str, head->len);
 }
 
 bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {

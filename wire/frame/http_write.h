@@ -1,15 +1,17 @@
-/* Writes the HTTP responses that carry no Thrift message. Each takes `is_last` and `http_lines` from its envelope, and
- * leaves the buffer empty if memory runs out. */
+/* Writes HTTP/1.1. A head takes `is_last` and `http_lines` from its envelope. */
 #ifndef SPRY_WIRE_FRAME_HTTP_WRITE_H
 #define SPRY_WIRE_FRAME_HTTP_WRITE_H
 
-#include "wire/frame/framing.h"
+#include "wire/frame/frame.h"
 
 #include <http_parser.h>
 
 #define SPRY_PLAIN_TEXT "text/plain; charset=utf-8"
 
-/* Puts a head before the contents of `buffer`. */
+bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
+
+/* For a response that carries no Thrift message: puts a head before the contents of `buffer`. This and the next leave
+ * the buffer empty if memory runs out. */
 void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type);
 /* Replaces the contents with a response that is one line of text. */
 void spry_http_say(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *line);

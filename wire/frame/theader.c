@@ -1,6 +1,8 @@
-/* THeader: a length, a fixed part, a header of varints and key-value pairs, and then a message that may be deflated. */
+#include "wire/frame/theader.h"
+
 #include "wire/codec/varint.h"
-#include "wire/frame/transport.h"
+#include "wire/frame/framed.h"
+#include "wire/frame/signature.h"
 
 #include <endian.h>
 #define ZLIB_CONST
@@ -47,9 +49,10 @@ static SpryScan read_pairs(SpryScanner *scanner, SpryReader *in, SpryFrame *fram
                 return refuse_header(scanner, in);
             bytes += field.name.len + field.value.len;
             if (frame->headers.len == SPRY_MAX_HEADERS || bytes > SPRY_MAX_HEADER_BYTES)
-                return spry_refuse(scanner, "the headers are over the limit of 128, or 32 KiB in all");
+                return spry_refuse_as(scanner, SPRY_REFUSED_LARGE_HEAD,
+                                      "the headers are over the limit of 128, or 32 KiB in all");
             if (!spry_buffer_append(fields, &field, sizeof field))
-                return spry_refuse(scanner, "memory has run out");
+                return spry_refuse_as(scanner, SPRY_REFUSED_NO_MEMORY, "memory has run out");
             frame->headers = (SpryHeaders){ (const void *)fields->data, frame->headers.len + 1 };
         }
     }
@@ -88,11 +91,10 @@ static SpryScan inflate_message(SpryScanner *scanner, SpryBytes *message) {
     }
     inflateEnd(&stream);
 
-    if (out->len > limit) {
-        scanner->progress->http_status = HTTP_STATUS_PAYLOAD_TOO_LARGE;
-        return spry_refuse(scanner, "a message of %zu bytes inflates to over the limit of %zu, which is %s",
-                           message->len, limit, limit == budget ? "max_decoded" : "max_message");
-    }
+    if (out->len > limit)
+        return spry_refuse_as(scanner, SPRY_REFUSED_LARGE_MESSAGE,
+                              "a message of %zu bytes inflates to over the limit of %zu, which is %s", message->len,
+                              limit, limit == budget ? "max_decoded" : "max_message");
     if (status != Z_STREAM_END)
         return spry_refuse(scanner, "the message cannot be inflated: %s",
                            status == Z_BUF_ERROR ? "it is truncated" : zError(status == Z_OK ? Z_MEM_ERROR : status));
@@ -180,7 +182,7 @@ bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHea
         .header_words = htobe16((uint16_t)((at - header) / WORD)),
     };
     memcpy(prefix, &fixed, sizeof fixed);
-    bool sealed = spry_prepend(buffer, prefix, len);
+    bool sealed = spry_buffer_prepend(buffer, prefix, len);
     g_free(prefix);
     return sealed;
 }

@@ -1,5 +1,6 @@
-/* The transport that adds nothing: a message ends where its last struct does. */
-#include "wire/frame/transport.h"
+#include "wire/frame/unframed.h"
+
+#include "wire/frame/signature.h"
 
 /* Only brackets and strings matter here. The decoder checks the rest. */
 static SpryScan measure_json(SpryScanner *scanner, SpryBytes input, size_t *len) {

@@ -1,8 +1,8 @@
-/* What each transport's file gives to wire/frame/framing.c, and what they share. */
-#ifndef SPRY_WIRE_FRAME_TRANSPORT_H
-#define SPRY_WIRE_FRAME_TRANSPORT_H
+/* What a transport remembers of a frame from one scan to the next, and why it refused the frame. */
+#ifndef SPRY_WIRE_FRAME_PROGRESS_H
+#define SPRY_WIRE_FRAME_PROGRESS_H
 
-#include "wire/frame/framing.h"
+#include "wire/frame/frame.h"
 
 #include <http_parser.h>
 
@@ -28,6 +28,15 @@ typedef struct {
     uint32_t name, name_len, value, value_len;
 } SpryFieldPlace;
 
+typedef enum {
+    SPRY_REFUSED_MALFORMED,
+    SPRY_REFUSED_LARGE_MESSAGE,
+    SPRY_REFUSED_LARGE_HEAD,
+    SPRY_REFUSED_ENCODING, /* The message is packed in a way that spry does not undo. */
+    SPRY_REFUSED_VISITOR,  /* The peer has done no more than look in, as a browser does. */
+    SPRY_REFUSED_NO_MEMORY,
+} SpryFrameRefusal;
+
 struct SpryProgress {
     SpryExtent extent;
     union {
@@ -37,12 +46,13 @@ struct SpryProgress {
     SpryBuffer places;   /* SpryFieldPlace, while the frame is partial. */
     SpryBuffer fields;   /* SpryHeaderField. */
     SpryBuffer unpacked; /* The message, if it is not in the input as it stands. */
-    unsigned http_status;
-    char *refusal;
+    char *refusal;       /* Why the frame was refused, or NULL. */
+    SpryFrameRefusal refusal_kind;
 };
 
 /* Made on first use. */
 SpryProgress *spry_progress(SpryScanner *scanner);
+void spry_progress_free(SpryProgress *progress);
 
 /* Even with no limit set, so that sums of sizes cannot overflow. */
 static inline size_t spry_largest_message(const SpryScanner *scanner) {
@@ -50,27 +60,9 @@ static inline size_t spry_largest_message(const SpryScanner *scanner) {
 }
 
 /* These return SPRY_SCAN_REFUSED. */
-SpryScan spry_refuse(SpryScanner *scanner, const char *format, ...) G_GNUC_PRINTF(2, 3);
+SpryScan spry_refuse_as(SpryScanner *scanner, SpryFrameRefusal kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define spry_refuse(scanner, ...) spry_refuse_as(scanner, SPRY_REFUSED_MALFORMED, __VA_ARGS__)
 SpryScan spry_refuse_size(SpryScanner *scanner, size_t size, bool is_exact);
-
-/* Tells the protocol from a message's first two bytes. */
-SpryScan spry_recognise(SpryScanner *scanner, SpryBytes message, SpryProtocol *protocol);
-
-/* Does that for the message of a frame that has come as far as `scan` says, and makes it the frame's. */
-SpryScan spry_open_message(SpryScanner *scanner, SpryScan scan, SpryBytes message, SpryFrame *frame);
-
-/* Reads the length that starts a frame, and sets `*rest` to as much of what it covers as has come. */
-SpryScan spry_scan_length(SpryScanner *scanner, SpryBytes input, SpryFrame *frame, SpryBytes *rest);
-
-/* Puts `prefix` before the contents of `buffer`. */
-bool spry_prepend(SpryBuffer *buffer, const void *prefix, size_t len);
-
-SpryScan spry_scan_unframed(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
-
-SpryScan spry_scan_theader(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
-bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
-
-SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
-bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
+SpryScan spry_refuse_unrecognised(SpryScanner *scanner);
 
 #endif
