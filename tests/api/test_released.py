@@ -1,7 +1,8 @@
-"""Holds spry to what it has released: declarations, exported symbols, generated names, flags, routes and metrics.
+"""Holds spry to the names that its manual shows: declarations, exported symbols, generated names, flags, the parameters
+of an address, routes and metrics.
 
-released.txt has a line for each. One that no longer holds is a break, and must never be removed. To record additions,
-run this test with SPRY_RECORD=1 in the environment.
+released.txt has a line for each. One that no longer holds is a break, which needs an upgrade step in the changelog. To
+record additions, run this test with SPRY_RECORD=1 in the environment.
 """
 import json
 import os
@@ -16,6 +17,7 @@ from programs import program
 HERE = pathlib.Path(__file__).parent
 RECORD = HERE / "released.txt"
 IS_OURS = re.compile(r"(?i)spry")
+IS_GLIBS = re.compile(r"_?glib_|.*_(s?list|queue)?auto")
 
 
 def output(*command):
@@ -39,7 +41,7 @@ def describe(node, name):
             given = re.search(r'"value": "(-?\d+)"', json.dumps(value))
             number = int(given[1]) if given else number + 1
             yield f"enum {value['name']} = {number}"
-    elif node["kind"] in ("FunctionDecl", "VarDecl", "TypedefDecl") and not re.match("_?glib_|.*_auto", name):
+    elif node["kind"] in ("FunctionDecl", "VarDecl", "TypedefDecl") and not IS_GLIBS.match(name):
         yield f"{node['kind'].removesuffix('Decl').lower()} {name}: {node['type']['qualType']}"
 
 
@@ -54,12 +56,18 @@ def declarations(header, *include_dirs):
     yield from (f"constant {number}" for number in re.findall(r"^#define (\w+ \(?(?:\d|UINT).*)", macros, re.M))
 
 
+def generators_macros():
+    """Only generated code spells these. What is promised is the layout of the tables that they make."""
+    table = pathlib.Path("include/spry/table.h").read_text()
+    return {f"macro {name}" for name in re.findall(r"^#define (\w+)\(", table, re.M)}
+
+
 def api():
     with tempfile.TemporaryDirectory() as folder:
         others, ours = pathlib.Path(folder, "others.h"), pathlib.Path(folder, "ours.h")
         others.write_text("#include <spry/spry.h>\n#include <spry/stub.h>\n")
         ours.write_text(others.read_text() + "#include <spry/cglib.h>\n")
-        yield from filter(IS_OURS.search, declarations(ours))
+        yield from {*filter(IS_OURS.search, declarations(ours))} - generators_macros()
         output(program("spry"), "gen", str(HERE / "sample.thrift"), "-o", folder)
         yield from (f"generated {line}" for line in {*declarations(f"{folder}/sample.h")} - {*declarations(others)})
 
@@ -76,11 +84,17 @@ def flags():
         yield from (f"flag {' '.join(command)} {flag}" for flag in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M))
 
 
+def parameters():
+    table = re.search(r"^\| Parameter .*?\n\n", pathlib.Path("docs/transports.md").read_text(), re.M | re.S)[0]
+    names = re.findall(r"`([\w-]+)`", "".join(re.findall(r"^\|.*?\|", table, re.M)))
+    yield from (f"parameter {name}" for name in names)
+
+
 def admin():
     """Some metrics appear only once they have a value. tests/admin holds the manual's table to what is served."""
     page = pathlib.Path("docs/admin.md").read_text()
     table = "".join(re.findall(r"^\| `spry_.*?\|", page, re.M))
-    yield from (f"metric {name}" for name in re.findall(r"`(spry_\w+)", table))
+    yield from (f"metric {name}" for name in re.findall(r"`(spry_\w+)`", table))
     yield from (f"route {route}" for route in re.findall(r"^\| `((?:GET|POST) \S+)`", page, re.M))
     for kind, text in re.findall(r"^\*\*(\w+)\*\* have the labels? (.*?)\.\s", page, re.M | re.S):
         yield from (f"label {kind.lower()} {name}" for name in re.findall(r"`(\w+)`", text))
@@ -92,7 +106,8 @@ class Released(unittest.TestCase):
     maxDiff = None
 
     def test_all_that_was_released_holds(self):
-        released, current = set(RECORD.read_text().splitlines()), {*api(), *symbols(), *flags(), *admin()}
+        released = set(RECORD.read_text().splitlines())
+        current = {*api(), *symbols(), *flags(), *parameters(), *admin()}
         self.assertEqual(sorted(released - current), [], "these would break programs")
         if os.environ.get("SPRY_RECORD"):
             RECORD.write_text("".join(f"{line}\n" for line in sorted(current)))
