@@ -1,11 +1,11 @@
 """The admin endpoint, as Prometheus, a balancer, an operator and a careless client see it."""
 import contextlib
 import os
+import re
 import resource
 import socket
 import subprocess
 import tempfile
-import time
 import unittest
 import urllib.parse
 
@@ -191,15 +191,18 @@ class Bounds(Case):
     def test_a_client_that_only_sends_is_not_read_without_end(self):
         self.serve()
         connection = self.connect(self.admin_port)
-        connection.settimeout(1)
-        with self.assertRaises(TimeoutError):
-            for _ in range(2000):  # 140 MB, far more than the kernel holds.
-                connection.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 2000)
-        self.assertEqual(self.ask("/healthz")[0], 200)
-
-    def cpu_ticks(self):
-        with open(f"/proc/{self.server.pid}/stat") as stat:
-            return sum(map(int, stat.read().rsplit(")", 1)[1].split()[11:13]))
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 16)
+        connection.setblocking(False)
+        requests = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 2000
+        sent = turns_unread = 0
+        while turns_unread < 100:
+            try:
+                sent += connection.send(requests[sent % len(requests):])
+                turns_unread = 0
+            except BlockingIOError:
+                self.assertEqual(self.ask("/healthz")[0], 200)  # The same loop answers, so it has had a turn to read.
+                turns_unread += 1
+            self.assertLess(sent, 140_000_000, "that is far more than the kernel holds")
 
     @contextlib.contextmanager
     def no_descriptors(self):
@@ -208,15 +211,19 @@ class Bounds(Case):
         yield
         resource.prlimit(self.server.pid, resource.RLIMIT_NOFILE, limits)
 
+    def failures_to_accept(self):
+        self.log.seek(0)
+        return re.findall(r"cannot accept connections .*?(?:and (\d+) more like it\))?\n", self.log.read())
+
     def test_it_does_not_spin_while_descriptors_are_short(self):
         self.serve()
         self.ask("/healthz")
         with self.no_descriptors():
             connection = self.connect(self.admin_port)
             connection.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
-            before = self.cpu_ticks()
-            time.sleep(0.5)
-            self.assertLess(self.cpu_ticks() - before, os.sysconf("SC_CLK_TCK") / 10)
+            wait_until(lambda: len(self.failures_to_accept()) >= 2)
+        # The second warning counts the tries of one second. A slow machine can only make them fewer.
+        self.assertLessEqual(int(self.failures_to_accept()[1] or 0), 10)
         self.assertIn(b" 200 OK", connection.recv(100))
 
 
