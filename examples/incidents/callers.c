@@ -32,7 +32,8 @@ void callers_run(Callers *callers, size_t count, int per_second, int ms) {
         for (size_t i = 0; i < count; i++) {
             g_autoptr(GError) error = NULL;
             callers[i].in_flight++;
-            if (!callers[i].call(callers[i].client, NULL, item, count_outcome, &callers[i], &error))
+            if (!callers[i].call(callers[i].client, &SPRY_CALL_OPTIONS(.timeout_ms = callers[i].timeout_ms), item,
+                                 count_outcome, &callers[i], &error))
                 count_outcome(error, 0, &callers[i]);
         }
         /* Counted from the start, so that oversleeping does not lower the rate. */

@@ -15,6 +15,7 @@ typedef struct {
     bool (*call)(SpryClient *client, const SpryCallOptions *options, int32_t item, ShopCallback done, void *data,
                  GError **error);
     SpryClient *client;
+    uint32_t timeout_ms; /* Of the next calls. Default: the client's. */
     atomic_uint in_flight, answered, timed_out, failed;
 } Callers;
 

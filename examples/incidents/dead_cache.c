@@ -12,7 +12,10 @@ enum {
     CACHE_THREADS = 2,
     CACHE_QUEUE = 8,
     CALLS_PER_SECOND = 20,
-    TIMEOUT_MS = 2000,
+    /* What counts is whether a call is answered while Redis is frozen, and not how fast the machine is. So only the
+     * calls that are bound to get stuck have the short timeout. */
+    TIMEOUT_MS = 1000,
+    PATIENCE_MS = 60 * 1000,
     LIST_PRICE = 100
 };
 enum {
@@ -85,26 +88,40 @@ static bool check(bool holds, const char *otherwise, GError **error) {
     return holds;
 }
 
-/* The first calls also start threads and connections, which on a busy machine can outlast their timeout. */
 static bool works_while_redis_does(Callers *callers, GError **error) {
-    bool works = false;
-    for (int round = 0; round < 10 && !works; round++) {
-        callers_run(callers, METHODS, CALLS_PER_SECOND, 250);
-        callers_wait(callers, METHODS);
-        works = true;
-        for (int i = 0; i < METHODS; i++)
-            works &= all_answered(callers_take_outcomes(&callers[i]));
-    }
+    callers_run(callers, METHODS, CALLS_PER_SECOND, 250);
+    callers_wait(callers, METHODS);
+    bool works = true;
+    for (int i = 0; i < METHODS; i++)
+        works &= all_answered(callers_take_outcomes(&callers[i]));
     if (works)
         puts("  While Redis runs, every call is answered. Now it is frozen:");
     return check(works, "calls failed before the freeze", error);
 }
 
+/* Asks for prices until `readers` holds `count` of them. Stops if one is not stuck. */
+static void get_stuck(Callers *price, SpryPool *readers, unsigned count) {
+    price->timeout_ms = TIMEOUT_MS;
+    for (unsigned sent = 0; !price->answered && !price->failed; g_usleep(1000)) {
+        SpryPoolStats stats = stats_of(readers);
+        uint64_t held = stats.active + stats.queued;
+        if (held >= count && stats.active == stats.max_threads)
+            return;
+        if (sent < count || !price->in_flight) {
+            callers_run(price, 1, CALLS_PER_SECOND, 1000 / CALLS_PER_SECOND);
+            sent++;
+        }
+    }
+}
+
 static bool freeze_and_watch(const Shop *shop, SpryServer *server, Callers *callers, GError **error) {
-    SpryPool *readers = shop->cache_pool ? shop->cache_pool : spry_server_pool(server);
     redis_freeze(shop->redis);
-    for (int i = 0; i < 100 && !stats_of(readers).queued; i++) /* Until all of them are stuck. */
-        callers_run(&callers[PRICE], 1, CALLS_PER_SECOND, 250);
+    if (shop->cache_pool)
+        get_stuck(&callers[PRICE], shop->cache_pool, CACHE_THREADS + CACHE_QUEUE);
+    else
+        get_stuck(&callers[PRICE], spry_server_pool(server), WORKERS);
+    for (int i = 0; i < METHODS; i++)
+        callers[i].timeout_ms = shop->cache_pool ? PATIENCE_MS : TIMEOUT_MS;
     callers_run(callers, METHODS, CALLS_PER_SECOND, 1000);
     callers_wait(callers, METHODS);
 
@@ -139,7 +156,7 @@ static bool replay(Shop *shop, GError **error) {
                                  { .method = "search", .call = shop_search_async },
                                  { .method = "checkout", .call = shop_checkout_async } };
     /* On a shared connection, a refusal would wait its turn behind the stuck calls. */
-    SpryClientOptions options = SPRY_CLIENT_OPTIONS(.timeout_ms = TIMEOUT_MS, .calls_per_connection = 1);
+    SpryClientOptions options = SPRY_CLIENT_OPTIONS(.timeout_ms = PATIENCE_MS, .calls_per_connection = 1);
     g_autoptr(SpryServer) server = spry_server_new(&SPRY_SERVER_OPTIONS(.port = SPRY_NONE, .workers = WORKERS), error);
     bool happened = server && spry_server_add(server, shop_service_new(&handlers, shop), error)
                     && spry_server_start(server, error) && callers_connect(callers, METHODS, server, &options, error)
@@ -149,7 +166,7 @@ static bool replay(Shop *shop, GError **error) {
 }
 
 static bool run(const Redis *redis, GError **error) {
-    printf("A dead cache: of three methods, only price reads Redis (pid %d). Callers give up after %d ms.\n",
+    printf("A dead cache: of three methods, only price reads Redis (pid %d). A stuck call gives up after %d ms.\n",
            redis->pid, TIMEOUT_MS);
     printf("\nBefore, with one pool of %d workers:\n", WORKERS);
     Shop shop = { .redis = redis };

@@ -12,7 +12,7 @@ enum {
     HANDLER_MS = 200,
     WORKERS = 10,
     TIMEOUT_MS = 700,
-    PATIENCE_SECONDS = 12
+    MOST_ROWS = 60 /* Only a replay that has gone wrong takes so many. */
 };
 
 static void checkout(SpryCall *call, int32_t item) {
@@ -37,11 +37,13 @@ static double mean_ms(const SpryHistogram *from, const SpryHistogram *to) {
 typedef struct {
     Outcomes calls;
     double wait_ms, handler_ms;
+    uint64_t queued;
+    uint32_t workers;
     SpryCondition condition;
 } Second;
 
 /* Lets a second of load pass, and prints what the callers and the server saw. */
-static Second watch_a_second(SpryServer *server, Callers *callers) {
+static Second watch_a_second(SpryServer *server, Callers *callers, char **diagnosis) {
     Times from = { 0 }, to = { 0 };
     spry_server_method_stats(server, copy_times, &from);
     callers_run(callers, 1, CALLS_PER_SECOND, 1000);
@@ -52,7 +54,9 @@ static Second watch_a_second(SpryServer *server, Callers *callers) {
     Second second = { .calls = callers_take_outcomes(callers),
                       .wait_ms = mean_ms(&from.queue_wait, &to.queue_wait),
                       .handler_ms = mean_ms(&from.handler_time, &to.handler_time),
-                      .condition = spry_server_diagnose(server, NULL) };
+                      .queued = pool.queued,
+                      .workers = pool.max_threads,
+                      .condition = spry_server_diagnose(server, diagnosis) };
     printf("  %8u  %9u  %6" PRIu64 "  %7.0f ms  %9.0f ms\n", second.calls.answered, second.calls.timed_out, pool.queued,
            second.wait_ms, second.handler_ms);
     return second;
@@ -68,33 +72,40 @@ static bool has_recovered(Second second) {
            && second.wait_ms < second.handler_ms / 4 && second.condition == SPRY_CONDITION_CLEAR;
 }
 
-static bool watch_until(bool (*holds)(Second), const char *otherwise, SpryServer *server, Callers *callers,
-                        GError **error) {
-    puts("  answered  timed out  queued  queue wait  handler time");
-    bool held = false;
-    for (int i = 0; i < PATIENCE_SECONDS && !held; i++)
-        held = holds(watch_a_second(server, callers));
+/* A busy machine can lengthen the queue for a while too, so that alone proves nothing. */
+static bool falls_further_behind(Second first, Second second) {
+    return second.calls.timed_out && second.queued > first.queued
+           && second.workers <= CALLS_PER_SECOND * HANDLER_MS / 1000;
+}
 
+/* `is_hopeless` may be NULL. */
+static bool watch_until(bool (*holds)(Second), bool (*is_hopeless)(Second first, Second), const char *otherwise,
+                        SpryServer *server, Callers *callers, GError **error) {
+    puts("  answered  timed out  queued  queue wait  handler time");
     g_autofree char *diagnosis = NULL;
-    spry_server_diagnose(server, &diagnosis);
+    Second first = watch_a_second(server, callers, &diagnosis), second = first;
+    for (int row = 1; row < MOST_ROWS && !holds(second) && !(is_hopeless && is_hopeless(first, second)); row++) {
+        g_clear_pointer(&diagnosis, g_free);
+        second = watch_a_second(server, callers, &diagnosis);
+    }
     printf("  The server says: %s\n", diagnosis);
-    if (!held)
+    if (!holds(second))
         g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_TIMEOUT, otherwise);
-    return held;
+    return holds(second);
 }
 
 static bool replay(SpryServer *server, Callers *callers, uint32_t workers, GError **error) {
     printf("Peak hour: %d calls a second, of %d ms each. Callers give up after %d ms. A row is a second.\n",
            CALLS_PER_SECOND, HANDLER_MS, TIMEOUT_MS);
     printf("\nBefore, with %d workers:\n", WORKERS);
-    if (!watch_until(times_out_in_the_queue, "the callers did not time out in the queue", server, callers, error))
+    if (!watch_until(times_out_in_the_queue, NULL, "the callers did not time out in the queue", server, callers, error))
         return false;
     puts("Callers time out, yet the handler is no slower. The calls are waiting for a worker.");
 
     if (!spry_pool_resize(spry_server_pool(server), 0, workers, 0, error))
         return false;
     printf("\nAfter resizing to %u workers, with no restart and under the same load:\n", workers);
-    if (!watch_until(has_recovered, "the server did not recover", server, callers, error))
+    if (!watch_until(has_recovered, falls_further_behind, "the server did not recover", server, callers, error))
         return false;
     puts("The backlog is worked off, and the timeouts have stopped.");
     return true;

@@ -1,4 +1,7 @@
-"""The two replays. Each judges its own story; these tests read its figures, and see that it can fail."""
+"""The two replays. Each judges its own story; these tests read its figures, and see that it can fail.
+
+A replay goes on until the state that it is after has come, so a slow machine only makes it take longer.
+"""
 import os
 import re
 import select
@@ -14,7 +17,8 @@ BIN = Path(sys.argv.pop(1))
 
 
 def replay(name, *arguments, **options):
-    return subprocess.run([BIN / f"incident-{name}", *arguments], capture_output=True, text=True, timeout=60, **options)
+    return subprocess.run([BIN / f"incident-{name}", *arguments], capture_output=True, text=True, timeout=200,
+                          **options)
 
 
 def numbers(pattern, text):
@@ -47,6 +51,9 @@ class PeakHour(unittest.TestCase):
         done = replay("peak-hour", "11")
         self.assertEqual(done.returncode, 1, done.stdout + done.stderr)
         self.assertIn("did not recover", done.stderr)
+        after = numbers(self.ROW.replace(r" +\d+ +", r" +(\d+) +"), done.stdout.split("\nAfter resizing")[1])
+        self.assertGreater(after[-1][1], 0, "callers still time out")
+        self.assertGreater(after[-1][2], after[0][2], "the queue has grown")
         self.assertNotIn("timeouts have stopped", done.stdout)
 
     def test_a_bad_size_gets_the_usage(self):
