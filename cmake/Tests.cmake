@@ -8,14 +8,27 @@ add_library(test-support STATIC ${sources})
 target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test-support PUBLIC spry PkgConfig::CHECK spry::needs-private)
 
-set(slow_tests package-ways interop-matrix faults-system examples-peak-hour idl-cases server-limits) # They start first.
+# These start first, so that the run does not end with one of them alone.
+set(slow_tests faults-system package-ways interop-matrix examples-peak-hour fleet-processes transports-tls-server
+               idl-cases server-limits admin-diagnosis)
+
+# A sanitizer would learn nothing from these: they run no code of spry's, or show its users what other tests exercise.
+set(plain_tests "^(dev-|docs-|examples-(demo|peak-hour|dead-cache)$|pool-example$|cli-(cmake|tutorial)$)")
+set(threadless_tests "^(wire-|idl-(apache|cases|cglib|errors|helpers|limits|names|tables|values)$|cli-gen$|fuzz-(framing|protocol|idl|socks)$)")
 
 # Registers a command as the test NAME. G_SLICE lets the sanitizers see GLib's allocations. Without TZ, libc
 # frees a string at each reading of the date, under a lock that ThreadSanitizer cannot see.
 function(spry_add_test NAME)
+  if((SPRY_SANITIZE AND NAME MATCHES "${plain_tests}")
+     OR (SPRY_SANITIZE STREQUAL "thread" AND NAME MATCHES "${threadless_tests}"))
+    if(TARGET ${NAME})
+      set_target_properties(${NAME} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+    return()
+  endif()
   add_test(NAME ${NAME} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${NAME} PROPERTIES TIMEOUT 300 ENVIRONMENT
-    "G_SLICE=always-malloc;TZ=UTC;TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0;PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python;SPRY_BIN=${PROJECT_BINARY_DIR}/bin")
+    "G_SLICE=always-malloc;TZ=UTC;TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0;PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python;SPRY_BIN=${PROJECT_BINARY_DIR}/bin;SPRY_SANITIZE=${SPRY_SANITIZE}")
   if(NAME IN_LIST slow_tests)
     set_tests_properties(${NAME} PROPERTIES COST 100)
   endif()

@@ -122,6 +122,18 @@ class Dev(unittest.TestCase):
             self.assertTrue(all(map(self.calls, LINTERS)))
             self.pretend(linter)
 
+    def test_ci_runs_every_stage_and_any_of_them_fails_it(self):
+        stages = ["test --werror", "lint", "test --werror --sanitize=address,undefined",
+                  "test --werror --sanitize=thread"]
+        shutil.copytree(DEV.parent / ".ci", self.root / ".ci")
+        for failing in [*stages, "none"]:
+            (self.root / "calls").write_text("")
+            self.pretend("../dev", f'echo "$* is over"; [ "$*" != "{failing}" ]')
+            done = subprocess.run([self.root / ".ci/run"], capture_output=True, text=True)
+            self.assertEqual(done.returncode, failing != "none", failing)
+            ran = stages[:1] if failing == stages[0] else stages
+            self.assertCountEqual(done.stdout.splitlines(), [f"{stage} is over" for stage in ran])
+
     def test_generated_code_is_not_linted(self):
         self.dev("lint")
         for linter in ["clang-format", "clang-tidy"]:

@@ -53,6 +53,8 @@ class Cases(unittest.TestCase):
                 result = generate(idl, out)
                 self.assertEqual(result.returncode, 0, result.stderr)
                 self.assertEqual(len(result.stderr.splitlines()), 6 if idl.stem == "field_ids" else 0, result.stderr)
+                if os.environ.get("SPRY_SANITIZE"):  # It watches the generator, whose C is the same in every build.
+                    continue
                 for compiler in COMPILERS:
                     self.assert_quiet(run(*compiler, *flags, *out.glob("*.c")))
                 self.assert_quiet(run("g++", *WARNINGS, *flags, "-x", "c++", out / f"{idl.stem}.h"))
