@@ -32,18 +32,18 @@ static bool put_arguments(SpryCall *call, const Adapter *adapter, SpryStockProto
     in.strict = true;
     in.max_entries = adapter->max_entries;
 
-    const SpryType *type = call->route->method->args;
+    const SpryType *type = call->question.route->method->args;
     void *args = spry_arena_take(&arena, type->size);
     in.fault.cause = SPRY_FAULT_NO_MEMORY;
     SpryFaultText why;
-    bool decoded = args && spry_codec(call->envelope.protocol)->read(&in, type, args);
-    bool put = decoded && spry_stock_put(protocol, &call->header, type, args, &why);
+    bool decoded = args && spry_codec(call->question.envelope.protocol)->read(&in, type, args);
+    bool put = decoded && spry_stock_put(protocol, &call->question.header, type, args, &why);
     spry_arena_clear(&arena);
     if (!decoded) {
         spry_call_refuse_arguments(call, &in.fault);
     } else if (!put) {
         spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "Cannot pass on the arguments of %s: %s",
-                            call->route->method->name, why.text);
+                            call->question.route->method->name, why.text);
         spry_call_end_answer(call);
     }
     return put;
@@ -59,9 +59,9 @@ static bool answer_exception(SpryCall *call, SpryReader *in) {
 }
 
 static bool answer_outcome(SpryCall *call, SpryReader *in) {
-    const SpryType *type = call->route->method->outcome;
+    const SpryType *type = call->question.route->method->outcome;
     bool has_result = spry_reader_left(in) > 3 && in->at[0] != T_STOP && in->at[1] == 0 && in->at[2] == 0;
-    if (has_result && call->envelope.protocol == SPRY_PROTOCOL_BINARY) { /* The stubs wrote just that. */
+    if (has_result && call->question.envelope.protocol == SPRY_PROTOCOL_BINARY) { /* The stubs wrote just that. */
         spry_call_answer_encoded(call, SPRY_TAG(0), (SpryBytes){ in->at, spry_reader_left(in) });
         return true;
     }
@@ -87,7 +87,7 @@ static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *p
     bool processed = thrift_processor_process(adapter->processor, &protocol->parent, &protocol->parent, &error);
     if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* A handler may use spry_call_fail. */
         return;
-    if (call->oneway && processed && !protocol->out.len) /* One that fails writes an exception. */
+    if (spry_call_is_oneway(call) && processed && !protocol->out.len) /* One that fails writes an exception. */
         return;
     if (processed)
         answer(call, protocol);
@@ -100,7 +100,7 @@ static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *p
 static void process_in_turn(SpryCall *call, const Adapter *adapter, SpryStockProtocol *protocol) {
     SpryTurn turn = { .call = call };
     spry_turn_take(&turn);
-    if (!call->oneway && atomic_load(&call->state) & SPRY_CALL_CANCELLED) {
+    if (!spry_call_is_oneway(call) && atomic_load(&call->state) & SPRY_CALL_CANCELLED) {
         spry_call_set_error(call, SPRY_RESULT_TIMEOUT, "The call timed out while another stock handler ran");
         spry_call_end_answer(call);
     } else {
@@ -110,10 +110,10 @@ static void process_in_turn(SpryCall *call, const Adapter *adapter, SpryStockPro
 }
 
 static void run_stock(SpryCall *call) {
-    const Adapter *adapter = call->route->service->adapter;
+    const Adapter *adapter = call->question.route->service->adapter;
     SpryStockProtocol *protocol = own_protocol();
     if (put_arguments(call, adapter, protocol))
-        (call->route->service->is_serial ? process_in_turn : process)(call, adapter, protocol);
+        (call->question.route->service->is_serial ? process_in_turn : process)(call, adapter, protocol);
     spry_stock_clear_input(protocol);
     spry_stock_clear_output(protocol);
 }

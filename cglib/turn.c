@@ -41,11 +41,11 @@ static bool has_method(const SpryService *service, const char *name) {
 
 /* Any call of the service may, since the one that the lender waits for may be queued behind it. */
 static bool may_borrow(const SpryCall *call, const SpryTurn *lender) {
-    if (!lender->servers || (lender->method && !has_method(call->route->service, lender->method)))
+    if (!lender->servers || (lender->method && !has_method(call->question.route->service, lender->method)))
         return false;
     g_auto(GStrv) addresses = g_strsplit(lender->servers, ",", -1);
     for (char **address = addresses; *address; address++)
-        if (is_address_of(call->server, g_strstrip(*address)))
+        if (is_address_of(call->caller->config->server, g_strstrip(*address)))
             return true;
     return false;
 }

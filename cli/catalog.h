@@ -3,7 +3,7 @@
 #define SPRY_CLI_CATALOG_H
 
 #include "idl/model/model.h"
-#include "server/service/reflection.h"
+#include "server/reflection.h"
 
 typedef struct {
     const char *name;                /* For `NAME:method`. */

@@ -15,6 +15,7 @@ LAYERS = {
     "": ["include", "base", "pool", "wire", "net", "server client", "idl", "cglib", "cli"],
     "wire": ["value", "codec", "frame"],
     "net": ["loop", "socket", "layer", "channel"],
+    "server": ["policy service", "config", "observe", "call", "connection", "listen", "drain admin"],
     "idl": ["model", "front emit", "stock"],
 }
 FOLDERS_WITH_IO = ("net/", "pool/")

@@ -1,20 +1,77 @@
-/* Makes, starts and frees a server. */
-#include "server/server.h"
-
-#include "base/log.h"
+/* Puts a server together from its parts, and is its public face.
+ *
+ * The program, each shutdown hook and each shard hold a reference. A shard keeps its own until its last call is back,
+ * so a handler may answer however late it likes. */
 #include "base/options.h"
 #include "base/thread.h"
 #include "net/loop/loops.h"
 #include "pool/pool.h"
-#include "server/drain/drain.h"
+#include "server/admin/admin.h"
+#include "server/config/settings.h"
+#include "server/drain/stopper.h"
+#include "server/listen/certificates.h"
+#include "server/observe/diagnosis.h"
 #include "server/observe/exposition.h"
-#include "server/service/reflection.h"
-#include "server/settings.h"
+#include "server/observe/monitor.h"
+#include "server/reflection.h"
 
+#include <spry/shutdown.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+struct SpryServer {
+    atomic_uint references;
+    atomic_bool is_started;
+    SpryServerConfig config;
+    GPtrArray *own_pools;
+    SpryCertificates *certificates; /* NULL without TLS. */
+
+    SpryAcceptor acceptor;
+    SpryShardCommons commons;
+    SpryShard *shards; /* One for each IO thread. */
+    SpryStopper stopper;
+
+    SpryStats stats;
+    SpryExposition exposition;
+    SpryMonitor *monitor;
+    SpryAdmin admin;
+};
+
+static void drop_pool(void *pool) {
+    spry_pool_shutdown(pool);
+    spry_pool_unref(pool);
+}
+
+/* The acceptor goes first, since it posts to the shards. */
+static void destroy(SpryServer *server) {
+    SpryServerConfig *config = &server->config;
+    spry_acceptor_clear(&server->acceptor);
+    for (uint32_t i = 0; server->is_started && i < config->settings.io_threads; i++)
+        spry_shard_clear(&server->shards[i]);
+    spry_stats_clear(&server->stats);
+    spry_ledger_clear(&server->commons.ledger);
+    spry_loops_free(config->settings.loops);
+    spry_pool_unref(config->settings.pool);
+    g_array_unref(config->interceptors);
+    g_array_unref(config->layers);
+    g_ptr_array_unref(server->own_pools);
+    spry_router_clear(&config->router);
+    spry_monitor_free(server->monitor);
+    spry_admin_clear(&server->admin);
+    spry_browser_rules_clear(&config->browser_rules);
+    spry_certificates_free(server->certificates);
+    g_free(server->shards);
+    g_free(config->address);
+    g_free(server);
+}
+
 static pthread_mutex_t reaping = PTHREAD_MUTEX_INITIALIZER;
+
+static void reap(void *server) {
+    pthread_mutex_lock(&reaping);
+    destroy(server);
+    pthread_mutex_unlock(&reaping);
+}
 
 /* At exit no server is left half freed, with other libraries ending under its reaper. The lock is never given back. A
  * reaper may be waiting for a loop that is stuck, so the wait is bounded. */
@@ -26,106 +83,163 @@ static void stop_reapers_at_exit(void) {
     atexit(stop_reapers);
 }
 
-static void drop_pool(void *pool) {
-    spry_pool_shutdown(pool);
-    spry_pool_unref(pool);
+static SpryServer *hold(SpryServer *server) {
+    atomic_fetch_add(&server->references, 1);
+    return server;
+}
+
+/* A loop cannot wait for itself. It holds the last reference only when a call outlived the server; if no thread is to
+ * be had even then, the idle loops stay. */
+static void release(SpryServer *server) {
+    if (atomic_fetch_sub(&server->references, 1) != 1)
+        return;
+    pthread_t reaper;
+    if (!spry_loop_current())
+        destroy(server);
+    else if (spry_thread_start(&reaper, "thrift-reaper", reap, server, NULL))
+        pthread_detach(reaper);
 }
 
 /* The settings have been checked, so this cannot fail. */
 static SpryPool *add_pool(SpryServer *server, SpryPoolOptions options) {
-    options.max_queued = server->settings.queue ? server->settings.queue : SPRY_NONE;
+    options.max_queued = server->config.settings.queue ? server->config.settings.queue : SPRY_NONE;
     SpryPool *pool = spry_pool_new(&options, NULL);
-    g_ptr_array_add(server->pools, pool);
+    g_ptr_array_add(server->own_pools, pool);
     return pool;
+}
+
+static bool add_layers(SpryServer *server, GError **error) {
+    if (!server->config.settings.tls_cert)
+        return true;
+    server->certificates = spry_certificates_new(&server->config.settings, error);
+    g_array_append_vals(server->config.layers, &(SpryLayerMaker){ spry_certificates_make_layer, server->certificates },
+                        1);
+    return server->certificates != NULL;
 }
 
 SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     SpryServerOptions settings;
     if (!spry_server_settle(&settings, options, error))
         return NULL;
-    SpryBrowserRules browser_rules;
-    SpryCertificates *certificates = NULL;
-    if (!spry_browser_rules_init(&browser_rules, &settings, error)
-        || (settings.tls_cert && !(certificates = spry_certificates_new(&settings, error)))) {
-        spry_browser_rules_clear(&browser_rules);
-        return NULL;
-    }
-
     SpryServer *server = g_new(SpryServer, 1);
     *server = (SpryServer){
         .references = 1,
-        .settings = settings,
-        .collector.collect = spry_expose_server,
-        .browser_rules = browser_rules,
-        .certificates = certificates,
-        .interceptors = g_array_new(false, false, sizeof(SpryServerInterceptor)),
-        .pools = g_ptr_array_new_with_free_func(drop_pool),
+        .config = {
+            .server = server,
+            .settings = settings,
+            .interceptors = g_array_new(false, false, sizeof(SpryServerInterceptor)),
+            .layers = g_array_new(false, false, sizeof(SpryLayerMaker)),
+        },
+        .own_pools = g_ptr_array_new_with_free_func(drop_pool),
+        .commons = { .config = &server->config, .budget.limit = settings.max_buffered, .release = release },
         .shards = g_new0(SpryShard, settings.io_threads),
-        .drain = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .deadline = SPRY_NEVER },
     };
-    server->layers = g_array_new(false, false, sizeof(SpryLayerMaker));
-    if (certificates)
-        g_array_append_vals(server->layers, &(SpryLayerMaker){ spry_certificates_make_layer, certificates }, 1);
-    spry_router_init(&server->router);
+    server->stopper =
+        (SpryStopper){ &server->commons, &server->acceptor, server->shards, server->own_pools, .hold = hold };
+    spry_router_init(&server->config.router);
+    spry_ledger_init(&server->commons.ledger);
     SpryPoolOptions workers = SPRY_POOL_OPTIONS(.name = "thrift-worker", .max_threads = settings.workers);
-    server->settings.pool = spry_pool_ref(settings.pool ? settings.pool : add_pool(server, workers));
+    server->config.settings.pool = spry_pool_ref(settings.pool ? settings.pool : add_pool(server, workers));
     if (settings.loops)
         spry_loops_ref(settings.loops);
-    return server;
+    if (spry_browser_rules_init(&server->config.browser_rules, &settings, error) && add_layers(server, error))
+        return server;
+    destroy(server);
+    return NULL;
 }
 
 bool spry_server_add(SpryServer *server, SpryService *service, GError **error) {
-    g_return_val_if_fail(server && service && !server->started, false);
+    g_return_val_if_fail(server && service && !server->is_started, false);
+    const SpryServerOptions *settings = &server->config.settings;
     if (service->is_serial)
         spry_service_place_rest(
             service, add_pool(server, SPRY_POOL_OPTIONS(.name = "thrift-serial", .preset = SPRY_POOL_SINGLE)));
     else
-        spry_service_place_rest(service, server->settings.run_inline ? NULL : server->settings.pool);
-    return spry_router_add(&server->router, service, error);
+        spry_service_place_rest(service, settings->run_inline ? NULL : settings->pool);
+    return spry_router_add(&server->config.router, service, error);
 }
 
 bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *interceptor, GError **error) {
-    g_return_val_if_fail(server && interceptor && !server->started, false);
+    g_return_val_if_fail(server && interceptor && !server->is_started, false);
     SpryServerInterceptor copy;
     if (!spry_options_copy(&copy, sizeof copy, interceptor, "SPRY_SERVER_INTERCEPTOR", error))
         return false;
-    g_array_append_val(server->interceptors, copy);
+    g_array_append_val(server->config.interceptors, copy);
     return true;
 }
 
-static bool start_shards(SpryServer *server, GError **error) {
-    SpryServerOptions *settings = &server->settings;
-    if (!settings->loops)
+/* All that can fail at the start. */
+static bool acquire(SpryServer *server, GError **error) {
+    SpryServerConfig *config = &server->config;
+    SpryServerOptions *settings = &config->settings;
+    if (config->router.services->len == 0)
+        return spry_bad_option(error, "the server has no service; add one with spry_server_add");
+    if ((settings->reflection && !spry_reflection_add(&config->router, error))
+        || !spry_admin_init(&server->admin, settings, error))
+        return false;
+    config->address = spry_acceptor_init(&server->acceptor, settings, error);
+    if (config->address && !settings->loops)
         settings->loops = spry_loops_new(&SPRY_LOOPS_OPTIONS(.threads = settings->io_threads), error);
-    for (uint32_t i = 0; settings->loops && i < settings->io_threads; i++)
-        spry_shard_init(&server->shards[i], server, settings->loops->loops[i]);
-    return settings->loops != NULL;
+    return config->address && settings->loops;
 }
 
 bool spry_server_start(SpryServer *server, GError **error) {
-    g_return_val_if_fail(server && !server->started, false);
-    if (server->router.services->len == 0)
-        return spry_bad_option(error, "the server has no service; add one with spry_server_add");
-    if (server->settings.reflection && !spry_reflection_add(server, error))
-        return false;
-    if (!spry_admin_init(&server->admin, &server->settings, error)
-        || !spry_acceptor_init(&server->acceptor, server, error) || !start_shards(server, error)) {
+    g_return_val_if_fail(server && !server->is_started, false);
+    const SpryServerOptions *settings = &server->config.settings;
+    if (!acquire(server, error)) {
         spry_admin_clear(&server->admin);
         spry_acceptor_clear(&server->acceptor);
+        g_clear_pointer(&server->config.address, g_free);
         return false;
     }
 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, stop_reapers_at_exit);
-    server->address = spry_acceptor_address(&server->acceptor);
-    atomic_fetch_add(&server->references, server->settings.io_threads); /* The shards'. */
-    server->monitor = spry_monitor_start(server);
-    spry_drain_enable(server);
-    spry_collector_add(&server->collector);
-    spry_admin_open(server);
-    if (server->settings.on_ready)
-        server->settings.on_ready(server, server->settings.data);
+    spry_stats_init(&server->stats, &server->config);
+    for (uint32_t i = 0; i < settings->io_threads; i++)
+        spry_shard_init(&hold(server)->shards[i], &server->commons, settings->loops->loops[i],
+                        &server->stats.tallies[i]);
+    server->monitor = spry_monitor_start(&server->stats, server->acceptor.loop);
+    if (server->certificates)
+        spry_certificates_follow(server->certificates, server->acceptor.loop);
+    server->is_started = true; /* Before any hook or handler can ask for the address. */
+    spry_acceptor_open(&server->acceptor, server->shards, &server->stats);
+    spry_stopper_enable(&server->stopper);
+    spry_expose(&server->exposition, &server->stats);
+    spry_admin_open(&server->admin, &server->config);
+    if (settings->on_ready)
+        settings->on_ready(server, settings->data);
     return true;
+}
+
+bool spry_server_run(SpryServer *server, GError **error) {
+    g_return_val_if_fail(server, false);
+    uint64_t total_ms = (uint64_t)server->config.settings.drain_delay_ms + server->config.settings.drain_timeout_ms;
+    return spry_shutdown_on_signals(total_ms < SPRY_NONE ? (uint32_t)total_ms : SPRY_UNLIMITED, error)
+           && (server->is_started || spry_server_start(server, error)) && spry_stopper_serve(&server->stopper, error);
+}
+
+void spry_server_stop(SpryServer *server, uint32_t grace_ms) {
+    g_return_if_fail(server);
+    spry_stopper_stop(&server->stopper, grace_ms);
+}
+
+bool spry_server_wait(SpryServer *server, GError **error) {
+    g_return_val_if_fail(server && server->is_started, false);
+    return spry_stopper_wait(&server->stopper, error);
+}
+
+void spry_server_free(SpryServer *server) {
+    if (!server)
+        return;
+    if (server->is_started) {
+        spry_stopper_finish(&server->stopper);
+        spry_admin_close(&server->admin);
+        spry_collector_remove(&server->exposition.collector);
+        spry_monitor_stop(server->monitor);
+    }
+    spry_log_flush();
+    release(server);
 }
 
 bool spry_server_reload_tls(SpryServer *server, GError **error) {
@@ -135,18 +249,23 @@ bool spry_server_reload_tls(SpryServer *server, GError **error) {
 }
 
 uint16_t spry_server_port(const SpryServer *server) {
-    g_return_val_if_fail(server && server->started, 0);
+    g_return_val_if_fail(server && server->is_started, 0);
     return server->acceptor.port;
 }
 
 const char *spry_server_address(const SpryServer *server) {
-    g_return_val_if_fail(server && server->started, NULL);
-    return server->address;
+    g_return_val_if_fail(server && server->is_started, NULL);
+    return server->config.address;
+}
+
+uint16_t spry_server_admin_port(const SpryServer *server) {
+    g_return_val_if_fail(server && server->is_started, 0);
+    return server->admin.port;
 }
 
 SpryPool *spry_server_pool(const SpryServer *server) {
     g_return_val_if_fail(server, NULL);
-    return server->settings.pool;
+    return server->config.settings.pool;
 }
 
 void spry_server_print_ready(SpryServer *server, void *data G_GNUC_UNUSED) {
@@ -156,58 +275,25 @@ void spry_server_print_ready(SpryServer *server, void *data G_GNUC_UNUSED) {
     fflush(stdout);
 }
 
-void spry_server_free(SpryServer *server) {
-    if (!server)
-        return;
-    if (server->started) {
-        spry_drain_finish(server);
-        spry_web_free(g_steal_pointer(&server->admin.web));
-        spry_collector_remove(&server->collector);
-        spry_monitor_stop(server->monitor);
-    }
-    spry_server_unref(server);
-    spry_log_flush();
+void spry_server_stats(SpryServer *server, SpryServerStats *stats) {
+    g_return_if_fail(server && server->is_started && stats && stats->size >= sizeof stats->size);
+    SpryServerStats sum = spry_stats_of_server(&server->stats);
+    sum.size = stats->size;
+    memcpy(stats, &sum, MIN(sum.size, sizeof sum));
 }
 
-SpryServer *spry_server_ref(SpryServer *server) {
-    atomic_fetch_add(&server->references, 1);
-    return server;
+void spry_server_method_stats(SpryServer *server, void (*visit)(const SpryMethodStats *stats, void *data), void *data) {
+    g_return_if_fail(server && server->is_started && visit);
+    spry_stats_of_methods(&server->stats, visit, data);
 }
 
-/* The acceptor goes first, since it posts to the shards. */
-static void destroy(SpryServer *server) {
-    spry_acceptor_clear(&server->acceptor);
-    for (uint32_t i = 0; server->started && i < server->settings.io_threads; i++)
-        spry_shard_clear(&server->shards[i]);
-    spry_loops_free(server->settings.loops);
-    spry_pool_unref(server->settings.pool);
-    g_array_unref(server->interceptors);
-    g_array_unref(server->layers);
-    g_ptr_array_unref(server->pools);
-    spry_router_clear(&server->router);
-    spry_monitor_free(server->monitor);
-    spry_admin_clear(&server->admin);
-    spry_browser_rules_clear(&server->browser_rules);
-    spry_certificates_free(server->certificates);
-    g_free(server->shards);
-    g_free(server->address);
-    g_free(server);
-}
-
-static void reap(void *server) {
-    pthread_mutex_lock(&reaping);
-    destroy(server);
-    pthread_mutex_unlock(&reaping);
-}
-
-/* A loop cannot wait for itself. It holds the last reference only when a call outlived the server; if no thread is to
- * be had even then, the idle loops stay. */
-void spry_server_unref(SpryServer *server) {
-    if (atomic_fetch_sub(&server->references, 1) != 1)
-        return;
-    pthread_t reaper;
-    if (!spry_loop_current())
-        destroy(server);
-    else if (spry_thread_start(&reaper, "thrift-reaper", reap, server, NULL))
-        pthread_detach(reaper);
+SpryCondition spry_server_diagnose(SpryServer *server, char **text) {
+    g_return_val_if_fail(server && server->is_started, SPRY_CONDITION_CLEAR);
+    g_autoptr(GString) line = g_string_new(NULL);
+    SpryCondition condition = server->commons.ledger.is_stopping
+                                  ? spry_diagnose(&(SpryVitals){ .is_draining = true }, line)
+                                  : spry_monitor_diagnose(server->monitor, line);
+    if (text)
+        *text = g_strdup(line->str);
+    return condition;
 }

@@ -118,6 +118,8 @@ void spry_channel_write(SpryChannel *channel, SpryBuffer *bytes);
 void spry_channel_flush(SpryChannel *channel);
 /* Sends FIN, after what is queued. Does nothing the second time. */
 void spry_channel_end_output(SpryChannel *channel);
+/* The same without the layers' last words. */
+void spry_channel_cut_output(SpryChannel *channel);
 /* Drops what is queued. With an errno for a cause, it also sends FIN, or both ends would wait for the lost bytes. */
 void spry_channel_break_output(SpryChannel *channel, int error);
 

@@ -133,6 +133,10 @@ void spry_channel_flush(SpryChannel *channel) {
 
 void spry_channel_end_output(SpryChannel *channel) {
     spry_channel_end_layers(channel);
+    spry_channel_cut_output(channel);
+}
+
+void spry_channel_cut_output(SpryChannel *channel) {
     if (channel->status.output == SPRY_OUTPUT_OPEN)
         channel->status.output = SPRY_OUTPUT_ENDING;
     else if (channel->status.output == SPRY_OUTPUT_BROKEN && channel->status.state != SPRY_CHANNEL_CLOSED)

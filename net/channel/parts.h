@@ -35,7 +35,7 @@ static inline bool spry_channel_has_layers(const SpryChannel *channel) {
     return channel->top != &channel->socket;
 }
 
-/* channel.c */
+/* life.c */
 void spry_channel_watch(SpryChannel *channel, SpryWatch *watch, bool on);
 
 /* layers.c */

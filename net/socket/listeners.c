@@ -1,6 +1,7 @@
 #include "net/socket/listeners.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #define BACKOFF (100 * SPRY_MS)
@@ -50,6 +51,10 @@ void spry_listeners_watch(SpryListeners *listeners, SpryLoop *loop, void (*ready
     for (unsigned i = 0; i < listeners->count; i++)
         spry_watch_init(&listeners->each[i].watch, loop, listeners->each[i].fd, EV_READ, on_ready);
     resume(&listeners->pause);
+}
+
+bool spry_listener_has_waiting(const SpryListener *listener) {
+    return poll(&(struct pollfd){ .fd = listener->fd, .events = POLLIN }, 1, 0) > 0;
 }
 
 void spry_listeners_close(SpryListeners *listeners) {

@@ -32,6 +32,8 @@ void spry_listeners_watch(SpryListeners *listeners, SpryLoop *loop, void (*ready
 void spry_listeners_pause(SpryListeners *listeners, SpryTime time);
 /* The same with a warning, for when the system has refused with the errno `cause`. */
 void spry_listeners_back_off(SpryListeners *listeners, int cause);
+/* Out of descriptors, accepting fails whether or not one does. */
+bool spry_listener_has_waiting(const SpryListener *listener);
 /* Any thread if they were never watched. Does nothing the second time. */
 void spry_listeners_close(SpryListeners *listeners);
 

@@ -1,9 +1,8 @@
 #include "server/admin/admin.h"
 
 #include "base/options.h"
+#include "net/socket/listen.h"
 #include "server/admin/resize.h"
-#include "server/drain/drain.h"
-#include "server/server.h"
 
 #include <errno.h>
 #include <openssl/crypto.h>
@@ -40,7 +39,7 @@ static void get_health(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED
 }
 
 static void get_readiness(SpryWebRequest *request, SpryServer *server) {
-    bool stopping = spry_drain_has_begun(server);
+    bool stopping = spry_server_diagnose(server, NULL) == SPRY_CONDITION_DRAINING;
     spry_web_say(request, stopping ? HTTP_STATUS_SERVICE_UNAVAILABLE : HTTP_STATUS_OK, stopping ? "draining" : "ready");
 }
 
@@ -74,10 +73,10 @@ static bool has_token(SpryWebRequest *request, const char *token_digest) {
     return CRYPTO_memcmp(digest, token_digest, strlen(digest)) == 0;
 }
 
-static void post_pool(SpryWebRequest *request, const SpryServer *server, const char *name) {
-    if (!server->admin.token_digest) {
+static void post_pool(SpryWebRequest *request, const SpryAdmin *admin, const char *name) {
+    if (!admin->token_digest) {
         spry_web_say(request, HTTP_STATUS_FORBIDDEN, "resizing is off; start the server with --admin-token-file");
-    } else if (!has_token(request, server->admin.token_digest)) {
+    } else if (!has_token(request, admin->token_digest)) {
         request->envelope.http_lines = "WWW-Authenticate: Bearer\r\n";
         spry_web_say(request, HTTP_STATUS_UNAUTHORIZED, "send the server's token as \"Authorization: Bearer TOKEN\"");
     } else {
@@ -87,10 +86,10 @@ static void post_pool(SpryWebRequest *request, const SpryServer *server, const c
 
 /* HAProxy's checks ask with OPTIONS unless they are told otherwise. */
 static void route(SpryWebRequest *request, void *data) {
-    SpryServer *server = data;
+    const SpryAdmin *admin = data;
     const char *path = request->path, *cors_lines;
     const char *forbidden =
-        spry_browser_rules_check(&server->browser_rules, request->headers, request->is_loopback, &cors_lines);
+        spry_browser_rules_check(&admin->config->browser_rules, request->headers, request->is_loopback, &cors_lines);
     if (forbidden) {
         spry_web_say(request, HTTP_STATUS_FORBIDDEN, "%s", forbidden);
         return;
@@ -99,13 +98,13 @@ static void route(SpryWebRequest *request, void *data) {
         if (strcmp(path, routes[i].path) != 0)
             continue;
         if (allows(request, "GET, HEAD, OPTIONS"))
-            routes[i].get(request, server);
+            routes[i].get(request, admin->config->server);
         return;
     }
     if (!g_str_has_prefix(path, POOLS))
         spry_web_say(request, HTTP_STATUS_NOT_FOUND, "no such path; try /, /metrics, /diagnosis, /healthz or /readyz");
     else if (allows(request, "POST"))
-        post_pool(request, server, path + strlen(POOLS));
+        post_pool(request, admin, path + strlen(POOLS));
 }
 
 static bool read_token(SpryAdmin *admin, const char *path, GError **error) {
@@ -155,9 +154,14 @@ bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError
     return admin->web != NULL;
 }
 
-void spry_admin_open(SpryServer *server) {
-    if (server->admin.web)
-        spry_web_open(server->admin.web, route, server);
+void spry_admin_open(SpryAdmin *admin, const SpryServerConfig *config) {
+    admin->config = config;
+    if (admin->web)
+        spry_web_open(admin->web, route, admin);
+}
+
+void spry_admin_close(SpryAdmin *admin) {
+    spry_web_free(g_steal_pointer(&admin->web));
 }
 
 void spry_admin_clear(SpryAdmin *admin) {
@@ -165,9 +169,4 @@ void spry_admin_clear(SpryAdmin *admin) {
     g_free(admin->address);
     g_free(admin->token_digest);
     *admin = (SpryAdmin){ 0 };
-}
-
-uint16_t spry_server_admin_port(const SpryServer *server) {
-    g_return_val_if_fail(server && server->started, 0);
-    return server->admin.port;
 }

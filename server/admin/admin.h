@@ -3,11 +3,11 @@
 #define SPRY_SERVER_ADMIN_ADMIN_H
 
 #include "server/admin/web.h"
-
-#include <spry/server.h>
+#include "server/config/config.h"
 
 /* All zero while the server has none. */
 typedef struct {
+    const SpryServerConfig *config;
     SpryWeb *web;
     char *address;
     uint16_t port;
@@ -17,8 +17,9 @@ typedef struct {
 /* Reads the token and binds the port, if the settings ask for one. Needs spry_admin_clear even if it fails. */
 bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError **error);
 /* The server has started. */
-void spry_admin_open(SpryServer *server);
+void spry_admin_open(SpryAdmin *admin, const SpryServerConfig *config);
 /* Stops answering, and waits for its thread. */
+void spry_admin_close(SpryAdmin *admin);
 void spry_admin_clear(SpryAdmin *admin);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "pool/pool.h"
 #include "pool/registry.h"
-#include "server/settings.h"
+#include "server/config/settings.h"
 
 #define FIELD_NAMES "core_threads, max_threads or max_queued"
 

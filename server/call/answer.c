@@ -1,26 +1,37 @@
-/* Turns a call's outcome into its reply. */
-#include "base/log.h"
-#include "server/call/call.h"
+#include "server/call/answer.h"
+
+#include "server/observe/tally.h"
 #include "wire/frame/http_write.h"
 
 enum {
     LONGEST_ERROR = 400,
 };
 
-static bool write_reply(SpryCall *call, SpryMessageType kind, const SpryType *type, const void *body,
-                        SpryFault *fault) {
-    SpryMessageHeader header = { call->header.name, kind, call->header.seqid };
-    return spry_frame_write(&call->reply, &call->envelope, &header, type, body, fault)
-           && (spry_frame_seal(&call->reply, &call->envelope, call->reply_headers)
+static bool write_reply(SpryAnswer *answer, const SpryQuestion *question, SpryMessageType kind, const SpryType *type,
+                        const void *body, SpryFault *fault) {
+    SpryMessageHeader header = { question->header.name, kind, question->header.seqid };
+    return spry_frame_write(&answer->bytes, &question->envelope, &header, type, body, fault)
+           && (spry_frame_seal(&answer->bytes, &question->envelope, answer->headers)
                || spry_fault(fault, SPRY_FAULT_NO_MEMORY));
 }
 
-static void set_result(SpryCall *call, SpryResult result, const char *why) {
-    call->result = result;
-    if (call->entered) {
-        g_free(call->why);
-        call->why = g_strdup(why);
+static void set_result(SpryAnswer *answer, SpryResult result, const char *why) {
+    answer->result = result;
+    if (answer->keeps_why) {
+        g_free(answer->why);
+        answer->why = g_strdup(why);
     }
+}
+
+void spry_answer_with_outcome(SpryAnswer *answer, const SpryQuestion *question, int32_t tag, const SpryType *type,
+                              const void *body) {
+    SpryFault fault;
+    if (!write_reply(answer, question, SPRY_MESSAGE_REPLY, type, body, &fault))
+        spry_answer_with_error(answer, question, SPRY_RESULT_FAILED,
+                               SPRY_TEXT_HANDLER_FAILED "its answer cannot be encoded: %s",
+                               spry_fault_text(&fault).text);
+    else if (tag && tag != SPRY_TAG(0))
+        set_result(answer, SPRY_RESULT_THROWN, spry_field_by_tag(question->route->method->outcome, tag)->type->name);
 }
 
 /* Clients repeat a call on the strength of this, so these results must never be set once a handler may start. */
@@ -46,89 +57,48 @@ static unsigned status_of_refused_oneway(SpryResult result) {
     }
 }
 
-/* Clients decode the text as UTF-8. If even this reply cannot be made, the connection sees that there is none. */
-static void write_error(SpryCall *call, SpryResult result, SpryExceptionType type, const char *text) {
+/* Clients decode the text as UTF-8. */
+void spry_answer_with_exception(SpryAnswer *answer, const SpryQuestion *question, SpryResult result,
+                                SpryExceptionType type, const char *text) {
     g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
     SpryRefusal body = { { spry_str(valid ? valid : text), type }, refusals[result] };
-    set_result(call, result, body.exception.message.data);
-    if (!call->oneway)
-        write_reply(call, SPRY_MESSAGE_EXCEPTION, body.reason ? &spry_refusal_type : &spry_exception_type, &body,
-                    &(SpryFault){ 0 });
-    else if (spry_call_is_acknowledged(call) && !(call->state & SPRY_CALL_ACCEPTED))
-        spry_http_say(&call->reply, status_of_refused_oneway(result), &call->envelope, body.exception.message.data);
+    set_result(answer, result, body.exception.message.data);
+    if (!question->limits.is_oneway)
+        write_reply(answer, question, SPRY_MESSAGE_EXCEPTION, body.reason ? &spry_refusal_type : &spry_exception_type,
+                    &body, &(SpryFault){ 0 });
+    else if (spry_is_acknowledged(question))
+        spry_http_say(&answer->bytes, status_of_refused_oneway(result), &question->envelope,
+                      body.exception.message.data);
 }
 
-static SpryExceptionType exception_type(const SpryCall *call, SpryResult result) {
+static SpryExceptionType exception_type(const SpryQuestion *question, SpryResult result) {
     if (result == SPRY_RESULT_BAD_REQUEST)
-        return spry_is_call(call->header.type) ? SPRY_EXCEPTION_PROTOCOL_ERROR : SPRY_EXCEPTION_INVALID_MESSAGE_TYPE;
+        return spry_is_call(question->header.type) ? SPRY_EXCEPTION_PROTOCOL_ERROR
+                                                   : SPRY_EXCEPTION_INVALID_MESSAGE_TYPE;
     return result == SPRY_RESULT_UNKNOWN_METHOD ? SPRY_EXCEPTION_UNKNOWN_METHOD : SPRY_EXCEPTION_INTERNAL_ERROR;
 }
 
-void spry_call_set_error(SpryCall *call, SpryResult result, const char *format, ...) {
+void spry_answer_with_error(SpryAnswer *answer, const SpryQuestion *question, SpryResult result, const char *format,
+                            ...) {
     char text[LONGEST_ERROR];
     va_list args;
     va_start(args, format);
     g_vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    write_error(call, result, exception_type(call, result), text);
+    spry_answer_with_exception(answer, question, result, exception_type(question, result), text);
 }
 
-void spry_call_set_expired(SpryCall *call, const SpryCall *expired, bool in_queue) {
+void spry_answer_with_timeout(SpryAnswer *answer, const SpryQuestion *question, bool in_queue) {
     if (in_queue)
-        spry_call_set_error(call, SPRY_RESULT_QUEUE_TIMEOUT,
-                            SPRY_TEXT_NOT_RUN "it waited past the queue timeout of %u ms", expired->queue_timeout_ms);
+        spry_answer_with_error(answer, question, SPRY_RESULT_QUEUE_TIMEOUT,
+                               SPRY_TEXT_NOT_RUN "it waited past the queue timeout of %u ms",
+                               question->limits.queue_timeout_ms);
     else
-        spry_call_set_error(call, SPRY_RESULT_TIMEOUT, "The call timed out: it was not answered within %u ms",
-                            expired->timeout_ms);
+        spry_answer_with_error(answer, question, SPRY_RESULT_TIMEOUT,
+                               "The call timed out: it was not answered within %u ms", question->limits.timeout_ms);
 }
 
-/* A second answer is a bug that can be seen only while the handler keeps the call alive. */
-static bool may_answer(SpryCall *call) {
-    if (SPRY_LIKELY(!(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED)))
-        return true;
-    spry_log(G_LOG_LEVEL_CRITICAL, "%s was answered twice; the second answer is dropped", call->route->method->name);
-    return false;
-}
-
-static void answer(SpryCall *call, int32_t tag, const SpryType *type, const void *body) {
-    if (!may_answer(call))
-        return;
-    SpryFault fault;
-    if (!write_reply(call, SPRY_MESSAGE_REPLY, type, body, &fault))
-        spry_call_set_error(call, SPRY_RESULT_FAILED, SPRY_TEXT_HANDLER_FAILED "its answer cannot be encoded: %s",
-                            spry_fault_text(&fault).text);
-    else if (tag && tag != SPRY_TAG(0))
-        set_result(call, SPRY_RESULT_THROWN, spry_field_by_tag(call->route->method->outcome, tag)->type->name);
-    spry_call_end_answer(call);
-}
-
-void spry_call_answer(SpryCall *call, const SpryOutcome *outcome) {
-    answer(call, outcome->tag, call->route->method->outcome, outcome);
-}
-
-void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryBytes outcome) {
-    answer(call, tag, NULL, &outcome);
-}
-
-void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault) {
-    spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "Cannot decode the arguments of %s: %s",
-                        call->route->method->name, spry_fault_text(fault).text);
-    spry_call_end_answer(call);
-}
-
-void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why) {
-    if (!may_answer(call))
-        return;
-    g_autofree char *text = g_strconcat(SPRY_TEXT_HANDLER_FAILED, why, NULL);
-    write_error(call, SPRY_RESULT_FAILED, type, text);
-    spry_call_end_answer(call);
-}
-
-void spry_call_fail(SpryCall *call, const char *format, ...) {
-    g_return_if_fail(call && format);
-    va_list args;
-    va_start(args, format);
-    g_autofree char *why = g_strdup_vprintf(format, args);
-    va_end(args);
-    spry_call_answer_failure(call, SPRY_EXCEPTION_INTERNAL_ERROR, why);
+void spry_answer_copy(SpryAnswer *answer, const SpryAnswer *from) {
+    answer->result = from->result;
+    spry_buffer_append(&answer->bytes, from->bytes.data, from->bytes.len);
 }

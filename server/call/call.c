@@ -1,16 +1,17 @@
 /* Runs a call between its interceptors, and sends it back to its loop. */
 #include "server/call/call.h"
 
+#include "base/log.h"
 #include "pool/task.h"
-#include "server/call/runners.h"
-#include "server/server.h"
+#include "server/observe/runners.h"
 
 static _Thread_local SpryCall *current;
 
 /* They may block for so long that the call is given up on, or the server freed. */
 static bool enter_interceptors(SpryCall *call) {
-    const GArray *interceptors = call->server->interceptors;
+    const GArray *interceptors = call->caller->config->interceptors;
     for (; call->entered < interceptors->len; call->entered++) {
+        call->answer.keeps_why = true;
         const SpryServerInterceptor *interceptor = &g_array_index(interceptors, SpryServerInterceptor, call->entered);
         g_autoptr(GError) error = NULL;
         if (interceptor->before && !interceptor->before(call, interceptor->data, &error)) {
@@ -19,7 +20,7 @@ static bool enter_interceptors(SpryCall *call) {
             return false;
         }
     }
-    return !call->entered || call->oneway || !(call->state & SPRY_CALL_CANCELLED);
+    return !call->entered || spry_call_is_oneway(call) || !(call->state & SPRY_CALL_CANCELLED);
 }
 
 static void leave_interceptors(SpryCall *call) {
@@ -28,12 +29,12 @@ static void leave_interceptors(SpryCall *call) {
     bool late = call->state & SPRY_CALL_CANCELLED;
     while (call->entered) {
         const SpryServerInterceptor *interceptor =
-            &g_array_index(call->server->interceptors, SpryServerInterceptor, --call->entered);
+            &g_array_index(call->caller->config->interceptors, SpryServerInterceptor, --call->entered);
         if (interceptor->after)
-            interceptor->after(call, late ? SPRY_RESULT_TIMEOUT : call->result,
-                               late ? "The call timed out before it was answered" : call->why, interceptor->data);
+            interceptor->after(call, late ? SPRY_RESULT_TIMEOUT : call->answer.result,
+                               late ? "The call timed out before it was answered" : call->answer.why,
+                               interceptor->data);
     }
-    g_clear_pointer(&call->why, g_free);
     current = outer;
 }
 
@@ -56,32 +57,70 @@ static bool settle(SpryCall *call, unsigned steps) {
 void spry_call_end_answer(SpryCall *call) {
     if (!settle(call, SPRY_CALL_ANSWERED))
         return;
-    call->deferred = true;
-    spry_loop_post(call->loop, &call->back);
+    call->is_deferred = true;
+    spry_loop_post(call->caller->loop, &call->place.back);
+}
+
+/* A second answer is a bug that can be seen only while the handler keeps the call alive. */
+static bool may_answer(SpryCall *call) {
+    if (SPRY_LIKELY(!(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED)))
+        return true;
+    spry_log(G_LOG_LEVEL_CRITICAL, "%s was answered twice; the second answer is dropped",
+             call->question.route->method->name);
+    return false;
+}
+
+static void answer(SpryCall *call, int32_t tag, const SpryType *type, const void *body) {
+    if (!may_answer(call))
+        return;
+    spry_answer_with_outcome(&call->answer, &call->question, tag, type, body);
+    spry_call_end_answer(call);
+}
+
+void spry_call_answer(SpryCall *call, const SpryOutcome *outcome) {
+    answer(call, outcome->tag, call->question.route->method->outcome, outcome);
+}
+
+void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryBytes outcome) {
+    answer(call, tag, NULL, &outcome);
+}
+
+void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault) {
+    spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "Cannot decode the arguments of %s: %s",
+                        call->question.route->method->name, spry_fault_text(fault).text);
+    spry_call_end_answer(call);
+}
+
+void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why) {
+    if (!may_answer(call))
+        return;
+    g_autofree char *text = g_strconcat(SPRY_TEXT_HANDLER_FAILED, why, NULL);
+    spry_answer_with_exception(&call->answer, &call->question, SPRY_RESULT_FAILED, type, text);
+    spry_call_end_answer(call);
 }
 
 static bool has_waited_too_long(SpryCall *call) {
-    uint32_t limit_ms = MIN(call->queue_timeout_ms, call->timeout_ms);
-    if (SPRY_LIKELY(limit_ms == SPRY_UNLIMITED) || call->oneway || spry_now() < spry_after(call->read_at, limit_ms))
+    SpryTime deadline = spry_start_deadline(&call->question.limits);
+    if (SPRY_LIKELY(deadline == SPRY_NEVER) || spry_now() < deadline)
         return false;
-    spry_call_set_expired(call, call, call->queue_timeout_ms <= call->timeout_ms);
+    spry_answer_with_timeout(&call->answer, &call->question, spry_expires_in_queue(&call->question.limits));
     return true;
 }
 
 /* The call cannot be gone before RETURNED. */
 static void run(SpryCall *call, SpryTime now) {
     call->started_at = now;
-    spry_runner_enter(call->route, now);
+    spry_runner_enter(call->question.route, now);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
-    bool admitted = call->admitted = !cancelled && !has_waited_too_long(call) && enter_interceptors(call);
+    bool admitted = call->has_run = !cancelled && !has_waited_too_long(call) && enter_interceptors(call);
     if (admitted)
-        call->route->service->run(call);
-    settle(call, admitted && !call->oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
+        call->question.route->service->run(call);
+    settle(call, admitted && !spry_call_is_oneway(call) ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
     spry_runner_leave();
-    if (call->state & SPRY_CALL_SETTLED && call->arena.blocks)
-        spry_arena_clear(&call->arena); /* The next call then gets memory that is still in this core's cache. */
+    if (call->state & SPRY_CALL_SETTLED)
+        spry_call_drop_arguments(call); /* The next call then gets memory that is still in this core's cache. */
 }
 
 static void run_task(SpryTask *task) {
@@ -93,40 +132,55 @@ static void finish_task(SpryTask *task, bool ran G_GNUC_UNUSED) {
     SpryCall *call = SPRY_CONTAINER_OF(task, SpryCall, task);
     call->returned_at = spry_task_ended(task);
     if (reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED))
-        spry_loop_post(call->loop, &call->back);
+        spry_loop_post(call->caller->loop, &call->place.back);
 }
 
 /* The clock is read once a call: one handler's end serves as the next one's start. */
 bool spry_call_run_inline(SpryCall *call) {
-    run(call, call->loop->now);
-    call->returned_at = call->loop->now = spry_now();
+    run(call, call->caller->loop->now);
+    call->returned_at = call->caller->loop->now = spry_now();
     return reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED);
 }
 
-void spry_call_init(SpryCall *call) {
+void spry_call_init(SpryCall *call, SpryCaller *caller) {
     spry_zero(call, offsetof(SpryCall, arena_start));
+    call->caller = caller;
     call->task.run = run_task;
     call->task.finish = finish_task;
     call->arena = SPRY_ARENA_IN(call->arena_start);
-    call->reply = SPRY_BUFFER_IN(call->reply_start);
+    call->answer.bytes = SPRY_BUFFER_IN(call->answer_start);
 }
 
 void spry_call_clear(SpryCall *call) {
-    spry_buffer_clear(&call->reply);
-    if (call->arena.blocks)
-        spry_arena_clear(&call->arena);
+    spry_buffer_clear(&call->answer.bytes);
+    spry_call_drop_arguments(call);
+    if (SPRY_UNLIKELY(call->answer.why))
+        g_free(call->answer.why);
+}
+
+bool spry_call_cancel(SpryCall *call) {
+    return !(atomic_fetch_or(&call->state, SPRY_CALL_CANCELLED) & SPRY_CALL_STARTED);
+}
+
+bool spry_call_cancel_if_queued(SpryCall *call) {
+    unsigned queued = 0;
+    return atomic_compare_exchange_strong(&call->state, &queued, SPRY_CALL_CANCELLED);
+}
+
+void spry_call_excuse(SpryCall *call) {
+    call->state |= SPRY_CALL_EXCUSED;
 }
 
 void spry_call_accept(SpryCall *call) {
-    if (SPRY_LIKELY(!spry_call_is_acknowledged(call)))
+    if (SPRY_LIKELY(!spry_is_acknowledged(&call->question)))
         return;
     call->state |= SPRY_CALL_ACCEPTED;
-    if (!call->route->is_inline)
-        spry_loop_post(call->loop, &call->accepted);
+    if (!call->question.route->is_inline)
+        spry_loop_post(call->caller->loop, &call->place.accepted);
 }
 
 SpryReader spry_call_reader(SpryCall *call) {
-    return spry_reader(call->args, &call->arena, call->max_decoded);
+    return spry_reader(call->question.args, &call->arena, call->question.max_decoded);
 }
 
 SpryCall *spry_call_current(void) {

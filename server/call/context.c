@@ -1,7 +1,6 @@
-/* What handlers and interceptors can ask about a call and its connection. */
+/* What handlers and interceptors can ask about a call. */
 #include "base/options.h"
-#include "net/layer/tls.h"
-#include "server/connection/connection.h"
+#include "server/call/call.h"
 
 const char *spry_result_name(SpryResult result) {
     static const char *const names[SPRY_RESULT_COUNT] = {
@@ -22,48 +21,57 @@ const char *spry_result_name(SpryResult result) {
 
 void *spry_call_data(const SpryCall *call) {
     g_return_val_if_fail(call, NULL);
-    return call->route->service->data;
+    return call->question.route->service->data;
 }
 
 const char *spry_call_service(const SpryCall *call) {
     g_return_val_if_fail(call, NULL);
-    return call->route->service->name;
+    return call->question.route->service->name;
 }
 
 const char *spry_call_method(const SpryCall *call) {
     g_return_val_if_fail(call, NULL);
-    return call->route->method->name;
+    return call->question.route->method->name;
 }
 
 SpryConnection *spry_call_connection(const SpryCall *call) {
     g_return_val_if_fail(call, NULL);
-    return call->connection;
+    return call->caller->connection;
 }
 
 SpryHeaders spry_call_headers(const SpryCall *call) {
     g_return_val_if_fail(call, (SpryHeaders){ 0 });
-    return call->headers;
+    return call->question.headers;
 }
 
 bool spry_call_set_header(SpryCall *call, const char *name, SpryStr value, GError **error) {
     g_return_val_if_fail(call && name, false);
     SpryHeaderField field = { spry_str(name), value };
-    const char *why = call->state & SPRY_CALL_ANSWERED
-                          ? "the call has been answered"
-                          : spry_headers_set(&call->reply_headers, &call->arena, call->envelope.transport, field);
+    const char *why = call->state & SPRY_CALL_ANSWERED ? "the call has been answered"
+                                                       : spry_headers_set(&call->answer.headers, &call->arena,
+                                                                          call->question.envelope.transport, field);
     return !why || spry_bad_option(error, "cannot set a header: %s", why);
+}
+
+void spry_call_fail(SpryCall *call, const char *format, ...) {
+    g_return_if_fail(call && format);
+    va_list args;
+    va_start(args, format);
+    g_autofree char *why = g_strdup_vprintf(format, args);
+    va_end(args);
+    spry_call_answer_failure(call, SPRY_EXCEPTION_INTERNAL_ERROR, why);
 }
 
 uint32_t spry_call_time_left(const SpryCall *call) {
     g_return_val_if_fail(call, 1);
-    uint32_t left = spry_ms_until(spry_call_deadline(call));
+    uint32_t left = spry_ms_until(spry_answer_deadline(&call->question.limits, call->started_at));
     return MAX(left, 1);
 }
 
 bool spry_call_is_abandoned(const SpryCall *call) {
     g_return_val_if_fail(call, false);
-    return call->state & SPRY_CALL_CANCELLED || (!call->oneway && call->connection->peer_has_left)
-           || spry_now() >= spry_call_deadline(call);
+    return call->state & SPRY_CALL_CANCELLED || (!spry_call_is_oneway(call) && call->caller->has_left)
+           || spry_now() >= spry_answer_deadline(&call->question.limits, call->started_at);
 }
 
 SpryArena *spry_call_arena(SpryCall *call) {
@@ -79,28 +87,4 @@ bool spry_call_set_local(SpryCall *call, const void *key, void *value) {
 void *spry_call_local(const SpryCall *call, const void *key) {
     g_return_val_if_fail(call, NULL);
     return spry_locals_get(call->locals, key);
-}
-
-const char *spry_connection_peer(const SpryConnection *connection) {
-    g_return_val_if_fail(connection, NULL);
-    return connection->peer.text;
-}
-
-const SpryTlsInfo *spry_connection_tls(const SpryConnection *connection) {
-    g_return_val_if_fail(connection, NULL);
-    return spry_tls_layer_info(spry_channel_layer(connection->channel, &spry_tls_layer_type));
-}
-
-bool spry_connection_set_data(SpryConnection *connection, void *data, GDestroyNotify release) {
-    g_return_val_if_fail(connection && data, false);
-    void *unset = NULL;
-    if (!atomic_compare_exchange_strong(&connection->data, &unset, data))
-        return false;
-    connection->release_data = release;
-    return true;
-}
-
-void *spry_connection_data(const SpryConnection *connection) {
-    g_return_val_if_fail(connection, NULL);
-    return connection->data;
 }

@@ -4,13 +4,13 @@
 #include <spry/stub.h>
 
 static void run_native(SpryCall *call) {
-    const SpryRoute *route = call->route;
+    const SpryRoute *route = call->question.route;
     const SpryType *type = route->method->args;
     void *args = spry_arena_take(&call->arena, MAX(type->size, 1));
     SpryReader in = spry_call_reader(call);
     in.fault.cause = SPRY_FAULT_NO_MEMORY;
 
-    if (args && spry_codec(call->envelope.protocol)->read(&in, type, args)) {
+    if (args && spry_codec(call->question.envelope.protocol)->read(&in, type, args)) {
         spry_call_accept(call);
         route->method->invoke(route->handler, call, args);
     } else {
@@ -28,8 +28,8 @@ SpryService *spry_stub_service_new(const SpryServiceType *type, const void *hand
 
 void spry_stub_answer(SpryCall *call, const SpryMethod *method, int16_t id, const void *value) {
     g_return_if_fail(call);
-    if (method != call->route->method) {
-        spry_call_fail(call, "it answered %s with a function of %s", call->route->method->name, method->name);
+    if (method != call->question.route->method) {
+        spry_call_fail(call, "it answered %s with a function of %s", call->question.route->method->name, method->name);
         return;
     }
     bool is_void = id == 0 && !value && !spry_field_by_id(method->outcome, 0);

@@ -1,22 +1,93 @@
 #include "server/connection/dispatch.h"
 
-#include "server/connection/connection.h"
-#include "server/connection/deadlines.h"
-#include "server/overdraft.h"
-#include "server/server.h"
-#include "wire/codec/exception.h"
 #include "wire/frame/http_write.h"
 
-#define TEXT_OUT_OF_BUFFERS SPRY_TEXT_OVERLOADED ": it is at its limit of buffered bytes"
+#define BUDGET_POLL (10 * SPRY_MS) /* The room is made on other loops. */
 
 enum {
     LONGEST_SHOWN_NAME = 128,
 };
 
-static bool read_header(const SpryFrame *frame, SpryReader *in, SpryMessageHeader *header) {
-    *in = spry_reader(frame->message, NULL, 0);
-    return spry_codec(frame->envelope.protocol)->read_header(in, header);
+static SpryPeer *peer_of(SpryDispatcher *dispatcher) {
+    return &dispatcher->replies.peer;
 }
+
+static SpryBudget *budget_of(SpryDispatcher *dispatcher) {
+    return peer_of(dispatcher)->shard->account.budget;
+}
+
+void spry_dispatcher_init(SpryDispatcher *dispatcher) {
+    spry_replies_init(&dispatcher->replies);
+    dispatcher->serve_until = UINT64_MAX;
+}
+
+void spry_dispatcher_clear(SpryDispatcher *dispatcher) {
+    spry_budget_repay(budget_of(dispatcher), dispatcher);
+}
+
+void spry_dispatcher_close(SpryDispatcher *dispatcher) {
+    const SpryPeer *peer = peer_of(dispatcher);
+    if (dispatcher->serve_until == UINT64_MAX)
+        dispatcher->serve_until = spry_peer_status(peer)->received + spry_channel_unread(peer->channel);
+}
+
+/* Pacing. */
+
+/* Whether the next frame, which takes `len` bytes so far, fits in the server's budget. */
+static bool has_room(SpryDispatcher *dispatcher, size_t len, bool is_alone, bool may_borrow) {
+    const SpryChannelStatus *status = spry_peer_status(peer_of(dispatcher));
+    size_t others = spry_replies_count_bytes(&dispatcher->replies) - status->held_input;
+    return spry_budget_fits(budget_of(dispatcher), others, len,
+                            is_alone && !dispatcher->replies.first && !status->unsent)
+           || (may_borrow && spry_budget_borrow(budget_of(dispatcher), dispatcher));
+}
+
+static void await_room(SpryDispatcher *dispatcher, size_t len) {
+    dispatcher->awaited_room = MAX(len, 1);
+    spry_channel_hold(peer_of(dispatcher)->channel);
+}
+
+static bool must_pause(SpryDispatcher *dispatcher) {
+    SpryReplies *replies = &dispatcher->replies;
+    return spry_must_pause((SpryConnectionLoad){
+        .calls = replies->count,
+        .call_bytes = replies->bytes,
+        .unsent_bytes = spry_peer_status(&replies->peer)->unsent,
+        .runs_oneway = replies->oneway,
+        .budget_is_tight = spry_budget_is_tight(budget_of(dispatcher), spry_replies_count_bytes(replies)),
+    });
+}
+
+static bool still_awaits_room(SpryDispatcher *dispatcher) {
+    SpryPeer *peer = peer_of(dispatcher);
+    if (!dispatcher->replies.oneway && !spry_peer_status(peer)->partial_since)
+        spry_budget_repay(budget_of(dispatcher), dispatcher);
+    if (spry_peer_status(peer)->input != SPRY_INPUT_HELD || peer->shard->stage == SPRY_SHARD_ABANDONING
+        || has_room(dispatcher, dispatcher->awaited_room, true, true))
+        return false;
+    spry_timer_set_by(&peer->timer, spry_peer_now(peer) + BUDGET_POLL);
+    return true;
+}
+
+void spry_dispatcher_pace(SpryDispatcher *dispatcher) {
+    SpryPeer *peer = peer_of(dispatcher);
+    if (SPRY_UNLIKELY(dispatcher->has_sent_oneways) && still_awaits_room(dispatcher))
+        return;
+    if (must_pause(dispatcher)) {
+        spry_channel_pause(peer->channel);
+    } else if (spry_channel_is_paused(peer->channel)) {
+        spry_channel_resume(peer->channel);
+        spry_peer_schedule(peer);
+    }
+}
+
+/* Reading a request. */
+
+typedef struct {
+    SpryQuestion question;
+    SpryStr full_name;
+    SpryReader args; /* Or the fault, if the header cannot be read. */
+} Request;
 
 /* Clients refuse a reply that keeps the service's prefix. */
 static SpryStr bare_name(SpryStr name) {
@@ -25,217 +96,204 @@ static SpryStr bare_name(SpryStr name) {
 }
 
 /* A connection tends to call one method again, and comparing a name costs less than looking it up. */
-static const SpryRoute *find_route(SpryConnection *connection, SpryStr name) {
-    const SpryRouteName *found = connection->last_called;
+static const SpryRoute *find_route(SpryDispatcher *dispatcher, SpryStr name) {
+    const SpryRouteName *found = dispatcher->last_called;
     if (!found || !spry_str_equal(found->name, name))
-        found = connection->last_called = spry_router_find(&connection->shard->server->router, name);
+        found = dispatcher->last_called = spry_router_find(&peer_of(dispatcher)->caller.config->router, name);
     return found ? found->route : NULL;
 }
 
 /* The IDL says whether to reply, since some clients send oneways as CALL. */
-static bool is_oneway(const SpryRoute *route, const SpryMessageHeader *header) {
-    return route ? route->method->flags & SPRY_METHOD_ONEWAY : header->type == SPRY_MESSAGE_ONEWAY;
-}
-
-static SpryCall *open_call(SpryConnection *connection, const SpryFrame *frame, const SpryMessageHeader *header,
-                           const SpryRoute *route) {
-    SpryCall *call = spry_connection_add_call(connection);
-    if (call) {
-        call->envelope = frame->envelope;
-        call->header = *header;
-        call->header.name = route ? spry_str(route->method->name) : bare_name(header->name);
-        connection->any_order |= frame->envelope.any_order;
-        call->route = route;
-        connection->sent_oneway_last = call->oneway = is_oneway(route, header);
-        if (call->oneway)
-            call->queue_timeout_ms = SPRY_UNLIMITED;
-        spry_tally_open(&connection->shard->tally, call);
-    }
-    return call;
-}
-
-static void refuse_for_budget(SpryCall *call) {
-    spry_count(&call->connection->shard->tally.out_of_buffers, 1);
-    spry_call_set_error(call, SPRY_RESULT_OVERLOADED, TEXT_OUT_OF_BUFFERS);
-}
-
-/* Refusing helps only a caller that hears it and can go elsewhere. HTTP's way to say so is `Connection: close` on a
- * real answer, since a balancer passes an exception on. */
-static bool comes_too_late(SpryCall *call) {
-    SpryConnection *connection = call->connection;
-    if (connection->shard->abandoning) {
-        connection->shard->abandoned_oneways += call->oneway;
-        return true;
-    }
-    if (call->oneway && !spry_call_is_acknowledged(call))
+static bool read_request(SpryDispatcher *dispatcher, const SpryFrame *frame, Request *request) {
+    SpryQuestion *question = &request->question;
+    request->args = spry_reader(frame->message, NULL, 0);
+    if (!spry_codec(frame->envelope.protocol)->read_header(&request->args, &question->header))
         return false;
-    bool is_late = spry_channel_status(connection->channel)->delivered > connection->serve_until;
-    if (call->envelope.transport != SPRY_TRANSPORT_HTTP || connection->lingering)
-        return is_late || connection->lingering;
-    call->envelope.is_last |= is_late;
-    return false;
-}
-
-/* Gives the call its error reply and returns true, if it cannot be served. */
-static bool refuse(SpryCall *call, const SpryFrame *frame, SpryStr asked_for) {
-    SpryConnection *connection = call->connection;
-    char name[LONGEST_SHOWN_NAME];
-    if (!spry_is_call(call->header.type))
-        spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "A message of type %u is not a call", call->header.type);
-    else if (!call->route || !call->route->handler)
-        spry_call_set_error(call, SPRY_RESULT_UNKNOWN_METHOD, "Unknown method \"%s\"%s",
-                            spry_printable(name, sizeof name, asked_for.data, asked_for.len),
-                            call->route ? ": the server has no handler for it" : "");
-    else if (SPRY_UNLIKELY(connection->farewell.stage) && comes_too_late(call))
-        spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
-    else if (!call->oneway
-             && !spry_fits_budget(connection, MAX(frame->size, frame->message.len), connection->calls == call))
-        refuse_for_budget(call);
-    else
-        return false;
+    const SpryPeer *peer = peer_of(dispatcher);
+    const SpryServerOptions *settings = &peer->caller.config->settings;
+    const SpryRoute *route = question->route = find_route(dispatcher, question->header.name);
+    request->full_name = question->header.name;
+    question->header.name = route ? spry_str(route->method->name) : bare_name(request->full_name);
+    question->envelope = frame->envelope;
+    question->headers = (SpryHeaders){ 0 };
+    question->limits = (SpryTimeLimits){
+        .read_at = spry_peer_status(peer)->read_at,
+        .queue_timeout_ms = settings->queue_timeout_ms,
+        .timeout_ms = settings->task_timeout_ms,
+        .is_oneway = route ? route->method->flags & SPRY_METHOD_ONEWAY : question->header.type == SPRY_MESSAGE_ONEWAY,
+    };
+    dispatcher->sent_oneway_last = question->limits.is_oneway;
+    dispatcher->has_sent_oneways |= question->limits.is_oneway;
     return true;
+}
+
+static SpryIntake intake_of(SpryDispatcher *dispatcher) {
+    const SpryPeer *peer = peer_of(dispatcher);
+    const SpryChannelStatus *status = spry_peer_status(peer);
+    if (peer->shard->stage == SPRY_SHARD_ABANDONING)
+        return SPRY_INTAKE_ABANDONED;
+    if (status->output == SPRY_OUTPUT_ENDING || status->output == SPRY_OUTPUT_ENDED)
+        return SPRY_INTAKE_SILENCED;
+    return status->delivered > dispatcher->serve_until ? SPRY_INTAKE_LATE : SPRY_INTAKE_OPEN;
+}
+
+static SpryAdmission ask_admission(SpryDispatcher *dispatcher, const SpryQuestion *question, size_t size) {
+    return spry_admit((SpryArrival){
+        .is_call = spry_is_call(question->header.type),
+        .has_handler = question->route && question->route->handler,
+        .is_oneway = question->limits.is_oneway,
+        .is_answered = !question->limits.is_oneway || spry_is_acknowledged(question),
+        .can_be_last = question->envelope.transport == SPRY_TRANSPORT_HTTP,
+        .fits_budget = has_room(dispatcher, size, true, question->limits.is_oneway),
+        .intake = intake_of(dispatcher),
+    });
+}
+
+static void refuse(SpryDispatcher *dispatcher, const Request *request, SpryAdmission why) {
+    SpryShard *shard = peer_of(dispatcher)->shard;
+    SpryCall *call = spry_replies_add(&dispatcher->replies, &request->question);
+    char name[LONGEST_SHOWN_NAME];
+    if (!call)
+        return;
+    if (why == SPRY_REFUSE_MESSAGE_TYPE) {
+        spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "A message of type %u is not a call",
+                            call->question.header.type);
+    } else if (why == SPRY_REFUSE_UNKNOWN_METHOD) {
+        spry_call_set_error(call, SPRY_RESULT_UNKNOWN_METHOD, "Unknown method \"%s\"%s",
+                            spry_printable(name, sizeof name, request->full_name.data, request->full_name.len),
+                            call->question.route ? ": the server has no handler for it" : "");
+    } else if (why == SPRY_REFUSE_SHUTTING_DOWN) {
+        spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
+        if (spry_call_is_oneway(call) && shard->stage == SPRY_SHARD_ABANDONING)
+            spry_ledger_note_abandoned(&shard->commons->ledger, (SpryAbandoned){ .calls = 1 });
+    } else {
+        spry_call_set_error(call, SPRY_RESULT_OVERLOADED,
+                            SPRY_TEXT_OVERLOADED ": it is at its limit of buffered bytes");
+        spry_count(&shard->tally->out_of_buffers, 1);
+    }
+    spry_replies_note_answered(call);
 }
 
 /* Nobody waits for a oneway, so its caller's deadline says nothing. */
-static bool take_headers(SpryCall *call, SpryHeaders headers) {
-    if (!spry_headers_copy(&call->arena, headers, &call->headers))
+static bool take_headers(SpryQuestion *question, SpryArena *arena, SpryHeaders headers) {
+    if (!spry_headers_copy(arena, headers, &question->headers))
         return false;
-    const char *timeout = spry_headers_get(call->headers, SPRY_HEADER_TIMEOUT).data;
+    const char *timeout = spry_headers_get(question->headers, SPRY_HEADER_TIMEOUT).data;
     guint64 timeout_ms;
-    if (timeout && !call->oneway && g_ascii_string_to_unsigned(timeout, 10, 1, INT32_MAX, &timeout_ms, NULL))
-        call->timeout_ms = MIN(call->timeout_ms, (uint32_t)timeout_ms);
+    if (timeout && !question->limits.is_oneway
+        && g_ascii_string_to_unsigned(timeout, 10, 1, INT32_MAX, &timeout_ms, NULL))
+        question->limits.timeout_ms = MIN(question->limits.timeout_ms, (uint32_t)timeout_ms);
     return true;
 }
 
-/* Returns true if the call is out. */
-static bool start(SpryCall *call, const SpryFrame *frame, size_t args_len) {
-    SpryConnection *connection = call->connection;
-    const uint8_t *message = spry_channel_keep(connection->channel, frame, &call->arena);
-    if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(call, frame->headers))) {
-        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, SPRY_TEXT_OVERLOADED ": memory has run out");
-        return false;
-    }
-    call->args = (SpryBytes){ message + frame->message.len - args_len, args_len };
-    call->max_decoded = spry_decode_budget(call->server->settings.max_decoded, MIN(frame->size, args_len));
-    call->charged = MAX(frame->size, frame->message.len);
-    call->out = true;
-    connection->call_bytes += call->charged;
-    if (call->oneway)
-        connection->oneway = call;
-    spry_watch_call(call);
-
-    if (call->route->is_inline)
-        return !spry_call_run_inline(call);
-    spry_shard_submit(connection->shard, call);
-    return true;
-}
-
-/* Takes a place in the order of replies, for bytes that answer no call. */
-static SpryBuffer *add_notice(SpryConnection *connection) {
-    SpryCall *notice = spry_connection_add_call(connection);
-    if (notice)
-        notice->oneway = true; /* It may stay empty. */
-    return notice ? &notice->reply : NULL;
-}
-
-static void on_garbled(void *owner, const char *why) {
-    SpryConnection *connection = owner;
-    SpryChannel *channel = connection->channel;
-    SpryBuffer *notice = add_notice(connection);
-    if (notice)
-        spry_scanner_explain(spry_channel_scanner(channel), why, notice);
-    if (spry_scanner_met_visitor(spry_channel_scanner(channel)))
-        return;
-    SpryTally *tally = &connection->shard->tally;
-    spry_count(spry_scanner_met_oversize(spry_channel_scanner(channel)) ? &tally->dropped_too_large
-                                                                        : &tally->dropped_garbage,
-               1);
-    spry_connection_give_up(connection, why);
-}
-
-static void dispatch(SpryConnection *connection, const SpryFrame *frame) {
-    SpryReader in;
-    SpryMessageHeader header;
-    if (!read_header(frame, &in, &header)) {
-        on_garbled(connection, spry_fault_text(&in.fault).text);
-        return;
-    }
-    const SpryRoute *route = find_route(connection, header.name);
-    if (is_oneway(route, &header) && !spry_oneway_enter(connection, MAX(frame->size, frame->message.len)))
-        return;
-    SpryCall *call = open_call(connection, frame, &header, route);
+static void start(SpryDispatcher *dispatcher, const Request *request, const SpryFrame *frame, size_t size) {
+    SpryCall *call = spry_replies_add(&dispatcher->replies, &request->question);
     if (!call)
         return;
-    if (refuse(call, frame, header.name) || !start(call, frame, spry_reader_left(&in)))
-        spry_connection_take_back(call);
-    if (SPRY_UNLIKELY(call->envelope.is_last))
-        spry_channel_stop_input(connection->channel);
+    SpryQuestion *question = &call->question;
+    const uint8_t *message = spry_channel_keep(peer_of(dispatcher)->channel, frame, &call->arena);
+    if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(question, &call->arena, frame->headers))) {
+        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, SPRY_TEXT_OVERLOADED ": memory has run out");
+        spry_replies_note_answered(call);
+        return;
+    }
+    size_t args_len = spry_reader_left(&request->args);
+    question->args = (SpryBytes){ message + frame->message.len - args_len, args_len };
+    question->max_decoded = spry_decode_budget(call->caller->config->settings.max_decoded, MIN(frame->size, args_len));
+    spry_replies_lend(call, size);
 }
 
-static void respond(SpryConnection *connection, unsigned status, SpryEnvelope envelope, const char *line) {
-    SpryBuffer *notice = add_notice(connection);
+static void on_garbled(void *dispatcher, const char *why) {
+    SpryPeer *peer = peer_of(dispatcher);
+    const SpryScanner *scanner = spry_channel_scanner(peer->channel);
+    SpryBuffer *notice = spry_replies_add_notice(&((SpryDispatcher *)dispatcher)->replies);
+    if (notice)
+        spry_scanner_explain(scanner, why, notice);
+    if (spry_scanner_met_visitor(scanner))
+        return;
+    SpryTally *tally = peer->shard->tally;
+    spry_count(spry_scanner_met_oversize(scanner) ? &tally->dropped_too_large : &tally->dropped_garbage, 1);
+    spry_peer_give_up(peer, why);
+}
+
+static void dispatch(SpryDispatcher *dispatcher, const SpryFrame *frame) {
+    Request request;
+    if (SPRY_UNLIKELY(!read_request(dispatcher, frame, &request))) {
+        on_garbled(dispatcher, spry_fault_text(&request.args.fault).text);
+        return;
+    }
+    size_t size = MAX(frame->size, frame->message.len);
+    SpryAdmission admission = ask_admission(dispatcher, &request.question, size);
+    if (SPRY_UNLIKELY(admission == SPRY_ADMIT_AS_LAST)) {
+        request.question.envelope.is_last = true;
+        spry_channel_stop_input(peer_of(dispatcher)->channel);
+    }
+    if (SPRY_LIKELY(admission == SPRY_ADMIT || admission == SPRY_ADMIT_AS_LAST))
+        start(dispatcher, &request, frame, size);
+    else if (admission == SPRY_AWAIT_BUDGET)
+        await_room(dispatcher, size);
+    else
+        refuse(dispatcher, &request, admission);
+}
+
+static void respond(SpryDispatcher *dispatcher, unsigned status, SpryEnvelope envelope, const char *line) {
+    SpryBuffer *notice = spry_replies_add_notice(&dispatcher->replies);
     if (notice)
         spry_http_say(notice, status, &envelope, line);
 }
 
-static void dispatch_http(SpryConnection *connection, SpryFrame frame) {
-    const char *forbidden = spry_browser_rules_check(&connection->shard->server->browser_rules, frame.headers,
-                                                     connection->is_loopback, &frame.envelope.http_lines);
+static void dispatch_http(SpryDispatcher *dispatcher, SpryFrame frame) {
+    SpryPeer *peer = peer_of(dispatcher);
+    const char *forbidden = spry_browser_rules_check(&peer->caller.config->browser_rules, frame.headers,
+                                                     peer->is_on_loopback, &frame.envelope.http_lines);
     if (forbidden) {
-        respond(connection, HTTP_STATUS_FORBIDDEN, (SpryEnvelope){ .is_last = true }, forbidden);
-        spry_connection_give_up(connection, forbidden);
+        respond(dispatcher, HTTP_STATUS_FORBIDDEN, (SpryEnvelope){ .is_last = true }, forbidden);
+        spry_peer_give_up(peer, forbidden);
     } else if (!frame.message.len) {
         g_autofree char *lines = spry_preflight_lines(frame.headers, frame.envelope.http_lines);
         frame.envelope.http_lines = lines;
-        respond(connection, HTTP_STATUS_OK, frame.envelope, "ok");
+        respond(dispatcher, HTTP_STATUS_OK, frame.envelope, "ok");
     } else {
-        dispatch(connection, &frame);
+        dispatch(dispatcher, &frame);
     }
 }
 
-static void on_message(void *owner, const SpryFrame *frame) {
-    SpryConnection *connection = owner;
-    SpryChannel *channel = connection->channel;
+static void on_message(void *dispatcher, const SpryFrame *frame) {
     if (SPRY_UNLIKELY(frame->request.method))
-        dispatch_http(connection, *frame);
+        dispatch_http(dispatcher, *frame);
     else
-        dispatch(connection, frame);
-    if (spry_connection_is_full(connection, spry_connection_count_bytes(connection)))
-        spry_channel_pause(channel);
+        dispatch(dispatcher, frame);
+    if (must_pause(dispatcher))
+        spry_channel_pause(peer_of(dispatcher)->channel);
 }
 
 /* Refusing a call that outgrows the budget frees its bytes for the others. A compressed frame may be a oneway. */
 static bool on_partial(void *owner, const SpryFrame *frame) {
-    SpryConnection *connection = owner;
-    SpryChannel *channel = connection->channel;
-    SpryBuffer *notice = frame->go_ahead.len ? add_notice(connection) : NULL;
+    SpryDispatcher *dispatcher = owner;
+    SpryBuffer *notice = frame->go_ahead.len ? spry_replies_add_notice(&dispatcher->replies) : NULL;
     if (notice)
         spry_buffer_append(notice, frame->go_ahead.data, frame->go_ahead.len);
 
-    SpryReader in;
-    SpryMessageHeader header;
-    size_t len = MAX(frame->message.len, spry_channel_status(channel)->held_input);
-    bool has_header = read_header(frame, &in, &header);
-    const SpryRoute *route = has_header ? find_route(connection, header.name) : NULL;
-    if (has_header ? is_oneway(route, &header) : !frame->message.len) {
-        spry_oneway_enter(connection, MAX(len, 1));
+    Request request;
+    size_t held = spry_peer_status(peer_of(dispatcher))->held_input, len = MAX(frame->message.len, held);
+    bool has_header = read_request(dispatcher, frame, &request);
+    bool may_be_oneway = has_header ? request.question.limits.is_oneway : !frame->message.len;
+    dispatcher->has_sent_oneways |= may_be_oneway;
+    if (has_room(dispatcher, len, false, may_be_oneway))
+        return true;
+    if (may_be_oneway) {
+        await_room(dispatcher, len);
         return true;
     }
-    if (spry_fits_budget(connection, len, false))
-        return true;
-    if (!has_header) {
-        if (spry_channel_status(channel)->held_input < SPRY_LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)
-            return true;
-        on_garbled(connection, spry_fault_text(&in.fault).text);
+    if (has_header) {
+        request.question.envelope.is_last |= !frame->size; /* The channel cannot find the next frame. */
+        refuse(dispatcher, &request, SPRY_REFUSE_OVER_BUDGET);
         return false;
     }
-    SpryCall *call = open_call(connection, frame, &header, route);
-    if (call) {
-        call->envelope.is_last |= !frame->size; /* The channel cannot find the next frame. */
-        refuse_for_budget(call);
-        spry_connection_take_back(call);
-    }
+    if (held < SPRY_LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)
+        return true;
+    on_garbled(dispatcher, spry_fault_text(&request.args.fault).text);
     return false;
 }
 
-const SpryChannelHandlers spry_request_handlers = { on_message, on_partial, on_garbled };
+const SpryChannelHandlers spry_dispatch_handlers = { on_message, on_partial, on_garbled };

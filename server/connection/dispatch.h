@@ -1,10 +1,31 @@
-/* Turns a connection's frames into calls: finds the method, refuses what cannot be served, and starts the rest. */
+/* Turns a connection's frames into calls: finds the method, asks whether the call may run, and starts or refuses it. On
+ * the shard's loop. */
 #ifndef SPRY_SERVER_CONNECTION_DISPATCH_H
 #define SPRY_SERVER_CONNECTION_DISPATCH_H
 
-#include "net/channel/channel.h"
+#include "server/connection/replies.h"
 
-/* For the channel of a SpryConnection. */
-extern const SpryChannelHandlers spry_request_handlers;
+/* Only dispatch.c writes these. */
+typedef struct {
+    SpryReplies replies;
+    const SpryRouteName *last_called; /* The router's, or NULL. */
+    uint64_t serve_until;             /* Requests that end past this offset of the input came too late. */
+    size_t awaited_room;              /* The size of a oneway that is held back for the budget, or 0. */
+    bool has_sent_oneways, sent_oneway_last;
+} SpryDispatcher;
+
+/* Their owner is a SpryDispatcher. */
+extern const SpryChannelHandlers spry_dispatch_handlers;
+
+/* Once `replies.peer` is filled in. */
+void spry_dispatcher_init(SpryDispatcher *dispatcher);
+/* Once the channel is closed. */
+void spry_dispatcher_clear(SpryDispatcher *dispatcher);
+
+/* The listeners have closed, so only what has arrived by now is in time. */
+void spry_dispatcher_close(SpryDispatcher *dispatcher);
+
+/* Pauses or resumes the input, as the connection's load requires. */
+void spry_dispatcher_pace(SpryDispatcher *dispatcher);
 
 #endif

@@ -2,18 +2,37 @@
 #ifndef SPRY_SERVER_CONNECTION_SHARD_H
 #define SPRY_SERVER_CONNECTION_SHARD_H
 
-#include "server/observe/tally.h"
+#include "base/log.h"
+#include "server/connection/ledger.h"
+#include "server/policy/budget.h"
 
-/* The loop's, apart from `server` and `loop`, which are constant, `drained` and `tally`. */
+/* What a server's shards share. Any thread. */
 typedef struct {
-    SpryServer *server;
+    const SpryServerConfig *config;
+    SpryBudget budget;
+    SpryLedger ledger;
+    SpryLogLimit peer_log;
+    void (*release)(SpryServer *server); /* Each shard holds the server until its last call is back. */
+} SpryShardCommons;
+
+typedef enum {
+    SPRY_SHARD_SERVING,
+    SPRY_SHARD_DRAINING_BACKLOG, /* The acceptor has more connections than it has descriptors for yet. */
+    SPRY_SHARD_DRAINING,
+    SPRY_SHARD_ABANDONING,
+} SpryShardStage;
+
+/* The loop's, apart from the first four, which are constant. */
+typedef struct {
+    SpryShardCommons *commons;
+    const SpryServerConfig *config;
     SpryLoop *loop;
-    GQueue connections; /* Closed ones too, until their calls are back. */
+    SpryTally *tally;
+
+    SpryShardStage stage;
+    GQueue connections; /* The update job of each. Closed ones stay until their calls are back. */
     unsigned busy;      /* Those that the drain has to wait for. */
-    bool draining, abandoning;
-    unsigned abandoned_oneways; /* Read, and not yet reported to the drain. */
-    bool released;              /* It no longer holds the server. */
-    bool drained;               /* Guarded by the drain's lock. */
+    bool has_released;
 
     SpryJob submit;
     SpryPool *batch_pool;
@@ -22,17 +41,23 @@ typedef struct {
 
     SpryCall *spare_calls;
     unsigned spare_count;
-    long long unreported; /* The change in buffered bytes that the server has not heard of. */
-
-    SpryTally tally;
+    SpryBudgetAccount account;
 } SpryShard;
 
-/* These two are for other threads. Clearing waits for the jobs posted to the loop so far. */
-void spry_shard_init(SpryShard *shard, SpryServer *server, SpryLoop *loop);
+/* These three are for other threads. Clearing waits for the jobs posted to the loop so far. */
+void spry_shard_init(SpryShard *shard, SpryShardCommons *commons, SpryLoop *loop, SpryTally *tally);
 void spry_shard_clear(SpryShard *shard);
+/* Has each connection updated in the new stage. */
+void spry_shard_enter_stage(SpryShard *shard, SpryShardStage stage);
+
+/* A connection comes, is no longer waited for, and goes. The shard may be gone at the end of the turn after either of
+ * the last two. */
+void spry_shard_add(SpryShard *shard, GList *place);
+void spry_shard_stop_awaiting(SpryShard *shard);
+void spry_shard_remove(SpryShard *shard, GList *place);
 
 /* NULL if memory has run out. */
-SpryCall *spry_shard_new_call(SpryShard *shard);
+SpryCall *spry_shard_new_call(SpryShard *shard, SpryCaller *caller);
 void spry_shard_free_call(SpryShard *shard, SpryCall *call);
 
 /* Hands `call` to its pool, with the others of this turn. */
@@ -41,12 +66,9 @@ void spry_shard_submit(SpryShard *shard, SpryCall *call);
 void spry_shard_flush(SpryShard *shard);
 
 /* Counts a change in buffered bytes, and returns about how many the whole server holds. */
-size_t spry_shard_count_bytes(SpryShard *shard, long long change);
-
-/* The two steps of a drain, as jobs for the shard's loop. */
-void spry_shard_drain(void *shard);
-void spry_shard_abandon(void *shard);
-/* A connection has stopped being busy, or is gone. */
-void spry_shard_check_drained(SpryShard *shard);
+static inline size_t spry_shard_count_bytes(SpryShard *shard, long long change) {
+    spry_count(&shard->tally->buffered_bytes, (uint64_t)change);
+    return spry_budget_count(&shard->account, change);
+}
 
 #endif

@@ -1,64 +1,50 @@
 #include "server/listen/acceptor.h"
 
 #include "server/connection/connection.h"
-#include "server/server.h"
+#include "server/connection/descriptors.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #define ROOM_POLL (5 * SPRY_MS)
-#define RELOAD_INTERVAL SPRY_SECOND
 
-static SpryAcceptor *acceptor_of(const SpryListener *listener) {
-    return SPRY_CONTAINER_OF(listener->group, SpryAcceptor, listeners);
-}
+/* Returns 0, or why none was accepted: EAGAIN if none waits. */
+static int accept_one(SpryAcceptor *acceptor, const SpryListener *listener) {
+    SpryAddressText peer;
+    int fd = spry_accept(listener->fd, &peer);
+    if (fd < 0)
+        return errno == ECONNABORTED || errno == EINTR ? 0 : errno;
 
-static void wait_for_room(SpryAcceptor *acceptor) {
-    spry_warn_limited(&acceptor->log, "new connections must wait: descriptors are running short; raise ulimit -n");
-    spry_listeners_pause(&acceptor->listeners, ROOM_POLL);
-}
-
-static void deal(const SpryListener *listener, int fd, const SpryAddressText *peer) {
-    SpryAcceptor *acceptor = acceptor_of(listener);
-    SpryServer *server = acceptor->server;
-    if (atomic_load(&server->connections) >= server->settings.max_connections) {
+    uint32_t limit = acceptor->settings->max_connections;
+    if (limit != SPRY_UNLIMITED && spry_stats_connections(acceptor->stats) >= limit) {
         spry_warn_limited(&acceptor->log, "closing the connection from %s: the limit of %u connections is reached",
-                          peer->text, server->settings.max_connections);
-        acceptor->refused++;
+                          peer.text, limit);
+        spry_count(&acceptor->stats->refused, 1);
         close(fd);
-        return;
+    } else {
+        spry_count(&acceptor->stats->accepted, 1);
+        spry_connection_start(&acceptor->shards[acceptor->next_shard++ % acceptor->settings->io_threads], fd, &peer,
+                              listener->is_loopback);
     }
-    acceptor->accepted++;
-    spry_connection_start(&server->shards[acceptor->next_shard++ % server->settings.io_threads], fd, peer,
-                          listener->is_loopback);
+    return 0;
 }
 
 /* Takes at most what the backlog can hold, so that a flood cannot keep the timers waiting. */
 static void accept_waiting(SpryListener *listener) {
-    SpryAcceptor *acceptor = acceptor_of(listener);
-    for (uint32_t i = 0; i <= acceptor->server->settings.backlog; i++) {
-        if (!spry_descriptors_make_room(false, spry_now())) {
-            if (i == 0) /* Otherwise nobody may be waiting. */
-                wait_for_room(acceptor);
-            return;
-        }
-        SpryAddressText peer;
-        int fd = spry_accept(listener->fd, &peer), cause = errno;
-        if (fd >= 0) {
-            deal(listener, fd, &peer);
-        } else if (cause == EAGAIN) {
-            return;
-        } else if (cause != ECONNABORTED && cause != EINTR) {
-            spry_descriptors_make_room(cause == EMFILE || cause == ENFILE, spry_now());
-            spry_listeners_back_off(&acceptor->listeners, cause);
-            return;
-        }
-    }
-}
+    SpryAcceptor *acceptor = SPRY_CONTAINER_OF(listener->group, SpryAcceptor, listeners);
+    uint32_t accepted = 0;
+    int cause = 0;
+    while (accepted <= acceptor->settings->backlog && spry_descriptors_make_room(false, spry_now())
+           && !(cause = accept_one(acceptor, listener)))
+        accepted++;
 
-static void on_reload_timer(SpryTimer *timer) {
-    spry_certificates_follow(SPRY_CONTAINER_OF(timer, SpryAcceptor, reload)->server->certificates);
-    spry_timer_set(timer, timer->loop->now + RELOAD_INTERVAL);
+    if (cause && cause != EAGAIN) {
+        spry_descriptors_make_room(cause == EMFILE || cause == ENFILE, spry_now());
+        spry_listeners_back_off(&acceptor->listeners, cause);
+    } else if (!cause && !accepted) {
+        spry_warn_limited(&acceptor->log, "new connections must wait: descriptors are running short; raise ulimit -n");
+        spry_listeners_pause(&acceptor->listeners, ROOM_POLL);
+    }
 }
 
 /* The socket file goes first, while no successor can take it for stale, and no other file can have its inode. */
@@ -71,47 +57,32 @@ static void close_listeners(SpryAcceptor *acceptor) {
     spry_listeners_close(&acceptor->listeners);
 }
 
-static void tell_shards(SpryServer *server, void (*function)(void *shard)) {
-    for (uint32_t i = 0; i < server->settings.io_threads; i++)
-        spry_loop_call(server->shards[i].loop, function, &server->shards[i]);
+/* The reserve of descriptors may be used for this. */
+static bool accept_backlog(SpryAcceptor *acceptor, const SpryListener *listener) {
+    for (int cause; acceptor->last_accepts; acceptor->last_accepts--)
+        if ((cause = accept_one(acceptor, listener)))
+            return cause == EAGAIN || !spry_listener_has_waiting(listener);
+    return true;
 }
 
-/* A shard hears of the drain from this thread, and so after every connection that it was dealt. */
-static void follow_drain(void *data) {
-    SpryAcceptor *acceptor = data;
-    SpryDrain *drain = &acceptor->server->drain;
-    pthread_mutex_lock(&drain->lock);
-    SpryTime close_at = drain->close_at, deadline = drain->deadline;
-    pthread_mutex_unlock(&drain->lock);
-
-    SpryTime now = spry_now();
-    if (now < close_at) {
-        spry_timer_set(&acceptor->drain, close_at);
-        return;
-    }
-    if (acceptor->listeners.count) {
-        for (unsigned i = 0; i < acceptor->listeners.count && !acceptor->inherited; i++)
-            accept_waiting(&acceptor->listeners.each[i]); /* Closing would reset them. */
+bool spry_acceptor_close(SpryAcceptor *acceptor, bool give_up) {
+    bool is_empty = true;
+    for (unsigned i = 0; i < acceptor->listeners.count && !acceptor->is_inherited; i++)
+        is_empty &= accept_backlog(acceptor, &acceptor->listeners.each[i]);
+    if (is_empty || give_up)
         close_listeners(acceptor);
-        tell_shards(acceptor->server, spry_shard_drain);
-    }
-    if (now < deadline)
-        spry_timer_set(&acceptor->drain, deadline);
     else
-        tell_shards(acceptor->server, spry_shard_abandon);
-}
-
-static void on_drain_timer(SpryTimer *timer) {
-    follow_drain(SPRY_CONTAINER_OF(timer, SpryAcceptor, drain));
+        spry_listeners_pause(&acceptor->listeners, SPRY_SECOND);
+    return is_empty;
 }
 
 static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) {
-    const SpryServerOptions *settings = &acceptor->server->settings;
+    const SpryServerOptions *settings = acceptor->settings;
     uint16_t port = (uint16_t)settings->port;
     if (!spry_listen_inherited(settings->socket_name, fds, error))
         return false;
-    acceptor->inherited = fds->len;
-    if (acceptor->inherited)
+    acceptor->is_inherited = fds->len;
+    if (acceptor->is_inherited)
         return true;
     if ((settings->host && !spry_listen(settings->host, &port, (int)settings->backlog, fds, error))
         || (settings->unix_path && !spry_listen_unix(settings->unix_path, (int)settings->backlog, fds, error)))
@@ -121,41 +92,33 @@ static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) 
     return true;
 }
 
-bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error) {
-    *acceptor = (SpryAcceptor){ .server = server };
+char *spry_acceptor_init(SpryAcceptor *acceptor, const SpryServerOptions *settings, GError **error) {
+    *acceptor = (SpryAcceptor){ .settings = settings };
     g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
     if (!find_listeners(acceptor, fds, error)) {
         spry_close_all(fds);
-        return false;
+        return NULL;
     }
-
+    acceptor->last_accepts = (uint32_t)MIN(((uint64_t)settings->backlog + 1) * fds->len, UINT32_MAX);
     spry_listeners_init(&acceptor->listeners, fds);
     acceptor->loop = spry_loop_start("thrift-acceptor", error);
-    return acceptor->loop != NULL;
-}
-
-char *spry_acceptor_address(SpryAcceptor *acceptor) {
+    if (!acceptor->loop)
+        return NULL;
     g_autofree char *name = spry_listener_name(acceptor->listeners.each[0].fd, &acceptor->port);
-    return acceptor->inherited || !acceptor->port ? g_steal_pointer(&name)
-                                                  : spry_address_join(acceptor->server->settings.host, acceptor->port);
+    return acceptor->is_inherited || !acceptor->port ? g_steal_pointer(&name)
+                                                     : spry_address_join(settings->host, acceptor->port);
 }
 
-static void open_listeners(void *data) {
+static void watch_listeners(void *data) {
     SpryAcceptor *acceptor = data;
     spry_descriptors_note_use(acceptor->listeners.each[0].fd);
-    spry_timer_init(&acceptor->drain, acceptor->loop, on_drain_timer);
-    spry_timer_init(&acceptor->reload, acceptor->loop, on_reload_timer);
-    if (acceptor->server->certificates)
-        on_reload_timer(&acceptor->reload);
     spry_listeners_watch(&acceptor->listeners, acceptor->loop, accept_waiting);
 }
 
-void spry_acceptor_open(SpryAcceptor *acceptor) {
-    spry_loop_call(acceptor->loop, open_listeners, acceptor);
-}
-
-void spry_acceptor_follow_drain(SpryAcceptor *acceptor) {
-    spry_loop_call(acceptor->loop, follow_drain, acceptor);
+void spry_acceptor_open(SpryAcceptor *acceptor, SpryShard *shards, SpryStats *stats) {
+    acceptor->shards = shards;
+    acceptor->stats = stats;
+    spry_loop_call(acceptor->loop, watch_listeners, acceptor);
 }
 
 /* No listener is watched by now: either the server never started, or it has drained. */

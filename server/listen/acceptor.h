@@ -1,36 +1,38 @@
-/* Accepts connections on a thread of its own, and deals them out to the shards. No handler ever runs on that thread,
- * so it also keeps the drain's time, and looks for new certificates. */
+/* Accepts connections on a thread of its own, and deals them out to the shards. No handler ever runs on that thread, so
+ * its loop also serves whatever must keep time. */
 #ifndef SPRY_SERVER_LISTEN_ACCEPTOR_H
 #define SPRY_SERVER_LISTEN_ACCEPTOR_H
 
-#include "base/log.h"
 #include "net/socket/listeners.h"
+#include "server/connection/shard.h"
+#include "server/observe/stats.h"
 
-#include <spry/server.h>
 #include <sys/stat.h>
 
-/* The acceptor thread's, apart from `loop` and `port`, which are constant, and the counters. */
+/* The acceptor thread's, apart from `loop` and `port`, which are constant. */
 typedef struct {
-    SpryServer *server;
     SpryLoop *loop;
     uint16_t port;
+    const SpryServerOptions *settings;
+    SpryShard *shards;
+    SpryStats *stats;
     SpryListeners listeners;
     uint32_t next_shard;
-    bool inherited;        /* The listeners outlive this process. */
+    bool is_inherited;     /* The listeners outlive this process. */
     const char *unix_path; /* The socket file to remove, ... */
     struct stat unix_file; /* ... if it is still this one. */
-    SpryTimer drain, reload;
+    uint32_t last_accepts; /* In a drain: how many more may have been waiting when it began. */
     SpryLogLimit log;
-    atomic_ullong accepted, refused;
 } SpryAcceptor;
 
-/* These are for other threads. The first binds the port, and needs spry_acceptor_clear even if it fails. */
-bool spry_acceptor_init(SpryAcceptor *acceptor, SpryServer *server, GError **error);
-/* Before it is opened: where it listens. Sets `port` too. */
-char *spry_acceptor_address(SpryAcceptor *acceptor);
-void spry_acceptor_open(SpryAcceptor *acceptor);
-/* The times in the server's drain have changed. */
-void spry_acceptor_follow_drain(SpryAcceptor *acceptor);
+/* These three are for other threads. The first binds the port and returns its address, or NULL with `error` set. It
+ * needs spry_acceptor_clear even then. */
+char *spry_acceptor_init(SpryAcceptor *acceptor, const SpryServerOptions *settings, GError **error);
+void spry_acceptor_open(SpryAcceptor *acceptor, SpryShard *shards, SpryStats *stats);
 void spry_acceptor_clear(SpryAcceptor *acceptor);
+
+/* On its loop. Accepts the connections that wait, since closing would reset them, and then closes the listeners. False
+ * if descriptors are too short for that yet: ask again, or `give_up` on those that are left. */
+bool spry_acceptor_close(SpryAcceptor *acceptor, bool give_up);
 
 #endif

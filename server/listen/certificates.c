@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#define LOOK_INTERVAL SPRY_SECOND
+
 struct SpryCertificates {
     SpryTlsFiles files;
     bool allows_plain;
@@ -13,6 +15,7 @@ struct SpryCertificates {
     bool is_behind;       /* They could not be loaded then. The cause may pass with no change to them. */
     pthread_mutex_t lock; /* Guards `context`. */
     SSL_CTX *context;
+    SpryTimer timer;
 };
 
 /* Changes when a file is written or replaced, also behind a symbolic link. */
@@ -31,8 +34,12 @@ static char *version_of(const SpryTlsFiles *files) {
 SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GError **error) {
     SpryCertificates *certificates = g_new(SpryCertificates, 1);
     SpryTlsFiles files = { settings->tls_cert, settings->tls_key, settings->tls_client_ca };
-    *certificates = (SpryCertificates){ files, settings->tls_allow_plain, version_of(&files),
-                                        false, PTHREAD_MUTEX_INITIALIZER, NULL };
+    *certificates = (SpryCertificates){
+        .files = files,
+        .allows_plain = settings->tls_allow_plain,
+        .version = version_of(&files),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
     certificates->context = spry_tls_server_context(&files, error);
     if (!certificates->context)
         g_clear_pointer(&certificates, spry_certificates_free);
@@ -72,7 +79,8 @@ bool spry_certificates_reload(SpryCertificates *certificates, GError **error) {
     return true;
 }
 
-void spry_certificates_follow(SpryCertificates *certificates) {
+/* It also tries again if the last attempt failed, and logs a failure once. */
+static void reload_if_changed(SpryCertificates *certificates) {
     g_autofree char *previous = certificates->version;
     certificates->version = version_of(&certificates->files);
     g_autoptr(GError) error = NULL;
@@ -84,4 +92,19 @@ void spry_certificates_follow(SpryCertificates *certificates) {
         spry_log(G_LOG_LEVEL_MESSAGE, "now using the TLS certificate in %s", certificates->files.cert);
     else if (changed)
         spry_warn("keeping the old TLS certificate: %s", error->message);
+}
+
+static void on_timer(SpryTimer *timer) {
+    reload_if_changed(SPRY_CONTAINER_OF(timer, SpryCertificates, timer));
+    spry_timer_set(timer, timer->loop->now + LOOK_INTERVAL);
+}
+
+static void begin_following(void *certificates) {
+    SpryTimer *timer = &((SpryCertificates *)certificates)->timer;
+    spry_timer_init(timer, spry_loop_current(), on_timer);
+    on_timer(timer);
+}
+
+void spry_certificates_follow(SpryCertificates *certificates, SpryLoop *loop) {
+    spry_loop_call(loop, begin_following, certificates);
 }

@@ -3,6 +3,7 @@
 #define SPRY_SERVER_LISTEN_CERTIFICATES_H
 
 #include "net/layer/tls.h"
+#include "net/loop/loop.h"
 
 #include <spry/server.h>
 
@@ -19,7 +20,7 @@ SpryLayer *spry_certificates_make_layer(void *certificates);
 /* On failure the ones in use stay. */
 bool spry_certificates_reload(SpryCertificates *certificates, GError **error);
 
-/* One thread only. Reloads if a file has changed or the last attempt failed, and logs a failure once. */
-void spry_certificates_follow(SpryCertificates *certificates);
+/* Has `loop` reload them when a file has changed, for as long as it runs. */
+void spry_certificates_follow(SpryCertificates *certificates, SpryLoop *loop);
 
 #endif

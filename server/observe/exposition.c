@@ -1,8 +1,6 @@
 #include "server/observe/exposition.h"
 
 #include "base/log.h"
-#include "server/server.h"
-
 #include <math.h>
 #include <spry/metrics.h>
 
@@ -66,11 +64,10 @@ static void expose_dropped(const Page *page, const char *reason, uint64_t count)
     spry_metrics_counter(page->out, "spry_server_dropped_connections_total", "Connections that it ended.", count);
 }
 
-void spry_expose_server(SpryCollector *collector, SpryMetrics *out) {
-    SpryServer *server = SPRY_CONTAINER_OF(collector, SpryServer, collector);
-    Page page = { out, server->address };
-    SpryServerStats stats = SPRY_SERVER_STATS;
-    spry_server_stats(server, &stats);
+static void expose_server(SpryCollector *collector, SpryMetrics *out) {
+    const SpryStats *source = SPRY_CONTAINER_OF(collector, SpryExposition, collector)->stats;
+    Page page = { out, source->config->address };
+    SpryServerStats stats = spry_stats_of_server(source);
 
     spry_metrics_label(out, "server", page.server, NULL);
     spry_metrics_gauge(out, "spry_server_connections", "Open connections.", (double)stats.connections);
@@ -89,7 +86,12 @@ void spry_expose_server(SpryCollector *collector, SpryMetrics *out) {
     expose_dropped(&page, "too_large", stats.dropped_too_large);
     expose_dropped(&page, "stalled", stats.dropped_stalled);
     expose_dropped(&page, "idle", stats.dropped_idle);
-    spry_server_method_stats(server, expose_method, &page);
+    spry_stats_of_methods(source, expose_method, &page);
+}
+
+void spry_expose(SpryExposition *exposition, const SpryStats *stats) {
+    *exposition = (SpryExposition){ .collector.collect = expose_server, .stats = stats };
+    spry_collector_add(&exposition->collector);
 }
 
 char *spry_metrics_text(void) {

@@ -3,8 +3,14 @@
 #define SPRY_SERVER_OBSERVE_EXPOSITION_H
 
 #include "base/metrics.h"
+#include "server/observe/stats.h"
 
-/* For a server's `collector`. */
-void spry_expose_server(SpryCollector *collector, SpryMetrics *out);
+typedef struct {
+    SpryCollector collector;
+    const SpryStats *stats;
+} SpryExposition;
+
+/* Makes the server part of spry_metrics_text, until spry_collector_remove. */
+void spry_expose(SpryExposition *exposition, const SpryStats *stats);
 
 #endif

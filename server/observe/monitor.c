@@ -1,11 +1,10 @@
 #include "server/observe/monitor.h"
 
 #include "base/log.h"
+#include "net/loop/loops.h"
 #include "pool/registry.h"
-#include "server/call/runners.h"
-#include "server/drain/drain.h"
 #include "server/observe/diagnosis.h"
-#include "server/server.h"
+#include "server/observe/runners.h"
 
 #define INTERVAL (250 * SPRY_MS)
 #define BETWEEN_WARNINGS (10 * SPRY_SECOND)
@@ -39,7 +38,8 @@ typedef struct {
 
 /* The acceptor thread's, but for the last part. */
 struct SpryMonitor {
-    SpryServer *server;
+    SpryStats *stats;
+    SpryLoop *own_loop;
     SpryTimer timer;
     unsigned looks;
     GArray *pools; /* WatchedPool */
@@ -84,9 +84,9 @@ static SpryPoolVitals look_at_pool(SpryMonitor *monitor, WatchedPool *watched, c
 
     bool is_saturated = was_full(watched, 3, 4);
     g_clear_pointer(&watched->label, g_free);
-    if (is_saturated && watched->pool != monitor->server->settings.pool)
+    if (is_saturated && watched->pool != monitor->stats->config->settings.pool)
         watched->label = spry_pool_label(watched->pool);
-    uint32_t in_busiest = find_busiest(watched, &monitor->server->router, running);
+    uint32_t in_busiest = find_busiest(watched, &monitor->stats->config->router, running);
     return (SpryPoolVitals){
         .name = watched->label,
         .is_saturated = is_saturated,
@@ -108,30 +108,30 @@ static void keep_longest(SpryHoldVitals *longest, const SpryRoute *route, SpryTi
 }
 
 /* Of the inline handlers or of the others: those that are running, and those that have ended since the last look. */
-static SpryHoldVitals longest_hold(SpryServer *server, const SpryRunning *running, bool is_inline) {
-    const SpryTally *any = &server->shards[0].tally;
+static SpryHoldVitals longest_hold(SpryStats *stats, const SpryRunning *running, bool is_inline) {
+    const SpryTally *any = &stats->tallies[0];
     SpryHoldVitals longest = { .time = 0 };
-    for (guint i = 0; i < server->router.by_index->len; i++) {
-        const SpryRoute *route = spry_router_at(&server->router, i);
-        if (route->is_inline == is_inline && running[i].longest >= (is_inline ? any->loop_limit : any->worker_limit))
+    for (guint i = 0; i < stats->config->router.by_index->len; i++) {
+        const SpryRoute *route = spry_router_at(&stats->config->router, i);
+        if (route->is_inline == is_inline && running[i].longest >= (is_inline ? SPRY_STALL : any->worker_limit))
             keep_longest(&longest, route, running[i].longest);
     }
-    for (uint32_t i = 0; i < server->settings.io_threads; i++) {
-        SpryTally *tally = &server->shards[i].tally;
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
+        SpryTally *tally = &stats->tallies[i];
         SpryHold hold = atomic_exchange(is_inline ? &tally->loop_hold : &tally->worker_hold, (SpryHold){ 0 });
         if (hold.ms)
-            keep_longest(&longest, spry_router_at(&server->router, hold.route), hold.ms * SPRY_MS);
+            keep_longest(&longest, spry_router_at(&stats->config->router, hold.route), hold.ms * SPRY_MS);
     }
     return longest;
 }
 
 /* Returns the longest that a loop has left its last probe waiting. */
-static SpryTime probe_loops(SpryServer *server, SpryTime now) {
+static SpryTime probe_loops(SpryStats *stats, SpryTime now) {
     SpryTime longest = 0;
-    for (SpryShard *shard = server->shards; shard < server->shards + server->settings.io_threads; shard++) {
-        SpryTime stall = spry_tally_stall(&shard->tally, now);
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
+        SpryTime stall = spry_tally_stall(&stats->tallies[i], now);
         longest = MAX(longest, stall);
-        spry_tally_probe(&shard->tally, shard->loop, now);
+        spry_tally_probe(&stats->tallies[i], stats->config->settings.loops->loops[i], now);
     }
     return longest;
 }
@@ -159,19 +159,19 @@ static SpryHoldVitals follow_hold(WatchedHold *watched, SpryHoldVitals hold, Spr
 }
 
 static void look_at_limits(SpryMonitor *monitor, SpryVitals *vitals) {
-    const SpryServer *server = monitor->server;
-    ServerTotals now = { server->acceptor.refused, 0 }, *oldest = &monitor->past[monitor->looks % WINDOW];
-    for (uint32_t i = 0; i < server->settings.io_threads; i++)
-        now.out_of_buffers += server->shards[i].tally.out_of_buffers;
+    const SpryStats *stats = monitor->stats;
+    ServerTotals now = { stats->refused, 0 }, *oldest = &monitor->past[monitor->looks % WINDOW];
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++)
+        now.out_of_buffers += stats->tallies[i].out_of_buffers;
     vitals->refused_connections = now.refused_connections - oldest->refused_connections;
     vitals->is_short_of_buffers = now.out_of_buffers > oldest->out_of_buffers;
     *oldest = now;
 }
 
 static void look(SpryMonitor *monitor) {
-    SpryServer *server = monitor->server;
+    SpryStats *stats = monitor->stats;
     SpryTime now = spry_now();
-    g_autofree SpryRunning *running = spry_runners_survey(&server->router);
+    g_autofree SpryRunning *running = spry_runners_survey(&stats->config->router);
     g_autofree SpryPoolVitals *pools = g_new(SpryPoolVitals, monitor->pools->len);
     SpryVitals vitals = { .pools = pools, .pool_count = monitor->pools->len };
     for (guint i = 0; i < monitor->pools->len; i++) {
@@ -184,13 +184,12 @@ static void look(SpryMonitor *monitor) {
         }
     }
 
-    SpryHoldVitals loop = longest_hold(server, running, true);
-    SpryTime stall = probe_loops(server, now);
+    SpryHoldVitals loop = longest_hold(stats, running, true);
+    SpryTime stall = probe_loops(stats, now);
     if (!loop.time && stall >= SPRY_STALL)
         loop.time = stall;
     vitals.loop = follow_hold(&monitor->loop, loop, now, spry_describe_stall);
-    vitals.worker =
-        follow_hold(&monitor->worker, longest_hold(server, running, false), now, spry_describe_slow_handler);
+    vitals.worker = follow_hold(&monitor->worker, longest_hold(stats, running, false), now, spry_describe_slow_handler);
     look_at_limits(monitor, &vitals);
     monitor->looks++;
 
@@ -217,19 +216,20 @@ static void watch_pool(SpryMonitor *monitor, SpryPool *pool) {
     g_array_append_vals(monitor->pools, &(WatchedPool){ .pool = pool }, 1);
 }
 
-SpryMonitor *spry_monitor_start(SpryServer *server) {
+SpryMonitor *spry_monitor_start(SpryStats *stats, SpryLoop *loop) {
     SpryMonitor *monitor = g_new(SpryMonitor, 1);
     *monitor = (SpryMonitor){
-        .server = server,
+        .stats = stats,
+        .own_loop = loop,
         .pools = g_array_new(false, false, sizeof(WatchedPool)),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .diagnosis = g_string_new(NULL),
     };
-    for (guint i = 0; i < server->router.by_index->len; i++)
-        if (spry_router_at(&server->router, i)->pool)
-            watch_pool(monitor, spry_router_at(&server->router, i)->pool);
+    for (guint i = 0; i < stats->config->router.by_index->len; i++)
+        if (spry_router_at(&stats->config->router, i)->pool)
+            watch_pool(monitor, spry_router_at(&stats->config->router, i)->pool);
     look(monitor);
-    spry_loop_call(server->acceptor.loop, begin, monitor);
+    spry_loop_call(loop, begin, monitor);
     return monitor;
 }
 
@@ -238,7 +238,7 @@ static void end(void *monitor) {
 }
 
 void spry_monitor_stop(SpryMonitor *monitor) {
-    spry_loop_call(monitor->server->acceptor.loop, end, monitor);
+    spry_loop_call(monitor->own_loop, end, monitor);
 }
 
 void spry_monitor_free(SpryMonitor *monitor) {
@@ -251,20 +251,10 @@ void spry_monitor_free(SpryMonitor *monitor) {
     g_free(monitor);
 }
 
-SpryCondition spry_server_diagnose(SpryServer *server, char **text) {
-    g_return_val_if_fail(server && server->started, SPRY_CONDITION_CLEAR);
-    SpryMonitor *monitor = server->monitor;
-    g_autoptr(GString) line = g_string_new(NULL);
-    SpryCondition condition;
-    if (spry_drain_has_begun(server)) {
-        condition = spry_diagnose(&(SpryVitals){ .is_draining = true }, line);
-    } else {
-        pthread_mutex_lock(&monitor->lock);
-        condition = monitor->condition;
-        g_string_append(line, monitor->diagnosis->str);
-        pthread_mutex_unlock(&monitor->lock);
-    }
-    if (text)
-        *text = g_strdup(line->str);
+SpryCondition spry_monitor_diagnose(SpryMonitor *monitor, GString *text) {
+    pthread_mutex_lock(&monitor->lock);
+    SpryCondition condition = monitor->condition;
+    g_string_append(text, monitor->diagnosis->str);
+    pthread_mutex_unlock(&monitor->lock);
     return condition;
 }

@@ -3,17 +3,14 @@
 #ifndef SPRY_SERVER_OBSERVE_MONITOR_H
 #define SPRY_SERVER_OBSERVE_MONITOR_H
 
-#include "base/clock.h"
-
-#include <spry/server.h>
-
-/* An IO loop that is held for this long has stalled. */
-#define SPRY_STALL (250 * SPRY_MS)
+#include "server/observe/stats.h"
 
 typedef struct SpryMonitor SpryMonitor;
 
-/* Once the server has its acceptor and its shards. */
-SpryMonitor *spry_monitor_start(SpryServer *server);
+/* Once the server has its IO loops. `loop` is the acceptor's. */
+SpryMonitor *spry_monitor_start(SpryStats *stats, SpryLoop *loop);
+/* Any thread. Appends the latest diagnosis to `text`. */
+SpryCondition spry_monitor_diagnose(SpryMonitor *monitor, GString *text);
 /* Any thread; never blocks. */
 void spry_monitor_stop(SpryMonitor *monitor);
 /* Once the acceptor's thread has ended. Accepts NULL. */

@@ -1,11 +1,30 @@
-/* Adds up what the loops have counted. */
-#include "pool/registry.h"
-#include "server/call/runners.h"
-#include "server/server.h"
+#include "server/observe/stats.h"
 
-#include <spry/metrics.h>
+#include "pool/registry.h"
+#include "server/observe/runners.h"
 
 G_STATIC_ASSERT(SPRY_RESULT_COUNT <= SPRY_RESULT_SLOTS);
+
+void spry_stats_init(SpryStats *stats, const SpryServerConfig *config) {
+    *stats = (SpryStats){ .config = config, .tallies = g_new(SpryTally, config->settings.io_threads) };
+    for (uint32_t i = 0; i < config->settings.io_threads; i++)
+        spry_tally_init(&stats->tallies[i], config->router.by_index->len,
+                        spry_after(0, config->settings.slow_handler_ms));
+}
+
+void spry_stats_clear(SpryStats *stats) {
+    for (uint32_t i = 0; stats->tallies && i < stats->config->settings.io_threads; i++)
+        spry_tally_clear(&stats->tallies[i]);
+    g_clear_pointer(&stats->tallies, g_free);
+}
+
+/* Ends are read before beginnings, here and below, so that there never seem to be more of them. */
+uint64_t spry_stats_connections(const SpryStats *stats) {
+    uint64_t closed = 0;
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++)
+        closed += stats->tallies[i].closed;
+    return stats->accepted - closed;
+}
 
 static uint64_t oneway_calls(const SpryRouter *router, const SpryTally *tally) {
     uint64_t calls = 0;
@@ -17,17 +36,15 @@ static uint64_t oneway_calls(const SpryRouter *router, const SpryTally *tally) {
     return calls;
 }
 
-void spry_server_stats(SpryServer *server, SpryServerStats *stats) {
-    g_return_if_fail(server && server->started && stats && stats->size >= sizeof stats->size);
+SpryServerStats spry_stats_of_server(const SpryStats *stats) {
     SpryServerStats sum = {
-        .size = stats->size,
-        .connections = server->connections,
-        .accepted = server->acceptor.accepted,
-        .refused = server->acceptor.refused,
+        .connections = spry_stats_connections(stats),
+        .accepted = stats->accepted,
+        .refused = stats->refused,
     };
     SpryTime now = spry_now();
-    for (uint32_t i = 0; i < server->settings.io_threads; i++) {
-        const SpryTally *tally = &server->shards[i].tally;
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
+        const SpryTally *tally = &stats->tallies[i];
         sum.dropped_garbage += tally->dropped_garbage;
         sum.dropped_too_large += tally->dropped_too_large;
         sum.dropped_stalled += tally->dropped_stalled;
@@ -35,16 +52,15 @@ void spry_server_stats(SpryServer *server, SpryServerStats *stats) {
         sum.received_bytes += tally->received_bytes;
         sum.sent_bytes += tally->sent_bytes;
         sum.buffered_bytes += tally->buffered_bytes;
-        sum.oneway_calls += oneway_calls(&server->router, tally);
+        sum.oneway_calls += oneway_calls(&stats->config->router, tally);
         sum.unknown_calls += tally->unknown_calls;
         uint64_t stall = (uint64_t)spry_tally_stall(tally, now);
         sum.loop_stall_ns = MAX(sum.loop_stall_ns, stall);
         spry_histogram_merge(&sum.loop_lag, &tally->lag);
     }
-    memcpy(stats, &sum, MIN(sum.size, sizeof sum));
+    return sum;
 }
 
-/* Ends are read before beginnings, so that there never seem to be more of them. */
 static void add_method(SpryMethodStats *sum, const SpryMethodTally *method) {
     for (size_t result = 0; result < SPRY_RESULT_COUNT; result++) {
         uint64_t ended = method->ended[result];
@@ -56,12 +72,12 @@ static void add_method(SpryMethodStats *sum, const SpryMethodTally *method) {
     spry_histogram_merge(&sum->handler_time, &method->handler_time);
 }
 
-void spry_server_method_stats(SpryServer *server, void (*visit)(const SpryMethodStats *stats, void *data), void *data) {
-    g_return_if_fail(server && server->started && visit);
-    g_autofree SpryRunning *running = spry_runners_survey(&server->router);
+void spry_stats_of_methods(const SpryStats *stats, void (*visit)(const SpryMethodStats *stats, void *data),
+                           void *data) {
+    g_autofree SpryRunning *running = spry_runners_survey(&stats->config->router);
     g_autoptr(GHashTable) labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < server->router.by_index->len; i++) {
-        const SpryRoute *route = spry_router_at(&server->router, i);
+    for (guint i = 0; i < stats->config->router.by_index->len; i++) {
+        const SpryRoute *route = spry_router_at(&stats->config->router, i);
         if (route->pool && !g_hash_table_contains(labels, route->pool))
             g_hash_table_insert(labels, route->pool, spry_pool_label(route->pool));
         SpryMethodStats sum = {
@@ -70,8 +86,8 @@ void spry_server_method_stats(SpryServer *server, void (*visit)(const SpryMethod
             .pool = g_hash_table_lookup(labels, route->pool),
             .running = running[i].threads,
         };
-        for (uint32_t shard = 0; shard < server->settings.io_threads; shard++) {
-            const SpryMethodTally *method = server->shards[shard].tally.methods[i];
+        for (uint32_t shard = 0; shard < stats->config->settings.io_threads; shard++) {
+            const SpryMethodTally *method = stats->tallies[shard].methods[i];
             if (method)
                 add_method(&sum, method);
         }

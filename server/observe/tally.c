@@ -13,11 +13,10 @@ void spry_tally_probe(SpryTally *tally, SpryLoop *loop, SpryTime now) {
     spry_loop_post(loop, &tally->probe);
 }
 
-void spry_tally_init(SpryTally *tally, uint32_t method_count, SpryTime loop_limit, SpryTime worker_limit) {
+void spry_tally_init(SpryTally *tally, uint32_t method_count, SpryTime worker_limit) {
     *tally = (SpryTally){
         .methods = g_malloc0_n(method_count, sizeof *tally->methods),
         .method_count = method_count,
-        .loop_limit = loop_limit,
         .worker_limit = worker_limit,
         .probe.run = on_probe,
     };

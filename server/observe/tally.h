@@ -3,8 +3,17 @@
 #ifndef SPRY_SERVER_OBSERVE_TALLY_H
 #define SPRY_SERVER_OBSERVE_TALLY_H
 
+#include "base/hint.h"
 #include "base/histogram.h"
-#include "server/call/call.h"
+#include "net/loop/loop.h"
+#include "server/service/service.h"
+
+enum {
+    SPRY_RESULT_COUNT = SPRY_RESULT_SHUTTING_DOWN + 1,
+};
+
+/* An IO loop that is held for this long has stalled. */
+#define SPRY_STALL (250 * SPRY_MS)
 
 typedef _Atomic uint64_t SpryCounter;
 
@@ -12,10 +21,10 @@ static inline void spry_count(SpryCounter *counter, uint64_t amount) {
     atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount, memory_order_release);
 }
 
-struct SpryMethodTally {
+typedef struct {
     SpryCounter received, ended[SPRY_RESULT_COUNT];
     SpryHistogram queue_wait, handler_time;
-};
+} SpryMethodTally;
 
 /* A handler that held its thread for long. Small enough to be atomic. */
 typedef struct {
@@ -27,11 +36,12 @@ typedef struct {
     _Atomic(SpryMethodTally *) *methods; /* By the route's index. */
     uint32_t method_count;
     SpryCounter received_bytes, sent_bytes, buffered_bytes, unknown_calls;
+    SpryCounter closed;         /* Connections. */
     SpryCounter out_of_buffers; /* Calls refused for `max_buffered`. */
     SpryCounter dropped_garbage, dropped_too_large, dropped_stalled, dropped_idle;
 
     /* The longest of the inline and of the other handlers that ran past their limit, since the monitor took them. */
-    SpryTime loop_limit, worker_limit;
+    SpryTime worker_limit;
     _Atomic SpryHold loop_hold, worker_hold;
 
     SpryJob probe;              /* The monitor posts it, ... */
@@ -39,39 +49,29 @@ typedef struct {
     SpryHistogram lag;
 } SpryTally;
 
-void spry_tally_init(SpryTally *tally, uint32_t method_count, SpryTime loop_limit, SpryTime worker_limit);
+void spry_tally_init(SpryTally *tally, uint32_t method_count, SpryTime worker_limit);
 void spry_tally_clear(SpryTally *tally);
 
 /* The two rare paths of what follows. */
 SpryMethodTally *spry_tally_add_method(SpryTally *tally, const SpryRoute *route);
 void spry_tally_hold(SpryTally *tally, const SpryRoute *route, SpryTime held);
 
-/* A request has been read. */
-static inline void spry_tally_open(SpryTally *tally, SpryCall *call) {
-    if (SPRY_UNLIKELY(!call->route)) {
+/* A request has been read. Returns its method's counters, or NULL without a route. */
+static inline SpryMethodTally *spry_tally_open(SpryTally *tally, const SpryRoute *route) {
+    if (SPRY_UNLIKELY(!route)) {
         spry_count(&tally->unknown_calls, 1);
-        return;
+        return NULL;
     }
-    SpryMethodTally *method = atomic_load_explicit(&tally->methods[call->route->index], memory_order_relaxed);
-    call->tally = SPRY_LIKELY(method) ? method : spry_tally_add_method(tally, call->route);
-    spry_count(&call->tally->received, 1);
+    SpryMethodTally *method = atomic_load_explicit(&tally->methods[route->index], memory_order_relaxed);
+    method = SPRY_LIKELY(method) ? method : spry_tally_add_method(tally, route);
+    spry_count(&method->received, 1);
+    return method;
 }
 
-/* A call is back from a thread that started it. The clock was read for other ends already. */
-static inline void spry_tally_time(SpryTally *tally, const SpryCall *call) {
-    spry_histogram_record(&call->tally->queue_wait, call->started_at - call->read_at);
-    if (SPRY_UNLIKELY(!call->admitted))
-        return;
-    SpryTime held = call->returned_at - call->started_at;
-    spry_histogram_record(&call->tally->handler_time, call->deferred ? call->loop->now - call->started_at : held);
-    if (SPRY_UNLIKELY(held >= (call->route->is_inline ? tally->loop_limit : tally->worker_limit)))
-        spry_tally_hold(tally, call->route, held);
-}
-
-/* The call, or its stand-in, leaves its connection's order. */
-static inline void spry_tally_close(const SpryCall *call) {
-    if (call->tally)
-        spry_count(&call->tally->ended[call->result], 1);
+/* A handler has `held` its thread for that long. */
+static inline void spry_tally_handler(SpryTally *tally, const SpryRoute *route, SpryTime held) {
+    if (SPRY_UNLIKELY(held >= (route->is_inline ? SPRY_STALL : tally->worker_limit)))
+        spry_tally_hold(tally, route, held);
 }
 
 /* For the monitor. Has the loop measure its lag, unless it has yet to get to the last probe. */

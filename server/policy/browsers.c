@@ -1,7 +1,6 @@
 #include "server/policy/browsers.h"
 
 #include "base/options.h"
-#include "net/socket/socket.h"
 
 #include <arpa/inet.h>
 
@@ -74,10 +73,11 @@ void spry_browser_rules_clear(SpryBrowserRules *rules) {
 }
 
 static bool names_loopback(const char *host) {
-    SpryAddress v4 = { .v4.sin_family = AF_INET }, v6 = { .v6.sin6_family = AF_INET6 };
+    struct in_addr v4;
+    struct in6_addr v6;
     return g_str_equal(host, "localhost") || g_str_has_suffix(host, ".localhost")
-           || (inet_pton(AF_INET, host, &v4.v4.sin_addr) == 1 && spry_address_is_loopback(&v4))
-           || (inet_pton(AF_INET6, host, &v6.v6.sin6_addr) == 1 && spry_address_is_loopback(&v6));
+           || (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET)
+           || (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
 }
 
 static bool is_own_name(const SpryBrowserRules *rules, const char *host) {

@@ -1,4 +1,4 @@
-/* Policy: which HTTP requests a web page may have sent without the operator's wish.
+/* Which HTTP requests a web page may have sent without the operator's wish.
  *
  * A page of any site can POST to a port on loopback, and the browser then names that site in Origin. A site that points
  * its own name at 127.0.0.1 can read the responses too, and the browser then gives that name in Host. */

@@ -1,4 +1,4 @@
-/* Policy: which connection to close when there is no descriptor for a new one.
+/* Which connection to close when there is no descriptor for a new one.
  *
  * It is an idle one of the host that holds most, and there first one that has never sent a request. The caller guards
  * the crowd with a lock. A member's owner reports its activity without that lock. */

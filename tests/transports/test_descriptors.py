@@ -3,7 +3,7 @@ import resource
 import select
 import unittest
 
-from harness import Case
+from harness import REPLY, Case, framed, i32, message, read_framed
 
 LIMIT = 128
 
@@ -34,6 +34,17 @@ class Descriptors(Case):
             self.assert_serves(self.connect(self.server, source="127.0.0.3"))
         for peer in modest:
             self.assert_serves(peer)
+
+    def test_drain_answers_the_connections_that_wait_in_the_backlog(self):
+        peers = []
+        for _ in range(2 * LIMIT):
+            peers.append(self.connect(self.server))
+            peers[-1].sendall(framed(message("later", i32(1, 1000))))
+        self.server.process.terminate()
+        for peer in peers:
+            self.assertEqual(read_framed(peer).type, REPLY)
+            peer.close()
+        self.assertEqual(self.server.wait(), 0)
 
 
 if __name__ == "__main__":

@@ -59,6 +59,16 @@ class Drain(Case):
         self.assert_last(peer)
         self.assertEqual(server.wait(), 0)
 
+    def test_request_that_is_still_arriving_is_served(self):
+        server, request = self.serve(), post(add(2, 3))
+        idle, peer = self.connect(server), self.connect(server)
+        peer.sendall(request[:-5])
+        server.process.terminate()
+        self.assert_closed(idle)
+        peer.sendall(request[-5:])
+        self.assert_last(peer)
+        self.assertEqual(server.wait(), 0)
+
     def test_no_call_fails_behind_haproxy(self):
         leaving, staying = self.serve(), self.serve()
         front = self.enterContext(socket.create_server(("127.0.0.1", 0)))

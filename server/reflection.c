@@ -1,8 +1,6 @@
 /* The answer is put together once, before the start. The handler only encodes it, so it runs on the IO loop and needs
  * no worker. */
-#include "server/service/reflection.h"
-
-#include "server/server.h"
+#include "server/reflection.h"
 
 #include <spry/stub.h>
 
@@ -130,8 +128,8 @@ static void free_description(void *data) {
     g_free(description);
 }
 
-bool spry_reflection_add(SpryServer *server, GError **error) {
-    const GPtrArray *services = server->router.services;
+bool spry_reflection_add(SpryRouter *router, GError **error) {
+    const GPtrArray *services = router->services;
     if (((const SpryService *)services->pdata[services->len - 1])->type == &reflection_type)
         return true;
 
@@ -140,8 +138,8 @@ bool spry_reflection_add(SpryServer *server, GError **error) {
     service->adapter = service->data;
     service->free_adapter = free_description;
     spry_service_set_inline(service, NULL, NULL);
-    if (!spry_server_add(server, service, error))
+    if (!spry_router_add(router, service, error))
         return false;
-    spry_router_share(&server->router, &service->routes[0]);
+    spry_router_share(router, &service->routes[0]);
     return true;
 }

@@ -1,7 +1,7 @@
 /* Which method each thread is in. A thread writes only its own record, and others go and look. So this is known even
  * of a stuck IO loop, and costs a call no shared write. */
-#ifndef SPRY_SERVER_CALL_RUNNERS_H
-#define SPRY_SERVER_CALL_RUNNERS_H
+#ifndef SPRY_SERVER_OBSERVE_RUNNERS_H
+#define SPRY_SERVER_OBSERVE_RUNNERS_H
 
 #include "base/clock.h"
 #include "base/hint.h"

@@ -1,4 +1,4 @@
-#include "server/call/runners.h"
+#include "server/observe/runners.h"
 
 _Thread_local SpryRunner spry_runner;
 

@@ -1,8 +1,9 @@
 /* Offers a server's IDL through an ordinary method. These are the types of docs/cli.md, as `spry gen` lays them out. */
-#ifndef SPRY_SERVER_SERVICE_REFLECTION_H
-#define SPRY_SERVER_SERVICE_REFLECTION_H
+#ifndef SPRY_SERVER_REFLECTION_H
+#define SPRY_SERVER_REFLECTION_H
 
-#include <spry/server.h>
+#include "server/service/router.h"
+
 #include <spry/table.h>
 
 typedef struct {
@@ -42,6 +43,6 @@ typedef struct {
 extern const SpryMethod spry_reflect_method;
 
 /* After the program's last service. Later calls do nothing. */
-bool spry_reflection_add(SpryServer *server, GError **error);
+bool spry_reflection_add(SpryRouter *router, GError **error);
 
 #endif

@@ -1,6 +1,6 @@
 /* A server's options, checked and with their defaults filled in. */
-#ifndef SPRY_SERVER_SETTINGS_H
-#define SPRY_SERVER_SETTINGS_H
+#ifndef SPRY_SERVER_CONFIG_SETTINGS_H
+#define SPRY_SERVER_CONFIG_SETTINGS_H
 
 #include <spry/server.h>
 

@@ -1,0 +1,19 @@
+/* What all parts of a server read. It is constant once the server has started. */
+#ifndef SPRY_SERVER_CONFIG_CONFIG_H
+#define SPRY_SERVER_CONFIG_CONFIG_H
+
+#include "net/layer/layer.h"
+#include "server/policy/browsers.h"
+#include "server/service/router.h"
+
+typedef struct {
+    SpryServer *server;         /* For the public API. */
+    SpryServerOptions settings; /* It holds a reference to `pool`, and to `loops`, which the start fills in. */
+    SpryRouter router;
+    SpryBrowserRules browser_rules;
+    GArray *interceptors; /* SpryServerInterceptor */
+    GArray *layers;       /* The SpryLayerMaker of each layer of a connection. */
+    char *address;
+} SpryServerConfig;
+
+#endif

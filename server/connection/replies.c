@@ -1,0 +1,277 @@
+#include "server/connection/replies.h"
+
+#include "pool/pool.h"
+#include "wire/frame/http_write.h"
+
+#include <errno.h>
+
+#define OUT_OF_MEMORY "memory has run out"
+
+static SpryReplies *replies_of(const SpryCall *call) {
+    return SPRY_CONTAINER_OF(call->caller, SpryReplies, peer.caller);
+}
+
+void spry_replies_init(SpryReplies *replies) {
+    replies->end = &replies->first;
+    replies->active_at = spry_peer_now(&replies->peer);
+    replies->next_expiry = SPRY_NEVER;
+}
+
+static void free_call(SpryReplies *replies, SpryCall *call) {
+    *(call->place.detached ? &replies->detached_bytes : &replies->bytes) -= call->place.charged;
+    spry_shard_free_call(replies->peer.shard, call);
+}
+
+/* Its reply may have to wait for earlier ones, and its arguments need not. */
+static void take_back(SpryJob *back) {
+    SpryCall *call = SPRY_CONTAINER_OF(back, SpryCall, place.back);
+    SpryReplies *replies = replies_of(call);
+    SpryShard *shard = replies->peer.shard;
+    spry_peer_schedule(&replies->peer);
+    if (call->started_at)
+        spry_call_count_times(call, shard->tally);
+    if (SPRY_UNLIKELY(call->place.detached)) {
+        spry_ledger_remove_detached(&shard->commons->ledger, call->place.detached);
+        free_call(replies, call);
+        return;
+    }
+    spry_call_drop_arguments(call);
+    replies->bytes += call->answer.bytes.len - call->place.charged;
+    call->place.charged = call->answer.bytes.len;
+    call->place.is_out = false;
+    if (replies->oneway == call)
+        replies->oneway = NULL;
+}
+
+static void on_accepted(SpryJob *job) {
+    spry_peer_schedule(&replies_of(SPRY_CONTAINER_OF(job, SpryCall, place.accepted))->peer);
+}
+
+static SpryCall *new_call(SpryReplies *replies, const SpryQuestion *question) {
+    SpryCall *call = spry_shard_new_call(replies->peer.shard, &replies->peer.caller);
+    if (SPRY_UNLIKELY(!call)) {
+        spry_peer_give_up(&replies->peer, OUT_OF_MEMORY);
+        return NULL;
+    }
+    call->question = *question;
+    call->place.back.run = take_back;
+    call->place.accepted.run = on_accepted;
+    return call;
+}
+
+static SpryCall *append(SpryReplies *replies, const SpryQuestion *question) {
+    SpryCall *call = new_call(replies, question);
+    if (call) {
+        *replies->end = call;
+        replies->end = &call->place.next;
+        replies->count++;
+        replies->active_at = spry_peer_now(&replies->peer);
+    }
+    return call;
+}
+
+SpryCall *spry_replies_add(SpryReplies *replies, const SpryQuestion *question) {
+    SpryCall *call = append(replies, question);
+    if (call)
+        call->place.tally = spry_tally_open(replies->peer.shard->tally, question->route);
+    replies->is_in_any_order |= question->envelope.any_order;
+    return call;
+}
+
+SpryBuffer *spry_replies_add_notice(SpryReplies *replies) {
+    SpryCall *notice = append(replies, &(SpryQuestion){ .limits.is_oneway = true }); /* It may stay empty. */
+    return notice ? &notice->answer.bytes : NULL;
+}
+
+/* A oneway's time counts from a start that the loop does not hear of. */
+static void watch_time(SpryReplies *replies, const SpryCall *call) {
+    const SpryTimeLimits *limits = &call->question.limits;
+    SpryTime due = spry_call_is(call, SPRY_CALL_STARTED) ? spry_answer_deadline(limits, call->started_at)
+                   : limits->is_oneway                   ? spry_answer_deadline(limits, spry_peer_now(&replies->peer))
+                                                         : spry_start_deadline(limits);
+    replies->next_expiry = MIN(replies->next_expiry, due);
+}
+
+void spry_replies_lend(SpryCall *call, size_t size) {
+    SpryReplies *replies = replies_of(call);
+    call->place.is_out = true;
+    call->place.charged = size;
+    replies->bytes += size;
+    if (spry_call_is_oneway(call))
+        replies->oneway = call;
+    watch_time(replies, call);
+    if (!call->question.route->is_inline)
+        spry_shard_submit(replies->peer.shard, call);
+    else if (spry_call_run_inline(call))
+        take_back(&call->place.back);
+}
+
+void spry_replies_note_answered(SpryCall *call) {
+    take_back(&call->place.back);
+}
+
+/* Sending. */
+
+/* A server that is stopping ends an HTTP connection with the last response that it owes there. A balancer then never
+ * sends a request that crosses the close. */
+static void write_response(SpryPeer *peer, const SpryCall *call, SpryBuffer *response) {
+    if (SPRY_UNLIKELY(call->question.envelope.transport == SPRY_TRANSPORT_HTTP) && response->len && !call->place.next
+        && peer->shard->commons->ledger.is_stopping && !spry_peer_status(peer)->held_input
+        && !spry_channel_unread(peer->channel)) {
+        spry_http_mark_last(response);
+        spry_channel_stop_input(peer->channel);
+    }
+    spry_channel_write(peer->channel, response);
+}
+
+static void acknowledge(SpryPeer *peer, SpryCall *call) {
+    SpryBuffer response = { 0 };
+    call->place.is_acknowledged = true;
+    if (!spry_frame_seal(&response, &call->question.envelope, (SpryHeaders){ 0 }))
+        spry_channel_break_output(peer->channel, ENOMEM);
+    write_response(peer, call, &response);
+}
+
+static void acknowledge_if_accepted(SpryPeer *peer, SpryCall *call) {
+    if (!call->place.is_acknowledged && (call->place.stands_for_accepted || spry_call_is(call, SPRY_CALL_ACCEPTED)))
+        acknowledge(peer, call);
+}
+
+static void send_reply(SpryReplies *replies, SpryCall *call) {
+    SpryPeer *peer = &replies->peer;
+    if (SPRY_UNLIKELY(spry_call_is_oneway(call)))
+        acknowledge_if_accepted(peer, call);
+    else
+        replies->replied_at = spry_peer_now(peer);
+
+    if (SPRY_UNLIKELY(call->place.is_acknowledged)) {
+        /* Its caller has been told all that it waits for. */
+    } else if (SPRY_LIKELY(call->answer.bytes.len)) {
+        write_response(peer, call, &call->answer.bytes);
+    } else if (!spry_call_is_oneway(call) || spry_is_acknowledged(&call->question)) {
+        spry_peer_give_up(peer, OUT_OF_MEMORY); /* The next reply would be taken for this one. */
+        spry_channel_close(peer->channel);
+    }
+    if (call->place.tally)
+        spry_count(&call->place.tally->ended[call->answer.result], 1);
+    replies->count--;
+    replies->active_at = spry_peer_now(peer);
+    free_call(replies, call);
+}
+
+void spry_replies_send(SpryReplies *replies) {
+    SpryCall **link = &replies->first;
+    for (SpryCall *call; (call = *link) && (!call->place.is_out || replies->is_in_any_order);) {
+        if (call->place.is_out || (link != &replies->first && !call->question.envelope.any_order)) {
+            link = &call->place.next;
+        } else {
+            *link = call->place.next;
+            send_reply(replies, call);
+        }
+    }
+    if (!*link)
+        replies->end = link;
+    else if (SPRY_UNLIKELY(replies->first == replies->oneway))
+        acknowledge_if_accepted(&replies->peer, replies->oneway);
+    spry_channel_flush(replies->peer.channel);
+}
+
+/* Giving up on calls that are out. */
+
+/* Returns the stand-in that takes the call's place, to be given an answer; or NULL, after breaking the connection, if
+ * memory has run out. */
+static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
+    SpryCall *stand_in = new_call(replies, &call->question), **link = &replies->first;
+    while (*link != call)
+        link = &(*link)->place.next;
+    if (stand_in) {
+        stand_in->place.tally = call->place.tally;
+        stand_in->place.is_acknowledged = call->place.is_acknowledged;
+        stand_in->place.stands_for_accepted = spry_call_is(call, SPRY_CALL_ACCEPTED);
+        *link = stand_in;
+        link = &stand_in->place.next;
+    } else {
+        replies->count--;
+        spry_count(&call->place.tally->ended[SPRY_RESULT_TIMEOUT], 1);
+        spry_channel_break_output(replies->peer.channel, ENOMEM);
+    }
+    *link = call->place.next;
+    if (!call->place.next)
+        replies->end = link;
+
+    call->place.detached = spry_ledger_add_detached(&replies->peer.shard->commons->ledger, call);
+    replies->bytes -= call->place.charged;
+    call->place.charged += sizeof *call; /* No cap on calls bounds these. */
+    replies->detached_bytes += call->place.charged;
+    if (replies->oneway == call)
+        replies->oneway = NULL;
+    spry_peer_schedule(&replies->peer);
+    return stand_in;
+}
+
+/* Returns the call to give the error to, or NULL. That is the call itself if its pool gives it back, which frees its
+ * place there for a call that still has time. Flush the shard first, or the call may yet join the queue. */
+static SpryCall *give_up_on(SpryReplies *replies, SpryCall *call) {
+    if (spry_call_is(call, SPRY_CALL_STARTED) || !spry_pool_withdraw(call->question.route->pool, &call->task))
+        return detach(replies, call);
+    spry_histogram_record(&call->place.tally->queue_wait,
+                          spry_peer_now(&replies->peer) - call->question.limits.read_at);
+    take_back(&call->place.back);
+    return call;
+}
+
+static void expire(SpryReplies *replies, SpryCall *call) {
+    const SpryTimeLimits *limits = &call->question.limits;
+    SpryTime now = spry_peer_now(&replies->peer);
+    bool never_runs = now >= spry_start_deadline(limits) && spry_call_cancel_if_queued(call);
+    if (!never_runs
+        && !(spry_call_is(call, SPRY_CALL_STARTED) && now >= spry_answer_deadline(limits, call->started_at))) {
+        watch_time(replies, call);
+        return;
+    }
+    spry_call_cancel(call);
+    SpryCall *answering = give_up_on(replies, call);
+    if (answering)
+        spry_answer_with_timeout(&answering->answer, &answering->question, never_runs && spry_expires_in_queue(limits));
+}
+
+void spry_replies_expire(SpryReplies *replies) {
+    if (!spry_peer_has_reached(&replies->peer, replies->next_expiry))
+        return;
+    replies->next_expiry = SPRY_NEVER;
+    spry_shard_flush(replies->peer.shard);
+    for (SpryCall *call = replies->first, *next; call; call = next) {
+        next = call->place.next;
+        if (call->place.is_out)
+            expire(replies, call);
+    }
+    spry_timer_set_by(&replies->peer.timer, replies->next_expiry);
+}
+
+unsigned spry_replies_abandon(SpryReplies *replies) {
+    spry_shard_flush(replies->peer.shard);
+    unsigned count = 0;
+    for (SpryCall *call = replies->first, *next; call; call = next) {
+        next = call->place.next;
+        if (!call->place.is_out)
+            continue;
+        count++;
+        bool never_runs = spry_call_cancel(call);
+        SpryCall *answering = give_up_on(replies, call);
+        if (answering && never_runs)
+            spry_call_set_error(answering, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
+        else if (answering)
+            spry_call_set_error(answering, SPRY_RESULT_TIMEOUT, "The call timed out: the server's drain is over");
+    }
+    return count;
+}
+
+void spry_replies_excuse(void *data) {
+    SpryCall *call = data;
+    SpryCall *stand_in = call->place.detached ? NULL : detach(replies_of(call), call);
+    if (stand_in && spry_call_is(call, SPRY_CALL_ANSWERED))
+        spry_answer_copy(&stand_in->answer, &call->answer);
+    else if (stand_in)
+        spry_call_set_error(stand_in, SPRY_RESULT_FAILED,
+                            SPRY_TEXT_HANDLER_FAILED "it shut the server down before answering");
+}

@@ -1,0 +1,158 @@
+#include "server/drain/stopper.h"
+
+#include "pool/shutdown.h"
+#include "server/connection/replies.h"
+
+#define BACKLOG_POLL (10 * SPRY_MS)
+
+enum {
+    IDLE_THREADS_END_MS = 5000,
+};
+
+static const SpryServerOptions *settings_of(const SpryStopper *stopper) {
+    return &stopper->commons->config->settings;
+}
+
+static void tell_shards(SpryStopper *stopper, SpryShardStage stage) {
+    for (uint32_t i = 0; stage > stopper->told_stage && i < settings_of(stopper)->io_threads; i++)
+        spry_shard_enter_stage(&stopper->shards[i], stage);
+    stopper->told_stage = MAX(stopper->told_stage, stage);
+}
+
+static void advance(SpryTimer *timer) {
+    SpryStopper *stopper = SPRY_CONTAINER_OF(timer, SpryStopper, timer);
+    SpryLedger *ledger = &stopper->commons->ledger;
+    SpryTime next;
+    SpryDrainStage stage = spry_ledger_advance(ledger, &next);
+    if (stage == SPRY_DRAIN_ABANDONING) {
+        spry_ledger_note_abandoned(ledger, (SpryAbandoned){ .unread = !spry_acceptor_close(stopper->acceptor, true) });
+        tell_shards(stopper, SPRY_SHARD_ABANDONING);
+    } else if (stage == SPRY_DRAIN_CLOSING && spry_acceptor_close(stopper->acceptor, false)) {
+        tell_shards(stopper, SPRY_SHARD_DRAINING);
+    } else if (stage == SPRY_DRAIN_CLOSING) {
+        tell_shards(stopper, SPRY_SHARD_DRAINING_BACKLOG);
+        next = MIN(next, timer->loop->now + BACKLOG_POLL);
+    }
+    spry_timer_set(timer, next);
+}
+
+static void follow_ledger(void *data) {
+    SpryStopper *stopper = data;
+    if (!stopper->timer.loop)
+        spry_timer_init(&stopper->timer, stopper->acceptor->loop, advance);
+    advance(&stopper->timer);
+}
+
+static void stop(SpryStopper *stopper, uint32_t grace_ms, uint32_t limit_ms, bool is_by_shutdown) {
+    SpryStopOrder order = { settings_of(stopper)->drain_delay_ms, grace_ms, limit_ms };
+    spry_ledger_stop(&stopper->commons->ledger, order, is_by_shutdown);
+    if (stopper->is_enabled)
+        spry_loop_call(stopper->acceptor->loop, follow_ledger, stopper);
+}
+
+void spry_stopper_stop(SpryStopper *stopper, uint32_t grace_ms) {
+    stop(stopper, grace_ms, SPRY_UNLIMITED, false);
+}
+
+static void excuse_own_call(bool entering) {
+    SpryCall *own = spry_call_current();
+    if (!entering || !own)
+        return;
+    spry_call_excuse(own);
+    if (!spry_loop_current())
+        spry_loop_call(own->caller->loop, spry_replies_excuse, own);
+}
+
+static bool wait_for_connections(SpryStopper *stopper, GError **error) {
+    const SpryServerConfig *config = stopper->commons->config;
+    const SpryCall *own = spry_call_current();
+    excuse_own_call(own && own->caller->config == config);
+    g_autoptr(GString) left = g_string_new(NULL);
+    spry_ledger_await_connections(&stopper->commons->ledger, left);
+    if (left->len)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s abandoned %s", config->address,
+                    left->str);
+    return left->len == 0;
+}
+
+/* Workers may still be in handlers whose calls timed out. */
+static bool wait_for_workers(SpryStopper *stopper, GError **error) {
+    bool have_returned = spry_ledger_await_handlers(&stopper->commons->ledger);
+    for (guint i = 0; i < stopper->own_pools->len; i++) {
+        spry_pool_shutdown(stopper->own_pools->pdata[i]);
+        spry_pool_wait(stopper->own_pools->pdata[i], have_returned ? IDLE_THREADS_END_MS : 0);
+    }
+    if (!have_returned)
+        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running",
+                    stopper->commons->config->address);
+    return have_returned;
+}
+
+bool spry_stopper_wait(SpryStopper *stopper, GError **error) {
+    return wait_for_connections(stopper, error) && wait_for_workers(stopper, error);
+}
+
+static bool announce_hook(void *stopper, uint32_t timeout_ms, GError **error G_GNUC_UNUSED) {
+    stop(stopper, settings_of(stopper)->drain_timeout_ms, timeout_ms, true);
+    return true;
+}
+
+static bool connections_hook(void *stopper, uint32_t timeout_ms G_GNUC_UNUSED, GError **error) {
+    return wait_for_connections(stopper, error);
+}
+
+static bool workers_hook(void *stopper, uint32_t timeout_ms G_GNUC_UNUSED, GError **error) {
+    return wait_for_workers(stopper, error);
+}
+
+static SpryStopper *hold(SpryStopper *stopper) {
+    stopper->hold(stopper->commons->config->server);
+    return stopper;
+}
+
+static void release(void *stopper) {
+    const SpryShardCommons *commons = ((SpryStopper *)stopper)->commons;
+    commons->release(commons->config->server);
+}
+
+static void listen_to_shutdown(void) {
+    static SpryShutdownListener listener = { .notify = excuse_own_call };
+    spry_shutdown_listen(&listener);
+}
+
+void spry_stopper_enable(SpryStopper *stopper) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, listen_to_shutdown);
+
+    stopper->is_enabled = true;
+    spry_loop_call(stopper->acceptor->loop, follow_ledger, stopper); /* It may have been stopped before its start. */
+    stopper->hooks[0] = spry_shutdown_add_vital(SPRY_STAGE_ANNOUNCE, announce_hook, hold(stopper), release);
+    if (!stopper->hooks[0]) /* The process is shutting down already. */
+        announce_hook(stopper, settings_of(stopper)->drain_timeout_ms, NULL);
+    stopper->hooks[1] = spry_shutdown_add(SPRY_STAGE_SERVERS, connections_hook, hold(stopper), release);
+    stopper->hooks[2] = spry_shutdown_add(SPRY_STAGE_WORKERS, workers_hook, hold(stopper), release);
+}
+
+/* A call that ended late may still be on its way to its loop, which then runs `on_close`. Unless the program still has
+ * a call, it is free to destroy what that hook uses once this returns. */
+void spry_stopper_finish(SpryStopper *stopper) {
+    if (!stopper->commons->ledger.is_stopping)
+        spry_stopper_stop(stopper, settings_of(stopper)->drain_timeout_ms);
+    spry_stopper_wait(stopper, NULL);
+    spry_ledger_await_empty(&stopper->commons->ledger, IDLE_THREADS_END_MS);
+    for (size_t i = 0; i < G_N_ELEMENTS(stopper->hooks); i++)
+        spry_shutdown_remove(stopper->hooks[i]);
+}
+
+bool spry_stopper_serve(SpryStopper *stopper, GError **error) {
+    g_autoptr(GError) failure = NULL, left = NULL;
+    if (!spry_ledger_await_shutdown(&stopper->commons->ledger) || spry_shutdown_wait(&failure))
+        return spry_stopper_wait(stopper, error);
+
+    /* After a second signal the hooks are still waiting, and have not said for what. */
+    stop(stopper, 0, 0, true);
+    if (!wait_for_connections(stopper, &left) && !strstr(failure->message, left->message))
+        g_prefix_error(&failure, "%s: ", left->message);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}

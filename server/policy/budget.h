@@ -1,0 +1,62 @@
+/* The bytes that a server may hold for requests and replies. Any thread.
+ *
+ * What does not fit is refused, or if it is a oneway waits. Since those that wait hold bytes themselves, one holder at
+ * a time may borrow beyond the limit. */
+#ifndef SPRY_SERVER_POLICY_BUDGET_H
+#define SPRY_SERVER_POLICY_BUDGET_H
+
+#include <spry/base.h>
+#include <stdatomic.h>
+
+enum {
+    SPRY_LIGHT_REQUEST = 16 << 10,
+};
+
+/* Its owner sets the limit, and zeroes the rest. */
+typedef struct {
+    size_t limit;
+    atomic_llong used; /* Less what accounts have not reported yet. */
+    _Atomic(const void *) debtor;
+} SpryBudget;
+
+/* One thread's way to the budget. Small changes stay here, so that threads do not fight over the total. */
+typedef struct {
+    SpryBudget *budget;
+    long long unreported;
+} SpryBudgetAccount;
+
+/* Returns about how many bytes are used in all. A fall below what was reported is passed on at once: other threads must
+ * never refuse calls for bytes long gone. */
+static inline size_t spry_budget_count(SpryBudgetAccount *account, long long change) {
+    account->unreported += change;
+    if (account->unreported >= SPRY_LIGHT_REQUEST || account->unreported < 0) {
+        atomic_fetch_add_explicit(&account->budget->used, account->unreported, memory_order_relaxed);
+        account->unreported = 0;
+    }
+    return (size_t)(atomic_load_explicit(&account->budget->used, memory_order_relaxed) + account->unreported);
+}
+
+static inline bool spry_budget_is_tight(const SpryBudget *budget, size_t used) {
+    return used > budget->limit - budget->limit / 8;
+}
+
+/* Whether a request of `len` bytes fits beside `others`. The last eighth goes only to one that is alone in the server,
+ * or light and alone on its connection. */
+static inline bool spry_budget_fits(const SpryBudget *budget, size_t others, size_t len, bool is_alone) {
+    return !spry_budget_is_tight(budget, others + len)
+           || (others + len <= budget->limit && (others == 0 || (len <= SPRY_LIGHT_REQUEST && is_alone)));
+}
+
+/* Says whether `holder` is now the one that may exceed the limit. */
+static inline bool spry_budget_borrow(SpryBudget *budget, const void *holder) {
+    const void *debtor = NULL;
+    return atomic_compare_exchange_strong(&budget->debtor, &debtor, holder) || debtor == holder;
+}
+
+/* Does nothing unless `holder` is. */
+static inline void spry_budget_repay(SpryBudget *budget, const void *holder) {
+    if (atomic_load_explicit(&budget->debtor, memory_order_relaxed) == holder)
+        budget->debtor = NULL;
+}
+
+#endif
