@@ -3,7 +3,7 @@
 #include "cli/report.h"
 #include "cli/value/json.h"
 #include "cli/value/tables.h"
-#include "client/address.h"
+#include "client/config/address.h"
 
 #include <spry/stub.h>
 

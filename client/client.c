@@ -1,13 +1,13 @@
 #include "client/client.h"
 
 #include "base/options.h"
-#include "client/balancer.h"
-#include "client/canceller.h"
-#include "client/discovery.h"
-#include "client/drain.h"
-#include "client/link.h"
-#include "client/retry.h"
-#include "client/threads.h"
+#include "client/call/canceller.h"
+#include "client/discovery/target.h"
+#include "client/link/link.h"
+#include "client/policy/balancer.h"
+#include "client/policy/retry.h"
+#include "client/process/shutdown.h"
+#include "client/process/threads.h"
 #include "pool/pool.h"
 
 void spry_client_queue_callback(SpryRequest *request) {

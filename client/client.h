@@ -6,8 +6,8 @@
 #define SPRY_CLIENT_CLIENT_H
 
 #include "base/private.h"
-#include "client/request.h"
-#include "client/settings.h"
+#include "client/call/request.h"
+#include "client/config/settings.h"
 
 struct SpryClient {
     atomic_uint references;

@@ -1,5 +1,5 @@
 /* Which servers a client leaves out, and which calls it sends again. */
-#include "client/backend.h"
+#include "client/discovery/backend.h"
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"

@@ -1,6 +1,6 @@
 /* The decisions about turns and lingering, on a clock that the test supplies. */
-#include "client/linger.h"
-#include "client/turns.h"
+#include "client/policy/capacity.h"
+#include "client/policy/linger.h"
 #include "tests/support/suite.h"
 
 #define AT(ms) ((1000 + (ms)) * SPRY_MS)

@@ -1,6 +1,6 @@
 /* Plays a SOCKS proxy twice, answering at once and in pieces. The client must say the same, end the same, and leave
  * the same bytes unread. Input: the flags, the cuts, then the proxy's answers. */
-#include "client/socks.h"
+#include "client/link/socks.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/socket.h>

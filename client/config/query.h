@@ -1,0 +1,11 @@
+/* Reads what follows the ? of an address: spry's own parameters, and those that belong to an HTTP server. */
+#ifndef SPRY_CLIENT_CONFIG_QUERY_H
+#define SPRY_CLIENT_CONFIG_QUERY_H
+
+#include <spry/client.h>
+
+/* Sets the options that `query` names, with their text in `strings`. Appends the other parameters to `http_path`. */
+bool spry_query_read(const char *query, SpryClientOptions *options, GStringChunk *strings, GString *http_path,
+                     GError **error);
+
+#endif

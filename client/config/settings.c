@@ -1,0 +1,76 @@
+#include "client/config/settings.h"
+
+#include "base/options.h"
+#include "client/link/socks.h"
+#include "pool/pool.h"
+
+static bool check(const SpryClientOptions *options, GError **error) {
+    if (!spry_check_range("protocol", options->protocol, 0, g_strv_length((char **)spry_protocol_names) - 1, error)
+        || !spry_check_range("transport", options->transport, 0, g_strv_length((char **)spry_transport_names) - 1,
+                             error)
+        || !spry_check_range("max_message", options->max_message, 1, SIZE_MAX, error)
+        || !spry_check_range("max_calls", options->max_calls, 1, SPRY_UNLIMITED, error)
+        || !spry_check_range("connections", options->connections, 1, SPRY_UNLIMITED, error)
+        || !spry_check_range("calls_per_connection", options->calls_per_connection, 1, SPRY_UNLIMITED, error))
+        return false;
+    if (options->transport == SPRY_TRANSPORT_HEADER && options->protocol == SPRY_PROTOCOL_JSON)
+        return spry_bad_option(error, "THeader carries the binary and the compact protocol, and not JSON");
+    if (options->zlib && options->transport != SPRY_TRANSPORT_HEADER)
+        return spry_bad_option(error, "zlib needs the transport \"header\"");
+    if (!options->tls && (options->tls_ca || options->tls_cert || options->tls_server_name || options->tls_insecure))
+        return spry_bad_option(
+            error, "a TLS option is set, and TLS is not: set `tls`, or start the address with thrift+tls://");
+    if (options->tls_server_name && !spry_tls_check_name(options->tls_server_name, error))
+        return false;
+    return !options->tls_key || options->tls_cert || spry_bad_option(error, "a TLS key needs its certificate");
+}
+
+static void fill_in(SpryClientOptions *options) {
+    options->max_message = spry_size_option(options->max_message, SPRY_DEFAULT_MAX_MESSAGE);
+    options->max_calls = spry_option(options->max_calls, 100000);
+    options->timeout_ms = spry_limit_option(options->timeout_ms, 30000);
+    options->connect_timeout_ms = spry_limit_option(options->connect_timeout_ms, 5000);
+    /* An HTTP server may close the connection after any response. */
+    options->calls_per_connection =
+        options->transport == SPRY_TRANSPORT_HTTP ? 1 : spry_option(options->calls_per_connection, SPRY_UNLIMITED);
+    options->connections = spry_option(options->connections, options->calls_per_connection == 1 ? 32 : 4);
+    options->max_retries = spry_option(options->max_retries, 3);
+    options->retry_percent = spry_option(options->retry_percent, 10);
+    options->resolve_interval_ms = spry_limit_option(options->resolve_interval_ms, 30000);
+}
+
+bool spry_client_settings_init(SpryClientSettings *settings, const char *address, const SpryClientOptions *given,
+                               GError **error) {
+    *settings = (SpryClientSettings){ .strings = g_string_chunk_new(128) };
+    SpryClientOptions copy = { 0 }, *options = &settings->options;
+    if (!spry_options_copy(&copy, offsetof(SpryClientOptions, reserved), given, "SPRY_CLIENT_OPTIONS", error))
+        return false;
+    *options = copy;
+    if (options->callback_pool)
+        spry_pool_ref(options->callback_pool);
+    if (options->service)
+        options->service = g_string_chunk_insert(settings->strings, options->service);
+    if (options->tls_server_name)
+        options->tls_server_name = g_string_chunk_insert(settings->strings, options->tls_server_name);
+
+    if (!spry_url_parse(&settings->url, address, options, settings->strings, error)
+        || !spry_settle_max_decoded(&options->max_decoded, error))
+        return false;
+    fill_in(options);
+    if (!check(options, error)
+        || (options->proxy
+            && !(spry_endpoint_parse(&settings->proxy, options->proxy, SPRY_SOCKS_PORT, error)
+                 && spry_socks_check(&settings->proxy, error))))
+        return false;
+    if (options->tls)
+        settings->tls = spry_tls_client_context(&(SpryTlsFiles){ options->tls_cert, options->tls_key, options->tls_ca },
+                                                !options->tls_insecure, error);
+    return !options->tls || settings->tls;
+}
+
+void spry_client_settings_clear(SpryClientSettings *settings) {
+    g_clear_pointer(&settings->options.callback_pool, spry_pool_unref);
+    spry_endpoint_clear(&settings->proxy);
+    g_string_chunk_free(settings->strings);
+    SSL_CTX_free(settings->tls);
+}

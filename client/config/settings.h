@@ -1,0 +1,22 @@
+/* What a client's address and options come to. Constant once made. */
+#ifndef SPRY_CLIENT_CONFIG_SETTINGS_H
+#define SPRY_CLIENT_CONFIG_SETTINGS_H
+
+#include "client/config/address.h"
+#include "net/layer/tls_context.h"
+#include "wire/frame/framing.h"
+
+typedef struct {
+    SpryClientOptions options; /* With defaults filled in. It holds a reference to `callback_pool`. */
+    GStringChunk *strings;     /* Owns the text that is needed later. */
+    SpryUrl url;
+    SpryEndpoint proxy; /* Its host is NULL if there is none. */
+    SSL_CTX *tls;       /* Or NULL. */
+} SpryClientSettings;
+
+/* The settings need clearing even if this fails. */
+bool spry_client_settings_init(SpryClientSettings *settings, const char *address, const SpryClientOptions *options,
+                               GError **error);
+void spry_client_settings_clear(SpryClientSettings *settings);
+
+#endif

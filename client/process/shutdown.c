@@ -1,0 +1,156 @@
+#include "client/process/shutdown.h"
+
+#include "client/client.h"
+#include "client/metrics.h"
+#include "client/process/threads.h"
+#include "pool/shutdown.h"
+
+enum {
+    FOLLOW_UP_MS = 2000, /* How long callbacks may go on making calls. A chain of them could be endless. */
+    LAST_CALLBACKS_MS = 1000,
+    POLL_US = 2000, /* The hooks poll, so that calls need no lock to be counted. */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GQueue clients; /* Guarded by `lock`. */
+
+static atomic_bool refusing;
+static atomic_uint unfinished; /* Calls in flight, and those whose callbacks have yet to return. */
+static atomic_uint deliveries, failed_deliveries;
+static _Thread_local bool in_callback;
+
+bool spry_calls_enter(bool blocking) {
+    unfinished++;
+    if (!refusing || (blocking && in_callback))
+        return true;
+    spry_calls_leave();
+    return false;
+}
+
+void spry_calls_leave(void) {
+    unfinished--;
+}
+
+void spry_delivery_begin(void) {
+    deliveries++;
+}
+
+void spry_delivery_end(bool has_arrived) {
+    failed_deliveries += !has_arrived;
+    deliveries--;
+}
+
+void spry_calls_set_in_callback(bool is_in) {
+    in_callback = is_in;
+}
+
+static void excuse_own_callback(bool entering) {
+    if (in_callback)
+        atomic_fetch_add(&unfinished, entering ? -1U : 1U);
+}
+
+/* Returns how many are left. */
+static unsigned await_none(const atomic_uint *count, SpryTime deadline) {
+    unsigned left;
+    while ((left = *count) && spry_now() < deadline)
+        g_usleep(POLL_US);
+    return left;
+}
+
+typedef void (*Order)(SpryClient *client);
+
+/* A client may be gone by the time its loop gets to this, so the job names none. */
+static void order_on_this_loop(void *order) {
+    pthread_mutex_lock(&lock);
+    for (GList *place = clients.head; place; place = place->next)
+        if (((SpryClient *)place->data)->loop == spry_loop_current())
+            (*(Order *)order)(place->data);
+    pthread_mutex_unlock(&lock);
+}
+
+static void order_all(Order *order) {
+    g_autoptr(GHashTable) loops = g_hash_table_new(NULL, NULL);
+    pthread_mutex_lock(&lock);
+    for (GList *place = clients.head; place; place = place->next)
+        if (g_hash_table_add(loops, ((SpryClient *)place->data)->loop))
+            spry_loop_call(((SpryClient *)place->data)->loop, order_on_this_loop, (void *)order);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Calls are cancelled a little before the time is up, so that their callbacks still get to hear of it. */
+static bool finish_calls(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
+    static Order end = spry_client_end, cancel = spry_client_cancel;
+    SpryTime now = spry_now(), deadline = spry_after(now, timeout_ms);
+    SpryTime cancel_at = deadline - MIN(timeout_ms / 4, LAST_CALLBACKS_MS) * SPRY_MS;
+    unsigned failed_before = failed_deliveries;
+    await_none(&unfinished, MIN(spry_after(now, FOLLOW_UP_MS), cancel_at));
+    refusing = true;
+    unsigned calls = await_none(&unfinished, cancel_at);
+    order_all(&end);
+    if (calls || await_none(&deliveries, cancel_at)) {
+        order_all(&cancel);
+        await_none(&unfinished, deadline);
+    }
+    unsigned undelivered = await_none(&deliveries, deadline);
+    undelivered += failed_deliveries - failed_before;
+
+    g_autoptr(GString) left = g_string_new(NULL);
+    if (calls)
+        g_string_printf(left, "%u client %s not finish in time", calls, calls == 1 ? "call did" : "calls did");
+    if (undelivered)
+        g_string_append_printf(left, "%sthe oneways on %u %s may not have reached their server", calls ? ", and " : "",
+                               undelivered, undelivered == 1 ? "connection" : "connections");
+    if (left->len)
+        g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, left->str);
+    return !left->len;
+}
+
+static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
+    SpryPool *pool = spry_callback_pool_if_started();
+    if (pool) {
+        spry_pool_shutdown(pool);
+        spry_pool_wait(pool, timeout_ms);
+    }
+    if (!unfinished)
+        return true;
+    g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "client callbacks are still running");
+    return false;
+}
+
+static void report_all(SpryCollector *collector G_GNUC_UNUSED, SpryMetrics *metrics) {
+    pthread_mutex_lock(&lock);
+    for (GList *place = clients.head; place; place = place->next)
+        if (((SpryClient *)place->data)->references)
+            spry_client_report(place->data, metrics);
+    pthread_mutex_unlock(&lock);
+}
+
+static void add_hooks(void) {
+    static SpryCollector collector = { .collect = report_all };
+    spry_collector_add(&collector);
+    static SpryShutdownListener listener = { .notify = excuse_own_callback };
+    spry_shutdown_listen(&listener);
+    if (!spry_shutdown_add(SPRY_STAGE_CLIENTS, finish_calls, NULL, NULL))
+        refusing = true;
+    spry_shutdown_add(SPRY_STAGE_CALLBACKS, finish_callbacks, NULL, NULL);
+}
+
+void spry_clients_add(SpryClient *client) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, add_hooks);
+    pthread_mutex_lock(&lock);
+    g_queue_push_tail_link(&clients, &client->place);
+    pthread_mutex_unlock(&lock);
+}
+
+void spry_clients_stop_reporting(SpryClient *client) {
+    pthread_mutex_lock(&lock);
+    spry_client_stop_reporting(client);
+    pthread_mutex_unlock(&lock);
+}
+
+void spry_clients_remove(SpryClient *client) {
+    pthread_mutex_lock(&lock);
+    g_queue_unlink(&clients, &client->place);
+    pthread_mutex_unlock(&lock);
+}
