@@ -2,28 +2,21 @@
 #include "client/metrics.h"
 
 #include "base/histogram.h"
-#include "client/client.h"
 
-static GHashTable *label_of; /* By client, from its first report on. */
-static GHashTable *taken;    /* Owns the labels. */
+static GHashTable *taken; /* Owns the labels. */
 
-static const char *label(SpryClient *client) {
-    if (!taken) {
-        label_of = g_hash_table_new(NULL, NULL);
+static const char *label(SpryClientMetrics *client, const SpryBackends *backends) {
+    if (!taken)
         taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    }
-    const char *text = g_hash_table_lookup(label_of, client);
-    if (!text) {
-        text = spry_unique_label(taken, client->settings.url.servers);
-        g_hash_table_insert(label_of, client, (char *)text);
-    }
-    return text;
+    if (!client->label)
+        client->label = spry_unique_label(taken, backends->context->settings->url.servers);
+    return client->label;
 }
 
-void spry_client_stop_reporting(SpryClient *client) {
-    void *text;
-    if (label_of && g_hash_table_steal_extended(label_of, client, NULL, &text))
-        g_hash_table_remove(taken, text);
+void spry_client_metrics_stop(SpryClientMetrics *client) {
+    client->has_stopped = true;
+    if (client->label)
+        g_hash_table_remove(taken, g_steal_pointer(&client->label));
 }
 
 /* Two names may lead to one address, and a server that was removed may be added again before its calls are over. */
@@ -56,13 +49,15 @@ static void report_backend(SpryMetrics *out, const SpryBackendStats *stats) {
     spry_metrics_histogram(out, "spry_client_latency_seconds", "From sending a call to any reply.", &stats->latency);
 }
 
-void spry_client_report(SpryClient *client, SpryMetrics *metrics) {
+void spry_client_metrics_report(SpryClientMetrics *client, SpryBackends *backends, SpryMetrics *metrics) {
+    if (client->has_stopped)
+        return;
     g_autoptr(GHashTable) by_address = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    spry_client_stats(client, add_backend, by_address);
-    GHashTableIter backends;
-    g_hash_table_iter_init(&backends, by_address);
-    for (void *address, *stats; g_hash_table_iter_next(&backends, &address, &stats);) {
-        spry_metrics_label(metrics, "client", label(client), "backend", address, NULL);
+    spry_backends_visit(backends, add_backend, by_address);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, by_address);
+    for (void *address, *stats; g_hash_table_iter_next(&each, &address, &stats);) {
+        spry_metrics_label(metrics, "client", label(client, backends), "backend", address, NULL);
         report_backend(metrics, stats);
     }
 }

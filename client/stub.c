@@ -1,68 +1,55 @@
-/* A call's start and end, on the program's threads: the blocking and the callback form. */
+/* What generated stubs call: the start and the end of a call, on the program's threads, in its two forms. */
 #include "base/thread.h"
-#include "client/call/reply.h"
 #include "client/client.h"
-#include "client/process/shutdown.h"
 #include "client/process/threads.h"
 #include "pool/pool.h"
 
+#include <semaphore.h>
 #include <spry/stub.h>
 
-static bool refuse(SpryRequest *request, SpryErrorCode code, const char *why) {
-    request->error = spry_request_error(request, code, true, "%s", why);
-    return false;
+static SpryCallQueue *queue_of(SpryClient *client) {
+    return &client->dispatcher.calls;
 }
 
-/* On success the call counts as in flight until `release`. */
-static bool admit(SpryRequest *request) {
-    SpryClient *client = request->client;
+/* On success the call counts as in flight, for the client and for a shutdown, until `release`. */
+static bool admit(SpryClient *client, SpryRequest *request, bool is_blocking) {
     if (SPRY_UNLIKELY(spry_client_threads_are_gone()))
-        return refuse(request, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
-    if (!spry_calls_enter(request->blocked != NULL))
-        return refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down");
-    if (client->calls++ < client->settings.options.max_calls)
+        return spry_request_refuse(request, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
+    if (!spry_calls_enter(is_blocking))
+        return spry_request_refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down");
+    if (spry_call_queue_admit(queue_of(client)))
         return true;
-    client->calls--;
     spry_calls_leave();
-    return refuse(request, SPRY_ERROR_OVERLOADED, "the client has max_calls in flight already");
+    return spry_request_refuse(request, SPRY_ERROR_OVERLOADED, "the client has max_calls in flight already");
 }
 
 static void release(SpryClient *client) {
-    client->calls--;
+    spry_call_queue_release(queue_of(client));
     spry_calls_leave();
 }
 
-/* Returns the result, if there is one, and leaves any failure in the request. */
-static const void *conclude(SpryRequest *request) {
-    const void *result = NULL;
-    if (request->reply_type && request->on_headers)
-        request->on_headers(request->reply_headers, request->headers_data);
-    if (!request->error)
-        request->error = spry_reply_outcome(request, &result);
-    spry_request_leave_interceptors(request);
-    return result;
-}
+/* The blocking form. */
 
-/* Clears the request. */
-static bool succeeded(SpryRequest *request, GError **error) {
-    bool ok = !request->error;
-    if (!ok)
-        g_propagate_error(error, g_steal_pointer(&request->error));
-    spry_request_clear(request);
-    return ok;
-}
-
-static void send_and_wait(SpryRequest *request) {
+typedef struct {
     sem_t done;
-    request->blocked = &done;
-    if (admit(request)) {
-        sem_init(&done, 0, 0);
-        spry_client_send(request);
-        spry_sem_wait(&done);
-        sem_destroy(&done);
-        release(request->client);
+    SpryClientCall call;
+} BlockingCall;
+
+static void wake_caller(SpryClientCall *call) {
+    sem_post(&SPRY_CONTAINER_OF(call, BlockingCall, call)->done);
+}
+
+static void submit_and_wait(SpryClient *client, BlockingCall *blocking) {
+    SpryRequest *request = &blocking->call.request;
+    if (spry_loop_current()) {
+        spry_request_refuse(request, SPRY_ERROR_WOULD_BLOCK, "an IO thread must not block; use the callback form");
+    } else if (admit(client, request, true)) {
+        sem_init(&blocking->done, 0, 0);
+        spry_client_call_submit(&blocking->call, queue_of(client), wake_caller);
+        spry_sem_wait(&blocking->done);
+        sem_destroy(&blocking->done);
+        release(client);
     }
-    request->blocked = NULL;
 }
 
 bool spry_stub_call(SpryClient *client, const SpryCallOptions *options, const SpryMethod *method, const void *args,
@@ -71,76 +58,97 @@ bool spry_stub_call(SpryClient *client, const SpryCallOptions *options, const Sp
     g_return_val_if_fail(arena || !result || !spry_type_has_pointers(spry_field_by_id(method->outcome, 0)->type),
                          false);
 
-    SpryRequest request;
-    if (spry_request_init(&request, client, options, method, args)) {
-        request.arena = arena ? arena : request.arena;
-        if (spry_loop_current())
-            refuse(&request, SPRY_ERROR_WOULD_BLOCK, "an IO thread must not block; use the callback form");
-        else
-            send_and_wait(&request);
-    }
-    const void *value = conclude(&request);
+    BlockingCall blocking;
+    SpryRequest *request = &blocking.call.request;
+    spry_client_ref(client);
+    if (spry_request_init(request, &client->requests, options, method, args, arena))
+        submit_and_wait(client, &blocking);
+    const void *value = spry_request_conclude(request);
     if (value && result)
         memcpy(result, value, spry_field_by_id(method->outcome, 0)->type->size);
-    return succeeded(&request, error);
+    bool has_succeeded = spry_request_clear(request, error);
+    spry_client_unref(client);
+    return has_succeeded;
 }
 
-static void free_request(SpryRequest *request) {
-    spry_request_clear(request);
-    g_free(request);
-    spry_calls_leave();
+/* The callback form. */
+
+typedef struct {
+    SpryClient *client;
+    SpryPool *pool; /* Has a place for `task`. NULL if none of the program's code waits for the end. */
+    SpryTask task;
+    SpryFunction callback;
+    void *data;
+    SpryClientCall call;
+} AsyncCall;
+
+static void free_async(AsyncCall *async, GError **error) {
+    spry_request_clear(&async->call.request, error);
+    spry_client_unref(async->client);
+    g_free(async);
 }
 
 static void run_callback(SpryTask *task) {
-    SpryRequest *request = SPRY_CONTAINER_OF(task, SpryRequest, task);
-    request->client->calls--; /* The callback may make the next call. */
+    AsyncCall *async = SPRY_CONTAINER_OF(task, AsyncCall, task);
+    SpryRequest *request = &async->call.request;
+    spry_call_queue_release(queue_of(async->client)); /* The callback may make the next call. */
     spry_calls_set_in_callback(true);
-    const void *result = conclude(request);
-    if (request->callback)
-        request->method->complete(request->callback, request->error, result, request->callback_data);
+    const void *result = spry_request_conclude(request);
+    if (async->callback)
+        request->method->complete(async->callback, request->error, result, async->data);
     spry_calls_set_in_callback(false);
-    free_request(request);
+    free_async(async, NULL);
+    spry_calls_leave();
 }
 
-static bool reserve_callback(SpryRequest *request) {
-    SpryPool *own = request->client->settings.options.callback_pool;
-    request->pool = own ? own : spry_callback_pool(&request->error);
-    if (!request->pool)
-        return spry_request_mark_not_run(request);
+static void on_async_done(SpryClientCall *call) {
+    AsyncCall *async = SPRY_CONTAINER_OF(call, AsyncCall, call);
+    if (async->pool) {
+        spry_client_queue_callback(async->client, async->pool, &async->task);
+        return;
+    }
+    spry_call_queue_release(queue_of(async->client));
+    free_async(async, NULL);
+    spry_calls_leave();
+}
 
-    SpryStatus status = spry_pool_reserve(request->pool);
+static bool reserve_callback(AsyncCall *async) {
+    SpryRequest *request = &async->call.request;
+    if (!async->callback && !spry_request_has_hooks(request))
+        return true;
+    GError *error = NULL;
+    SpryPool *own = async->client->settings.options.callback_pool;
+    async->pool = own ? own : spry_callback_pool(&error);
+    if (!async->pool)
+        return spry_request_refuse_with(request, error);
+
+    SpryStatus status = spry_pool_reserve(async->pool);
     if (status == SPRY_OVERLOADED)
-        return refuse(request, SPRY_ERROR_OVERLOADED, "the callback pool has no room for another call");
-    return status == SPRY_OK || refuse(request, SPRY_ERROR_SHUTTING_DOWN, "the callback pool has shut down");
+        return spry_request_refuse(request, SPRY_ERROR_OVERLOADED, "the callback pool has no room for another call");
+    return status == SPRY_OK
+           || spry_request_refuse(request, SPRY_ERROR_SHUTTING_DOWN, "the callback pool has shut down");
 }
 
 bool spry_stub_call_async(SpryClient *client, const SpryCallOptions *options, const SpryMethod *method,
                           const void *args, SpryFunction callback, void *data, GError **error) {
     g_return_val_if_fail(client, false);
-    SpryRequest *request = g_new(SpryRequest, 1);
-    if (spry_request_init(request, client, options, method, args) && admit(request)) {
-        request->callback = callback;
-        request->callback_data = data;
-        request->task.run = run_callback;
-        if (!(callback || request->entered || request->on_headers) || reserve_callback(request)) {
-            spry_client_send(request);
+    AsyncCall *async = g_new(AsyncCall, 1); /* Field by field, so that the request's arrays are not zeroed. */
+    async->client = client;
+    async->pool = NULL;
+    async->task = (SpryTask){ .run = run_callback };
+    async->callback = callback;
+    async->data = data;
+
+    SpryRequest *request = &async->call.request;
+    spry_client_ref(client);
+    if (spry_request_init(request, &client->requests, options, method, args, NULL) && admit(client, request, false)) {
+        if (reserve_callback(async)) {
+            spry_client_call_submit(&async->call, queue_of(client), on_async_done);
             return true;
         }
         release(client);
     }
-    conclude(request);
-    succeeded(request, error);
-    g_free(request);
+    spry_request_conclude(request);
+    free_async(async, error);
     return false;
-}
-
-void spry_request_hand_back(SpryRequest *request) {
-    if (request->blocked) {
-        sem_post(request->blocked);
-    } else if (request->pool) {
-        spry_client_queue_callback(request);
-    } else {
-        request->client->calls--;
-        free_request(request);
-    }
 }

@@ -3,40 +3,61 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "client/call/canceller.h"
-#include "client/client.h"
-#include "client/process/threads.h"
 
-static char *copy_label(SpryClient *client) {
-    if (spry_client_threads_are_gone()) /* One of them may have held the lock. */
-        return g_strdup(client->settings.url.servers);
-    pthread_mutex_lock(&client->lock);
-    char *label = g_strdup(client->label);
-    pthread_mutex_unlock(&client->lock);
-    return label;
+void spry_request_factory_init(SpryRequestFactory *factory, const SpryClientSettings *settings, SpryFleet *fleet) {
+    *factory = (SpryRequestFactory){
+        .settings = settings,
+        .fleet = fleet,
+        .interceptors = g_array_new(false, false, sizeof(SpryClientInterceptor)),
+        .next_seqid = 1,
+    };
+}
+
+void spry_request_factory_clear(SpryRequestFactory *factory) {
+    g_array_unref(factory->interceptors);
+}
+
+bool spry_request_factory_intercept(SpryRequestFactory *factory, const SpryClientInterceptor *interceptor,
+                                    GError **error) {
+    g_return_val_if_fail(factory->next_seqid == 1, false);
+    SpryClientInterceptor copy;
+    if (!spry_options_copy(&copy, sizeof copy, interceptor, "SPRY_CLIENT_INTERCEPTOR", error))
+        return false;
+    g_array_append_val(factory->interceptors, copy);
+    return true;
+}
+
+static GError *name_the_call(const SpryRequest *request, GError *error) {
+    g_autofree char *label = request->server ? NULL : spry_fleet_label(request->factory->fleet);
+    g_prefix_error(&error, "calling %s on %s: ", request->method->name, request->server ? request->server : label);
+    return error;
 }
 
 GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool not_run, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    g_autofree char *cause = g_strdup_vprintf(format, args);
+    GError *error = g_error_new_valist(SPRY_ERROR, (int)code, format, args);
     va_end(args);
-    g_autofree char *label = request->server ? NULL : copy_label(request->client);
-    GError *error = g_error_new(SPRY_ERROR, (int)code, "calling %s on %s: %s", request->method->name,
-                                request->server ? request->server : label, cause);
     spry_error_detail(error)->not_run = not_run;
-    return error;
+    return name_the_call(request, error);
 }
 
-bool spry_request_mark_not_run(SpryRequest *request) {
-    SpryErrorDetail *detail = spry_error_detail(request->error);
+bool spry_request_refuse(SpryRequest *request, SpryErrorCode code, const char *why) {
+    request->error = spry_request_error(request, code, true, "%s", why);
+    return false;
+}
+
+bool spry_request_refuse_with(SpryRequest *request, GError *error) {
+    SpryErrorDetail *detail = spry_error_detail(error);
     if (detail)
         detail->not_run = true;
+    request->error = error;
     return false;
 }
 
 static bool set_header(SpryRequest *request, SpryHeaderField field, GError **error) {
     const char *why =
-        spry_headers_set(&request->headers, &request->own_arena, request->client->settings.options.transport, field);
+        spry_headers_set(&request->headers, &request->own_arena, request->factory->settings->options.transport, field);
     if (why)
         g_propagate_error(error, spry_request_error(request, SPRY_ERROR_OPTION, true, "cannot set a header: %s", why));
     return !why;
@@ -45,11 +66,14 @@ static bool set_header(SpryRequest *request, SpryHeaderField field, GError **err
 static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
     SpryCallOptions given = { 0 };
     if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", &request->error))
-        return spry_request_mark_not_run(request);
-    request->timeout_ms = spry_limit_option(given.timeout_ms, request->client->settings.options.timeout_ms);
-    request->deadline = spry_after(spry_now(), request->timeout_ms);
-    request->idempotent = given.idempotent || request->method->flags & SPRY_METHOD_IDEMPOTENT;
-    request->canceller = given.canceller ? spry_canceller_ref(given.canceller) : NULL;
+        return spry_request_refuse_with(request, request->error);
+    uint32_t timeout_ms = spry_limit_option(given.timeout_ms, request->factory->settings->options.timeout_ms);
+    request->terms = (SpryRequestTerms){
+        .canceller = given.canceller ? spry_canceller_ref(given.canceller) : NULL,
+        .is_idempotent = given.idempotent || request->method->flags & SPRY_METHOD_IDEMPOTENT,
+        .timeout_ms = timeout_ms,
+        .deadline = spry_after(spry_now(), timeout_ms),
+    };
     request->on_headers = given.on_headers;
     request->headers_data = given.headers_data;
     for (size_t i = 0; given.headers && i < given.headers->len; i++)
@@ -59,22 +83,22 @@ static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
 }
 
 static bool enter_interceptors(SpryRequest *request) {
-    const GArray *interceptors = request->client->interceptors;
+    const GArray *interceptors = request->factory->interceptors;
     for (; request->entered < interceptors->len; request->entered++) {
         const SpryClientInterceptor *each = &g_array_index(interceptors, SpryClientInterceptor, request->entered);
         if (!each->before || each->before(request, each->data, &request->error))
             continue;
         if (!request->error)
             request->error = spry_request_error(request, SPRY_ERROR_CANCELLED, true, "an interceptor refused it");
-        return spry_request_mark_not_run(request);
+        return spry_request_refuse_with(request, request->error);
     }
     return true;
 }
 
-void spry_request_leave_interceptors(SpryRequest *request) {
+static void leave_interceptors(SpryRequest *request) {
     while (request->entered) {
         const SpryClientInterceptor *each =
-            &g_array_index(request->client->interceptors, SpryClientInterceptor, --request->entered);
+            &g_array_index(request->factory->interceptors, SpryClientInterceptor, --request->entered);
         if (each->after)
             each->after(request, request->error, each->data);
     }
@@ -94,7 +118,7 @@ static bool add_service_prefix(SpryRequest *request, SpryStr service) {
 }
 
 static SpryEnvelope envelope_of(const SpryRequest *request) {
-    const SpryClientOptions *options = &request->client->settings.options;
+    const SpryClientOptions *options = &request->factory->settings->options;
     return (SpryEnvelope){
         .transport = options->transport,
         .protocol = options->protocol,
@@ -105,7 +129,7 @@ static SpryEnvelope envelope_of(const SpryRequest *request) {
 }
 
 static bool encode(SpryRequest *request, const void *args) {
-    const SpryClientOptions *options = &request->client->settings.options;
+    const SpryClientOptions *options = &request->factory->settings->options;
     SpryEnvelope envelope = envelope_of(request);
     SpryFault fault = { .cause = SPRY_FAULT_NO_MEMORY };
     if ((options->service && !add_service_prefix(request, spry_str(options->service)))
@@ -122,67 +146,115 @@ static bool encode(SpryRequest *request, const void *args) {
     return len <= options->max_message;
 }
 
-bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options,
-                       const SpryMethod *method, const void *args) {
+bool spry_request_init(SpryRequest *request, SpryRequestFactory *factory, const SpryCallOptions *options,
+                       const SpryMethod *method, const void *args, SpryArena *arena) {
     spry_zero(request, offsetof(SpryRequest, arena_start));
-    spry_client_ref(client);
-    request->client = client;
+    request->factory = factory;
     request->method = method;
     request->message = SPRY_BUFFER_IN(request->message_start);
     request->own_arena = SPRY_ARENA_IN(request->arena_start);
-    request->arena = &request->own_arena;
-    request->place.data = request;
+    request->arena = arena ? arena : &request->own_arena;
     request->header = (SpryMessageHeader){
         .name = spry_str(method->name),
         .type = method->flags & SPRY_METHOD_ONEWAY ? SPRY_MESSAGE_ONEWAY : SPRY_MESSAGE_CALL,
-        .seqid = (int32_t)(atomic_fetch_add_explicit(&client->next_seqid, 1, memory_order_relaxed) & INT32_MAX),
+        .seqid = (int32_t)(atomic_fetch_add_explicit(&factory->next_seqid, 1, memory_order_relaxed) & INT32_MAX),
     };
     return take_options(request, options) && enter_interceptors(request) && encode(request, args);
 }
 
-void spry_request_clear(SpryRequest *request) {
+const void *spry_request_conclude(SpryRequest *request) {
+    const void *result = NULL;
+    if (request->reply.type && request->on_headers)
+        request->on_headers(request->reply.headers, request->headers_data);
+    GError *error = request->error ? NULL : spry_reply_outcome(&request->reply, request->method, &result);
+    if (error)
+        request->error = name_the_call(request, error);
+    leave_interceptors(request);
+    return result;
+}
+
+bool spry_request_clear(SpryRequest *request, GError **error) {
     spry_buffer_clear(&request->message);
     spry_arena_clear(&request->own_arena);
-    g_clear_error(&request->error);
-    spry_canceller_free(request->canceller);
-    spry_client_unref(request->client);
+    spry_canceller_free(request->terms.canceller);
+    if (!request->error)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&request->error));
+    return false;
 }
 
 /* With the deadline among the headers, the server need not run a call that this side has given up on. */
-bool spry_request_seal(SpryRequest *request, const char *http_start, SpryBuffer *frame) {
-    SpryEnvelope envelope = envelope_of(request);
-    envelope.http_start = http_start;
-    *frame = (SpryBuffer){ 0 };
-    if (envelope.transport == SPRY_TRANSPORT_FRAMED || envelope.transport == SPRY_TRANSPORT_UNFRAMED) {
-        *frame = (SpryBuffer){ .data = request->message.data, .len = request->message.len };
-        return true;
-    }
-    if (!spry_request_is_oneway(request) && request->deadline != SPRY_NEVER) {
-        uint32_t left_ms = spry_ms_until(request->deadline);
+static bool add_envelope(SpryRequest *request, const char *http_start, SpryOutgoing *outgoing) {
+    if (!outgoing->is_oneway && outgoing->deadline != SPRY_NEVER) {
+        uint32_t left_ms = spry_ms_until(outgoing->deadline);
         char text[16];
         g_snprintf(text, sizeof text, "%u", MAX(left_ms, 1));
         set_header(request, (SpryHeaderField){ SPRY_STR(SPRY_HEADER_TIMEOUT), spry_str(text) }, NULL);
     }
-    return spry_buffer_append(frame, request->message.data, request->message.len)
-           && spry_frame_seal(frame, &envelope, request->headers);
+    SpryEnvelope envelope = envelope_of(request);
+    envelope.http_start = http_start;
+    outgoing->frame = (SpryBuffer){ 0 };
+    if (spry_buffer_append(&outgoing->frame, request->message.data, request->message.len)
+        && spry_frame_seal(&outgoing->frame, &envelope, request->headers))
+        return true;
+    spry_buffer_clear(&outgoing->frame);
+    return false;
+}
+
+bool spry_request_frame(SpryRequest *request, const char *http_start, SpryOutgoing *outgoing) {
+    outgoing->seqid = request->header.seqid;
+    outgoing->is_oneway = request->header.type == SPRY_MESSAGE_ONEWAY;
+    outgoing->deadline = request->terms.deadline;
+    SpryTransport transport = request->factory->settings->options.transport;
+    if (transport != SPRY_TRANSPORT_FRAMED && transport != SPRY_TRANSPORT_UNFRAMED)
+        return add_envelope(request, http_start, outgoing);
+    outgoing->frame = (SpryBuffer){ .data = request->message.data, .len = request->message.len };
+    return true;
 }
 
 /* The server may leave the client's list before the request ends. */
-void spry_request_set_server(SpryRequest *request, SpryStr address) {
-    char *copy = spry_arena_take(&request->own_arena, address.len + 1);
-    request->server = copy ? memcpy(copy, address.data, address.len + 1) : NULL;
+const char *spry_request_count_attempt(SpryRequest *request, SpryStr server) {
+    char *copy = spry_arena_take(&request->own_arena, server.len + 1);
+    request->attempts++;
+    request->server = copy ? memcpy(copy, server.data, server.len + 1) : NULL;
+    return request->server;
 }
 
-void spry_request_complete(SpryRequest *request, GError *error) {
-    spry_timer_set(&request->timer, SPRY_NEVER);
-    if (request->cancel_place.data)
-        spry_canceller_remove(request);
-    spry_buffer_clear(&request->message);
+void spry_request_uncount_attempt(SpryRequest *request) {
+    request->attempts--;
+}
+
+GError *spry_request_take_reply(SpryRequest *request, const SpryIncoming *incoming, bool *is_wrong) {
+    GError *error = spry_reply_check(&incoming->header, &request->header, request->method);
+    *is_wrong = error != NULL;
+    if (error)
+        return name_the_call(request, error);
+    if (!spry_reply_keep(&request->reply, incoming, request->arena, spry_request_has_hooks(request)))
+        return spry_request_error(request, SPRY_ERROR_SYSTEM, false, "memory has run out");
+    if (request->reply.type != SPRY_MESSAGE_EXCEPTION)
+        return NULL;
+    error = spry_reply_exception(&request->reply);
+    return error->code == SPRY_ERROR_PROTOCOL ? name_the_call(request, error) : error;
+}
+
+void spry_request_note_failure(SpryRequest *request, GError *error) {
+    request->may_have_run |= !spry_error_not_run(error);
+    request->reply = (SpryReply){ 0 };
     g_clear_error(&request->error);
+    request->error = error;
+}
+
+GError *spry_request_steal_failure(SpryRequest *request) {
+    return g_steal_pointer(&request->error);
+}
+
+void spry_request_finish(SpryRequest *request, GError *error) {
+    spry_buffer_clear(&request->message);
+    if (request->error)
+        g_error_free(request->error);
     request->error = error;
     if (error && request->may_have_run)
         spry_error_detail(error)->not_run = false;
-    spry_request_hand_back(request);
 }
 
 const char *spry_request_method(const SpryRequest *request) {
@@ -207,7 +279,7 @@ bool spry_request_set_header(SpryRequest *request, const char *name, SpryStr val
 
 SpryHeaders spry_request_reply_headers(const SpryRequest *request) {
     g_return_val_if_fail(request, (SpryHeaders){ 0 });
-    return request->reply_headers;
+    return request->reply.headers;
 }
 
 uint32_t spry_request_attempts(const SpryRequest *request) {

@@ -1,64 +1,56 @@
-/* One call of a client.
+/* What a call asks, and how it has ended: the encoded message, its options and interceptors, the reply or the error.
  *
- * The calling thread encodes the request and posts it to the client's loop. The loop has it until it completes, exactly
- * once, and then wakes the caller or hands it to the callback pool. That thread decodes the reply. */
+ * One thread has it at a time: the caller's, then the client's loop, then the thread that gets the result. */
 #ifndef SPRY_CLIENT_CALL_REQUEST_H
 #define SPRY_CLIENT_CALL_REQUEST_H
 
-#include "net/loop/loop.h"
-#include "wire/frame/framing.h"
+#include "client/call/reply.h"
+#include "client/discovery/fleet.h"
 #include "wire/value/locals.h"
 
-#include <semaphore.h>
-#include <spry/client.h>
+/* What the requests of one client share. Any thread. */
+typedef struct {
+    const SpryClientSettings *settings;
+    SpryFleet *fleet;     /* Names the servers in an error that concerns none of them. */
+    GArray *interceptors; /* Constant from the first request on. */
+    atomic_uint next_seqid;
+} SpryRequestFactory;
 
-typedef struct SpryLink SpryLink;
+void spry_request_factory_init(SpryRequestFactory *factory, const SpryClientSettings *settings, SpryFleet *fleet);
+void spry_request_factory_clear(SpryRequestFactory *factory);
+/* As spry_client_intercept. */
+bool spry_request_factory_intercept(SpryRequestFactory *factory, const SpryClientInterceptor *interceptor,
+                                    GError **error);
 
-struct SpryRequest {
-    /* Constant once it is sent. It holds a reference to the client and the canceller. */
-    SpryClient *client;
-    const SpryMethod *method;
-    SpryCanceller *canceller;
-    bool idempotent;
+/* What a call's options come to. */
+typedef struct {
+    SpryCanceller *canceller; /* A reference, or NULL. */
+    bool is_idempotent;
     uint32_t timeout_ms;
     SpryTime deadline;
+} SpryRequestTerms;
+
+struct SpryRequest {
+    /* Constant once it is encoded. */
+    SpryRequestFactory *factory;
+    const SpryMethod *method;
+    SpryRequestTerms terms;
     SpryMessageHeader header;
-    SpryBuffer message; /* Not sealed yet, and kept for a retry. */
-
-    /* The loop's. */
-    SpryJob arrival;
-    SpryTimer timer;
-    GList place;                 /* In the client's waiting requests, or in the link's. */
-    GList cancel_place;          /* In the canceller's. */
-    SpryTime since;              /* When it took that first place. */
-    SpryLink *link;              /* While it is on one. */
-    uint64_t starts_at, ends_at; /* As offsets in the link's output. */
-    SpryHeaders headers;
-    uint32_t attempts;
-    uint64_t tried;     /* The bits of the backends that it was sent to. */
-    const char *server; /* The last of them. In `own_arena`. */
-    bool was_cut_off;   /* A connection closed while it was being written. */
-    bool may_have_run;  /* In an earlier attempt. */
-
-    /* Who waits for it: a blocked thread, else a task if `pool` is set, else nobody. */
-    sem_t *blocked;
-    SpryPool *pool;
-    SpryTask task;
-    SpryFunction callback;
-    void *callback_data;
+    SpryBuffer message; /* Not framed yet, and kept for further attempts. */
+    SpryArena *arena;   /* Gets the reply. */
     void (*on_headers)(SpryHeaders headers, void *data);
     void *headers_data;
+
+    SpryHeaders headers;
     unsigned entered; /* How many interceptors are owed their `after`. */
     SpryLocal *locals;
 
-    /* How it ended, or until then how its last attempt did. */
+    /* How it has ended, or until then how its last attempt has. */
+    uint32_t attempts;
+    bool may_have_run;  /* In an earlier one. */
+    const char *server; /* In `own_arena`, or NULL. */
     GError *error;
-    SpryArena *arena; /* Gets the reply. */
-    SpryProtocol reply_protocol;
-    SpryMessageType reply_type; /* 0 if there is no reply. */
-    SpryBytes reply;            /* What follows the header. */
-    SpryHeaders reply_headers;
-    size_t max_decoded;
+    SpryReply reply;
 
     /* A small call needs no other memory. The arrays are not zeroed, and so come last. */
     SpryArena own_arena;
@@ -66,31 +58,51 @@ struct SpryRequest {
     uint8_t message_start[256];
 };
 
-/* Enters the interceptors and encodes `args`. False with the request's `error` set; it needs the next two even then. */
-bool spry_request_init(SpryRequest *request, SpryClient *client, const SpryCallOptions *options,
-                       const SpryMethod *method, const void *args);
-void spry_request_leave_interceptors(SpryRequest *request);
-void spry_request_clear(SpryRequest *request);
+/* On the program's threads. */
 
-static inline bool spry_request_is_oneway(const SpryRequest *request) {
-    return request->header.type == SPRY_MESSAGE_ONEWAY;
+/* Enters the interceptors and encodes `args`. The reply goes into `arena`, unless that is NULL. False if the request
+ * has failed; it needs concluding and clearing even then. */
+bool spry_request_init(SpryRequest *request, SpryRequestFactory *factory, const SpryCallOptions *options,
+                       const SpryMethod *method, const void *args, SpryArena *arena);
+/* These fail one that has not been sent, and return false. The second takes `error`. */
+bool spry_request_refuse(SpryRequest *request, SpryErrorCode code, const char *why);
+bool spry_request_refuse_with(SpryRequest *request, GError *error);
+
+/* Whether concluding it runs any of the program's code. */
+static inline bool spry_request_has_hooks(const SpryRequest *request) {
+    return request->entered || request->on_headers;
 }
 
-/* On the loop. Makes the bytes of one attempt, which may borrow from the request. False if memory has run out. */
-bool spry_request_seal(SpryRequest *request, const char *http_start, SpryBuffer *frame);
+/* Decodes the reply, and runs those hooks. Returns the result, if there is one. Any failure is then in `error`. */
+const void *spry_request_conclude(SpryRequest *request);
+/* Returns whether it had succeeded, and otherwise sets `error`. */
+bool spry_request_clear(SpryRequest *request, GError **error);
 
-/* On the loop. Copies `address`. */
-void spry_request_set_server(SpryRequest *request, SpryStr address);
+/* On the loop. */
+
+/* Fills in all but the handlers. The frame may borrow from the request. False if memory has run out. */
+bool spry_request_frame(SpryRequest *request, const char *http_start, SpryOutgoing *outgoing);
+/* Counts an attempt, and returns a copy of `server` that lasts as long as the request, or NULL. */
+const char *spry_request_count_attempt(SpryRequest *request, SpryStr server);
+/* For one of which nothing has left. */
+void spry_request_uncount_attempt(SpryRequest *request);
+
+/* Takes such a copy, to name in the errors that follow. */
+static inline void spry_request_set_server(SpryRequest *request, const char *server) {
+    request->server = server;
+}
 
 /* An error of the SPRY_ERROR domain that begins with the method and the server's address. */
 GError *spry_request_error(const SpryRequest *request, SpryErrorCode code, bool not_run, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-/* For a request whose `error` was made elsewhere. Returns false. */
-bool spry_request_mark_not_run(SpryRequest *request);
 
-/* On the loop, for a request that is in no list. Takes `error`, which is NULL for success. */
-void spry_request_complete(SpryRequest *request, GError *error);
-/* The last step of that. */
-void spry_request_hand_back(SpryRequest *request);
+/* Keeps a reply. Returns an error if that is an exception, or with `*is_wrong` if it is no reply to this request. */
+GError *spry_request_take_reply(SpryRequest *request, const SpryIncoming *incoming, bool *is_wrong);
+/* Takes the error of an attempt that another is to make up for. */
+void spry_request_note_failure(SpryRequest *request, GError *error);
+/* Gives that error up, or returns NULL. */
+GError *spry_request_steal_failure(SpryRequest *request);
+/* Takes `error`, which is NULL for success. */
+void spry_request_finish(SpryRequest *request, GError *error);
 
 #endif

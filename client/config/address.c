@@ -4,21 +4,6 @@
 #include "client/config/query.h"
 #include "net/socket/socket.h"
 
-const char *const spry_protocol_names[] = {
-    [SPRY_PROTOCOL_BINARY] = "binary",
-    [SPRY_PROTOCOL_COMPACT] = "compact",
-    [SPRY_PROTOCOL_JSON] = "json",
-    [SPRY_PROTOCOL_OLD_BINARY] = "old-binary",
-    NULL,
-};
-const char *const spry_transport_names[] = {
-    [SPRY_TRANSPORT_FRAMED] = "framed",
-    [SPRY_TRANSPORT_UNFRAMED] = "unframed",
-    [SPRY_TRANSPORT_HEADER] = "header",
-    [SPRY_TRANSPORT_HTTP] = "http",
-    NULL,
-};
-
 bool spry_endpoint_parse(SpryEndpoint *endpoint, const char *text, uint16_t default_port, GError **error) {
     *endpoint = (SpryEndpoint){ 0 };
     if (g_str_has_prefix(text, SPRY_UNIX_PREFIX) && text[strlen(SPRY_UNIX_PREFIX)]) {

@@ -28,7 +28,4 @@ typedef struct {
 bool spry_url_parse(SpryUrl *url, const char *address, SpryClientOptions *options, GStringChunk *strings,
                     GError **error);
 
-/* As in an address. Each ends with NULL. */
-extern const char *const spry_protocol_names[], *const spry_transport_names[];
-
 #endif

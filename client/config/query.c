@@ -1,8 +1,21 @@
 #include "client/config/query.h"
 
 #include "base/options.h"
-#include "client/config/address.h"
 
+const char *const spry_protocol_names[] = {
+    [SPRY_PROTOCOL_BINARY] = "binary",
+    [SPRY_PROTOCOL_COMPACT] = "compact",
+    [SPRY_PROTOCOL_JSON] = "json",
+    [SPRY_PROTOCOL_OLD_BINARY] = "old-binary",
+    NULL,
+};
+const char *const spry_transport_names[] = {
+    [SPRY_TRANSPORT_FRAMED] = "framed",
+    [SPRY_TRANSPORT_UNFRAMED] = "unframed",
+    [SPRY_TRANSPORT_HEADER] = "header",
+    [SPRY_TRANSPORT_HTTP] = "http",
+    NULL,
+};
 static const char *const booleans[] = { "false", "true", NULL };
 
 /* What an address's query may set: text, or with `choices` an enum or a gboolean. */

@@ -8,4 +8,7 @@
 bool spry_query_read(const char *query, SpryClientOptions *options, GStringChunk *strings, GString *http_path,
                      GError **error);
 
+/* As in an address. Each ends with NULL. */
+extern const char *const spry_protocol_names[], *const spry_transport_names[];
+
 #endif

@@ -1,8 +1,12 @@
 #include "client/config/settings.h"
 
 #include "base/options.h"
-#include "client/link/socks.h"
+#include "client/config/query.h"
 #include "pool/pool.h"
+
+enum {
+    SOCKS_PORT = 1080,
+};
 
 static bool check(const SpryClientOptions *options, GError **error) {
     if (!spry_check_range("protocol", options->protocol, 0, g_strv_length((char **)spry_protocol_names) - 1, error)
@@ -23,6 +27,13 @@ static bool check(const SpryClientOptions *options, GError **error) {
     if (options->tls_server_name && !spry_tls_check_name(options->tls_server_name, error))
         return false;
     return !options->tls_key || options->tls_cert || spry_bad_option(error, "a TLS key needs its certificate");
+}
+
+static bool read_proxy(SpryEndpoint *proxy, const char *text, GError **error) {
+    if (!spry_endpoint_parse(proxy, text, SOCKS_PORT, error))
+        return false;
+    return !proxy->user || (proxy->password && strlen(proxy->user) <= UINT8_MAX && strlen(proxy->password) <= UINT8_MAX)
+           || spry_bad_option(error, "the proxy needs USER:PASSWORD before its @, each of at most 255 bytes");
 }
 
 static void fill_in(SpryClientOptions *options) {
@@ -57,15 +68,26 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
         || !spry_settle_max_decoded(&options->max_decoded, error))
         return false;
     fill_in(options);
-    if (!check(options, error)
-        || (options->proxy
-            && !(spry_endpoint_parse(&settings->proxy, options->proxy, SPRY_SOCKS_PORT, error)
-                 && spry_socks_check(&settings->proxy, error))))
+    if (!check(options, error) || (options->proxy && !read_proxy(&settings->proxy, options->proxy, error)))
         return false;
     if (options->tls)
         settings->tls = spry_tls_client_context(&(SpryTlsFiles){ options->tls_cert, options->tls_key, options->tls_ca },
                                                 !options->tls_insecure, error);
     return !options->tls || settings->tls;
+}
+
+static bool check_tls_names(const SpryClientOptions *options, const GArray *endpoints, GError **error) {
+    for (guint i = 0; options->tls && !options->tls_server_name && i < endpoints->len; i++) {
+        const SpryEndpoint *endpoint = &g_array_index(endpoints, SpryEndpoint, i);
+        if (endpoint->port && !spry_tls_check_name(endpoint->host, error))
+            return false;
+    }
+    return true;
+}
+
+GArray *spry_client_settings_read_servers(const SpryClientSettings *settings, const char *list, GError **error) {
+    g_autoptr(GArray) endpoints = spry_endpoints_parse(list, settings->url.default_port, error);
+    return endpoints && check_tls_names(&settings->options, endpoints, error) ? g_steal_pointer(&endpoints) : NULL;
 }
 
 void spry_client_settings_clear(SpryClientSettings *settings) {

@@ -19,4 +19,7 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
                                GError **error);
 void spry_client_settings_clear(SpryClientSettings *settings);
 
+/* The SpryEndpoints of a list with commas, or NULL with `error` set if one does not suit the settings. */
+GArray *spry_client_settings_read_servers(const SpryClientSettings *settings, const char *list, GError **error);
+
 #endif

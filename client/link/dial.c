@@ -16,7 +16,7 @@ struct SpryDial {
     SpryLookup *lookup; /* Under way, or NULL. */
     GArray *addresses;
     guint tried;
-    int fd; /* The attempt under way, after the lookup. */
+    int fd; /* For the address being tried, after the lookup. */
     SpryWatch watch;
     SpryTimer timer;
     SprySocks socks; /* Its `proxy` is NULL if there is none. */
@@ -34,14 +34,14 @@ static void finish(SpryDial *dial, int fd, const char *why) {
     free_dial(dial);
 }
 
-/* Returns the attempt's descriptor. */
-static int end_attempt(SpryDial *dial) {
+/* Stops watching the descriptor, and returns it. */
+static int release_socket(SpryDial *dial) {
     spry_watch_set(&dial->watch, false);
     return dial->fd;
 }
 
-/* Waits for the attempt's descriptor. On failure that is closed, and errno is set. */
-static bool await_attempt(SpryDial *dial, short what, void (*ready)(SpryWatch *watch)) {
+/* Waits for the descriptor. On failure that is closed, and errno is set. */
+static bool await_socket(SpryDial *dial, short what, void (*ready)(SpryWatch *watch)) {
     spry_watch_init(&dial->watch, dial->loop, dial->fd, what, ready);
     if (spry_watch_set(&dial->watch, true))
         return true;
@@ -51,11 +51,11 @@ static bool await_attempt(SpryDial *dial, short what, void (*ready)(SpryWatch *w
 
 static void on_connected(SpryWatch *watch);
 
-/* `failure` is the errno of the attempt before. */
+/* `failure` is the errno of the address before. */
 static void try_next(SpryDial *dial, int failure) {
     while (dial->tried < dial->addresses->len) {
         dial->fd = spry_connect(&g_array_index(dial->addresses, SpryAddress, dial->tried++));
-        if (dial->fd >= 0 && await_attempt(dial, EV_WRITE, on_connected)) {
+        if (dial->fd >= 0 && await_socket(dial, EV_WRITE, on_connected)) {
             spry_timer_set(&dial->timer, spry_after(dial->loop->now, dial->timeout_ms));
             return;
         }
@@ -69,26 +69,26 @@ static void talk_to_proxy(SpryWatch *watch) {
     SpryDial *dial = SPRY_CONTAINER_OF(watch, SpryDial, watch);
     SprySocksState state = spry_socks_advance(&dial->socks, dial->fd);
     if (state == SPRY_SOCKS_DONE)
-        finish(dial, end_attempt(dial), NULL);
+        finish(dial, release_socket(dial), NULL);
     else if (state == SPRY_SOCKS_FAILED)
-        finish(dial, spry_socket_discard(end_attempt(dial)), dial->socks.failure);
+        finish(dial, spry_socket_discard(release_socket(dial)), dial->socks.failure);
 }
 
 static void on_connected(SpryWatch *watch) {
     SpryDial *dial = SPRY_CONTAINER_OF(watch, SpryDial, watch);
     int failure = spry_socket_error(dial->fd);
     if (failure) {
-        close(end_attempt(dial));
+        close(release_socket(dial));
         try_next(dial, failure);
     } else if (dial->socks.proxy) {
         dial->socks = (SprySocks){ .proxy = dial->socks.proxy, .server = dial->socks.server };
         spry_watch_set(watch, false);
-        if (await_attempt(dial, EV_READ, talk_to_proxy))
+        if (await_socket(dial, EV_READ, talk_to_proxy))
             talk_to_proxy(watch);
         else
             try_next(dial, errno);
     } else {
-        finish(dial, end_attempt(dial), NULL);
+        finish(dial, release_socket(dial), NULL);
     }
 }
 
@@ -98,7 +98,7 @@ static void on_timeout(SpryTimer *timer) {
         finish(dial, -1, "looking the proxy's name up timed out");
         return;
     }
-    close(end_attempt(dial));
+    close(release_socket(dial));
     try_next(dial, ETIMEDOUT);
 }
 
@@ -135,6 +135,6 @@ void spry_dial_cancel(SpryDial *dial) {
     if (!dial)
         return;
     if (!dial->lookup)
-        close(end_attempt(dial));
+        close(release_socket(dial));
     free_dial(dial);
 }

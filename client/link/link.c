@@ -1,300 +1,311 @@
 #include "client/link/link.h"
 
-#include "client/policy/retry.h"
-#include "net/layer/tls.h"
+#define PROBATION SPRY_SECOND /* A server that does not want a connection has closed it by then. */
 
-#define MISMATCH_HINT " (before any reply: the server may expect another transport or protocol)"
-
-enum {
-    MAX_UNSENT = 64 << 10,
-};
-
-static const SpryClientOptions *options_of(const SpryLink *link) {
-    return &link->backend->client->settings.options;
+static SpryTime now_of(const SpryLink *link) {
+    return link->context->loop->now;
 }
 
-void spry_link_take_off(SpryRequest *request) {
-    SpryLink *link = g_steal_pointer(&request->link);
-    link->backend->in_flight--;
-    g_queue_unlink(spry_request_is_oneway(request) ? &link->oneways : &link->calls, &request->place);
-    if (!spry_request_is_oneway(request))
-        g_hash_table_remove(link->by_seqid, &request->header.seqid);
+static void advance(SpryLink *link, SpryLinkState state) {
+    link->state = MAX(link->state, state);
+}
+
+void spry_link_drain(SpryLink *link) {
+    advance(link, SPRY_LINK_DRAINING);
     spry_link_schedule(link);
 }
 
-void spry_link_retire(SpryLink *link) {
-    link->retired = true;
+void spry_link_keep_open(SpryLink *link, bool is_kept_open) {
+    link->is_kept_open = is_kept_open;
     spry_link_schedule(link);
 }
 
-/* A retired link stays open for its other calls, so short calls among long ones could use up the descriptors. */
-static void abandon(SpryRequest *request, bool is_suspect) {
-    SpryLink *link = request->link;
-    spry_link_take_off(request);
-    link->unawaited++;
-    if (is_suspect && (!spry_link_load(link) || spry_backend_can_retire(link->backend)))
-        spry_link_retire(link);
-}
-
-/* Where replies come in order, a call that is stuck would hold up all that came after it. */
-static bool can_be_held_up(const SpryLink *link) {
-    const SpryClientOptions *options = options_of(link);
-    return options->transport != SPRY_TRANSPORT_HEADER || options->calls_per_connection != SPRY_UNLIMITED;
-}
-
-void spry_link_abandon(SpryRequest *request) {
-    abandon(request, can_be_held_up(request->link));
-}
-
-const char *spry_link_time_out(SpryRequest *request) {
-    SpryLink *link = request->link;
-    SpryBackend *backend = link->backend;
-    backend->timed_out++;
-    bool is_oneway = spry_request_is_oneway(request), is_sent = request->ends_at <= spry_link_status(link)->sent;
-    if (is_oneway && is_sent && link->verdict == SPRY_VERDICT_PENDING && !spry_link_is_http(link)) {
-        abandon(request, false);
-        return " (the server may yet refuse the client's certificate)";
-    }
-    if (backend->replied_at <= request->since)
-        spry_backend_on_silence(backend, link, request->since);
-    bool may_be_gone = spry_link_status(link)->read_at <= request->since;
-    abandon(request, may_be_gone || link->has_strays || can_be_held_up(link));
-    if (link->has_strays)
-        return " (replies came, with seqids of no call)";
-    if (is_oneway && is_sent)
-        return " (the server sent no HTTP response to the oneway)";
-    return backend->replied_at ? "" : MISMATCH_HINT;
-}
-
-bool spry_link_has_room(const SpryLink *link) {
-    return spry_link_is_working(link) && spry_link_status(link)->unsent < MAX_UNSENT
-           && spry_link_load(link) < options_of(link)->calls_per_connection;
-}
-
-static void note_unanswered(SpryLink *link, const SpryRequest *request) {
-    SprySeat *seat = &link->seat;
-    SpryTime timeout = request->deadline - request->since;
-    if (!seat->asked_at || timeout < seat->timeout / 2)
-        spry_backend_on_change(link->backend);
-    seat->timeout = MIN(seat->timeout, timeout);
-    if (!seat->asked_at) {
-        seat->asked_at = request->since;
-        link->first_end = request->ends_at;
-    }
-}
-
-void spry_link_write(SpryLink *link, SpryRequest *request) {
-    SpryBackend *backend = link->backend;
-    const SpryChannelStatus *out = spry_link_status(link);
-    if (SPRY_UNLIKELY(g_hash_table_contains(link->by_seqid, &request->header.seqid))) {
-        spry_link_retire(link); /* The seqids have come round to that of a call which is still waiting. */
-        spry_client_enqueue(request);
-        return;
-    }
-    SpryBuffer frame;
-    if (!spry_request_seal(request, backend->http_start, &frame)) {
-        spry_buffer_clear(&frame);
-        spry_request_complete(request, spry_request_error(request, SPRY_ERROR_SYSTEM, true, "memory has run out"));
-        return;
-    }
-    request->starts_at = out->sent + out->unsent;
-    spry_channel_write(link->channel, &frame);
-    request->link = link;
-    request->ends_at = out->output != SPRY_OUTPUT_OPEN ? UINT64_MAX : out->sent + out->unsent;
-    request->since = link->backend->client->loop->now;
-    request->attempts++;
-    request->tried |= backend->bit;
-    spry_request_set_server(request, backend->address);
-    backend->in_flight++;
-    backend->sent++;
-    if (SPRY_UNLIKELY(!spry_link_has_replied(link)))
-        note_unanswered(link, request);
-
-    if (spry_request_is_oneway(request)) {
-        g_queue_push_tail_link(&link->oneways, &request->place);
-        link->oneways_end = request->ends_at;
-        backend->pinned = link;
+/* Takes `why`. The first failure stands, and the next update acts on it. */
+static void fail(SpryLink *link, SpryErrorCode code, char *why) {
+    if (link->failure) {
+        g_free(why);
     } else {
-        g_queue_push_tail_link(&link->calls, &request->place);
-        g_hash_table_insert(link->by_seqid, &request->header.seqid, request);
+        link->failure = why;
+        link->failure_code = code;
     }
     spry_link_schedule(link);
+}
+
+/* Input. */
+
+static void on_garbled(void *owner, const char *why) {
+    SpryLink *link = owner;
+    spry_channel_stop_input(link->channel);
+    if (spry_channel_status(link->channel)->state == SPRY_CHANNEL_FAILED)
+        fail(link, SPRY_ERROR_TRANSPORT, g_strdup(why));
+    else if (!spry_http_link_take_bad_status(&link->http, why))
+        fail(link, SPRY_ERROR_PROTOCOL, g_strconcat("cannot read the reply: ", why, NULL));
+}
+
+static void on_message(void *owner, const SpryFrame *frame) {
+    SpryLink *link = owner;
+    if (frame->envelope.transport == SPRY_TRANSPORT_HTTP)
+        spry_http_link_note_response(&link->http, frame->headers);
+    if (!frame->message.len) {
+        if (!spry_http_link_take_empty_response(&link->http))
+            on_garbled(link, "the HTTP response is empty");
+        return;
+    }
+    SpryIncoming reply = { .channel = link->channel, .frame = frame };
+    SpryReader in = spry_reader(frame->message, NULL, 0);
+    if (!spry_codec(frame->envelope.protocol)->read_header(&in, &reply.header)) {
+        on_garbled(link, spry_fault_text(&in.fault).text);
+        return;
+    }
+    reply.body_len = spry_reader_left(&in);
+
+    spry_pipeline_note_reply(&link->pipeline);
+    SpryExchange *exchange = spry_pipeline_match(&link->pipeline, reply.header.seqid);
+    if (!exchange)
+        return;
+    spry_pipeline_remove(&link->pipeline, exchange);
+    if (spry_delivery_is_unconfirmed(&link->delivery))
+        spry_delivery_on_reply(&link->delivery, exchange->ends_at);
+    exchange->handlers->replied(exchange, &reply);
+}
+
+static void on_pipeline_event(SpryPipeline *pipeline, SpryPipelineEvent event) {
+    SpryLink *link = SPRY_CONTAINER_OF(pipeline, SpryLink, pipeline);
+    switch (event) {
+    case SPRY_PIPELINE_FIRST_REPLY:
+        spry_link_layers_assume_accepted(&link->layers);
+        link->tell(link, SPRY_LINK_FIRST_REPLY);
+        break;
+    case SPRY_PIPELINE_SIGN_OF_LIFE:
+        link->tell(link, SPRY_LINK_SIGN_OF_LIFE);
+        break;
+    case SPRY_PIPELINE_SPENT:
+        spry_link_drain(link);
+        break;
+    }
+}
+
+/* Output. */
+
+/* A server that sends no tickets shows its consent only by not refusing. */
+static bool is_accepted(SpryLink *link) {
+    if (link->layers.auth == SPRY_CLIENT_AUTH_PENDING && spry_channel_can_deliver(link->channel)) {
+        SpryTime due = link->opened_at + PROBATION + 2 * link->dial_time;
+        if (now_of(link) < due)
+            spry_timer_set_by(&link->timer, due);
+        else
+            spry_link_layers_assume_accepted(&link->layers);
+    }
+    return link->layers.auth == SPRY_CLIENT_AUTH_ACCEPTED && !spry_channel_status(link->channel)->error
+           && !link->failure;
+}
+
+static void settle_oneways(SpryLink *link) {
+    SpryPipeline *pipeline = &link->pipeline;
+    SpryExchange *oneway = spry_pipeline_oneway(pipeline);
+    if (oneway && spry_http_link_expects_response(&link->http)) {
+        spry_timer_set_by(&link->timer, spry_http_link_await_response(&link->http, oneway, link->failure != NULL));
+        return;
+    }
+    for (; oneway && spry_pipeline_has_sent(pipeline, oneway) && is_accepted(link);
+         oneway = spry_pipeline_oneway(pipeline)) {
+        spry_delivery_on_success(&link->delivery, oneway->ends_at);
+        spry_pipeline_abandon(pipeline, oneway);
+        if (spry_link_is_working(link) && now_of(link) >= link->opened_at + PROBATION)
+            link->tell(link, SPRY_LINK_TOOK_ONEWAY);
+        oneway->handlers->delivered(oneway);
+    }
 }
 
 /* Nothing more is sent once the server has closed its side, so that what has not left can go elsewhere. */
 static void flush(SpryLink *link) {
     if (spry_channel_can_deliver(link->channel))
         spry_channel_flush(link->channel);
-    if (link->oneways.head)
-        spry_link_settle_oneways(link);
+    settle_oneways(link);
     /* Replies may still be on their way in, so the link is lost only when its input ends. This makes sure it will. */
-    if (spry_link_status(link)->output == SPRY_OUTPUT_BROKEN && !link->is_closing)
+    if (spry_channel_status(link->channel)->output == SPRY_OUTPUT_BROKEN && link->state < SPRY_LINK_CLOSING)
         spry_channel_end_output(link->channel);
 }
 
-/* A request of which nothing has left was not sent at all. The link's first one pays even so, or a server that closes
- * every connection would be dialled for ever. */
-static void fail(SpryLink *link, SpryRequest *request, SpryErrorCode code, const char *why) {
-    uint64_t sent = spry_link_status(link)->sent;
-    bool is_refused = link->verdict == SPRY_VERDICT_REFUSED, is_whole = request->ends_at <= sent;
-    spry_link_take_off(request);
-    link->backend->lost++;
-    if (is_refused) {
-        spry_request_complete(request, spry_request_error(request, code, true, "%s", why));
-    } else if (code == SPRY_ERROR_TRANSPORT && request->starts_at >= MAX(sent, link->first_end)) {
-        request->attempts--;
-        spry_client_enqueue(request);
-    } else {
-        request->was_cut_off |= !is_whole;
-        spry_retry_or_fail(request, spry_request_error(request, code, !is_whole, "%s", why));
-    }
+/* Exchanges that are given up. */
+
+void spry_link_abandon(SpryLink *link, SpryExchange *exchange) {
+    spry_pipeline_abandon(&link->pipeline, exchange);
 }
 
-/* What is still queued is dropped, since its requests are about to count as not run. */
-static void fail_all(SpryLink *link, SpryErrorCode code, const char *why) {
-    if (spry_link_status(link)->unsent)
-        spry_channel_break_output(link->channel, 0);
-    while (spry_link_load(link))
-        fail(link, (link->calls.head ? link->calls.head : link->oneways.head)->data, code, why);
+bool spry_link_can_be_held_up(const SpryLink *link) {
+    const SpryClientOptions *options = &link->context->settings->options;
+    return options->transport != SPRY_TRANSPORT_HEADER || options->calls_per_connection != SPRY_UNLIMITED;
+}
+
+bool spry_link_settle_early(SpryLink *link, SpryExchange *exchange) {
+    return spry_http_link_settle_early(&link->http, exchange);
+}
+
+SpryTimeoutCause spry_link_explain_timeout(const SpryLink *link, const SpryExchange *exchange) {
+    const SpryPipeline *pipeline = &link->pipeline;
+    bool is_sent_oneway = exchange->is_oneway && spry_pipeline_has_sent(pipeline, exchange);
+    if (is_sent_oneway && link->layers.auth == SPRY_CLIENT_AUTH_PENDING && !pipeline->is_http)
+        return (SpryTimeoutCause){ .hint = " (the server may yet refuse the client's certificate)" };
+    if (pipeline->has_strays)
+        return (SpryTimeoutCause){ true, true, " (replies came, with seqids of no call)" };
+    bool may_be_gone = spry_channel_status(link->channel)->read_at <= exchange->sent_at;
+    return (SpryTimeoutCause){
+        .blames_server = true,
+        .blames_link = may_be_gone || spry_link_can_be_held_up(link),
+        .hint = is_sent_oneway ? " (the server sent no HTTP response to the oneway)" : NULL,
+    };
+}
+
+/* The end. */
+
+static void fail_all(SpryLink *link, SpryExchangeFailure failure) {
+    failure.kind = link->layers.auth == SPRY_CLIENT_AUTH_DENIED ? SPRY_EXCHANGE_DENIED : SPRY_EXCHANGE_LOST;
+    spry_pipeline_fail_all(&link->pipeline, failure);
 }
 
 /* A close is the server's right, unless it costs calls or comes at once. */
 static void report_loss(SpryLink *link) {
-    if (!link->opened_at) {
-        spry_backend_on_failed_connect(
-            link->backend, link->failure
-                               ? link->failure
-                               : "the server closed the connection in the TLS handshake; it may not speak TLS");
+    spry_http_link_take_bad_status(&link->http, NULL);
+    bool came_at_once = !link->pipeline.has_replied && now_of(link) < link->opened_at + PROBATION;
+    if (link->state == SPRY_LINK_OPEN && came_at_once)
+        link->tell(link, SPRY_LINK_REFUSED);
+    if (link->state == SPRY_LINK_OPEN && (spry_link_load(link) || link->failure || came_at_once))
+        link->tell(link, SPRY_LINK_BROKE);
+
+    if (link->failure) {
+        fail_all(link, (SpryExchangeFailure){ .code = link->failure_code, .why = link->failure });
         return;
     }
-    spry_link_on_cut_response(link);
-    bool came_at_once =
-        !spry_link_has_replied(link) && link->backend->client->loop->now < link->opened_at + SPRY_PROBATION;
-    if (!link->retired && came_at_once)
-        spry_backend_on_turned_away(link->backend);
-    if (!link->retired && (spry_link_load(link) || link->failure || came_at_once))
-        spry_backend_on_loss(link->backend);
-
-    g_autofree char *why =
-        g_strconcat(spry_link_status(link)->error ? "the connection was lost: " : "the server closed the connection",
-                    spry_link_status(link)->error ? g_strerror(spry_link_status(link)->error) : "",
-                    link->backend->replied_at ? "" : MISMATCH_HINT, NULL);
-    fail_all(link, link->is_garbled ? SPRY_ERROR_PROTOCOL : SPRY_ERROR_TRANSPORT, link->failure ? link->failure : why);
+    int error = spry_channel_status(link->channel)->error;
+    g_autofree char *why = error ? g_strconcat("the connection was lost: ", g_strerror(error), NULL)
+                                 : g_strdup("the server closed the connection");
+    fail_all(link, (SpryExchangeFailure){ .code = SPRY_ERROR_TRANSPORT, .is_unexplained = true, .why = why });
 }
 
 static void begin_closing(SpryLink *link) {
-    link->is_closing = true;
-    link->backend->connections -= link->opened_at != 0;
-    if (link->yields)
-        link->backend->turns.vacated_at = link->backend->client->loop->now;
-    if (link->undelivered_end)
+    if (link->state >= SPRY_LINK_CLOSING)
+        return;
+    link->state = SPRY_LINK_CLOSING;
+    if (link->opened_at)
+        link->tell(link, SPRY_LINK_ENDED);
+    if (spry_delivery_is_owed(&link->delivery))
         spry_channel_end_output(link->channel);
 }
 
-static void close_link(SpryLink *link) {
-    spry_dial_cancel(g_steal_pointer(&link->dial));
-    spry_timer_set(&link->timer, SPRY_NEVER);
-    spry_channel_free(g_steal_pointer(&link->channel));
-    spry_backend_on_close(link->backend, link);
-    g_hash_table_unref(link->by_seqid);
-    g_free(link->failure);
-    g_free(link);
+static void lose(SpryLink *link) {
+    if (link->opened_at) {
+        report_loss(link);
+    } else {
+        if (!link->failure)
+            link->failure = g_strdup(spry_link_layers_explain_close(link->channel));
+        link->tell(link, SPRY_LINK_UNREACHABLE);
+    }
+    begin_closing(link);
+    link->state = SPRY_LINK_LOST;
 }
 
-static void note_opening(SpryLink *link) {
-    if (link->opened_at || spry_channel_negotiation(link->channel))
-        return;
-    link->opened_at = link->backend->client->loop->now;
-    link->backend->connections++;
-    link->backend->connecting = NULL;
+static void follow_shutdown(SpryLink *link) {
+    bool is_aborting = link->context->phase == SPRY_CLIENT_ABORTING;
+    if (is_aborting)
+        fail_all(link, (SpryExchangeFailure){ .code = SPRY_ERROR_SHUTTING_DOWN, .why = SPRY_TEXT_ABORTED });
+    if (is_aborting || spry_delivery_is_owed(&link->delivery))
+        advance(link, SPRY_LINK_DRAINING);
+}
+
+static bool lingers(SpryLink *link) {
+    if (!spry_delivery_is_owed(&link->delivery))
+        return false;
+    SpryTime again_at = spry_delivery_review(&link->delivery, link->channel, link->context, link->remote->address.data);
+    if (again_at)
+        spry_timer_set(&link->timer, again_at);
+    return again_at != 0;
+}
+
+static void close_link(SpryLink *link) {
+    spry_dial_cancel(link->dial);
     spry_timer_set(&link->timer, SPRY_NEVER);
+    spry_channel_free(link->channel);
+    spry_pipeline_clear(&link->pipeline);
+    g_free(link->failure);
+    link->tell(link, SPRY_LINK_CLOSED);
+}
+
+/* The start, and the steps between. */
+
+static void open_link(SpryLink *link) {
+    advance(link, SPRY_LINK_OPEN);
+    link->opened_at = now_of(link);
+    spry_timer_set(&link->timer, SPRY_NEVER);
+    link->tell(link, SPRY_LINK_OPENED);
 }
 
 static void update(SpryJob *job) {
     SpryLink *link = SPRY_CONTAINER_OF(job, SpryLink, update);
-    SpryClient *client = link->backend->client;
+    SpryLinkContext *context = link->context;
+    bool is_running = context->phase == SPRY_CLIENT_RUNNING;
     if (link->channel) {
-        note_opening(link);
+        if (!link->opened_at && link->state < SPRY_LINK_CLOSING && !spry_channel_negotiation(link->channel))
+            open_link(link);
         flush(link);
     }
-    if (client->cancelled)
-        fail_all(link, SPRY_ERROR_SHUTTING_DOWN, SPRY_TEXT_CANCELLED);
-    link->retired |= client->cancelled || (client->is_ending && link->undelivered_end);
-    if (!link->is_lost && (link->failure || spry_link_status(link)->input >= SPRY_INPUT_STOPPED)) {
-        link->is_lost = true;
-        report_loss(link);
-        link->retired = true;
-    }
-
-    bool is_watched = link == link->backend->watched && !link->is_lost && !client->is_ending;
-    bool is_done = link->retired && !spry_link_load(link) && !is_watched;
-    if (is_done && !link->is_closing)
+    if (!is_running)
+        follow_shutdown(link);
+    if (link->state != SPRY_LINK_LOST && (link->failure || !spry_link_can_receive(link)))
+        lose(link);
+    if (link->state == SPRY_LINK_DRAINING && !spry_link_load(link) && !(link->is_kept_open && is_running))
         begin_closing(link);
-    if (is_done && !link->update.deferred && !spry_link_lingers(link))
+    if (link->state >= SPRY_LINK_CLOSING && !link->update.deferred && !lingers(link))
         close_link(link);
-    else if (client->waiting.head)
-        spry_client_schedule(client);
-}
-
-static void fail_to_connect(SpryLink *link, const char *why) {
-    if (!link->failure)
-        link->failure = g_strdup(why);
-    spry_link_schedule(link);
+    context->on_change(context);
 }
 
 static void on_timer(SpryTimer *timer) {
     SpryLink *link = SPRY_CONTAINER_OF(timer, SpryLink, timer);
     if (link->opened_at)
         spry_link_schedule(link);
-    else if (spry_link_status(link)->state == SPRY_CHANNEL_NEGOTIATING)
-        fail_to_connect(link, "the TLS handshake timed out");
-}
-
-static SpryLayer *make_tls(void *data) {
-    SpryLink *link = data;
-    SpryBackend *backend = link->backend;
-    SSL *session = spry_tls_client_session(backend->client->settings.tls, backend->tls_name, &backend->ticket);
-    return spry_tls_layer_new(spry_verdict_follow(session, &link->verdict), false);
+    else if (spry_channel_status(link->channel)->state == SPRY_CHANNEL_NEGOTIATING)
+        fail(link, SPRY_ERROR_TRANSPORT, g_strdup_printf("the %s timed out", spry_channel_negotiation(link->channel)));
 }
 
 static void on_dialled(void *data, int fd, const char *why) {
-    static const SpryChannelHandlers handlers = { .message = spry_link_on_message, .garbled = spry_link_on_garbled };
+    static const SpryChannelHandlers handlers = { .message = on_message, .garbled = on_garbled };
     SpryLink *link = data;
-    SpryBackend *backend = link->backend;
-    const SpryClientSettings *settings = &backend->client->settings;
-    SpryLoop *loop = backend->client->loop;
-    SpryTime dial_time = loop->now - link->seat.dialled_at;
+    const SpryClientOptions *options = &link->context->settings->options;
     link->dial = NULL;
-    link->seat.dialled_at = 0;
     if (fd < 0) {
-        fail_to_connect(link, why);
+        fail(link, SPRY_ERROR_TRANSPORT, g_strdup(why));
         return;
     }
-    backend->turns.dial_time = dial_time;
+    advance(link, SPRY_LINK_NEGOTIATING);
+    link->dial_time = now_of(link) - link->dialled_at;
+    link->tell(link, SPRY_LINK_DIALLED);
+
     SpryScanner scanner = {
-        .max_message = settings->options.max_message,
-        .max_decoded = settings->options.max_decoded,
+        .max_message = options->max_message,
+        .max_decoded = options->max_decoded,
         .reads_replies = true,
-        .transport = settings->options.transport,
+        .transport = options->transport,
     };
-    link->channel = spry_channel_new(loop, fd, scanner, &handlers, link, &link->update);
-    if (settings->tls) {
-        spry_timer_set(&link->timer, spry_after(loop->now, settings->options.connect_timeout_ms));
-        spry_channel_add_layers(link->channel, &(SpryLayerMaker){ make_tls, link }, 1);
-    }
+    link->channel = spry_channel_new(link->context->loop, fd, scanner, &handlers, link, &link->update);
+    spry_pipeline_attach(&link->pipeline, link->channel);
+    spry_timer_set(&link->timer, spry_after(now_of(link), options->connect_timeout_ms));
+    spry_link_layers_add(&link->layers, link->remote, link->channel);
     spry_link_schedule(link);
 }
 
-SpryLink *spry_link_new(SpryBackend *backend) {
-    SpryClient *client = backend->client;
-    SpryLink *link = g_new(SpryLink, 1);
+void spry_link_start(SpryLink *link, SpryRemote *remote, SpryLinkListener tell) {
+    SpryLinkContext *context = remote->context;
     *link = (SpryLink){
-        .backend = backend,
-        .place.data = link,
+        .context = context,
+        .remote = remote,
+        .tell = tell,
         .update.run = update,
-        .by_seqid = g_hash_table_new(g_int_hash, g_int_equal),
+        .dialled_at = context->loop->now,
+        .http = { .pipeline = &link->pipeline, .origin = &remote->http },
     };
-    spry_timer_init(&link->timer, client->loop, on_timer);
-    link->dial = spry_dial_start(client->loop, &backend->endpoint, &client->settings, on_dialled, link);
-    return link;
+    bool is_http = context->settings->options.transport == SPRY_TRANSPORT_HTTP;
+    spry_pipeline_init(&link->pipeline, context->loop, &link->update, on_pipeline_event, is_http);
+    spry_timer_init(&link->timer, context->loop, on_timer);
+    link->dial = spry_dial_start(context->loop, &remote->endpoint, context->settings, on_dialled, link);
 }

@@ -1,106 +1,130 @@
-/* A connection to a backend, and the requests that have been written to it. On the client's loop.
+/* One connection to a server, from dialling to closing. It knows exchanges, and nothing of calls or retries.
  *
- * Only its own update, at the end of a turn, writes to the socket or frees the link. */
+ * Only its own update, at the end of a turn of the client's loop, writes to the socket or closes the link. */
 #ifndef SPRY_CLIENT_LINK_LINK_H
 #define SPRY_CLIENT_LINK_LINK_H
 
-#include "client/discovery/backend.h"
+#include "client/link/delivery.h"
 #include "client/link/dial.h"
 #include "client/link/layers.h"
-#include "client/policy/linger.h"
-#include "net/channel/channel.h"
+
+/* A link only moves down this list, and may skip any step. */
+typedef enum {
+    SPRY_LINK_DIALLING,
+    SPRY_LINK_NEGOTIATING,
+    SPRY_LINK_OPEN,
+    SPRY_LINK_DRAINING, /* It takes no more exchanges, and closes once it has none. */
+    SPRY_LINK_CLOSING,  /* It has none, and lingers only until its oneways have arrived. */
+    SPRY_LINK_LOST,     /* The same, after its input has ended or failed. */
+} SpryLinkState;
+
+/* What a link tells its owner. How an exchange ends goes to that exchange's handlers. */
+typedef enum {
+    SPRY_LINK_DIALLED,
+    SPRY_LINK_OPENED,
+    SPRY_LINK_UNREACHABLE, /* In place of that. Its `failure` says why. */
+    SPRY_LINK_FIRST_REPLY,
+    SPRY_LINK_SIGN_OF_LIFE, /* A reply that no call gets shows that the server works. */
+    SPRY_LINK_TOOK_ONEWAY,  /* After it had lasted. */
+    SPRY_LINK_REFUSED,      /* The server has closed it at once, without a reply. */
+    SPRY_LINK_BROKE,        /* It has ended in a way that speaks against the server, such as that. */
+    SPRY_LINK_ENDED,        /* It had opened, and is closing. */
+    SPRY_LINK_CLOSED,       /* The last. The owner frees the link. */
+} SpryLinkEvent;
+
+typedef struct SpryLink SpryLink;
+typedef void (*SpryLinkListener)(SpryLink *link, SpryLinkEvent event);
 
 struct SpryLink {
-    SpryBackend *backend;
-    GList place; /* In its links. */
+    SpryLinkContext *context;
+    SpryRemote *remote;
+    SpryLinkListener tell;
+    SpryLinkState state;
+    bool is_kept_open; /* For a late reply, although it is draining. */
+
     SpryJob update;
-    SpryDial *dial;       /* Until it is connected. */
-    SpryChannel *channel; /* NULL until then. */
-    SpryTimer timer;      /* Ends the TLS handshake, and after that asks for an update. */
-    SpryTime opened_at;   /* When it could first take a request, or 0. */
-    SprySeat seat;
-    SpryVerdict verdict;
-    SpryLinger linger;
+    SpryTimer timer;      /* Ends the negotiation, and after that asks for an update. */
+    SpryDial *dial;       /* Until it is connected, ... */
+    SpryChannel *channel; /* ... and from then on. */
+    SpryTime dialled_at, dial_time;
+    SpryTime opened_at; /* When it could first take an exchange, or 0. */
 
-    GQueue calls;             /* Those that await a reply, oldest first. */
-    GHashTable *by_seqid;     /* The same. */
-    GQueue oneways;           /* Those that have not succeeded yet. */
-    uint64_t first_end;       /* Where its first request ends in the output. */
-    uint64_t oneways_end;     /* Likewise its last oneway, or 0 once a later call has a reply. */
-    uint64_t undelivered_end; /* The same among those that succeeded without a word from the server. */
-    uint64_t unawaited;       /* Requests that left it without a reply, and so explain one that finds no call. */
+    char *failure; /* Why it could not connect, or its input could not be followed. */
+    SpryErrorCode failure_code;
 
-    char *failure;   /* Why it could not connect, or its input could not be followed. */
-    bool is_garbled; /* The server is to blame for that. */
-    bool is_lost;
-    bool has_strays;
-    bool was_probed; /* An OPTIONS request follows its oneway. */
-    bool retired;    /* It takes no more requests, and closes once it has none. */
-    bool yields;     /* It was retired so that the server gets to another. */
-    bool is_closing; /* Its output has ended. */
+    SpryLinkLayers layers;
+    SpryPipeline pipeline;
+    SpryHttpLink http;
+    SpryDelivery delivery;
 };
 
-/* Starts to connect. */
-SpryLink *spry_link_new(SpryBackend *backend);
-void spry_link_retire(SpryLink *link);
+/* Starts to connect. Borrows `remote` until it has closed. */
+void spry_link_start(SpryLink *link, SpryRemote *remote, SpryLinkListener tell);
+void spry_link_drain(SpryLink *link);
+void spry_link_keep_open(SpryLink *link, bool is_kept_open);
 
+/* Has it look at its context again. */
 static inline void spry_link_schedule(SpryLink *link) {
-    spry_loop_defer(link->backend->client->loop, &link->update);
-}
-
-/* While it is dialling, that of a channel which is negotiating. */
-static inline const SpryChannelStatus *spry_link_status(const SpryLink *link) {
-    static const SpryChannelStatus dialling = { .state = SPRY_CHANNEL_NEGOTIATING };
-    return link->channel ? spry_channel_status(link->channel) : &dialling;
-}
-
-static inline bool spry_link_is_working(const SpryLink *link) {
-    return link->opened_at && !link->retired && spry_channel_can_deliver(link->channel)
-           && spry_channel_status(link->channel)->output != SPRY_OUTPUT_BROKEN;
-}
-
-static inline bool spry_link_has_replied(const SpryLink *link) {
-    return link->seat.answered_at != 0;
-}
-
-static inline bool spry_link_is_http(const SpryLink *link) {
-    return link->backend->client->settings.options.transport == SPRY_TRANSPORT_HTTP;
+    spry_loop_defer(link->context->loop, &link->update);
 }
 
 static inline unsigned spry_link_load(const SpryLink *link) {
-    return link->calls.length + link->oneways.length;
+    return spry_pipeline_load(&link->pipeline);
 }
 
-/* Requests wait in the client while the peer is slow to read. There one that times out is certain not to run. */
-bool spry_link_has_room(const SpryLink *link);
-/* Takes a request that is in no list. */
-void spry_link_write(SpryLink *link, SpryRequest *request);
+/* Whether a reply may yet come. */
+static inline bool spry_link_can_receive(const SpryLink *link) {
+    return !link->channel || spry_channel_can_deliver(link->channel);
+}
 
-/* These take a request off its link, and its reply will be dropped. The second returns how to end the sentence "timed
- * out after 1 ms". */
-void spry_link_abandon(SpryRequest *request);
-const char *spry_link_time_out(SpryRequest *request);
+static inline bool spry_link_is_working(const SpryLink *link) {
+    return link->state == SPRY_LINK_OPEN && spry_channel_can_deliver(link->channel)
+           && spry_channel_status(link->channel)->output != SPRY_OUTPUT_BROKEN;
+}
 
-/* Completes the request and returns true if it is a oneway whose HTTP response has begun well. */
-bool spry_link_excuse(SpryRequest *request);
+static inline bool spry_link_is_below_call_limit(const SpryLink *link) {
+    return spry_link_load(link) < link->context->settings->options.calls_per_connection;
+}
 
-/* Between the files that implement a link. */
+enum {
+    SPRY_LINK_MAX_UNSENT = 64 << 10,
+};
 
-#define SPRY_PROBATION SPRY_SECOND /* A server that does not want a connection has closed it by then. */
+/* Calls wait in the client while the peer is slow to read. There one that times out is certain not to run. */
+static inline bool spry_link_has_room(const SpryLink *link) {
+    return spry_link_is_working(link) && spry_channel_status(link->channel)->unsent < SPRY_LINK_MAX_UNSENT
+           && spry_link_is_below_call_limit(link);
+}
 
-void spry_link_take_off(SpryRequest *request);
+/* False if the seqids have come round to that of a call which is still waiting. The link then drains. */
+static inline bool spry_link_admit_seqid(SpryLink *link, int32_t seqid) {
+    if (SPRY_LIKELY(!spry_pipeline_has_seqid(&link->pipeline, seqid)))
+        return true;
+    spry_link_drain(link);
+    return false;
+}
 
-/* link_input.c */
-void spry_link_on_message(void *owner, const SpryFrame *frame);
-void spry_link_on_garbled(void *owner, const char *why);
-/* For input that has ended within an HTTP response. */
-void spry_link_on_cut_response(SpryLink *link);
+/* It must have room, and have admitted the seqid. */
+static inline void spry_link_send(SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {
+    spry_pipeline_send(&link->pipeline, exchange, outgoing);
+    if (exchange->is_oneway)
+        spry_delivery_on_send(&link->delivery, exchange->ends_at);
+}
 
-/* link_oneways.c. The first completes those that have succeeded. */
-void spry_link_settle_oneways(SpryLink *link);
-/* A call that ends there in the output has its reply, so the server has read all before it. */
-void spry_link_confirm_oneways(SpryLink *link, uint64_t end);
-/* For a link that is done. Whether it must stay open for its oneways; if not, their delivery is over. */
-bool spry_link_lingers(SpryLink *link);
+/* None of its handlers is called, and its reply will be dropped. */
+void spry_link_abandon(SpryLink *link, SpryExchange *exchange);
+/* Whether a call that is stuck would hold up those that come after it. */
+bool spry_link_can_be_held_up(const SpryLink *link);
+
+/* For an exchange whose time is up. The first is true if it has succeeded after all, and its handler knows. */
+bool spry_link_settle_early(SpryLink *link, SpryExchange *exchange);
+
+typedef struct {
+    bool blames_server;
+    bool blames_link; /* Later exchanges would fare no better on it. */
+    const char *hint; /* Ends the sentence "timed out after 1 ms", or is NULL. */
+} SpryTimeoutCause;
+
+SpryTimeoutCause spry_link_explain_timeout(const SpryLink *link, const SpryExchange *exchange);
 
 #endif

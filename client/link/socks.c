@@ -1,7 +1,5 @@
 #include "client/link/socks.h"
 
-#include "base/options.h"
-
 #include <arpa/inet.h>
 #include <errno.h>
 
@@ -22,11 +20,6 @@ enum {
     LOGGING_IN,
     CONNECTING,
 };
-
-bool spry_socks_check(const SpryEndpoint *proxy, GError **error) {
-    return !proxy->user || (proxy->password && strlen(proxy->user) <= UINT8_MAX && strlen(proxy->password) <= UINT8_MAX)
-           || spry_bad_option(error, "the proxy needs USER:PASSWORD before its @, each of at most 255 bytes");
-}
 
 static SprySocksState fail(SprySocks *socks, const char *why) {
     g_snprintf(socks->failure, sizeof socks->failure, "the SOCKS proxy %s", why);

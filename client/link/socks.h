@@ -4,11 +4,8 @@
 
 #include "client/config/address.h"
 
-enum {
-    SPRY_SOCKS_PORT = 1080,
-};
-
-/* Its owner fills in the first two, which it keeps valid, and zeroes the rest. */
+/* Its owner fills in the first two, which it keeps valid, and zeroes the rest. The proxy's user and
+ * password have at most 255 bytes each. */
 typedef struct {
     const SpryEndpoint *proxy, *server;
     unsigned stage;
@@ -22,9 +19,6 @@ typedef enum {
     SPRY_SOCKS_DONE,
     SPRY_SOCKS_FAILED,
 } SprySocksState;
-
-/* Whether the protocol can carry the proxy's user and password. */
-bool spry_socks_check(const SpryEndpoint *proxy, GError **error);
 
 /* Goes as far as it can on `fd`, which is connected to the proxy. It reads nothing past the handshake. */
 SprySocksState spry_socks_advance(SprySocks *socks, int fd);

@@ -5,48 +5,70 @@
 #define MOST_PATIENCE SPRY_SECOND
 #define FIRST_LIMIT_TIME SPRY_SECOND
 #define LONGEST_LIMIT_TIME (60 * SPRY_SECOND)
+#define GROWTH_PAUSE SPRY_SECOND
 
 enum {
     TRUST = 10,           /* How much longer to wait where the server has shown that it has room. */
     SIGHTINGS_NEEDED = 2, /* A slow call may end just then by chance. */
 };
 
-static void sight_limit(SpryTurns *turns, unsigned limit, SpryTime now) {
-    turns->limit = limit;
-    turns->served = MIN(turns->served, limit);
-    if (++turns->sightings >= SIGHTINGS_NEEDED)
-        turns->limit_ends_at =
-            now + MIN(FIRST_LIMIT_TIME << MIN(turns->sightings - SIGHTINGS_NEEDED, 10U), LONGEST_LIMIT_TIME);
+void spry_capacity_init(SpryCapacity *capacity, uint64_t seed) {
+    *capacity = (SpryCapacity){ .jitter = { seed } };
 }
 
-unsigned spry_turns_limit(const SpryTurns *turns, SpryTime now) {
-    return now < turns->limit_ends_at ? turns->limit : UINT_MAX;
+static void sight_limit(SpryCapacity *capacity, unsigned limit, SpryTime now) {
+    capacity->limit = limit;
+    capacity->served = MIN(capacity->served, limit);
+    if (++capacity->sightings >= SIGHTINGS_NEEDED)
+        capacity->limit_ends_at =
+            now + MIN(FIRST_LIMIT_TIME << MIN(capacity->sightings - SIGHTINGS_NEEDED, 10U), LONGEST_LIMIT_TIME);
 }
 
-void spry_turns_on_turned_away(SpryTurns *turns, unsigned served, SpryTime now) {
-    sight_limit(turns, served, now);
+unsigned spry_capacity_limit(const SpryCapacity *capacity, SpryTime now) {
+    return now < capacity->limit_ends_at ? capacity->limit : UINT_MAX;
 }
 
-void spry_turns_on_first_reply(SpryTurns *turns, const SprySeat *seat, unsigned older, SpryTime now) {
-    bool took_a_turn = turns->vacated_at > seat->asked_at && now - turns->vacated_at <= PATIENCE + turns->reply_time;
-    turns->reply_time = now - (took_a_turn ? turns->vacated_at : seat->asked_at);
-    if (took_a_turn) {
-        turns->vacated_at = turns->yielded_at = 0;
-        sight_limit(turns, older + 1, now);
-    } else if (older >= turns->limit) {
-        turns->sightings = 0;
-        turns->limit_ends_at = 0;
+bool spry_capacity_allows_another(const SpryCapacity *capacity, unsigned working, unsigned most, SpryTime now) {
+    return !working || (working < most && working < spry_capacity_limit(capacity, now) && now >= capacity->grow_at);
+}
+
+void spry_capacity_on_dialled(SpryCapacity *capacity, SpryTime dial_time) {
+    capacity->dial_time = dial_time;
+}
+
+void spry_capacity_on_yielded(SpryCapacity *capacity, SpryTime now) {
+    capacity->vacated_at = now;
+}
+
+void spry_capacity_on_lost_link(SpryCapacity *capacity, SpryTime now) {
+    capacity->grow_at = now + spry_jitter(&capacity->jitter, GROWTH_PAUSE);
+}
+
+void spry_capacity_on_refused_link(SpryCapacity *capacity, unsigned served, SpryTime now) {
+    sight_limit(capacity, served, now);
+}
+
+void spry_capacity_on_first_reply(SpryCapacity *capacity, const SpryLinkUsage *link, unsigned older, SpryTime now) {
+    bool took_a_place =
+        capacity->vacated_at > link->asked_at && now - capacity->vacated_at <= PATIENCE + capacity->reply_time;
+    capacity->reply_time = now - (took_a_place ? capacity->vacated_at : link->asked_at);
+    if (took_a_place) {
+        capacity->vacated_at = capacity->yielded_at = 0;
+        sight_limit(capacity, older + 1, now);
+    } else if (older >= capacity->limit) {
+        capacity->sightings = 0;
+        capacity->limit_ends_at = 0;
     }
-    turns->served = MAX(turns->served, older + 1);
+    capacity->served = MAX(capacity->served, older + 1);
 }
 
 /* One that has calls and no reply is waiting itself. One that follows a oneway goes last, as calls must wait for it. */
-static int choose_yielding(const SprySeat *seats, unsigned count) {
+static int choose_yielding(const SpryLinkUsage *links, unsigned count) {
     int best = -1;
     uint64_t best_rank = UINT64_MAX;
     for (unsigned i = 0; i < count; i++) {
-        uint64_t rank = (uint64_t)seats[i].is_pinned << 32 | seats[i].load;
-        if (seats[i].is_working && (seats[i].answered_at || !seats[i].load) && rank < best_rank) {
+        uint64_t rank = (uint64_t)links[i].is_pinned << 32 | links[i].load;
+        if (links[i].is_working && (links[i].answered_at || !links[i].load) && rank < best_rank) {
             best = (int)i;
             best_rank = rank;
         }
@@ -54,34 +76,37 @@ static int choose_yielding(const SprySeat *seats, unsigned count) {
     return best;
 }
 
-/* Equal calls on a sound server end together, so the wait counts from the other connection's first reply. */
-static SpryTime overdue_at(const SpryTurns *turns, const SprySeat *seat, unsigned older, const SprySeat *yielding) {
-    SpryTime patience = MIN(PATIENCE + turns->reply_time, MOST_PATIENCE) * (older < turns->served ? TRUST : 1);
-    SpryTime since = MAX(MAX(seat->asked_at, turns->yielded_at), turns->sightings ? 0 : yielding->answered_at);
-    return since + MAX(MIN(patience, seat->timeout / 4), LEAST_PATIENCE);
+/* Equal calls on a healthy server end together, so the wait counts from the other connection's first reply. */
+static SpryTime overdue_at(const SpryCapacity *capacity, const SpryLinkUsage *link, unsigned older,
+                           const SpryLinkUsage *yielding) {
+    SpryTime patience = MIN(PATIENCE + capacity->reply_time, MOST_PATIENCE) * (older < capacity->served ? TRUST : 1);
+    SpryTime since = MAX(MAX(link->asked_at, capacity->yielded_at), capacity->sightings ? 0 : yielding->answered_at);
+    return since + MAX(MIN(patience, link->timeout / 4), LEAST_PATIENCE);
 }
 
 /* A full backlog ignores a connection, which the kernel would try again only after a second. */
-static SpryTurnsDecision review_dial(SpryTurns *turns, const SprySeat *seats, unsigned last, SpryTime now) {
-    const SprySeat *seat = &seats[last];
-    if (!seat->dialled_at || !seat->ahead)
-        return (SpryTurnsDecision){ -1, SPRY_NEVER };
-    SpryTime due = seat->dialled_at + PATIENCE + 3 * turns->dial_time;
+static SpryCapacityDecision review_dial(SpryCapacity *capacity, const SpryLinkUsage *links, unsigned last,
+                                        SpryTime now) {
+    const SpryLinkUsage *link = &links[last];
+    if (!link->dialled_at || !link->ahead)
+        return (SpryCapacityDecision){ -1, SPRY_NEVER };
+    SpryTime due = link->dialled_at + PATIENCE + 3 * capacity->dial_time;
     if (now < due)
-        return (SpryTurnsDecision){ -1, due };
-    sight_limit(turns, seat->ahead, now);
-    return (SpryTurnsDecision){ (int)last, now };
+        return (SpryCapacityDecision){ -1, due };
+    sight_limit(capacity, link->ahead, now);
+    return (SpryCapacityDecision){ (int)last, now };
 }
 
-SpryTurnsDecision spry_turns_review(SpryTurns *turns, const SprySeat *seats, unsigned count, SpryTime now) {
-    SpryTurnsDecision decision = review_dial(turns, seats, count - 1, now);
+SpryCapacityDecision spry_capacity_review(SpryCapacity *capacity, const SpryLinkUsage *links, unsigned count,
+                                          SpryTime now) {
+    SpryCapacityDecision decision = review_dial(capacity, links, count - 1, now);
     for (unsigned i = 1; i < count && decision.yielding < 0; i++) {
-        int yielding = seats[i].asked_at && !seats[i].answered_at ? choose_yielding(seats, i) : -1;
+        int yielding = links[i].asked_at && !links[i].answered_at ? choose_yielding(links, i) : -1;
         if (yielding < 0)
             continue;
-        SpryTime due = overdue_at(turns, &seats[i], i, &seats[yielding]);
+        SpryTime due = overdue_at(capacity, &links[i], i, &links[yielding]);
         if (now >= due) {
-            turns->yielded_at = now;
+            capacity->yielded_at = now;
             decision.yielding = yielding;
         }
         decision.again_at = MIN(decision.again_at, due);

@@ -1,4 +1,4 @@
-/* Policy: gets every connection served by a server that serves only a few at a time, such as TSimpleServer.
+/* Policy: how many connections a server gets. Some serve only a few at a time, such as TSimpleServer.
  *
  * The kernel takes the other connections and their calls, which then wait unseen. They cannot be sent again, as they
  * run once the server gets to them. So when a connection goes without a first reply, an older one yields: it finishes
@@ -7,7 +7,7 @@
 #ifndef SPRY_CLIENT_POLICY_CAPACITY_H
 #define SPRY_CLIENT_POLICY_CAPACITY_H
 
-#include "base/clock.h"
+#include "client/policy/jitter.h"
 
 /* One connection. Times are 0 until they have come. */
 typedef struct {
@@ -18,9 +18,9 @@ typedef struct {
     SpryTime answered_at; /* ... and that reply. */
     unsigned load;
     bool is_working, is_pinned;
-} SprySeat;
+} SpryLinkUsage;
 
-/* What is known of one server. It starts as all zero. */
+/* What is known of one server. */
 typedef struct {
     unsigned served;    /* The most connections that it has served at once, since it last kept one waiting. */
     unsigned limit;     /* As last seen, ... */
@@ -29,22 +29,34 @@ typedef struct {
     SpryTime dial_time, reply_time; /* How long the last connection took, and the last first reply. */
     SpryTime yielded_at;            /* When a connection was last told to yield, ... */
     SpryTime vacated_at;            /* ... and when one did. */
-} SpryTurns;
+    SpryTime grow_at;               /* No further connection is opened before this, beside those that work. */
+    SpryJitter jitter;
+} SpryCapacity;
 
 typedef struct {
-    int yielding; /* The seat to retire, or -1. */
+    int yielding; /* The link to drain, or -1. */
     SpryTime again_at;
-} SpryTurnsDecision;
+} SpryCapacityDecision;
 
-/* `seats` are the server's connections, oldest first. */
-SpryTurnsDecision spry_turns_review(SpryTurns *turns, const SprySeat *seats, unsigned count, SpryTime now);
+void spry_capacity_init(SpryCapacity *capacity, uint64_t seed);
+
+/* `links` are the server's connections, oldest first. */
+SpryCapacityDecision spry_capacity_review(SpryCapacity *capacity, const SpryLinkUsage *links, unsigned count,
+                                          SpryTime now);
 
 /* How many connections may be in use. */
-unsigned spry_turns_limit(const SpryTurns *turns, SpryTime now);
+unsigned spry_capacity_limit(const SpryCapacity *capacity, SpryTime now);
+/* Whether to open one beside the `working`, where the program allows `most`. */
+bool spry_capacity_allows_another(const SpryCapacity *capacity, unsigned working, unsigned most, SpryTime now);
 
+void spry_capacity_on_dialled(SpryCapacity *capacity, SpryTime dial_time);
+/* One that was told to yield has ended its output. */
+void spry_capacity_on_yielded(SpryCapacity *capacity, SpryTime now);
+/* One has failed while others work. */
+void spry_capacity_on_lost_link(SpryCapacity *capacity, SpryTime now);
 /* `older` connections are open. */
-void spry_turns_on_first_reply(SpryTurns *turns, const SprySeat *seat, unsigned older, SpryTime now);
+void spry_capacity_on_first_reply(SpryCapacity *capacity, const SpryLinkUsage *link, unsigned older, SpryTime now);
 /* The server closed a connection without a reply, and went on serving `served` others. */
-void spry_turns_on_turned_away(SpryTurns *turns, unsigned served, SpryTime now);
+void spry_capacity_on_refused_link(SpryCapacity *capacity, unsigned served, SpryTime now);
 
 #endif

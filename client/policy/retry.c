@@ -1,46 +1,39 @@
 #include "client/policy/retry.h"
 
-#include "client/policy/balancer.h"
-
 enum {
+    RETRY_COST = 100,
+    FIRST_RETRIES = 100,
     MOST_DRAINING_LINKS = 64, /* `connections` may be unlimited, and each refusal costs a new one. */
 };
 
-static bool spend(SpryClient *client) {
-    if (client->retry_credit < SPRY_RETRY_COST)
+void spry_retries_init(SpryRetries *retries, uint32_t max_retries, uint32_t percent, uint32_t connections) {
+    *retries = (SpryRetries){ max_retries, percent, connections, .credit = FIRST_RETRIES * RETRY_COST };
+}
+
+/* Savings may grow with the calls in flight, all of which one server's death can cost. */
+void spry_retries_on_call(SpryRetries *retries, unsigned in_flight) {
+    uint64_t most = (uint64_t)MAX(in_flight, FIRST_RETRIES) * RETRY_COST;
+    if (retries->credit < most)
+        retries->credit = MIN(retries->credit + retries->percent, most);
+}
+
+static bool spend(SpryRetries *retries) {
+    if (retries->credit < RETRY_COST)
         return false;
-    client->retry_credit -= SPRY_RETRY_COST;
+    retries->credit -= RETRY_COST;
     return true;
 }
 
-/* The budget is there so that retries cannot multiply the load on servers in trouble. A call that never left, or that a
- * draining server turned away, adds none, and all of a connection's calls may meet that at once. Behind a balancer,
- * each of the connections may lead to the draining server. */
-static bool may_retry(const SpryRequest *request, const GError *error) {
-    SpryClient *client = request->client;
-    const SpryClientOptions *options = &client->settings.options;
-    if (client->cancelled || !options->max_retries)
+/* A call that never left, or that a draining server turned away, adds no load and so is free: all of a connection's
+ * calls may meet that at once. Behind a balancer, each of the connections may lead to the draining server. */
+bool spry_retries_allow(SpryRetries *retries, const SpryFailedCall *call) {
+    if (!retries->max_retries)
         return false;
-    if (error->code == SPRY_ERROR_SHUTTING_DOWN)
-        return request->attempts <= (uint64_t)options->max_retries + MIN(options->connections, MOST_DRAINING_LINKS);
-    if (request->attempts > (uint64_t)options->max_retries + request->was_cut_off)
+    if (call->code == SPRY_ERROR_SHUTTING_DOWN)
+        return call->attempts <= (uint64_t)retries->max_retries + MIN(retries->connections, MOST_DRAINING_LINKS);
+    if (call->attempts > (uint64_t)retries->max_retries + call->was_cut_off)
         return false;
-    if (error->code == SPRY_ERROR_OVERLOADED)
-        return spry_has_untried_backend(request) && spend(client);
-    if (request->reply_type)
-        return false;
-    return spry_error_not_run(error) || (request->idempotent && error->code == SPRY_ERROR_TRANSPORT && spend(client));
-}
-
-void spry_retry_or_fail(SpryRequest *request, GError *error) {
-    if (!may_retry(request, error)) {
-        spry_request_complete(request, error);
-        return;
-    }
-    request->may_have_run |= !spry_error_not_run(error);
-    request->reply_type = 0;
-    request->reply_headers = (SpryHeaders){ 0 };
-    g_clear_error(&request->error);
-    request->error = error;
-    spry_client_enqueue(request);
+    if (call->code == SPRY_ERROR_OVERLOADED)
+        return call->has_untried_server && spend(retries);
+    return call->not_run || (call->is_idempotent && call->code == SPRY_ERROR_TRANSPORT && spend(retries));
 }

@@ -1,22 +1,34 @@
-/* Which failed calls are sent again. On the client's loop. */
+/* Policy: which failed calls are sent again.
+ *
+ * A budget, which new calls fill, keeps retries from multiplying the load on servers in trouble. */
 #ifndef SPRY_CLIENT_POLICY_RETRY_H
 #define SPRY_CLIENT_POLICY_RETRY_H
 
-#include "client/client.h"
+#include <spry/error.h>
 
-enum {
-    SPRY_RETRY_COST = 100,
-    SPRY_FIRST_RETRY_CREDIT = 100 * SPRY_RETRY_COST,
-};
+/* One client's rules and budget. */
+typedef struct {
+    uint32_t max_retries; /* Of one call. */
+    uint32_t percent;     /* The retries that 100 calls earn. */
+    uint32_t connections; /* To each server. */
+    uint64_t credit;      /* In hundredths of a retry. */
+} SpryRetries;
 
-/* For each new call. Savings may grow with the calls in flight, all of which one server's death can cost. */
-static inline void spry_retry_earn(SpryClient *client) {
-    uint64_t calls = atomic_load_explicit(&client->calls, memory_order_relaxed);
-    uint64_t most = MAX(MAX(calls * SPRY_RETRY_COST, (uint64_t)SPRY_FIRST_RETRY_CREDIT), client->retry_credit);
-    client->retry_credit = MIN(client->retry_credit + client->settings.options.retry_percent, most);
-}
+/* A call whose last attempt has failed. */
+typedef struct {
+    SpryErrorCode code;
+    bool not_run;
+    uint32_t attempts;
+    bool is_idempotent;
+    bool was_cut_off; /* In any attempt, a connection closed while it was being written. */
+    bool has_untried_server;
+} SpryFailedCall;
 
-/* Takes `error`, with which an attempt ended. The request is in no list. */
-void spry_retry_or_fail(SpryRequest *request, GError *error);
+void spry_retries_init(SpryRetries *retries, uint32_t max_retries, uint32_t percent, uint32_t connections);
+
+/* For each new call, which is among the `in_flight`. */
+void spry_retries_on_call(SpryRetries *retries, unsigned in_flight);
+/* Whether to send it again. A yes is paid for. */
+bool spry_retries_allow(SpryRetries *retries, const SpryFailedCall *call);
 
 #endif

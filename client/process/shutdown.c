@@ -1,7 +1,5 @@
 #include "client/process/shutdown.h"
 
-#include "client/client.h"
-#include "client/metrics.h"
 #include "client/process/threads.h"
 #include "pool/shutdown.h"
 
@@ -11,8 +9,7 @@ enum {
     POLL_US = 2000, /* The hooks poll, so that calls need no lock to be counted. */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GQueue clients; /* Guarded by `lock`. */
+static void (*announce_phase)(SpryClientPhase phase);
 
 static atomic_bool refusing;
 static atomic_uint unfinished; /* Calls in flight, and those whose callbacks have yet to return. */
@@ -31,11 +28,11 @@ void spry_calls_leave(void) {
     unfinished--;
 }
 
-void spry_delivery_begin(void) {
+void spry_deliveries_enter(void) {
     deliveries++;
 }
 
-void spry_delivery_end(bool has_arrived) {
+void spry_deliveries_leave(bool has_arrived) {
     failed_deliveries += !has_arrived;
     deliveries--;
 }
@@ -57,38 +54,17 @@ static unsigned await_none(const atomic_uint *count, SpryTime deadline) {
     return left;
 }
 
-typedef void (*Order)(SpryClient *client);
-
-/* A client may be gone by the time its loop gets to this, so the job names none. */
-static void order_on_this_loop(void *order) {
-    pthread_mutex_lock(&lock);
-    for (GList *place = clients.head; place; place = place->next)
-        if (((SpryClient *)place->data)->loop == spry_loop_current())
-            (*(Order *)order)(place->data);
-    pthread_mutex_unlock(&lock);
-}
-
-static void order_all(Order *order) {
-    g_autoptr(GHashTable) loops = g_hash_table_new(NULL, NULL);
-    pthread_mutex_lock(&lock);
-    for (GList *place = clients.head; place; place = place->next)
-        if (g_hash_table_add(loops, ((SpryClient *)place->data)->loop))
-            spry_loop_call(((SpryClient *)place->data)->loop, order_on_this_loop, (void *)order);
-    pthread_mutex_unlock(&lock);
-}
-
 /* Calls are cancelled a little before the time is up, so that their callbacks still get to hear of it. */
 static bool finish_calls(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError **error) {
-    static Order end = spry_client_end, cancel = spry_client_cancel;
     SpryTime now = spry_now(), deadline = spry_after(now, timeout_ms);
     SpryTime cancel_at = deadline - MIN(timeout_ms / 4, LAST_CALLBACKS_MS) * SPRY_MS;
     unsigned failed_before = failed_deliveries;
     await_none(&unfinished, MIN(spry_after(now, FOLLOW_UP_MS), cancel_at));
     refusing = true;
     unsigned calls = await_none(&unfinished, cancel_at);
-    order_all(&end);
+    announce_phase(SPRY_CLIENT_FLUSHING);
     if (calls || await_none(&deliveries, cancel_at)) {
-        order_all(&cancel);
+        announce_phase(SPRY_CLIENT_ABORTING);
         await_none(&unfinished, deadline);
     }
     unsigned undelivered = await_none(&deliveries, deadline);
@@ -117,40 +93,11 @@ static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GErr
     return false;
 }
 
-static void report_all(SpryCollector *collector G_GNUC_UNUSED, SpryMetrics *metrics) {
-    pthread_mutex_lock(&lock);
-    for (GList *place = clients.head; place; place = place->next)
-        if (((SpryClient *)place->data)->references)
-            spry_client_report(place->data, metrics);
-    pthread_mutex_unlock(&lock);
-}
-
-static void add_hooks(void) {
-    static SpryCollector collector = { .collect = report_all };
-    spry_collector_add(&collector);
+void spry_clients_hook_shutdown(void (*announce)(SpryClientPhase phase)) {
+    announce_phase = announce;
     static SpryShutdownListener listener = { .notify = excuse_own_callback };
     spry_shutdown_listen(&listener);
     if (!spry_shutdown_add(SPRY_STAGE_CLIENTS, finish_calls, NULL, NULL))
         refusing = true;
     spry_shutdown_add(SPRY_STAGE_CALLBACKS, finish_callbacks, NULL, NULL);
-}
-
-void spry_clients_add(SpryClient *client) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, add_hooks);
-    pthread_mutex_lock(&lock);
-    g_queue_push_tail_link(&clients, &client->place);
-    pthread_mutex_unlock(&lock);
-}
-
-void spry_clients_stop_reporting(SpryClient *client) {
-    pthread_mutex_lock(&lock);
-    spry_client_stop_reporting(client);
-    pthread_mutex_unlock(&lock);
-}
-
-void spry_clients_remove(SpryClient *client) {
-    pthread_mutex_lock(&lock);
-    g_queue_unlink(&clients, &client->place);
-    pthread_mutex_unlock(&lock);
 }

@@ -5,18 +5,24 @@
 
 #include <spry/client.h>
 
-/* The first client adds the hooks. One that the program has freed stays until its connections have closed. */
-void spry_clients_add(SpryClient *client);
-void spry_clients_stop_reporting(SpryClient *client);
-void spry_clients_remove(SpryClient *client);
+typedef enum {
+    SPRY_CLIENT_RUNNING,
+    SPRY_CLIENT_FLUSHING, /* It closes the connections that carry oneways, so that those arrive. */
+    SPRY_CLIENT_ABORTING, /* Time has run out. It fails every call, now and from now on. */
+} SpryClientPhase;
+
+#define SPRY_TEXT_ABORTED "this process shut down before the call ended"
+
+/* Once. Adds the hooks, which call `announce` to move every client on. */
+void spry_clients_hook_shutdown(void (*announce)(SpryClientPhase phase));
 
 /* A call passes these two in order. The first is false if it is too late for new calls. */
 bool spry_calls_enter(bool blocking);
 void spry_calls_leave(void);
 
 /* A connection passes these two in order, while it has oneways that have succeeded and may not have arrived. */
-void spry_delivery_begin(void);
-void spry_delivery_end(bool has_arrived);
+void spry_deliveries_enter(void);
+void spry_deliveries_leave(bool has_arrived);
 
 /* Whether this thread is running a callback. */
 void spry_calls_set_in_callback(bool is_in);

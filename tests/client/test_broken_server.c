@@ -127,7 +127,7 @@ END_TEST
 
 START_TEST(seqid_that_comes_round_takes_another_connection) {
     g_autoptr(Scene) scene = scene_new();
-    scene->client->next_seqid = (unsigned)scene->seqid + (1U << 31);
+    scene->client->requests.next_seqid = (unsigned)scene->seqid + (1U << 31);
     Result second = RESULT;
     ck_assert(probe_add_async(scene->client, NULL, 3, 3, keep_i64, &second, NULL));
     g_auto(Peer) other = peer_accept(scene->listener);

@@ -1,5 +1,5 @@
 /* Which servers a client leaves out, and which calls it sends again. */
-#include "client/discovery/backend.h"
+#include "base/clock.h"
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
@@ -153,7 +153,7 @@ START_TEST(server_that_answers_for_another_method_is_left_out) {
 }
 END_TEST
 
-START_TEST(calls_that_time_out_together_are_one_failure) {
+START_TEST(timeouts_leave_the_other_calls_of_a_connection_waiting) {
     g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(.connections = 1), NULL);
     set_servers(pair, true, false);
     Result results[6];
@@ -163,7 +163,8 @@ START_TEST(calls_that_time_out_together_are_one_failure) {
     }
     for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
         expect_failure(&results[i], SPRY_ERROR_TIMEOUT, false, "");
-    ck_assert_uint_eq(((SpryBackend *)pair->client->backends->pdata[0])->failures, 1);
+    SpryBackendStats stats = backend_on(pair->client, pair->port);
+    ck_assert(stats.is_failing && stats.timed_out == G_N_ELEMENTS(results) && stats.in_flight == 1);
     peer_reset(&pair->peer);
     expect_failure(&pair->result, SPRY_ERROR_TRANSPORT, false, "");
 }
@@ -292,7 +293,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, server_that_gets_seqids_wrong_is_left_out);
     tcase_add_test(tests, oneway_in_the_kernel_survives_the_close);
     tcase_add_test(tests, budget_grows_with_the_calls_in_flight);
-    tcase_add_test(tests, calls_that_time_out_together_are_one_failure);
+    tcase_add_test(tests, timeouts_leave_the_other_calls_of_a_connection_waiting);
     tcase_add_test(tests, silence_closes_the_idle_connections_too);
     tcase_add_test(tests, server_that_answers_for_another_method_is_left_out);
     tcase_add_test(tests, served_connection_yields_to_one_that_waits);

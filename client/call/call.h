@@ -1,0 +1,93 @@
+/* A request on the client's loop: its deadline, its attempts, and what follows each. It obeys policy/retry.
+ *
+ * A call either waits in its client's queue, or has one or two attempts in flight. The first answer completes it, and
+ * drops the other attempt. A failure counts only once no attempt is left. It completes exactly once. */
+#ifndef SPRY_CLIENT_CALL_CALL_H
+#define SPRY_CLIENT_CALL_CALL_H
+
+#include "client/call/attempt.h"
+#include "client/call/canceller.h"
+#include "client/policy/retry.h"
+
+enum {
+    SPRY_MAX_ATTEMPTS_IN_FLIGHT = 2,
+};
+
+/* What the calls of one client share. */
+typedef struct {
+    const SpryLinkContext *context;
+    const SpryFleet *fleet;
+    const SpryBalancer *balancer;
+    SpryJob *dispatch; /* Deferred when a call begins to wait. */
+    GQueue waiting;    /* Oldest first. */
+    SpryRetries retries;
+    atomic_uint admitted; /* Any thread. */
+} SpryCallQueue;
+
+typedef struct SpryClientCall SpryClientCall;
+
+/* On the loop. The call is the program's again, and its request says how it has ended. */
+typedef void (*SpryClientCallDone)(SpryClientCall *call);
+
+struct SpryClientCall {
+    SpryCallQueue *queue;
+    SpryClientCallDone done;
+    SpryJob arrival;
+    SpryTimer deadline;
+    SpryCancellable cancellable;
+    GList place; /* In the queue. */
+    SpryTime waiting_since;
+    SpryServerSet tried;
+    bool was_cut_off;
+    SpryAttempt attempts[SPRY_MAX_ATTEMPTS_IN_FLIGHT];
+    SpryRequest request;
+};
+
+void spry_call_queue_init(SpryCallQueue *queue, const SpryLinkContext *context, const SpryFleet *fleet,
+                          const SpryBalancer *balancer, SpryJob *dispatch);
+
+/* Any thread. A call passes these two in order. The first is false if `max_calls` are between them. */
+static inline bool spry_call_queue_admit(SpryCallQueue *queue) {
+    if (queue->admitted++ < queue->context->settings->options.max_calls)
+        return true;
+    queue->admitted--;
+    return false;
+}
+
+static inline void spry_call_queue_release(SpryCallQueue *queue) {
+    queue->admitted--;
+}
+
+/* Any thread. Hands an admitted call, of which only the request is set, to the queue's loop. */
+void spry_client_call_submit(SpryClientCall *call, SpryCallQueue *queue, SpryClientCallDone done);
+
+/* The rest is for the loop. */
+
+/* The call that has waited longest, or NULL. */
+static inline SpryClientCall *spry_call_queue_first(const SpryCallQueue *queue) {
+    return queue->waiting.head ? queue->waiting.head->data : NULL;
+}
+
+/* For the balancer. No two attempts in flight go to one server. */
+static inline SpryDemand spry_client_call_demand(const SpryClientCall *call) {
+    SpryDemand demand = { .tried = call->tried, .waiting_since = call->waiting_since };
+    for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
+        demand.excluded |= spry_attempt_server(&call->attempts[i]);
+    return demand;
+}
+
+static inline bool spry_client_call_has_expired(const SpryClientCall *call, SpryTime now) {
+    return call->request.terms.deadline <= now;
+}
+
+/* These are for a call that waits. The first starts an attempt, and the others complete it. */
+void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink *link);
+void spry_client_call_time_out(SpryClientCall *call);
+void spry_client_call_give_up(SpryClientCall *call, const char *why_unreachable);
+void spry_client_call_abort(SpryClientCall *call);
+
+/* Whether it has one attempt in flight and may run twice, and the way to start the second, which may fail. */
+bool spry_client_call_can_send_second(const SpryClientCall *call);
+bool spry_client_call_send_second(SpryClientCall *call, SpryBackend *backend, SpryLink *link);
+
+#endif

@@ -1,0 +1,57 @@
+/* The links to one server: which takes the next call, and when one is opened or drained. It obeys policy/capacity. */
+#ifndef SPRY_CLIENT_LINK_POOL_H
+#define SPRY_CLIENT_LINK_POOL_H
+
+#include "client/link/link.h"
+#include "client/policy/capacity.h"
+
+typedef struct SpryLinkPool SpryLinkPool;
+typedef struct SpryPooledLink SpryPooledLink;
+
+/* Gets every event of every link, after the pool has acted on it. With CLOSED it may clear the pool. */
+typedef void (*SpryLinkPoolListener)(SpryLinkPool *pool, SpryLink *link, SpryLinkEvent event);
+
+struct SpryLinkPool {
+    SpryRemote *remote;
+    SpryLinkPoolListener tell;
+    GQueue links; /* Oldest first. */
+    SpryPooledLink *connecting;
+    SpryPooledLink *last_oneway; /* Until the server is known to have run that, later calls follow it there. */
+    SpryTime dialled_at;         /* When it last began to connect, or 0. */
+    SpryCapacity capacity;
+    SpryTimer review; /* For that. */
+};
+
+void spry_link_pool_init(SpryLinkPool *pool, SpryRemote *remote, SpryLinkPoolListener tell);
+/* It must be empty. */
+void spry_link_pool_clear(SpryLinkPool *pool);
+
+static inline bool spry_link_pool_is_empty(const SpryLinkPool *pool) {
+    return !pool->links.head;
+}
+
+/* Whether one of its links is working. */
+bool spry_link_pool_is_connected(const SpryLinkPool *pool);
+/* Whether none is, and one has been connecting for that long. */
+bool spry_link_pool_is_slow_to_connect(const SpryLinkPool *pool, SpryTime time);
+/* Whether none is, and it has dialled before. */
+bool spry_link_pool_must_reconnect(const SpryLinkPool *pool);
+
+/* Whether it may have another link, and the way to open one. */
+bool spry_link_pool_can_grow(const SpryLinkPool *pool);
+void spry_link_pool_grow(SpryLinkPool *pool);
+/* One link has failed while others work. */
+void spry_link_pool_pause_growth(SpryLinkPool *pool);
+
+/* The link that should take the next call, or NULL if none has room. */
+SpryLink *spry_link_pool_pick(const SpryLinkPool *pool);
+void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing);
+/* With `blames_link`, that drains too, if the pool can afford it. */
+void spry_link_pool_abandon(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, bool blames_link);
+
+void spry_link_pool_drain_all(SpryLinkPool *pool);
+void spry_link_pool_drain_idle(SpryLinkPool *pool);
+/* Has each link look at its context again. */
+void spry_link_pool_schedule(SpryLinkPool *pool);
+
+#endif
