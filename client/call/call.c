@@ -22,7 +22,11 @@ static void enqueue(SpryClientCall *call) {
 }
 
 static void dequeue(SpryClientCall *call) {
-    g_queue_unlink(&call->queue->waiting, &call->place);
+    GQueue *waiting = &call->queue->waiting;
+    if (waiting->head == &call->place) /* The usual case, which GLib does faster. */
+        g_queue_pop_head_link(waiting);
+    else
+        g_queue_unlink(waiting, &call->place);
 }
 
 /* For a call that is not in the queue. Takes `error`. */

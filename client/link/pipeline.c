@@ -7,7 +7,7 @@ void spry_pipeline_init(SpryPipeline *pipeline, SpryLoop *loop, SpryJob *update,
         .update = update,
         .tell = tell,
         .is_http = is_http,
-        .by_seqid = g_hash_table_new(g_int_hash, g_int_equal),
+        .by_seqid = g_hash_table_new(NULL, NULL),
     };
 }
 
@@ -38,8 +38,10 @@ void spry_pipeline_send(SpryPipeline *pipeline, SpryExchange *exchange, SpryOutg
     if (exchange->is_oneway) {
         g_queue_push_tail_link(&pipeline->oneways, &exchange->place);
     } else {
+        if (!pipeline->calls.head || exchange->seqid > pipeline->top_seqid)
+            pipeline->top_seqid = exchange->seqid;
         g_queue_push_tail_link(&pipeline->calls, &exchange->place);
-        g_hash_table_insert(pipeline->by_seqid, &exchange->seqid, exchange);
+        g_hash_table_insert(pipeline->by_seqid, GINT_TO_POINTER(exchange->seqid), exchange);
     }
     spry_loop_defer(pipeline->loop, pipeline->update);
 }
@@ -49,7 +51,7 @@ void spry_pipeline_remove(SpryPipeline *pipeline, SpryExchange *exchange) {
         g_queue_unlink(&pipeline->oneways, &exchange->place);
     } else {
         g_queue_unlink(&pipeline->calls, &exchange->place);
-        g_hash_table_remove(pipeline->by_seqid, &exchange->seqid);
+        g_hash_table_remove(pipeline->by_seqid, GINT_TO_POINTER(exchange->seqid));
     }
     spry_loop_defer(pipeline->loop, pipeline->update);
 }
@@ -63,6 +65,12 @@ void spry_pipeline_note_late_reply(SpryPipeline *pipeline) {
     pipeline->unawaited -= pipeline->unawaited > 0;
 }
 
+/* Most come in order. */
+static SpryExchange *match_reply(const SpryPipeline *pipeline, int32_t seqid) {
+    SpryExchange *oldest = pipeline->calls.head ? pipeline->calls.head->data : NULL;
+    return oldest && oldest->seqid == seqid ? oldest : g_hash_table_lookup(pipeline->by_seqid, GINT_TO_POINTER(seqid));
+}
+
 /* An HTTP response is its request's whatever its seqid, unless an earlier request has had none. */
 static SpryExchange *match_response(SpryPipeline *pipeline, int32_t seqid) {
     SpryExchange *exchange = spry_pipeline_first(pipeline);
@@ -74,8 +82,7 @@ static SpryExchange *match_response(SpryPipeline *pipeline, int32_t seqid) {
 
 /* A late reply, or one to a oneway, shows that the server works. Any other shows nothing of the kind. */
 SpryExchange *spry_pipeline_match(SpryPipeline *pipeline, int32_t seqid) {
-    SpryExchange *exchange =
-        pipeline->is_http ? match_response(pipeline, seqid) : g_hash_table_lookup(pipeline->by_seqid, &seqid);
+    SpryExchange *exchange = pipeline->is_http ? match_response(pipeline, seqid) : match_reply(pipeline, seqid);
     if (SPRY_LIKELY(exchange)) {
         pipeline->has_strays = false;
     } else if (pipeline->has_strays || (!pipeline->unawaited && !pipeline->oneways.head)) {

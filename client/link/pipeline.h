@@ -22,6 +22,7 @@ struct SpryPipeline {
 
     GQueue calls;         /* Those that await a reply, oldest first. */
     GHashTable *by_seqid; /* The same. */
+    int32_t top_seqid;    /* None of them has a higher one. */
     GQueue oneways;       /* Those that have not succeeded yet. */
     uint64_t first_end;   /* Where its first exchange ends in the output. */
     uint64_t unawaited;   /* Exchanges that left it without a reply, and so explain one that finds no call. */
@@ -50,7 +51,7 @@ static inline SpryExchange *spry_pipeline_first(const SpryPipeline *pipeline) {
 }
 
 static inline bool spry_pipeline_has_seqid(const SpryPipeline *pipeline, int32_t seqid) {
-    return g_hash_table_contains(pipeline->by_seqid, &seqid);
+    return seqid <= pipeline->top_seqid && g_hash_table_contains(pipeline->by_seqid, GINT_TO_POINTER(seqid));
 }
 
 /* Whether the kernel has taken all of it. */

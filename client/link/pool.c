@@ -80,11 +80,12 @@ static void review(SpryTimer *timer) {
     SpryLinkPool *pool = SPRY_CONTAINER_OF(timer, SpryLinkPool, review);
     if (spry_link_pool_is_empty(pool))
         return;
-    g_autofree SpryLinkUsage *usages = g_new(SpryLinkUsage, pool->links.length);
+    SpryLinkUsage *usages = g_new(SpryLinkUsage, pool->links.length);
     unsigned count = 0;
     for (GList *place = pool->links.head; place; place = place->next)
         usages[count++] = usage_of(place->data);
     SpryCapacityDecision decision = spry_capacity_review(&pool->capacity, usages, count, now_of(pool));
+    g_free(usages);
     spry_timer_set(timer, decision.again_at);
     if (decision.yielding >= 0) {
         SpryPooledLink *chosen = g_queue_peek_nth(&pool->links, (guint)decision.yielding);
