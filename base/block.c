@@ -6,6 +6,15 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* ThreadSanitizer does not follow mremap. */
+#if defined(__SANITIZE_THREAD__)
+#define CAN_REMAP 0
+#elif defined(__has_feature)
+#define CAN_REMAP !__has_feature(thread_sanitizer)
+#else
+#define CAN_REMAP 1
+#endif
+
 /* Bin sizes, header included, go 1 KiB, 1.5 KiB, 2 KiB, 3 KiB and so on to 6 MiB. */
 enum {
     SMALLEST_BITS = 10,
@@ -97,6 +106,18 @@ SpryBlock *spry_block_new(size_t capacity) {
         block = allocate(size);
     if (block)
         *block = (SpryBlock){ .capacity = size - sizeof(SpryBlock) };
+    return block;
+}
+
+SpryBlock *spry_block_extend(SpryBlock *block, size_t capacity) {
+    size_t size = sizeof *block + capacity, old = size_of(block);
+    if (!CAN_REMAP || capacity > SIZE_MAX / 2 || size <= old || !is_mapped(old) || bin_of(old) < BINS
+        || !spry_has_room_for_block(size - old))
+        return NULL;
+    block = mremap(block, old, size, MREMAP_MAYMOVE);
+    if (block == MAP_FAILED)
+        return NULL;
+    block->capacity = capacity;
     return block;
 }
 

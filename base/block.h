@@ -29,6 +29,10 @@ struct SpryBlock {
 /* An empty block of at least `capacity` bytes, or NULL if memory has run out. */
 SpryBlock *spry_block_new(size_t capacity);
 
+/* Gives a block that is too large to recycle more room, by moving its pages and not its bytes. Returns it, or NULL if
+ * that cannot be done, with `block` left as it was. */
+SpryBlock *spry_block_extend(SpryBlock *block, size_t capacity);
+
 /* Frees `block` and those that follow it. Accepts NULL. */
 SPRY_PRIVATE void spry_block_free(SpryBlock *block);
 

@@ -1,7 +1,8 @@
 /* A connected socket, its layers and its frames, for server, client and admin port alike. It lives on one loop.
  *
  * A channel owns memory only for bytes that have to wait, so an idle one owns none. After any event it defers its
- * owner's `update` job, which reads the status, writes and flushes. */
+ * owner's `update` job, which reads the status, writes and flushes. What would take long, it does as the loop's chores.
+ */
 #ifndef SPRY_NET_CHANNEL_CHANNEL_H
 #define SPRY_NET_CHANNEL_CHANNEL_H
 
@@ -45,17 +46,20 @@ typedef struct {
     size_t held_input;      /* The memory that input takes while it waits. */
     SpryTime read_at;       /* When bytes last came. */
     SpryTime partial_since; /* When the frame or the negotiation that is under way began, or 0. */
+    /* Since when the input has waited in one of the loop's lines, or 0. The peer is then neither idle nor late, and
+     * `partial_since` will move on by the wait. */
+    SpryTime in_line_since;
 
-    uint64_t sent;      /* Bytes that the kernel has taken so far. */
-    size_t unsent;      /* Those that are queued, ... */
+    uint64_t sent; /* Bytes that the kernel has taken so far, less what layers added to messages that had to wait. */
+    size_t unsent; /* Those that are queued, ... */
     size_t held_output; /* ... and the memory that they take. */
 } SpryChannelStatus;
 
 /* These may pause, hold or stop the input, and must not close the channel. A frame's bytes last until they return. */
 typedef struct {
     void (*message)(void *owner, const SpryFrame *frame);
-    /* Optional. A large frame has grown, or one waits for its `go_ahead`. False drops it, and the rest of it as that
-     * arrives; or if its size is unknown, stops the input. */
+    /* Optional. A large frame has grown, by reading or inflating, or one waits for its `go_ahead`. False drops it, and
+     * the rest of it as that arrives; or if its size is unknown, stops the input. */
     bool (*partial)(void *owner, const SpryFrame *frame);
     /* The input cannot be followed any further, and has been stopped. */
     void (*garbled)(void *owner, const char *why);
@@ -114,7 +118,7 @@ size_t spry_channel_unread(const SpryChannel *channel);
 
 /* Queues the contents of `bytes`, and empties it. */
 void spry_channel_write(SpryChannel *channel, SpryBuffer *bytes);
-/* Sends as much as the kernel takes. */
+/* Sends as much as the kernel takes, or a step's worth and the rest as a chore. */
 void spry_channel_flush(SpryChannel *channel);
 /* Sends FIN, after what is queued. Does nothing the second time. */
 void spry_channel_end_output(SpryChannel *channel);

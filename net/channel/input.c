@@ -1,10 +1,14 @@
 /* A channel's input: reads bytes and delivers frames.
  *
  * Small frames pass through the loop's scratch buffer. A large one is read straight into a block of its own, which
- * grows with the bytes that have come and never with the size that the peer declares. */
+ * grows with the bytes that have come and never with the size that the peer declares.
+ *
+ * Reading a large frame, inflating and handshakes go a step at a time, as the input's chore. Nothing is read while that
+ * waits in line. */
 #include "net/channel/parts.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -14,6 +18,7 @@ enum {
     LARGE_FRAME = 16 << 10,
     OPEN_ENDED_READ = 256 << 10, /* For a frame of unknown size, whose successors come along. */
     GROWTH = 32,                 /* Pages that no byte has reached cost nothing, so a large step saves copying. */
+    LONG_INFLATE = 256 << 10,
 };
 
 /* Whether the next frame is to be scanned. */
@@ -30,6 +35,30 @@ static void count_held(SpryChannel *channel) {
     channel->status.held_input = channel->in.waiting.len + (scanner->progress ? spry_scanner_held(scanner) : 0);
 }
 
+/* A long inflation keeps its place until it ends. In turns, all of them would hold their memory at once. */
+static void line_up(SpryChannel *channel, SpryLine line) {
+    SpryChannelStatus *status = &channel->status;
+    bool goes_on = line == SPRY_LINE_LONG_INFLATE && channel->in.turn == line;
+    spry_chores_add(&channel->loop->chores, &channel->in.chore, line, goes_on);
+    status->in_line_since = channel->loop->now;
+    if (!status->partial_since)
+        status->partial_since = channel->loop->now;
+}
+
+bool spry_channel_take_turn(SpryChannel *channel, SpryLine line) {
+    if (channel->in.turn != line) {
+        line_up(channel, line);
+        return false;
+    }
+    channel->in.turn = SPRY_LINE_NONE;
+    return true;
+}
+
+static void leave_line(SpryChannel *channel) {
+    spry_chores_remove(&channel->loop->chores, &channel->in.chore);
+    channel->status.in_line_since = channel->status.partial_since = 0;
+}
+
 void spry_channel_pause(SpryChannel *channel) {
     if (channel->status.input == SPRY_INPUT_OPEN)
         channel->status.input = SPRY_INPUT_PAUSED;
@@ -37,12 +66,12 @@ void spry_channel_pause(SpryChannel *channel) {
 
 void spry_channel_hold(SpryChannel *channel) {
     channel->status.input = SPRY_INPUT_HELD;
-    channel->status.partial_since = 0;
+    leave_line(channel);
 }
 
 void spry_channel_stop_input(SpryChannel *channel) {
     channel->status.input = MAX(channel->status.input, SPRY_INPUT_STOPPED);
-    channel->status.partial_since = 0;
+    leave_line(channel);
     spry_channel_watch(channel, &channel->in.watch, wants_bytes(&channel->status));
 }
 
@@ -71,7 +100,7 @@ void spry_channel_garble(SpryChannel *channel, const char *why) {
 static size_t await_frame(SpryChannel *channel, const SpryFrame *frame, size_t arrived) {
     if (!channel->status.partial_since)
         channel->status.partial_since = channel->loop->now;
-    bool matters = MAX(frame->size, arrived) >= LARGE_FRAME || frame->go_ahead.len;
+    bool matters = MAX(frame->size, MAX(arrived, frame->message.len)) >= LARGE_FRAME || frame->go_ahead.len;
     if (!matters || !channel->handlers->partial || channel->handlers->partial(channel->owner, frame)) {
         channel->in.awaited = frame->size;
         return 0;
@@ -84,6 +113,18 @@ static size_t await_frame(SpryChannel *channel, const SpryFrame *frame, size_t a
     channel->in.to_drop = frame->size - arrived;
     channel->status.delivered += frame->size;
     return arrived;
+}
+
+/* For a frame that has come in full. Says whether the owner has dropped it. */
+static bool await_inflating(SpryChannel *channel, const SpryFrame *frame) {
+    SpryChannelStatus *status = &channel->status;
+    bool is_dropped = status->input == SPRY_INPUT_OPEN && await_frame(channel, frame, frame->size);
+    channel->in.awaited = 0;
+    if (is_dropped || status->input != SPRY_INPUT_OPEN)
+        status->partial_since = 0;
+    else
+        line_up(channel, frame->message.len < LONG_INFLATE ? SPRY_LINE_INFLATE : SPRY_LINE_LONG_INFLATE);
+    return is_dropped;
 }
 
 /* Returns how many bytes are used up: none if the owner gives the frame back. */
@@ -113,13 +154,20 @@ static size_t deliver(SpryChannel *channel, const uint8_t *data, size_t len) {
         SpryFrame frame;
         SpryScan scan = spry_frame_scan(scanner, (SpryBytes){ data + used, len - used }, &frame);
         count_held(channel);
-        if (scan == SPRY_SCAN_PARTIAL)
-            return used + await_frame(channel, &frame, len - used);
+        if (SPRY_UNLIKELY(scan != SPRY_SCAN_COMPLETE)) {
+            if (scan == SPRY_SCAN_PARTIAL)
+                return used + await_frame(channel, &frame, len - used);
+            if (scan == SPRY_SCAN_UNFINISHED && !await_inflating(channel, &frame))
+                return used;
+        }
         status->partial_since = 0;
-        if (status->input != SPRY_INPUT_OPEN)
+        if (status->input != SPRY_INPUT_OPEN && scan != SPRY_SCAN_UNFINISHED)
             continue;
         if (SPRY_LIKELY(scan == SPRY_SCAN_COMPLETE)) {
             used += hand_over(channel, &frame);
+            len = SPRY_UNLIKELY(channel->in.has_moved) ? used : len;
+        } else if (scan == SPRY_SCAN_UNFINISHED) {
+            used += frame.size;
         } else if (scan == SPRY_SCAN_FILLER) {
             used += frame.size;
             status->delivered += frame.size;
@@ -146,10 +194,15 @@ static void keep_waiting(SpryChannel *channel, const uint8_t *data, size_t len) 
 static void deliver_waiting(SpryChannel *channel) {
     const SpryBuffer *waiting = &channel->in.waiting;
     size_t start = channel->in.start;
-    channel->in.start = start += deliver(channel, waiting->data + start, waiting->len - start);
+    do {
+        channel->in.has_moved = false;
+        size_t used = deliver(channel, waiting->data + start, waiting->len - start);
+        start = channel->in.has_moved ? 0 : start + used;
+    } while (channel->in.has_moved);
+    channel->in.start = start;
     if (start >= waiting->len || !spry_channel_can_deliver(channel))
         keep_waiting(channel, NULL, 0);
-    else if (start && channel->status.partial_since)
+    else if (start && channel->status.partial_since && !channel->status.in_line_since)
         keep_waiting(channel, waiting->data + start, waiting->len - start);
 }
 
@@ -177,6 +230,8 @@ static SpryRead receive(SpryChannel *channel, uint8_t *into, size_t room) {
 
 /* This and the next say whether the input has ended. */
 static bool read_large_frame(SpryChannel *channel) {
+    if (!spry_channel_take_turn(channel, SPRY_LINE_TRANSFER))
+        return false;
     SpryBuffer *waiting = &channel->in.waiting;
     size_t awaited = channel->in.awaited, end = awaited ? awaited : waiting->len + OPEN_ENDED_READ;
     size_t deserved = awaited ? MIN(end, GROWTH * waiting->len) : 4 * waiting->len;
@@ -185,7 +240,8 @@ static bool read_large_frame(SpryChannel *channel) {
         spry_channel_garble(channel, OUT_OF_MEMORY);
         return false;
     }
-    SpryRead read = receive(channel, waiting->data + waiting->len, MIN(waiting->capacity, end) - waiting->len);
+    size_t room = MIN(waiting->capacity, end) - waiting->len;
+    SpryRead read = receive(channel, waiting->data + waiting->len, MIN(room, (size_t)SPRY_TRANSFER_STEP));
     waiting->len += read.len;
     deliver_waiting(channel);
     return read.ended;
@@ -207,10 +263,10 @@ static bool read_small_frames(SpryChannel *channel) {
     return read.ended;
 }
 
-/* A pause leaves the watch on until bytes come: most pauses end before that, and then cost no system call. */
+/* A pause or a wait in line leaves the watch on until it fires: most end before that, and then cost no system call. */
 void spry_channel_read(SpryWatch *watch) {
     SpryChannel *channel = SPRY_CONTAINER_OF(watch, SpryChannel, in.watch);
-    if (!wants_bytes(&channel->status)) {
+    if (!wants_bytes(&channel->status) || channel->status.in_line_since) {
         spry_watch_set(watch, false);
         return;
     }
@@ -221,28 +277,80 @@ void spry_channel_read(SpryWatch *watch) {
         if (SPRY_LIKELY(!spry_channel_has_layers(channel)))
             break;
         spry_channel_check_layers(channel);
-    } while (wants_bytes(&channel->status) && spry_channel_layers_have_input(channel));
+    } while (wants_bytes(&channel->status) && !channel->status.in_line_since
+             && spry_channel_layers_have_input(channel));
     count_held(channel);
     spry_loop_defer(channel->loop, channel->update);
+}
+
+static void go_on(SpryChannel *channel) {
+    if (channel->in.waiting.len)
+        deliver_waiting(channel);
+    count_held(channel);
+    if (!wants_bytes(&channel->status) || channel->status.in_line_since)
+        return;
+    spry_channel_watch(channel, &channel->in.watch, true);
+    if (spry_channel_layers_have_input(channel))
+        spry_channel_read(&channel->in.watch);
 }
 
 void spry_channel_resume(SpryChannel *channel) {
     if (spry_channel_is_paused(channel))
         channel->status.input = SPRY_INPUT_OPEN;
-    if (channel->in.waiting.len)
-        deliver_waiting(channel);
-    count_held(channel);
-    if (wants_bytes(&channel->status))
+    if (!channel->status.in_line_since)
+        go_on(channel);
+}
+
+/* Whether the peer has stopped sending while its first words waited for a later turn. No handshake can finish then, and
+ * to answer all who have given up would make the others give up too. */
+static bool has_given_up(const SpryChannel *channel) {
+    return !channel->in.watch.on && !channel->status.sent
+           && poll(&(struct pollfd){ .fd = channel->fd, .events = POLLRDHUP }, 1, 0) > 0;
+}
+
+void spry_channel_step_input(SpryChore *chore, SpryLine line) {
+    SpryChannel *channel = SPRY_CONTAINER_OF(chore, SpryChannel, in.chore);
+    SpryChannelStatus *status = &channel->status;
+    status->partial_since += channel->loop->now - status->in_line_since;
+    status->in_line_since = 0;
+    if (line == SPRY_LINE_HANDSHAKE)
+        status->read_at = channel->loop->now;
+
+    channel->in.turn = line;
+    if (line == SPRY_LINE_HANDSHAKE && has_given_up(channel)) {
+        note_end(channel);
+    } else if (line == SPRY_LINE_HANDSHAKE || line == SPRY_LINE_TRANSFER) {
         spry_channel_watch(channel, &channel->in.watch, true);
-    if (wants_bytes(&channel->status) && spry_channel_layers_have_input(channel))
         spry_channel_read(&channel->in.watch);
+    } else if (status->input == SPRY_INPUT_PAUSED) {
+        status->partial_since = 0; /* Inflating goes on after the pause. */
+    } else {
+        go_on(channel);
+    }
+    channel->in.turn = SPRY_LINE_NONE;
+    spry_loop_defer(channel->loop, channel->update);
+}
+
+/* For a frame that is longer than any one read, and so starts its block. Copies what follows it, which is less. */
+static SpryBlock *take_leading_frame(SpryChannel *channel, size_t size) {
+    SpryBuffer *waiting = &channel->in.waiting, rest = { 0 };
+    if (!spry_buffer_append(&rest, waiting->data + size, waiting->len - size))
+        return NULL;
+    SpryBlock *block = spry_buffer_steal(waiting);
+    *waiting = rest;
+    channel->in.has_moved = true;
+    return block;
 }
 
 const uint8_t *spry_channel_keep(SpryChannel *channel, const SpryFrame *frame, SpryArena *arena) {
     SpryBuffer *waiting = &channel->in.waiting;
     SpryBlock *block = spry_scanner_take_message(&channel->in.scanner);
-    if (!block && frame->size >= LARGE_FRAME && frame->size == waiting->len)
-        block = spry_buffer_steal(waiting);
+    if (!block && frame->size >= LARGE_FRAME) {
+        if (frame->size == waiting->len)
+            block = spry_buffer_steal(waiting);
+        else if (frame->size > SPRY_TRANSFER_STEP)
+            block = take_leading_frame(channel, frame->size);
+    }
     if (block) {
         spry_arena_adopt(arena, block);
         count_held(channel);

@@ -33,11 +33,16 @@ static bool negotiate(SpryChannel *channel) {
     SpryChannelStatus *status = &channel->status;
     for (SpryLayer **place; (place = find_unopened(channel));) {
         SpryLayer *layer = *place;
-        if (layer->state != SPRY_LAYER_FAILED && !layer->type->negotiate(layer))
+        bool was_costly = layer->is_costly;
+        if (layer->state == SPRY_LAYER_FAILED)
+            return true;
+        if (was_costly && !spry_channel_take_turn(channel, SPRY_LINE_HANDSHAKE))
+            return true;
+        if (!layer->type->negotiate(layer))
             return false;
         if (layer->state == SPRY_LAYER_UNUSED) {
             remove_layer(place);
-        } else if (layer->state != SPRY_LAYER_OPEN) {
+        } else if (layer->state != SPRY_LAYER_OPEN && layer->is_costly == was_costly) {
             bool has_begun = layer->state == SPRY_LAYER_NEGOTIATING;
             status->partial_since = !has_begun ? 0 : status->partial_since ? status->partial_since : channel->loop->now;
             return true;
@@ -85,12 +90,18 @@ void spry_channel_check_layers(SpryChannel *channel) {
     spry_channel_garble(channel, (*place)->failure);
 }
 
-void spry_channel_end_layers(SpryChannel *channel) {
-    if (!spry_channel_has_layers(channel) || channel->status.output != SPRY_OUTPUT_OPEN)
-        return;
+void spry_channel_say_last_words(SpryChannel *channel) {
     for (SpryLayer *layer = channel->top; layer->below; layer = layer->below)
         if (layer->state == SPRY_LAYER_OPEN && layer->type->end_output)
             layer->type->end_output(layer);
+}
+
+void spry_channel_end_layers(SpryChannel *channel) {
+    if (!spry_channel_has_layers(channel) || channel->status.output != SPRY_OUTPUT_OPEN)
+        return;
+    channel->out.owes_last_words = channel->out.unwrapped.first;
+    if (!channel->out.owes_last_words)
+        spry_channel_say_last_words(channel);
     spry_channel_flush(channel);
 }
 

@@ -27,7 +27,8 @@ SpryChannel *spry_channel_new(SpryLoop *loop, int fd, SpryScanner scanner, const
         .update = update,
         .socket = { .type = &spry_socket_layer_type, .state = SPRY_LAYER_OPEN },
         .top = &channel->socket,
-        .in.scanner = scanner,
+        .in = { .scanner = scanner, .chore.step = spry_channel_step_input },
+        .out.chore.step = spry_channel_step_output,
     };
     spry_watch_init(&channel->in.watch, loop, fd, EV_READ, spry_channel_read);
     spry_watch_init(&channel->out.watch, loop, fd, EV_WRITE, spry_channel_on_writable);

@@ -1,4 +1,8 @@
-/* A channel's output: gathers small messages, and sends at once what the kernel takes. */
+/* A channel's output: gathers small messages, and sends at once what the kernel takes.
+ *
+ * More than a step's worth is sent as the output's chore. Under layers, a message that would make the queue long waits
+ * unwrapped, and passes them a piece at a time as the queue empties. Owners tell from `sent` whether a message has
+ * left, and must know its end when they write it. So what the layers add to such a piece is not counted. */
 #include "net/channel/parts.h"
 
 #include <errno.h>
@@ -10,12 +14,25 @@ enum {
     GATHER_SIZE = 15 << 10,
     COPY_LIMIT = 4 << 10, /* A larger message is queued in its own block. */
     MAX_PIECES = 64,
+    WRAPPED_AT_ONCE = 256 << 10,
 };
+
+static void line_up(SpryChannel *channel) {
+    channel->out.is_blocked = true;
+    spry_chores_add(&channel->loop->chores, &channel->out.chore, SPRY_LINE_TRANSFER, false);
+}
 
 void spry_channel_on_writable(SpryWatch *watch) {
     SpryChannel *channel = SPRY_CONTAINER_OF(watch, SpryChannel, out.watch);
-    channel->out.is_blocked = false;
-    spry_loop_defer(channel->loop, channel->update);
+    if (channel->out.chore.line)
+        spry_watch_set(watch, false);
+    else
+        line_up(channel);
+}
+
+static void empty(SpryBlockQueue *queue) {
+    spry_block_free(queue->first);
+    *queue = (SpryBlockQueue){ 0 };
 }
 
 void spry_channel_break_output(SpryChannel *channel, int error) {
@@ -25,16 +42,18 @@ void spry_channel_break_output(SpryChannel *channel, int error) {
     if (!status->error)
         status->error = error;
     spry_watch_set(&channel->out.watch, false);
-    spry_block_free(channel->out.first);
-    channel->out.first = channel->out.last = NULL;
-    channel->out.start = status->unsent = status->held_output = 0;
+    spry_chores_remove(&channel->loop->chores, &channel->out.chore);
+    empty(&channel->out.queue);
+    empty(&channel->out.unwrapped);
+    channel->out.uncounted = status->unsent = status->held_output = 0;
+    channel->out.is_wrapping = false;
     status->output = SPRY_OUTPUT_BROKEN;
 }
 
-static void enqueue(SpryChannel *channel, SpryBlock *block) {
+static void enqueue(SpryBlockQueue *queue, SpryBlock *block) {
     block->next = NULL;
-    *(channel->out.last ? &channel->out.last->next : &channel->out.first) = block;
-    channel->out.last = block;
+    *(queue->last ? &queue->last->next : &queue->first) = block;
+    queue->last = block;
 }
 
 static void count_queued(SpryChannel *channel, size_t len) {
@@ -43,8 +62,8 @@ static void count_queued(SpryChannel *channel, size_t len) {
 }
 
 void spry_channel_gather(SpryChannel *channel, const uint8_t *data, size_t len) {
-    while (len && channel->status.output == SPRY_OUTPUT_OPEN) {
-        SpryBlock *block = channel->out.last;
+    while (len && (channel->status.output == SPRY_OUTPUT_OPEN || channel->out.is_wrapping)) {
+        SpryBlock *block = channel->out.queue.last;
         if (!block || block->len == block->capacity) {
             block = channel->loop->spare ? g_steal_pointer(&channel->loop->spare) : spry_block_new(GATHER_SIZE);
             if (!block) {
@@ -52,7 +71,7 @@ void spry_channel_gather(SpryChannel *channel, const uint8_t *data, size_t len) 
                 return;
             }
             block->len = 0;
-            enqueue(channel, block);
+            enqueue(&channel->out.queue, block);
         }
         size_t piece = MIN(len, block->capacity - block->len);
         memcpy(block->data + block->len, data, piece);
@@ -63,15 +82,26 @@ void spry_channel_gather(SpryChannel *channel, const uint8_t *data, size_t len) 
     }
 }
 
+static void write_through_layers(SpryChannel *channel, SpryBuffer *bytes) {
+    if (!channel->out.unwrapped.first && channel->status.unsent + bytes->len <= WRAPPED_AT_ONCE) {
+        if (!spry_layer_write(channel->top, bytes->data, bytes->len))
+            spry_channel_break_output(channel, EPROTO);
+    } else if (bytes->block || spry_buffer_resize(bytes, bytes->len)) {
+        count_queued(channel, bytes->len);
+        enqueue(&channel->out.unwrapped, spry_buffer_steal(bytes));
+    } else {
+        spry_channel_break_output(channel, ENOMEM);
+    }
+}
+
 void spry_channel_write(SpryChannel *channel, SpryBuffer *bytes) {
     if (!bytes->len || channel->status.output != SPRY_OUTPUT_OPEN) {
         /* Nothing to queue. */
     } else if (spry_channel_has_layers(channel)) {
-        if (!spry_layer_write(channel->top, bytes->data, bytes->len))
-            spry_channel_break_output(channel, EPROTO);
+        write_through_layers(channel, bytes);
     } else if (bytes->len > COPY_LIMIT && bytes->block) {
         count_queued(channel, bytes->len);
-        enqueue(channel, spry_buffer_steal(bytes));
+        enqueue(&channel->out.queue, spry_buffer_steal(bytes));
     } else {
         spry_channel_gather(channel, bytes->data, bytes->len);
     }
@@ -86,49 +116,100 @@ static void recycle(SpryLoop *loop, SpryBlock *block) {
         spry_block_free(block);
 }
 
-/* A block is held until all of it is sent. */
-static void advance(SpryChannel *channel, size_t sent) {
-    channel->status.sent += sent;
-    channel->status.unsent -= sent;
-    channel->out.start += sent;
-    for (SpryBlock *block; (block = channel->out.first) && channel->out.start >= block->len;) {
-        channel->out.start -= block->len;
+/* A block is held until all of it has passed. */
+static inline void advance(SpryChannel *channel, SpryBlockQueue *queue, size_t len) {
+    queue->start += len;
+    for (SpryBlock *block; (block = queue->first) && queue->start >= block->len;) {
+        queue->start -= block->len;
         channel->status.held_output -= block->len;
-        channel->out.first = block->next;
+        queue->first = block->next;
         recycle(channel->loop, block);
     }
-    if (!channel->out.first)
-        channel->out.last = NULL;
+    if (!queue->first)
+        queue->last = NULL;
 }
 
-static void send_once(SpryChannel *channel) {
+/* Fills the empty queue. A piece is part of one message, so `sent` is exact at the end of each. */
+static void wrap_piece(SpryChannel *channel) {
+    SpryChannelStatus *status = &channel->status;
+    SpryBlockQueue held = channel->out.unwrapped; /* Out of reach, in case the output breaks under the layers. */
+    channel->out.unwrapped = (SpryBlockQueue){ 0 };
+    size_t len = MIN(held.first->len - held.start, (size_t)WRAPPED_AT_ONCE), unsent = status->unsent;
+    channel->out.is_wrapping = true;
+    if (!spry_layer_write(channel->top, held.first->data + held.start, len) || status->output == SPRY_OUTPUT_BROKEN) {
+        spry_channel_break_output(channel, EPROTO);
+        empty(&held);
+        return;
+    }
+    channel->out.uncounted = status->unsent - unsent - len;
+    status->unsent = unsent;
+    advance(channel, &held, len);
+    channel->out.unwrapped = held;
+    if (!held.first && channel->out.owes_last_words)
+        spry_channel_say_last_words(channel);
+    channel->out.is_wrapping = false;
+}
+
+/* Returns how much of `most` is left. */
+static inline size_t send_once(SpryChannel *channel, size_t most) {
     struct iovec pieces[MAX_PIECES];
-    size_t count = 0, offered = 0, start = channel->out.start;
-    for (SpryBlock *block = channel->out.first; block && count < MAX_PIECES; block = block->next, start = 0) {
-        pieces[count++] = (struct iovec){ block->data + start, block->len - start };
-        offered += block->len - start;
+    size_t count = 0, offered = 0, start = channel->out.queue.start;
+    for (SpryBlock *block = channel->out.queue.first; block && count < MAX_PIECES && offered < most;
+         block = block->next, start = 0) {
+        pieces[count] = (struct iovec){ block->data + start, MIN(block->len - start, most - offered) };
+        offered += pieces[count++].iov_len;
     }
 
     ssize_t sent = count == 1
                        ? send(channel->fd, pieces[0].iov_base, offered, MSG_NOSIGNAL)
                        : sendmsg(channel->fd, &(struct msghdr){ .msg_iov = pieces, .msg_iovlen = count }, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN && errno != EINTR) {
-        spry_channel_break_output(channel, errno);
-        return;
+    if (SPRY_UNLIKELY(sent < 0)) {
+        channel->out.is_blocked = true;
+        if (errno != EAGAIN && errno != EINTR)
+            spry_channel_break_output(channel, errno);
+        return 0;
     }
-    advance(channel, (size_t)MAX(sent, 0));
-    channel->out.is_blocked = sent != (ssize_t)offered;
+    size_t counted = (size_t)sent;
+    if (SPRY_UNLIKELY(channel->out.uncounted)) {
+        counted -= MIN(counted, channel->out.uncounted);
+        channel->out.uncounted -= (size_t)sent - counted;
+    }
+    channel->status.sent += counted;
+    channel->status.unsent -= counted;
+    advance(channel, &channel->out.queue, (size_t)sent);
+    channel->out.is_blocked = (size_t)sent != offered;
+    return most - offered;
+}
+
+/* Arranges for what is left to be sent later, or for the FIN. */
+static void plan_the_rest(SpryChannel *channel) {
+    SpryChannelStatus *status = &channel->status;
+    if (status->unsent && !channel->out.is_blocked)
+        line_up(channel);
+    if (!channel->out.chore.line)
+        spry_channel_watch(channel, &channel->out.watch, status->unsent);
+    if (status->output == SPRY_OUTPUT_ENDING && !status->unsent) {
+        status->output = SPRY_OUTPUT_ENDED;
+        shutdown(channel->fd, SHUT_WR);
+    }
 }
 
 void spry_channel_flush(SpryChannel *channel) {
-    while (channel->out.first && !channel->out.is_blocked)
-        send_once(channel);
-    if (channel->out.watch.on || channel->out.first)
-        spry_channel_watch(channel, &channel->out.watch, channel->out.first != NULL);
-    if (SPRY_UNLIKELY(channel->status.output == SPRY_OUTPUT_ENDING) && !channel->out.first) {
-        channel->status.output = SPRY_OUTPUT_ENDED;
-        shutdown(channel->fd, SHUT_WR);
-    }
+    for (size_t left = SPRY_TRANSFER_STEP; channel->out.queue.first && !channel->out.is_blocked && left;)
+        left = send_once(channel, left);
+    if (SPRY_UNLIKELY(channel->status.unsent || channel->status.output != SPRY_OUTPUT_OPEN))
+        plan_the_rest(channel);
+}
+
+void spry_channel_step_output(SpryChore *chore, SpryLine line G_GNUC_UNUSED) {
+    SpryChannel *channel = SPRY_CONTAINER_OF(chore, SpryChannel, out.chore);
+    channel->out.is_blocked = false;
+    if (!channel->out.queue.first)
+        wrap_piece(channel);
+    spry_channel_flush(channel);
+    if (!channel->status.unsent)
+        spry_watch_set(&channel->out.watch, false);
+    spry_loop_defer(channel->loop, channel->update);
 }
 
 void spry_channel_end_output(SpryChannel *channel) {

@@ -5,6 +5,15 @@
 
 #include "net/channel/channel.h"
 
+enum {
+    SPRY_TRANSFER_STEP = 1 << 20, /* The most bytes that are read or sent in one go. */
+};
+
+typedef struct {
+    SpryBlock *first, *last;
+    size_t start; /* Within `first`. */
+} SpryBlockQueue;
+
 struct SpryChannel {
     SpryChannelStatus status; /* First, for spry_channel_status. */
     SpryLoop *loop;
@@ -21,13 +30,20 @@ struct SpryChannel {
         size_t start;       /* ... from this offset on. */
         size_t awaited;     /* The size of the partial frame that they begin with, if known. */
         size_t to_drop;     /* What is still to come of a dropped frame. */
+        SpryChore chore;
+        SpryLine turn;  /* The line whose step is running, if any. */
+        bool has_moved; /* The frame being delivered was taken, and what follows it waits in a new block. */
     } in;
 
     struct {
         SpryWatch watch; /* On only after a short write. */
-        SpryBlock *first, *last;
-        size_t start; /* Within `first`. */
-        bool is_blocked;
+        SpryBlockQueue queue;
+        bool is_blocked; /* It waits for the kernel or in line. */
+        SpryChore chore;
+        SpryBlockQueue unwrapped; /* Messages that have yet to pass the layers, a block each. */
+        size_t uncounted;         /* What the layers have added to the piece of those that is queued. */
+        bool is_wrapping;
+        bool owes_last_words;
     } out;
 };
 
@@ -45,11 +61,15 @@ SpryRead spry_channel_read_layers(SpryChannel *channel, uint8_t *into, size_t ro
 bool spry_channel_layers_have_input(const SpryChannel *channel);
 /* Tells the owner if a layer has failed. */
 void spry_channel_check_layers(SpryChannel *channel);
+void spry_channel_say_last_words(SpryChannel *channel);
 void spry_channel_end_layers(SpryChannel *channel);
 void spry_channel_free_layers(SpryChannel *channel);
 
 /* input.c */
 void spry_channel_read(SpryWatch *watch);
+/* Says whether the input may take a step of that line now. If not, it waits there. */
+bool spry_channel_take_turn(SpryChannel *channel, SpryLine line);
+void spry_channel_step_input(SpryChore *chore, SpryLine line);
 SpryRead spry_channel_receive(SpryChannel *channel, uint8_t *into, size_t room, bool peek);
 void spry_channel_garble(SpryChannel *channel, const char *why);
 /* Nothing more will come, and what waits is dropped. */
@@ -57,6 +77,7 @@ void spry_channel_drop_input(SpryChannel *channel);
 
 /* output.c */
 void spry_channel_on_writable(SpryWatch *watch);
+void spry_channel_step_output(SpryChore *chore, SpryLine line);
 void spry_channel_gather(SpryChannel *channel, const uint8_t *data, size_t len);
 
 #endif

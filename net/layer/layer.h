@@ -32,19 +32,20 @@ typedef struct {
     SpryRead (*read)(SpryLayer *layer, uint8_t *into, size_t room, bool peek);
     /* Whether it holds input, or its end, which the socket will not announce. */
     bool (*has_input)(const SpryLayer *layer);
-    /* The socket's queue takes any amount, so this fails only for good. */
+    /* Passes on at least as many bytes, at once. The socket's queue takes any amount, so this fails only for good. */
     bool (*write)(SpryLayer *layer, const uint8_t *data, size_t len);
     /* Optional. Writes its last words, before the FIN. */
     void (*end_output)(SpryLayer *layer);
     void (*free)(SpryLayer *layer);
 } SpryLayerType;
 
-/* Begins each layer's own struct. The layer writes the state and the failure, and the channel the rest. */
+/* Begins each layer's own struct. The channel writes `below`, and the layer the rest. */
 struct SpryLayer {
     const SpryLayerType *type;
     SpryLayer *below;
     SpryLayerState state;
-    char *failure; /* Why it has failed. The channel frees it. */
+    bool is_costly; /* Its next steps of negotiation must wait their turn on the loop. */
+    char *failure;  /* Why it has failed. The channel frees it. */
 };
 
 static inline SpryRead spry_layer_read(SpryLayer *layer, uint8_t *into, size_t room, bool peek) {

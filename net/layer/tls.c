@@ -14,7 +14,6 @@ typedef struct {
     SpryLayer layer;
     SSL *session;
     SpryTlsInfo *info;
-    bool has_begun;
 } Tls;
 
 static int write_records(BIO *bio, const char *data, size_t len, size_t *written) {
@@ -57,26 +56,24 @@ static bool note_outcome(Tls *tls, int status) {
     return outcome == SSL_ERROR_ZERO_RETURN || outcome == SSL_ERROR_SYSCALL;
 }
 
-/* False if the input has ended. */
-static bool look_for_handshake(Tls *tls) {
+/* False if the input has ended. This costs little, so a plaintext client waits behind no handshakes. */
+static bool look_for_handshake(SpryLayer *layer) {
     uint8_t first;
-    SpryRead read = spry_layer_read(tls->layer.below, &first, sizeof first, true);
-    tls->has_begun = read.len && first == HANDSHAKE_RECORD;
-    if (tls->has_begun)
-        tls->layer.state = SPRY_LAYER_NEGOTIATING;
-    else if (read.len && tls->layer.state == SPRY_LAYER_OPTIONAL)
-        tls->layer.state = SPRY_LAYER_UNUSED;
+    SpryRead read = spry_layer_read(layer->below, &first, sizeof first, true);
+    layer->is_costly = read.len && first == HANDSHAKE_RECORD;
+    if (layer->is_costly)
+        layer->state = SPRY_LAYER_NEGOTIATING;
+    else if (read.len && layer->state == SPRY_LAYER_OPTIONAL)
+        layer->state = SPRY_LAYER_UNUSED;
     else if (read.len)
-        spry_layer_fail(&tls->layer, g_strdup("it sent plaintext, and this port takes only TLS"));
+        spry_layer_fail(layer, g_strdup("it sent plaintext, and this port takes only TLS"));
     return !read.ended;
 }
 
 static bool negotiate(SpryLayer *layer) {
     Tls *tls = (Tls *)layer;
-    if (!tls->has_begun && !look_for_handshake(tls))
-        return false;
-    if (!tls->has_begun)
-        return true;
+    if (!layer->is_costly)
+        return look_for_handshake(layer);
     ERR_clear_error();
     bool has_ended = note_outcome(tls, SSL_do_handshake(tls->session));
     if (layer->state != SPRY_LAYER_FAILED && SSL_is_init_finished(tls->session)) {
@@ -128,9 +125,8 @@ SpryLayer *spry_tls_layer_new(SSL *session, bool is_optional) {
     pthread_once(&once, make_method);
     Tls *tls = g_new(Tls, 1);
     *tls = (Tls){
-        .layer = { .type = &spry_tls_layer_type, .state = is_optional ? SPRY_LAYER_OPTIONAL : SPRY_LAYER_NEGOTIATING },
+        .layer = { .type = &spry_tls_layer_type, .state = is_optional ? SPRY_LAYER_OPTIONAL : SPRY_LAYER_NEGOTIATING, .is_costly = session && !SSL_is_server(session), },
         .session = session,
-        .has_begun = session && !SSL_is_server(session),
     };
     BIO *bio = session ? BIO_new(method) : NULL;
     if (bio) {

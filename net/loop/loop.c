@@ -34,19 +34,28 @@ static void follow_catching_up(SpryLoop *loop) {
     loop->is_behind = false;
 }
 
+static inline void run_deferred(SpryLoop *loop) {
+    while (loop->deferred) {
+        SpryJob *deferred = g_steal_pointer(&loop->deferred);
+        loop->deferred_end = &loop->deferred;
+        run_jobs(deferred);
+    }
+}
+
 static void run_loop(void *data) {
     SpryLoop *loop = current = data;
     while (!loop->stopped) {
-        event_base_loop(loop->base, spry_mailbox_sleep(&loop->mailbox) ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
+        bool may_wait = !loop->chores.waiting && spry_mailbox_sleep(&loop->mailbox);
+        event_base_loop(loop->base, may_wait ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
         if (G_UNLIKELY(loop->catching_up_to))
             follow_catching_up(loop);
         SpryJob *posted = spry_mailbox_take(&loop->mailbox);
         loop->now = spry_now();
         run_jobs(posted);
-        while (loop->deferred) {
-            SpryJob *deferred = g_steal_pointer(&loop->deferred);
-            loop->deferred_end = &loop->deferred;
-            run_jobs(deferred);
+        run_deferred(loop);
+        if (G_UNLIKELY(loop->chores.waiting)) {
+            spry_chores_run(&loop->chores, &loop->now);
+            run_deferred(loop);
         }
     }
 }
@@ -96,6 +105,7 @@ static bool watch_mailbox(SpryLoop *loop) {
 SpryLoop *spry_loop_start(const char *name, GError **error) {
     SpryLoop *loop = g_new0(SpryLoop, 1);
     loop->stop.run = on_stop;
+    loop->chores.slice = SPRY_CHORE_SLICE;
     loop->deferred_end = &loop->deferred;
     if (spry_mailbox_init(&loop->mailbox))
         loop->base = new_base();

@@ -1,10 +1,12 @@
 /* An event loop on a thread of its own. A turn waits for events and runs their callbacks, then the posted jobs, then
- * the deferred ones. Only that thread touches the loop, its watches and timers, unless a function says otherwise. */
+ * the deferred ones, then some of the chores and what those defer. Only that thread touches the loop, its watches,
+ * timers and chores, unless a function says otherwise. */
 #ifndef SPRY_NET_LOOP_LOOP_H
 #define SPRY_NET_LOOP_LOOP_H
 
 #include "base/block.h"
 #include "base/clock.h"
+#include "net/loop/chores.h"
 #include "net/loop/mailbox.h"
 
 #include <event2/event.h>
@@ -24,6 +26,7 @@ typedef struct {
     bool stopped;
     SpryTime now; /* As of the start of the running callback or of the jobs, or later. */
     SpryJob *deferred, **deferred_end;
+    SpryChores chores;
     SpryTime caught_up_to;              /* What had arrived by then has been read. */
     SpryTime catching_up_to;            /* While late timers wait for the same to hold of this time; else 0. */
     bool is_behind;                     /* This turn has not shown that it does. */

@@ -41,7 +41,7 @@ static bool reader_has_stalled(SpryStalls *stalls, SpryPeer *peer, uint32_t time
 
 static bool sender_has_stalled(SpryStalls *stalls, SpryPeer *peer, uint32_t timeout_ms) {
     const SpryChannelStatus *status = spry_peer_status(peer);
-    return status->partial_since
+    return status->partial_since && !status->in_line_since
            && spry_peer_has_reached(peer,
                                     spry_sender_deadline(stalls, status->partial_since, status->read_at, timeout_ms));
 }
@@ -57,7 +57,8 @@ static SpryTraffic look_at_traffic(const SpryClosing *closing, const SpryDispatc
     const SpryChannel *channel = replies->peer.channel;
     const SpryChannelStatus *status = spry_channel_status(channel);
     const SpryCall *first = replies->first;
-    bool has_more = spry_channel_unread(channel) || (spry_channel_is_paused(channel) && status->held_input);
+    bool has_more = spry_channel_unread(channel) || status->in_line_since
+                    || (spry_channel_is_paused(channel) && status->held_input);
     bool may_hold_output = first && (first != replies->oneway || spry_is_acknowledged(&first->question));
     return (SpryTraffic){
         .owes_answers = may_hold_output || (has_more && status->delivered < dispatcher->serve_until),

@@ -14,7 +14,8 @@ typedef struct {
 } SpryClosing;
 
 static inline bool spry_has_work(const SpryReplies *replies) {
-    return replies->first || spry_peer_status(&replies->peer)->unsent || spry_channel_is_paused(replies->peer.channel);
+    const SpryChannelStatus *status = spry_peer_status(&replies->peer);
+    return replies->first || status->unsent || status->in_line_since || spry_channel_is_paused(replies->peer.channel);
 }
 
 /* Acts on the deadlines that have passed, and sets the timer for the next. */

@@ -67,9 +67,9 @@ static bool scan(Reading *reading) {
     SpryFrame frame;
     SpryScan result = spry_frame_scan(scanner, (SpryBytes){ moved, len }, &frame);
     g_assert_cmpuint(spry_scanner_held(scanner), <=, scanner->max_message + 1);
-    if (result == SPRY_SCAN_PARTIAL) {
+    if (result == SPRY_SCAN_PARTIAL || result == SPRY_SCAN_UNFINISHED) {
         g_free(g_memdup2(frame.message.data, frame.message.len));
-        return false;
+        return result == SPRY_SCAN_UNFINISHED;
     }
     if (result == SPRY_SCAN_REFUSED) {
         g_assert_true(g_str_is_ascii(spry_scanner_refusal(scanner)));

@@ -8,7 +8,8 @@
 SpryLoop *stepper_start(void);
 void stepper_stop(void);
 
-/* Runs what the test has deferred, and then one whole turn that does not wait for events. */
+/* Runs what the test has deferred and one slice of the chores, and then a turn that does not wait for events, up to its
+ * chores. */
 void step(void);
 
 #define step_until(condition)                                                                                          \

@@ -110,7 +110,7 @@ static void assert_message(unsigned index, size_t len) {
 }
 
 static void assert_idle(void) {
-    ck_assert(!channel->in.waiting.block && !channel->out.first);
+    ck_assert(!channel->in.waiting.block && !channel->out.queue.first);
     ck_assert(!status->partial_since && !channel->out.watch.on);
 }
 
@@ -323,7 +323,7 @@ START_TEST(small_messages_leave_together_on_a_flush) {
     for (size_t len = 1; len <= 20; len++)
         write_message(len, all);
     ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, 0), -1);
-    ck_assert_ptr_eq(channel->out.first, channel->out.last);
+    ck_assert_ptr_eq(channel->out.queue.first, channel->out.queue.last);
 
     spry_channel_flush(channel);
     assert_idle();

@@ -43,11 +43,19 @@ static SpryBytes wrapped(SpryEnvelope envelope, SpryStr body, bool seals) {
     return take(&buffer);
 }
 
+static SpryScan scan_until_inflated(SpryBytes input, SpryFrame *frame) {
+    SpryScan scan;
+    do
+        scan = spry_frame_scan(&scanner, copy_bytes(input.data, input.len), frame);
+    while (scan == SPRY_SCAN_UNFINISHED);
+    return scan;
+}
+
 /* Each scan gets a new copy, as when a buffer moves. Stops at the first that is not partial. */
 static SpryScan scan_in_steps(SpryBytes input, size_t first, size_t step, SpryFrame *frame) {
     SpryScan scan = SPRY_SCAN_PARTIAL;
     for (size_t len = first; scan == SPRY_SCAN_PARTIAL && len < input.len + step; len += step)
-        scan = spry_frame_scan(&scanner, copy_bytes(input.data, MIN(len, input.len)), frame);
+        scan = scan_until_inflated((SpryBytes){ input.data, MIN(len, input.len) }, frame);
     return scan;
 }
 
@@ -249,7 +257,7 @@ START_TEST(inflating_is_bounded) {
     SpryBytes bomb = wrapped((SpryEnvelope){ SPRY_TRANSPORT_HEADER, .compress = true }, zeroes, true);
     start(_i ? SPRY_DEFAULT_MAX_MESSAGE : 1000);
     scanner.max_decoded = _i ? 1 << 20 : 0;
-    ck_assert_int_eq(spry_frame_scan(&scanner, bomb, &(SpryFrame){ 0 }), SPRY_SCAN_REFUSED);
+    ck_assert_int_eq(scan_until_inflated(bomb, &(SpryFrame){ 0 }), SPRY_SCAN_REFUSED);
     assert_contains(spry_scanner_refusal(&scanner),
                     _i ? "1048576, which is max_decoded" : "1000, which is max_message");
     ck_assert_uint_le(spry_scanner_held(&scanner), (_i ? 1 << 20 : 1000) + 1);

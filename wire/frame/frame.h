@@ -41,7 +41,8 @@ typedef struct {
 typedef enum {
     SPRY_SCAN_COMPLETE,
     SPRY_SCAN_PARTIAL,
-    SPRY_SCAN_FILLER, /* The frame holds nothing, and is to be passed over. */
+    SPRY_SCAN_UNFINISHED, /* The frame has come in full, and each further scan inflates some more of it. */
+    SPRY_SCAN_FILLER,     /* The frame holds nothing, and is to be passed over. */
     SPRY_SCAN_REFUSED,
 } SpryScan;
 

@@ -4,8 +4,9 @@
 
 #include "wire/frame/frame.h"
 
-/* Examines the frame at the start of `input`. After SPRY_SCAN_PARTIAL the next call has the same bytes, perhaps moved,
- * and more, and resumes where this one stopped. `*frame` lasts until spry_scanner_next, and while `input` does. */
+/* Examines the frame at the start of `input`. After SPRY_SCAN_PARTIAL or SPRY_SCAN_UNFINISHED the next call has the
+ * same bytes, perhaps moved and with more, and resumes where this one stopped. `*frame` lasts until spry_scanner_next,
+ * and while `input` does. */
 SpryScan spry_frame_scan(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
 
 /* Forgets the current frame, and frees what it took. */

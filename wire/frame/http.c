@@ -244,10 +244,11 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
     Scan scan = { .scanner = scanner, .progress = spry_progress(scanner), .input = (const char *)input.data };
     SpryHttpProgress *http = &scan.progress->http;
     if (!http->parsed) {
-        if (input.len && g_ascii_isspace(input.data[0])) { /* Some clients end a body with a line break. */
-            frame->size = 1;
+        /* Some clients end a body with a line break. */
+        while (frame->size < input.len && g_ascii_isspace(input.data[frame->size]))
+            frame->size++;
+        if (frame->size)
             return SPRY_SCAN_FILLER;
-        }
         http_parser_init(&http->parser, scanner->reads_replies ? HTTP_RESPONSE : HTTP_REQUEST);
     }
     if (!http->body_start && !scan_head(&scan, input.len))

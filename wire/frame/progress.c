@@ -8,6 +8,8 @@ SpryProgress *spry_progress(SpryScanner *scanner) {
 
 void spry_progress_free(SpryProgress *progress) {
     spry_extent_clear(&progress->extent);
+    if (progress->inflater.state)
+        inflateEnd(&progress->inflater);
     spry_buffer_clear(&progress->places);
     spry_buffer_clear(&progress->fields);
     spry_buffer_clear(&progress->unpacked);

@@ -5,6 +5,8 @@
 #include "wire/frame/frame.h"
 
 #include <http_parser.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 typedef struct {
     http_parser parser;
@@ -43,6 +45,8 @@ struct SpryProgress {
         SpryJsonProgress json;
         SpryHttpProgress http;
     };
+    z_stream inflater; /* It has no `state` until the first step. */
+    bool is_inflating;
     SpryBuffer places;   /* SpryFieldPlace, while the frame is partial. */
     SpryBuffer fields;   /* SpryHeaderField. */
     SpryBuffer unpacked; /* The message, if it is not in the input as it stands. */
