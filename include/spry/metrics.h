@@ -56,7 +56,9 @@ typedef enum {
     SPRY_CONDITION_LOOP_STALLED,
     SPRY_CONDITION_POOL_SATURATED,
     SPRY_CONDITION_SLOW_HANDLER,
-    SPRY_CONDITION_AT_LIMIT, /* Of connections, or of buffered bytes. */
+    SPRY_CONDITION_AT_LIMIT,       /* Of connections, or of buffered bytes. */
+    SPRY_CONDITION_DEFERRED_CALLS, /* They pile up unanswered. */
+    SPRY_CONDITION_CALLS_FAILING,  /* At least 1% of a method's calls, for none of the reasons above. */
 } SpryCondition;
 
 /* Judges the last two seconds. Of several conditions, returns the one listed first. Unless `text` is NULL, sets it to

@@ -64,12 +64,27 @@ static void expose_dropped(const Page *page, const char *reason, uint64_t count)
     spry_metrics_counter(page->out, "spry_server_dropped_connections_total", "Connections that it ended.", count);
 }
 
+static void expose_condition(const Page *page, SpryCondition condition) {
+    static const char *const names[] = {
+        [SPRY_CONDITION_CLEAR] = "no_bottleneck",           [SPRY_CONDITION_DRAINING] = "draining",
+        [SPRY_CONDITION_LOOP_STALLED] = "loop_stalled",     [SPRY_CONDITION_POOL_SATURATED] = "pool_saturated",
+        [SPRY_CONDITION_SLOW_HANDLER] = "slow_handler",     [SPRY_CONDITION_AT_LIMIT] = "at_a_limit",
+        [SPRY_CONDITION_DEFERRED_CALLS] = "deferred_calls", [SPRY_CONDITION_CALLS_FAILING] = "calls_failing",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        spry_metrics_label(page->out, "server", page->server, "condition", names[i], NULL);
+        spry_metrics_gauge(page->out, "spry_server_condition", "1 for the server's diagnosis.", i == condition);
+    }
+}
+
 static void expose_server(SpryCollector *collector, SpryMetrics *out) {
     const SpryStats *source = SPRY_CONTAINER_OF(collector, SpryExposition, collector)->stats;
     Page page = { out, source->config->address };
     SpryServerStats stats = spry_stats_of_server(source);
 
     spry_metrics_label(out, "server", page.server, NULL);
+    spry_metrics_gauge(out, "spry_server_start_time_seconds", "When it started, since 1970.",
+                       (double)source->started_us / G_USEC_PER_SEC);
     spry_metrics_gauge(out, "spry_server_connections", "Open connections.", (double)stats.connections);
     spry_metrics_counter(out, "spry_server_accepted_connections_total", "Connections taken on.", stats.accepted);
     spry_metrics_counter(out, "spry_server_refused_connections_total", "Connections over the limit.", stats.refused);
@@ -86,6 +101,7 @@ static void expose_server(SpryCollector *collector, SpryMetrics *out) {
     expose_dropped(&page, "too_large", stats.dropped_too_large);
     expose_dropped(&page, "stalled", stats.dropped_stalled);
     expose_dropped(&page, "idle", stats.dropped_idle);
+    expose_condition(&page, spry_server_diagnose(source->config->server, NULL));
     spry_stats_of_methods(source, expose_method, &page);
 }
 

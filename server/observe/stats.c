@@ -6,7 +6,11 @@
 G_STATIC_ASSERT(SPRY_RESULT_COUNT <= SPRY_RESULT_SLOTS);
 
 void spry_stats_init(SpryStats *stats, const SpryServerConfig *config) {
-    *stats = (SpryStats){ .config = config, .tallies = g_new(SpryTally, config->settings.io_threads) };
+    *stats = (SpryStats){
+        .config = config,
+        .started_us = g_get_real_time(),
+        .tallies = g_new(SpryTally, config->settings.io_threads),
+    };
     for (uint32_t i = 0; i < config->settings.io_threads; i++)
         spry_tally_init(&stats->tallies[i], config->router.by_index->len,
                         spry_after(0, config->settings.slow_handler_ms));

@@ -9,6 +9,7 @@
 
 typedef struct {
     const SpryServerConfig *config;
+    int64_t started_us;            /* Since 1970. */
     SpryTally *tallies;            /* One for each IO loop. */
     SpryCounter accepted, refused; /* The acceptor's. */
 } SpryStats;

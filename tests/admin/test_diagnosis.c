@@ -12,7 +12,7 @@ static const struct {
     SpryCondition condition;
     const char *text;
 } lines[] = {
-    { { POOLS({ .is_saturated = true,
+    { { POOLS({ .fullness = SPRY_POOL_STAYS_FULL,
                 .busy = 200,
                 .workers = 200,
                 .busiest = { "Cache", "get" },
@@ -23,11 +23,11 @@ static const struct {
         .worker = { { "Cache", "get" }, 9 * SPRY_SECOND } },
       SPRY_CONDITION_POOL_SATURATED,
       "worker pool saturated: 187 of 200 workers are in Cache.get, and 94% of latency is queue wait" },
-    { { POOLS({ .is_saturated = true, .queued = 1 },
-              { .name = "db\n", .is_saturated = true, .busy = 1, .workers = 1, .rejected = 5 }) },
+    { { POOLS({ .fullness = SPRY_POOL_STAYS_FULL, .queued = 1 },
+              { .name = "db\n", .fullness = SPRY_POOL_STAYS_FULL, .busy = 1, .workers = 1, .rejected = 5 }) },
       SPRY_CONDITION_POOL_SATURATED,
       "db? pool saturated: 1 of 1 worker is busy, and no call is finishing; calls are being rejected" },
-    { { POOLS({ .is_saturated = true }), .loop = { { "A", "b" }, 300 * SPRY_MS } },
+    { { POOLS({ .fullness = SPRY_POOL_STAYS_FULL }), .loop = { { "A", "b" }, 300 * SPRY_MS } },
       SPRY_CONDITION_LOOP_STALLED,
       "IO loop stalled: the inline handler of A.b has held it for 300 ms" },
     { { .loop.time = SPRY_SECOND },
@@ -47,10 +47,17 @@ static const struct {
       SPRY_CONDITION_CLEAR,
       "no bottleneck: 1 worker is busy" },
     { { POOLS({ .workers = 1 }) }, SPRY_CONDITION_CLEAR, "no bottleneck: 0 of 1 worker is busy" },
-    { { POOLS({ .is_saturated = true, .workers = 4, .finished = 9, .wait_ns = 1, .run_ns = 1, .rejected = 5 }) },
+    { { POOLS({ .fullness = SPRY_POOL_STAYS_FULL,
+                .workers = 4,
+                .finished = 9,
+                .wait_ns = 1,
+                .run_ns = 1,
+                .rejected = 5 }) },
       SPRY_CONDITION_POOL_SATURATED,
-      "worker pool saturated: it fills in bursts and is idle between them, and 50% of latency is queue wait; calls are "
-      "being rejected" },
+      "worker pool saturated: it fills in bursts, and 50% of latency is queue wait; calls are being rejected" },
+    { { POOLS({ .busy = 4, .workers = 2 }) },
+      SPRY_CONDITION_CLEAR,
+      "no bottleneck: 4 workers (the pool is shrinking to 2) are busy" },
     { { .pool_count = 0 }, SPRY_CONDITION_CLEAR, "no bottleneck: the IO loops are keeping up" },
 };
 

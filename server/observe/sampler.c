@@ -1,0 +1,116 @@
+#include "server/observe/sampler.h"
+
+#include "net/loop/loops.h"
+#include "pool/registry.h"
+#include "server/observe/runners.h"
+
+static SpryMethodName name_of(const SpryRoute *route) {
+    return (SpryMethodName){ route->service->name, route->method->name };
+}
+
+static void add_tally(SpryMethodSample *method, const SpryMethodTally *tally) {
+    uint64_t *lost = method->outcomes.lost;
+    method->outcomes.served += tally->ended[SPRY_RESULT_OK] + tally->ended[SPRY_RESULT_THROWN];
+    lost[SPRY_CAUSE_POOL_FULL] += tally->ended[SPRY_RESULT_OVERLOADED];
+    lost[SPRY_CAUSE_QUEUE_TIMEOUT] += tally->ended[SPRY_RESULT_QUEUE_TIMEOUT];
+    lost[SPRY_CAUSE_TIMEOUT] += tally->ended[SPRY_RESULT_TIMEOUT];
+    lost[SPRY_CAUSE_FAILED] += tally->ended[SPRY_RESULT_FAILED];
+    lost[SPRY_CAUSE_REFUSED] += tally->ended[SPRY_RESULT_REFUSED];
+    lost[SPRY_CAUSE_BAD_REQUEST] += tally->ended[SPRY_RESULT_BAD_REQUEST];
+    lost[SPRY_CAUSE_NO_HANDLER] += tally->ended[SPRY_RESULT_UNKNOWN_METHOD];
+}
+
+static void sample_methods(SprySample *sample, const SpryStats *stats, GPtrArray *pools, const SpryRunning *running) {
+    GArray *methods = g_array_new(false, false, sizeof(SpryMethodSample));
+    for (guint i = 0; i < stats->config->router.by_index->len; i++) {
+        const SpryRoute *route = spry_router_at(&stats->config->router, i);
+        SpryMethodSample method = { i, name_of(route), .pool = SPRY_NO_POOL, .running = running[i].threads };
+        bool was_called = false;
+        for (uint32_t loop = 0; loop < stats->config->settings.io_threads; loop++) {
+            const SpryMethodTally *tally = stats->tallies[loop].methods[i];
+            if (tally) {
+                add_tally(&method, tally);
+                was_called = true;
+            }
+        }
+        if (!was_called)
+            continue;
+        g_ptr_array_find(pools, route->pool, &method.pool);
+        g_array_append_val(methods, method);
+    }
+    sample->method_count = methods->len;
+    sample->methods = (void *)g_array_free(methods, false);
+}
+
+static SpryPoolSample sample_pool(const SpryStats *stats, SpryPool *pool) {
+    SpryPoolStats now = SPRY_POOL_STATS;
+    spry_pool_stats(pool, &now);
+    return (SpryPoolSample){
+        .name = pool == stats->config->settings.pool ? NULL : spry_pool_label(pool),
+        .busy = now.active,
+        .threads = now.threads,
+        .max_threads = now.max_threads,
+        .queued = now.queued,
+        .finished = now.completed,
+        .rejected = now.rejected,
+        .wait_ns = now.queue_wait.sum_ns,
+        .run_ns = now.run_time.sum_ns,
+    };
+}
+
+static void keep_longest(SpryHoldSample *longest, const SpryRoute *route, SpryTime time) {
+    if (time > longest->time)
+        *longest = (SpryHoldSample){ name_of(route), time };
+}
+
+/* Of the inline handlers or of the others: those that are running, and those that have ended since the last look. */
+static SpryHoldSample longest_hold(SpryStats *stats, const SpryRunning *running, bool is_inline) {
+    const SpryTally *any = &stats->tallies[0];
+    SpryHoldSample longest = { .time = 0 };
+    for (guint i = 0; i < stats->config->router.by_index->len; i++) {
+        const SpryRoute *route = spry_router_at(&stats->config->router, i);
+        if (route->is_inline == is_inline && running[i].longest >= (is_inline ? SPRY_STALL : any->worker_limit))
+            keep_longest(&longest, route, running[i].longest);
+    }
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
+        SpryTally *tally = &stats->tallies[i];
+        SpryHold hold = atomic_exchange(is_inline ? &tally->loop_hold : &tally->worker_hold, (SpryHold){ 0 });
+        if (hold.ms)
+            keep_longest(&longest, spry_router_at(&stats->config->router, hold.route), hold.ms * SPRY_MS);
+    }
+    return longest;
+}
+
+/* Returns the longest that a loop has left its last probe waiting. */
+static SpryTime probe_loops(SpryStats *stats, SpryTime now) {
+    SpryTime longest = 0;
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
+        SpryTime stall = spry_tally_stall(&stats->tallies[i], now);
+        longest = MAX(longest, stall);
+        spry_tally_probe(&stats->tallies[i], stats->config->settings.loops->loops[i], now);
+    }
+    return longest;
+}
+
+SprySample spry_sample_take(SpryStats *stats, GPtrArray *pools, SpryTime now) {
+    g_autofree SpryRunning *running = spry_runners_survey(&stats->config->router);
+    SprySample sample = {
+        .pools = g_new(SpryPoolSample, pools->len),
+        .pool_count = pools->len,
+        .refused_connections = stats->refused,
+        .loop = longest_hold(stats, running, true),
+        .worker = longest_hold(stats, running, false),
+    };
+    sample_methods(&sample, stats, pools, running);
+    for (guint i = 0; i < pools->len; i++)
+        sample.pools[i] = sample_pool(stats, pools->pdata[i]);
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
+        sample.nameless.lost[SPRY_CAUSE_UNDECLARED] += stats->tallies[i].unknown_calls;
+        sample.nameless.lost[SPRY_CAUSE_TOO_LARGE] += stats->tallies[i].dropped_too_large;
+        sample.out_of_buffers += stats->tallies[i].out_of_buffers;
+    }
+    SpryTime stall = probe_loops(stats, now);
+    if (!sample.loop.time && stall >= SPRY_STALL)
+        sample.loop.time = stall;
+    return sample;
+}
