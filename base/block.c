@@ -1,6 +1,7 @@
 #include "base/block.h"
 
 #include "base/headroom.h"
+#include "base/reclaim.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -32,6 +33,7 @@ static struct {
     pthread_mutex_t lock;
     size_t bytes;
     uint64_t uses;
+    uint64_t swept_at; /* The uses, when unused bins were last emptied. */
     Bin bins[BINS];
 } cache = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -60,10 +62,23 @@ static bool is_mapped(size_t size) {
 static SpryBlock *allocate(size_t size) {
     if (!spry_has_room_for_block(size))
         return NULL;
-    if (!is_mapped(size))
-        return malloc(size);
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    void *memory =
+        is_mapped(size) ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : malloc(size);
+    if (!memory || memory == MAP_FAILED)
+        return NULL;
+    spry_note_allocated(size);
+    return memory;
+}
+
+static void release(SpryBlock *block) {
+    for (SpryBlock *next; block; block = next) {
+        next = block->next;
+        spry_note_freed(size_of(block));
+        if (is_mapped(size_of(block)))
+            munmap(block, size_of(block));
+        else
+            free(block);
+    }
 }
 
 static void push(SpryBlock **list, SpryBlock *block) {
@@ -117,6 +132,7 @@ SpryBlock *spry_block_extend(SpryBlock *block, size_t capacity) {
     block = mremap(block, old, size, MREMAP_MAYMOVE);
     if (block == MAP_FAILED)
         return NULL;
+    spry_note_allocated(size - old);
     block->capacity = capacity;
     return block;
 }
@@ -137,12 +153,17 @@ void spry_block_free(SpryBlock *block) {
     while (cache.bytes > CACHE_LIMIT)
         push(&surplus, take_cached(stalest_bin()));
     pthread_mutex_unlock(&cache.lock);
+    if (surplus)
+        release(surplus);
+}
 
-    for (; surplus; surplus = next) {
-        next = surplus->next;
-        if (is_mapped(size_of(surplus)))
-            munmap(surplus, size_of(surplus));
-        else
-            free(surplus);
-    }
+void spry_block_free_unused(void) {
+    SpryBlock *unused = NULL;
+    pthread_mutex_lock(&cache.lock);
+    for (Bin *bin = cache.bins; bin < cache.bins + BINS; bin++)
+        while (bin->blocks && bin->last_use <= cache.swept_at)
+            push(&unused, take_cached(bin));
+    cache.swept_at = cache.uses;
+    pthread_mutex_unlock(&cache.lock);
+    release(unused);
 }

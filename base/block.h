@@ -36,4 +36,7 @@ SpryBlock *spry_block_extend(SpryBlock *block, size_t capacity);
 /* Frees `block` and those that follow it. Accepts NULL. */
 SPRY_PRIVATE void spry_block_free(SpryBlock *block);
 
+/* Empties the cache of the sizes that nobody has asked for since the last call. */
+void spry_block_free_unused(void);
+
 #endif

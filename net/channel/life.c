@@ -1,9 +1,14 @@
 /* A channel's life. */
+#include "base/reclaim.h"
 #include "net/channel/parts.h"
 #include "net/socket/socket.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+enum {
+    CONNECTION_BYTES = 2 << 10, /* Roughly, with its owner. */
+};
 
 /* A channel that cannot be watched would never hear from its peer again, so it ends in both directions. */
 void spry_channel_watch(SpryChannel *channel, SpryWatch *watch, bool on) {
@@ -18,6 +23,7 @@ void spry_channel_watch(SpryChannel *channel, SpryWatch *watch, bool on) {
 SpryChannel *spry_channel_new(SpryLoop *loop, int fd, SpryScanner scanner, const SpryChannelHandlers *handlers,
                               void *owner, SpryJob *update) {
     SpryChannel *channel = g_new(SpryChannel, 1);
+    spry_note_allocated(CONNECTION_BYTES);
     *channel = (SpryChannel){
         .status = { .state = SPRY_CHANNEL_OPEN, .read_at = loop->now },
         .loop = loop,
@@ -53,6 +59,7 @@ void spry_channel_free(SpryChannel *channel) {
     spry_channel_close(channel);
     spry_channel_free_layers(channel);
     g_free(channel);
+    spry_note_freed(CONNECTION_BYTES);
 }
 
 bool spry_channel_has_failed(const SpryChannel *channel) {

@@ -2,12 +2,15 @@
  * writability. */
 #include "net/layer/tls.h"
 
+#include "base/reclaim.h"
+
 #include <openssl/err.h>
 #include <pthread.h>
 
 enum {
     HANDSHAKE_RECORD = 0x16,
     RECORDS_A_TURN = 64,
+    SESSION_BYTES = 32 << 10, /* Roughly. */
 };
 
 typedef struct {
@@ -114,6 +117,7 @@ static void free_tls(SpryLayer *layer) {
     SSL_free(tls->session);
     spry_tls_info_free(tls->info);
     g_free(tls);
+    spry_note_freed(SESSION_BYTES);
 }
 
 const SpryLayerType spry_tls_layer_type = {
@@ -124,6 +128,7 @@ SpryLayer *spry_tls_layer_new(SSL *session, bool is_optional) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_method);
     Tls *tls = g_new(Tls, 1);
+    spry_note_allocated(SESSION_BYTES);
     *tls = (Tls){
         .layer = { .type = &spry_tls_layer_type, .state = is_optional ? SPRY_LAYER_OPTIONAL : SPRY_LAYER_NEGOTIATING, .is_costly = session && !SSL_is_server(session), },
         .session = session,

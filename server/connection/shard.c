@@ -1,5 +1,6 @@
 #include "server/connection/shard.h"
 
+#include "base/reclaim.h"
 #include "pool/pool.h"
 
 #include <stdlib.h>
@@ -64,6 +65,7 @@ void spry_shard_init(SpryShard *shard, SpryShardCommons *commons, SpryLoop *loop
 
 void spry_shard_clear(SpryShard *shard) {
     spry_loop_sync(shard->loop);
+    spry_note_freed(shard->spare_count * sizeof(SpryCall));
     while (shard->spare_calls)
         free(spry_shard_new_call(shard, NULL));
 }
@@ -73,8 +75,8 @@ SpryCall *spry_shard_new_call(SpryShard *shard, SpryCaller *caller) {
     if (call) {
         shard->spare_calls = call->place.next;
         shard->spare_count--;
-    } else {
-        call = malloc(sizeof *call);
+    } else if ((call = malloc(sizeof *call))) {
+        spry_note_allocated(sizeof *call);
     }
     if (call)
         spry_call_init(call, caller);
@@ -85,6 +87,7 @@ void spry_shard_free_call(SpryShard *shard, SpryCall *call) {
     spry_call_clear(call);
     if (shard->spare_count == MAX_SPARE_CALLS) {
         free(call);
+        spry_note_freed(sizeof *call);
         return;
     }
     call->place.next = shard->spare_calls;

@@ -1,6 +1,7 @@
 #include "server/observe/monitor.h"
 
 #include "base/log.h"
+#include "base/reclaim.h"
 #include "net/loop/loops.h"
 #include "server/observe/judge.h"
 #include "server/observe/sampler.h"
@@ -35,6 +36,7 @@ static void look(SpryMonitor *monitor) {
 
 static void on_timer(SpryTimer *timer) {
     look(SPRY_CONTAINER_OF(timer, SpryMonitor, timer));
+    spry_reclaim_memory(timer->loop->now);
     spry_timer_set(timer, timer->loop->now + SPRY_LOOK_INTERVAL);
 }
 
