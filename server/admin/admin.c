@@ -24,8 +24,7 @@ static void get_page(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) 
 }
 
 static void get_metrics(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
-    g_autofree char *text = spry_metrics_text();
-    spry_web_reply(request, HTTP_STATUS_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+    spry_web_reply_with_scrape(request, "text/plain; version=0.0.4; charset=utf-8");
 }
 
 static void get_diagnosis(SpryWebRequest *request, SpryServer *server) {
@@ -147,7 +146,7 @@ bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError
         return false;
     g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
     if (find_listeners(admin, settings, fds, error))
-        admin->web = spry_web_new("thrift-admin", fds, error);
+        admin->web = spry_web_new("thrift-admin", fds, spry_metrics_text, error);
     spry_close_all(fds);
     if (!admin->web)
         g_prefix_error(error, "the admin endpoint: ");

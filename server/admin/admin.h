@@ -1,4 +1,4 @@
-/* A server's admin endpoint. It has a thread of its own, and waits for no IO loop and no worker. */
+/* A server's admin endpoint. It has threads of its own, and waits for no IO loop and no worker. */
 #ifndef SPRY_SERVER_ADMIN_ADMIN_H
 #define SPRY_SERVER_ADMIN_ADMIN_H
 

@@ -4,6 +4,7 @@
 
 #include "net/channel/channel.h"
 #include "net/socket/listeners.h"
+#include "server/admin/scrapes.h"
 
 #include <errno.h>
 
@@ -18,6 +19,7 @@ enum {
 struct SpryWeb {
     SpryLoop *loop;
     SpryListeners listeners;
+    SpryScrapes *scrapes;
     SpryWebHandler handler;
     void *data;
     GQueue clients; /* The one that last asked is at the tail. */
@@ -32,11 +34,17 @@ typedef struct {
     bool is_loopback;
     uint64_t traffic;   /* The bytes read and sent, ... */
     SpryTime active_at; /* ... and when they last grew. */
+
+    SpryScrape scrape;
+    const char *scrape_type; /* Until the head is written. */
+    bool wants_only_head;
+    bool is_last; /* The connection closes after the scrape. */
 } Client;
 
 /* Its update frees it. */
 static void close_client(Client *client) {
     spry_channel_close(client->channel);
+    spry_scrape_end(client->web->scrapes, &client->scrape);
     g_queue_unlink(&client->web->clients, &client->place);
     spry_loop_defer(client->web->loop, &client->update);
 }
@@ -64,6 +72,29 @@ static void on_request(void *owner, const SpryFrame *frame) {
     client->web->handler(&request, client->web->data);
     spry_channel_write(channel, &request.response);
     spry_channel_pause(channel);
+    if (request.scrape_type) {
+        client->scrape_type = request.scrape_type;
+        client->wants_only_head = g_str_equal(request.method, "HEAD");
+        client->is_last = request.envelope.is_last;
+        spry_scrape_begin(client->web->scrapes, &client->scrape, &client->update);
+    }
+}
+
+/* Writes the head, or the next piece, or ends the scrape. */
+static void continue_scrape(Client *client) {
+    SpryBuffer bytes = { 0 };
+    if (client->scrape_type) {
+        spry_http_respond(&bytes, HTTP_STATUS_OK, &(SpryEnvelope){ .is_last = client->is_last },
+                          g_steal_pointer(&client->scrape_type), g_bytes_get_size(client->scrape.page));
+        if (!bytes.len)
+            spry_channel_break_output(client->channel, ENOMEM);
+    } else if (!client->wants_only_head) {
+        SpryBytes piece = spry_scrape_take(&client->scrape, client->web->loop->now);
+        bytes = (SpryBuffer){ .data = (uint8_t *)piece.data, .len = piece.len };
+    }
+    if (!bytes.len)
+        spry_scrape_end(client->web->scrapes, &client->scrape);
+    spry_channel_write(client->channel, &bytes);
 }
 
 static bool on_partial(void *owner, const SpryFrame *frame) {
@@ -81,12 +112,12 @@ static void on_garbled(void *owner, const char *why) {
     spry_channel_write(channel, &response);
 }
 
-/* What comes after the last request does not count as activity. */
+/* What comes after the last request does not count as activity, and waiting for a scrape does. */
 static bool is_silent(Client *client) {
     const SpryChannel *channel = client->channel;
     uint64_t traffic = spry_channel_status(channel)->sent
                        + (!spry_channel_can_deliver(channel) ? 0 : spry_channel_status(channel)->received);
-    if (traffic != client->traffic)
+    if (traffic != client->traffic || client->scrape_type)
         client->active_at = client->web->loop->now;
     client->traffic = traffic;
     spry_timer_set_by(&client->timer, client->active_at + LONGEST_SILENCE);
@@ -102,16 +133,21 @@ static void update(SpryJob *job) {
         g_free(client);
         return;
     }
+    const SpryChannelStatus *status = spry_channel_status(channel);
+    if (client->scrape.state == SPRY_SCRAPE_READING && !status->unsent)
+        continue_scrape(client);
     spry_channel_flush(channel);
-    if (!spry_channel_can_deliver(channel))
+    bool owes_nothing = client->scrape.state == SPRY_SCRAPE_NONE && !status->unsent;
+    if (owes_nothing && !spry_channel_can_deliver(channel))
         spry_channel_end_output(channel);
-    if (spry_channel_status(channel)->output == SPRY_OUTPUT_BROKEN
-        || (spry_channel_status(channel)->input == SPRY_INPUT_ENDED && !spry_channel_status(channel)->unsent)
-        || is_silent(client)) {
+    if (status->output == SPRY_OUTPUT_BROKEN || client->scrape.state == SPRY_SCRAPE_CUT
+        || (status->input == SPRY_INPUT_ENDED && owes_nothing) || is_silent(client)) {
         close_client(client);
-    } else if (spry_channel_is_paused(channel) && !spry_channel_status(channel)->unsent) {
+    } else if (spry_channel_is_paused(channel) && owes_nothing) {
         spry_channel_resume(channel);
         spry_loop_defer(client->web->loop, job);
+    } else if (client->scrape.state == SPRY_SCRAPE_READING && !status->unsent) {
+        spry_timer_set(&client->timer, client->web->loop->now); /* A piece a turn. */
     }
 }
 
@@ -164,12 +200,15 @@ static void stop_serving(void *data) {
         close_client(web->clients.head->data);
 }
 
-SpryWeb *spry_web_new(const char *thread_name, GArray *fds, GError **error) {
+SpryWeb *spry_web_new(const char *thread_name, GArray *fds, char *(*scrape)(void), GError **error) {
     SpryLoop *loop = spry_loop_start(thread_name, error);
-    if (!loop)
+    SpryScrapes *scrapes = loop ? spry_scrapes_new(loop, scrape, error) : NULL;
+    if (!scrapes) {
+        spry_loop_stop(loop);
         return NULL;
+    }
     SpryWeb *web = g_new(SpryWeb, 1);
-    *web = (SpryWeb){ .loop = loop };
+    *web = (SpryWeb){ .loop = loop, .scrapes = scrapes };
     spry_listeners_init(&web->listeners, fds);
     return web;
 }
@@ -184,16 +223,20 @@ void spry_web_free(SpryWeb *web) {
     if (!web)
         return;
     spry_loop_call(web->loop, stop_serving, web);
+    spry_loop_sync(web->loop);
+    spry_scrapes_free(web->scrapes);
     spry_loop_stop(web->loop);
     g_free(web);
 }
 
 void spry_web_reply(SpryWebRequest *request, unsigned status, const char *type, const char *body) {
     SpryBuffer *response = &request->response;
-    if (spry_buffer_append(response, body, strlen(body)))
-        spry_http_respond(response, status, &request->envelope, type);
-    if (response->len && g_str_equal(request->method, "HEAD"))
-        response->len -= strlen(body);
+    if (g_str_equal(request->method, "HEAD") || spry_buffer_append(response, body, strlen(body)))
+        spry_http_respond(response, status, &request->envelope, type, strlen(body));
+}
+
+void spry_web_reply_with_scrape(SpryWebRequest *request, const char *type) {
+    request->scrape_type = type;
 }
 
 void spry_web_say(SpryWebRequest *request, unsigned status, const char *format, ...) {

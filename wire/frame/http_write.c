@@ -4,9 +4,10 @@
 #define KEEP_ALIVE "Connection: keep-alive\r\n\r\n"
 #define CLOSE "Connection: close\r\n\r\n"
 
-static bool end_head(GString *head, const SpryEnvelope *envelope, const char *content_type, SpryBuffer *body) {
+static bool end_head(GString *head, const SpryEnvelope *envelope, const char *content_type, size_t len,
+                     SpryBuffer *body) {
     g_string_append_printf(head, "%sContent-Type: %s\r\nContent-Length: %zu\r\n%s",
-                           envelope->http_lines ? envelope->http_lines : "", content_type, body->len,
+                           envelope->http_lines ? envelope->http_lines : "", content_type, len,
                            envelope->is_last ? CLOSE : KEEP_ALIVE);
     return spry_buffer_prepend(body, head->str, head->len);
 }
@@ -16,21 +17,22 @@ bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeader
     g_string_append(head, envelope->http_start ? envelope->http_start : "HTTP/1.1 200 OK\r\n");
     for (size_t i = 0; i < headers.len; i++)
         g_string_append_printf(head, "%s: %s\r\n", headers.items[i].name.data, headers.items[i].value.data);
-    return end_head(head, envelope, "application/x-thrift", buffer);
+    return end_head(head, envelope, "application/x-thrift", buffer->len, buffer);
 }
 
-void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type) {
+void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type,
+                       size_t len) {
     g_autoptr(GString) head = g_string_new(NULL);
     g_string_printf(head, "HTTP/1.1 %u %s\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n", status,
                     http_status_str(status));
-    if (!end_head(head, envelope, content_type, buffer))
+    if (!end_head(head, envelope, content_type, len, buffer))
         buffer->len = 0;
 }
 
 void spry_http_say(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *line) {
     buffer->len = 0;
     if (spry_buffer_append(buffer, line, strlen(line)) && spry_buffer_append(buffer, "\n", 1))
-        spry_http_respond(buffer, status, envelope, SPRY_PLAIN_TEXT);
+        spry_http_respond(buffer, status, envelope, SPRY_PLAIN_TEXT, buffer->len);
     else
         buffer->len = 0;
 }

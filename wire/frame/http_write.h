@@ -10,9 +10,10 @@
 
 bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
 
-/* For a response that carries no Thrift message: puts a head before the contents of `buffer`. This and the next leave
- * the buffer empty if memory runs out. */
-void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type);
+/* For a response that carries no Thrift message: puts the head for a body of `len` bytes before the contents of
+ * `buffer`. This and the next leave the buffer empty if memory runs out. */
+void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type,
+                       size_t len);
 /* Replaces the contents with a response that is one line of text. */
 void spry_http_say(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *line);
 
