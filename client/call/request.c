@@ -143,7 +143,9 @@ static bool encode(SpryRequest *request, const void *args) {
         request->error =
             spry_request_error(request, SPRY_ERROR_PROTOCOL, true, "the request of %zu bytes is over max_message, %zu",
                                len, options->max_message);
-    return len <= options->max_message;
+    else if (envelope.compress && !spry_frame_compress(&request->message))
+        request->error = spry_request_error(request, SPRY_ERROR_SYSTEM, true, "memory has run out");
+    return !request->error;
 }
 
 bool spry_request_init(SpryRequest *request, SpryRequestFactory *factory, const SpryCallOptions *options,

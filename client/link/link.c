@@ -260,12 +260,23 @@ static void update(SpryJob *job) {
     context->on_change(context);
 }
 
+/* The time that it has waited for this side's loop does not count. */
+static void watch_negotiation(SpryLink *link) {
+    const SpryChannelStatus *status = spry_channel_status(link->channel);
+    SpryTime wait = status->in_line_since ? now_of(link) - status->in_line_since : 0;
+    SpryTime deadline = spry_after(status->partial_since + wait, link->context->settings->options.connect_timeout_ms);
+    if (now_of(link) < deadline)
+        spry_timer_set(&link->timer, deadline);
+    else
+        fail(link, SPRY_ERROR_TRANSPORT, g_strdup_printf("the %s timed out", spry_channel_negotiation(link->channel)));
+}
+
 static void on_timer(SpryTimer *timer) {
     SpryLink *link = SPRY_CONTAINER_OF(timer, SpryLink, timer);
     if (link->opened_at)
         spry_link_schedule(link);
     else if (spry_channel_status(link->channel)->state == SPRY_CHANNEL_NEGOTIATING)
-        fail(link, SPRY_ERROR_TRANSPORT, g_strdup_printf("the %s timed out", spry_channel_negotiation(link->channel)));
+        watch_negotiation(link);
 }
 
 static void on_dialled(void *data, int fd, const char *why) {

@@ -115,6 +115,7 @@ static GByteArray *frame_of(const Attack *attack, Victim victim, int transport, 
     SpryBuffer frame = { 0 };
     ck_assert(
         spry_frame_write(&frame, &envelope, &header, NULL, &(SpryBytes){ bytes->data, bytes->len }, &(SpryFault){ 0 }));
+    ck_assert(!envelope.compress || spry_frame_compress(&frame));
     ck_assert(spry_frame_seal(&frame, &envelope, (SpryHeaders){ 0 }));
     g_byte_array_unref(bytes);
     bytes = g_byte_array_append(g_byte_array_new(), frame.data, (guint)frame.len);
@@ -233,6 +234,7 @@ START_TEST(the_text_of_an_exception_is_cut) {
     SpryBuffer frame = { 0 };
     ck_assert(spry_frame_write(&frame, &envelope, &(SpryMessageHeader){ SPRY_STR(""), SPRY_MESSAGE_EXCEPTION, 1 },
                                &spry_exception_type, &(SpryException){ spry_str(text), 0 }, &(SpryFault){ 0 }));
+    ck_assert(spry_frame_compress(&frame));
     ck_assert(spry_frame_seal(&frame, &envelope, (SpryHeaders){ 0 }));
     g_autofree char *outcome = strike_client(ZLIB, &(GByteArray){ frame.data, (guint)frame.len });
     ck_assert_int_eq(g_utf8_strlen(outcome, -1), 64 << 10);

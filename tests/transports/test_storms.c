@@ -90,6 +90,7 @@ static SpryBuffer zeroes(size_t len) {
 static void send_compressed(const Pair *pair, size_t len) {
     SpryBuffer frame = zeroes(len);
     memcpy(frame.data, "\x80\1", 2);
+    ck_assert(spry_frame_compress(&frame));
     ck_assert(spry_frame_seal(&frame, &(SpryEnvelope){ SPRY_TRANSPORT_HEADER, .compress = true }, (SpryHeaders){ 0 }));
     ck_assert_int_eq(write(pair->peer, frame.data, frame.len), (ssize_t)frame.len);
     spry_buffer_clear(&frame);

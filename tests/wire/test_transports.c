@@ -39,6 +39,7 @@ static SpryBytes wrapped(SpryEnvelope envelope, SpryStr body, bool seals) {
     envelope.transport = seals ? envelope.transport : SPRY_TRANSPORT_UNFRAMED;
     ck_assert(spry_frame_write(&buffer, &envelope, &(SpryMessageHeader){ SPRY_STR("m"), SPRY_MESSAGE_CALL, 300 },
                                &spry_exception_type, &(SpryException){ body, 6 }, &(SpryFault){ 0 }));
+    ck_assert(!seals || !envelope.compress || spry_frame_compress(&buffer));
     ck_assert(spry_frame_seal(&buffer, &envelope, (SpryHeaders){ fields, 2 }));
     return take(&buffer);
 }

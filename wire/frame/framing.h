@@ -34,6 +34,9 @@ void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffe
 bool spry_frame_write(SpryBuffer *buffer, const SpryEnvelope *envelope, const SpryMessageHeader *header,
                       const SpryType *type, const void *value, SpryFault *fault);
 
+/* Comes next if the envelope says `compress`. It can take long, so it is not for a loop. False if memory runs out. */
+bool spry_frame_compress(SpryBuffer *buffer);
+
 /* Makes that message, or an empty acknowledgement, ready to send. Empties the buffer if memory runs out. */
 bool spry_frame_seal(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
 

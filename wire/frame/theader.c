@@ -2,6 +2,7 @@
 
 #include "wire/codec/varint.h"
 #include "wire/frame/framed.h"
+#include "wire/frame/framing.h"
 #include "wire/frame/signature.h"
 
 #include <endian.h>
@@ -146,7 +147,7 @@ SpryScan spry_scan_theader(SpryScanner *scanner, SpryBytes input, SpryFrame *fra
     return spry_open_message(scanner, scan, message, frame);
 }
 
-static bool deflate_message(SpryBuffer *buffer) {
+bool spry_frame_compress(SpryBuffer *buffer) {
     SpryBuffer packed = { 0 };
     uLongf len = compressBound(buffer->len);
     if (!spry_buffer_resize(&packed, len)
@@ -165,8 +166,6 @@ static uint8_t *put_text(uint8_t *at, SpryStr text) {
 }
 
 bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
-    if (envelope->compress && !deflate_message(buffer))
-        return false;
     size_t most = sizeof(FixedPart) + 3 * (size_t)LONGEST_SIZES;
     for (size_t i = 0; i < headers.len; i++)
         most += LONGEST_SIZES + headers.items[i].name.len + headers.items[i].value.len;
