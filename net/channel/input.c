@@ -3,8 +3,8 @@
  * Small frames pass through the loop's scratch buffer. A large one is read straight into a block of its own, which
  * grows with the bytes that have come and never with the size that the peer declares.
  *
- * Reading a large frame, inflating and handshakes go a step at a time, as the input's chore. Nothing is read while that
- * waits in line. */
+ * Reading a large frame, finding its end, inflating and handshakes go a step at a time, as the input's chore. Nothing
+ * is read while that waits in line. */
 #include "net/channel/parts.h"
 
 #include <errno.h>
@@ -56,6 +56,7 @@ bool spry_channel_take_turn(SpryChannel *channel, SpryLine line) {
 
 static void leave_line(SpryChannel *channel) {
     spry_chores_remove(&channel->loop->chores, &channel->in.chore);
+    channel->in.is_scanning = false;
     channel->status.in_line_since = channel->status.partial_since = 0;
 }
 
@@ -115,15 +116,23 @@ static size_t await_frame(SpryChannel *channel, const SpryFrame *frame, size_t a
     return arrived;
 }
 
-/* For a frame that has come in full. Says whether the owner has dropped it. */
-static bool await_inflating(SpryChannel *channel, const SpryFrame *frame) {
-    SpryChannelStatus *status = &channel->status;
-    bool is_dropped = status->input == SPRY_INPUT_OPEN && await_frame(channel, frame, frame->size);
+/* Whether the next step of an unfinished scan may be taken. A pause suspends inflating, which takes memory. */
+static bool wants_step(const SpryChannelStatus *status, SpryLine line) {
+    return line == SPRY_LINE_TRANSFER ? wants_frame(status) : status->input == SPRY_INPUT_OPEN;
+}
+
+/* For an unfinished scan, which inflates if the frame's size is known. Says whether the owner has dropped the frame. */
+static bool await_step(SpryChannel *channel, const SpryFrame *frame, size_t arrived) {
+    SpryLine line = !frame->size                        ? SPRY_LINE_TRANSFER
+                    : frame->message.len < LONG_INFLATE ? SPRY_LINE_INFLATE
+                                                        : SPRY_LINE_LONG_INFLATE;
+    bool is_dropped = await_frame(channel, frame, frame->size ? frame->size : arrived);
     channel->in.awaited = 0;
-    if (is_dropped || status->input != SPRY_INPUT_OPEN)
-        status->partial_since = 0;
+    channel->in.is_scanning = !is_dropped && wants_step(&channel->status, line);
+    if (channel->in.is_scanning)
+        line_up(channel, line);
     else
-        line_up(channel, frame->message.len < LONG_INFLATE ? SPRY_LINE_INFLATE : SPRY_LINE_LONG_INFLATE);
+        channel->status.partial_since = 0;
     return is_dropped;
 }
 
@@ -157,7 +166,7 @@ static size_t deliver(SpryChannel *channel, const uint8_t *data, size_t len) {
         if (SPRY_UNLIKELY(scan != SPRY_SCAN_COMPLETE)) {
             if (scan == SPRY_SCAN_PARTIAL)
                 return used + await_frame(channel, &frame, len - used);
-            if (scan == SPRY_SCAN_UNFINISHED && !await_inflating(channel, &frame))
+            if (scan == SPRY_SCAN_UNFINISHED && !await_step(channel, &frame, len - used))
                 return used;
         }
         status->partial_since = 0;
@@ -316,14 +325,16 @@ void spry_channel_step_input(SpryChore *chore, SpryLine line) {
     if (line == SPRY_LINE_HANDSHAKE)
         status->read_at = channel->loop->now;
 
+    bool is_scanning = channel->in.is_scanning;
+    channel->in.is_scanning = false;
     channel->in.turn = line;
     if (line == SPRY_LINE_HANDSHAKE && has_given_up(channel)) {
         note_end(channel);
-    } else if (line == SPRY_LINE_HANDSHAKE || line == SPRY_LINE_TRANSFER) {
+    } else if (!is_scanning) {
         spry_channel_watch(channel, &channel->in.watch, true);
         spry_channel_read(&channel->in.watch);
-    } else if (status->input == SPRY_INPUT_PAUSED) {
-        status->partial_since = 0; /* Inflating goes on after the pause. */
+    } else if (!wants_step(status, line)) {
+        status->partial_since = 0;
     } else {
         go_on(channel);
     }

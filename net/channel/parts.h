@@ -31,8 +31,9 @@ struct SpryChannel {
         size_t awaited;     /* The size of the partial frame that they begin with, if known. */
         size_t to_drop;     /* What is still to come of a dropped frame. */
         SpryChore chore;
-        SpryLine turn;  /* The line whose step is running, if any. */
-        bool has_moved; /* The frame being delivered was taken, and what follows it waits in a new block. */
+        bool is_scanning; /* The chore's next step is a scan, and not a read. */
+        SpryLine turn;    /* The line whose step is running, if any. */
+        bool has_moved;   /* The frame being delivered was taken, and what follows it waits in a new block. */
     } in;
 
     struct {

@@ -9,7 +9,7 @@
 
 typedef enum {
     SPRY_LINE_NONE,
-    SPRY_LINE_TRANSFER, /* Reading, encrypting and sending large messages. */
+    SPRY_LINE_TRANSFER, /* Reading, measuring, encrypting and sending large messages. */
     SPRY_LINE_HANDSHAKE,
     SPRY_LINE_INFLATE,
     SPRY_LINE_LONG_INFLATE, /* The rest of a large message, which small ones then need not wait for. */

@@ -11,7 +11,6 @@
 enum {
     PAIRS = 12,
     LARGE = 4 << 20,
-    INFLATE_STEP = 128 << 10,
     WRAP_STEP = 256 << 10,
 };
 
@@ -117,10 +116,10 @@ START_TEST(inflating_takes_a_step_a_line_and_one_large_message_at_a_time) {
         send_compressed(pair, LARGE);
     for (size_t before = 0; before < (PAIRS - 1) * (size_t)LARGE; before = inflated_so_far()) {
         assert_plain_request_takes_one_turn();
-        ck_assert_uint_le(inflated_so_far() - before, 2 * (size_t)INFLATE_STEP);
+        ck_assert_uint_le(inflated_so_far() - before, 2 * (size_t)SPRY_SCAN_STEP);
         unsigned far_along = 0;
         for (Pair *pair = pairs; pair < bystander; pair++)
-            far_along += pair->status->held_input > 4 * (size_t)INFLATE_STEP;
+            far_along += pair->status->held_input > 4 * (size_t)SPRY_SCAN_STEP;
         ck_assert_uint_le(far_along, 1);
     }
 }
@@ -156,7 +155,7 @@ START_TEST(owner_sees_a_message_grow_and_may_drop_or_hold_it) {
     send_compressed(pairs, 10);
     while (!pairs->messages && pairs->status->input != SPRY_INPUT_HELD) {
         step();
-        ck_assert_uint_le(pairs->status->held_input, pairs->budget + INFLATE_STEP);
+        ck_assert_uint_le(pairs->status->held_input, pairs->budget + SPRY_SCAN_STEP);
     }
     if (pairs->holds) {
         ck_assert(pairs->status->held_input > pairs->budget && !loop->chores.waiting && !pairs->status->partial_since);
@@ -207,8 +206,9 @@ START_TEST(large_frames_are_read_one_a_turn) {
 }
 END_TEST
 
-START_TEST(huge_unframed_message_is_not_copied_when_others_follow_it) {
-    static const uint8_t start[] = { 0x82, 0x21, 0, 1, 'm', 0x18, 0x80, 0x80, 0x80, 2 }; /* A string of 4 MiB. */
+/* Its list is followed only once it has come. The second run is paused meanwhile, and so follows it twice. */
+START_TEST(huge_unframed_message_is_measured_in_steps_and_not_copied) {
+    static const uint8_t start[] = { 0x82, 0x21, 0, 1, 'm', 0x19, 0xf3, 0x80, 0x80, 0x80, 2 }; /* 4 Mi bytes. */
     static const uint8_t end[] = { 0, 0x82, 0x21, 0, 1, 'm', 0, 0x82, 0x21, 0, 2, 'm', 'n', 0 };
     SpryBuffer bytes = zeroes(sizeof start + LARGE);
     memcpy(bytes.data, start, sizeof start);
@@ -218,7 +218,16 @@ START_TEST(huge_unframed_message_is_not_copied_when_others_follow_it) {
     }
     spry_buffer_clear(&bytes);
     ck_assert_int_eq(write(pairs->peer, end, sizeof end), sizeof end);
-    step_until(pairs->messages);
+    if (_i) {
+        spry_channel_pause(pairs->channel);
+        step_until(!pairs->status->partial_since);
+        ck_assert(!pairs->messages && !spry_channel_unread(pairs->channel));
+        spry_channel_resume(pairs->channel);
+    }
+    unsigned turns = 0;
+    for (; !pairs->messages; turns++)
+        assert_plain_request_takes_one_turn();
+    ck_assert_uint_ge(turns, LARGE / SPRY_SCAN_STEP - 1);
     ck_assert(pairs->messages == 3 && pairs->copied == 2 && pairs->last_len == 7 && !pairs->status->held_input);
 }
 END_TEST
@@ -333,7 +342,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, pause_suspends_inflating_and_loses_none_of_it);
     tcase_add_test(tests, closing_leaves_the_line);
     tcase_add_test(tests, large_frames_are_read_one_a_turn);
-    tcase_add_test(tests, huge_unframed_message_is_not_copied_when_others_follow_it);
+    tcase_add_loop_test(tests, huge_unframed_message_is_measured_in_steps_and_not_copied, 0, 2);
     tcase_add_test(tests, handshakes_take_a_step_a_turn_and_all_finish);
     tcase_add_test(tests, wait_in_line_is_not_held_against_the_peer);
     tcase_add_test(tests, peers_that_gave_up_in_line_cost_no_handshake);

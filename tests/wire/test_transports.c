@@ -44,7 +44,7 @@ static SpryBytes wrapped(SpryEnvelope envelope, SpryStr body, bool seals) {
     return take(&buffer);
 }
 
-static SpryScan scan_until_inflated(SpryBytes input, SpryFrame *frame) {
+static SpryScan scan_all_steps(SpryBytes input, SpryFrame *frame) {
     SpryScan scan;
     do
         scan = spry_frame_scan(&scanner, copy_bytes(input.data, input.len), frame);
@@ -56,7 +56,7 @@ static SpryScan scan_until_inflated(SpryBytes input, SpryFrame *frame) {
 static SpryScan scan_in_steps(SpryBytes input, size_t first, size_t step, SpryFrame *frame) {
     SpryScan scan = SPRY_SCAN_PARTIAL;
     for (size_t len = first; scan == SPRY_SCAN_PARTIAL && len < input.len + step; len += step)
-        scan = scan_until_inflated((SpryBytes){ input.data, MIN(len, input.len) }, frame);
+        scan = scan_all_steps((SpryBytes){ input.data, MIN(len, input.len) }, frame);
     return scan;
 }
 
@@ -258,10 +258,33 @@ START_TEST(inflating_is_bounded) {
     SpryBytes bomb = wrapped((SpryEnvelope){ SPRY_TRANSPORT_HEADER, .compress = true }, zeroes, true);
     start(_i ? SPRY_DEFAULT_MAX_MESSAGE : 1000);
     scanner.max_decoded = _i ? 1 << 20 : 0;
-    ck_assert_int_eq(scan_until_inflated(bomb, &(SpryFrame){ 0 }), SPRY_SCAN_REFUSED);
+    ck_assert_int_eq(scan_all_steps(bomb, &(SpryFrame){ 0 }), SPRY_SCAN_REFUSED);
     assert_contains(spry_scanner_refusal(&scanner),
                     _i ? "1048576, which is max_decoded" : "1000, which is max_message");
     ck_assert_uint_le(spry_scanner_held(&scanner), (_i ? 1 << 20 : 1000) + 1);
+}
+END_TEST
+
+/* A list is not entered until all of it may have come, and a paused connection scans a whole message anew. */
+START_TEST(end_of_a_large_message_is_found_in_steps) {
+    static const char *const forms[][3] = {
+        { "\x82\x21\1\1m\x19\xf3\x80\x80\x40", "x", "" }, /* A list of 2^20 bytes. */
+        { "[1,\"m\",1,0,{\"1\":{\"str\":\"", "x", "\"}}]" },
+        { POST "Transfer-Encoding: chunked\r\n\r\n3\r\n[1,\r\n", "1\r\nx\r\n", "0\r\n\r\n" },
+    };
+    g_autoptr(GString) input = g_string_new(forms[_i][0]);
+    for (int i = 0; i < 1 << 20; i++)
+        g_string_append(input, forms[_i][1]);
+    g_string_append(input, forms[_i][2]);
+    SpryBytes bytes = { (const uint8_t *)input->str, input->len + (_i == 0) };
+    start(SPRY_DEFAULT_MAX_MESSAGE);
+    SpryFrame frame;
+    SpryScan scan;
+    size_t steps = 0;
+    while ((scan = spry_frame_scan(&scanner, bytes, &frame)) == SPRY_SCAN_UNFINISHED)
+        steps++;
+    ck_assert(scan == SPRY_SCAN_COMPLETE && frame.size == bytes.len);
+    ck_assert_uint_eq(steps, bytes.len / SPRY_SCAN_STEP);
 }
 END_TEST
 
@@ -278,6 +301,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, bad_bytes_are_refused_as_soon_as_they_show, 0, G_N_ELEMENTS(bad_bytes));
     tcase_add_loop_test(tests, bad_http_gets_its_status, 0, G_N_ELEMENTS(bad_http));
     tcase_add_loop_test(tests, http_head_is_limited, 0, 2);
+    tcase_add_loop_test(tests, end_of_a_large_message_is_found_in_steps, 0, 3);
     tcase_add_test(tests, unframed_nesting_is_limited);
     tcase_add_loop_test(tests, inflating_is_bounded, 0, 2);
 }

@@ -70,6 +70,7 @@ typedef struct {
 /* How far a message has been followed. Starts zeroed, stays in one place, and ends with spry_extent_clear. */
 typedef struct {
     size_t len;
+    size_t rest_at;    /* Optional. Past this length, measuring returns true with `levels` still open. */
     SpryBuffer levels; /* SpryLevel, the outermost first. In `few` for as long as they fit. */
     SpryLevel few[16];
 } SpryExtent;

@@ -59,7 +59,9 @@ static bool measure(SpryReader *in, SpryExtent *extent) {
         extent->levels = (SpryBuffer){ (uint8_t *)extent->few, sizeof *extent->few, sizeof extent->few, NULL };
         extent->len = (size_t)(in->at - start);
     }
-    for (in->at = start + extent->len; extent->levels.len; extent->len = (size_t)(in->at - start))
+    size_t rest_at = extent->rest_at ? extent->rest_at : SIZE_MAX;
+    for (in->at = start + extent->len; extent->levels.len && extent->len < rest_at;
+         extent->len = (size_t)(in->at - start))
         if (!measure_step(in, extent))
             return false;
     return true;

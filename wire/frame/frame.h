@@ -8,6 +8,7 @@
 enum {
     SPRY_DEFAULT_MAX_MESSAGE = 64 << 20,
     SPRY_FRAME_PREFIX = 4,
+    SPRY_SCAN_STEP = 128 << 10, /* About the most bytes that one scan inflates, or follows to find a frame's end. */
 };
 
 /* How a message is wrapped. A reply gets the envelope of its request. */
@@ -41,7 +42,7 @@ typedef struct {
 typedef enum {
     SPRY_SCAN_COMPLETE,
     SPRY_SCAN_PARTIAL,
-    SPRY_SCAN_UNFINISHED, /* The frame has come in full, and each further scan inflates some more of it. */
+    SPRY_SCAN_UNFINISHED, /* A scan takes one step, and the next will get further with no more input. */
     SPRY_SCAN_FILLER,     /* The frame holds nothing, and is to be passed over. */
     SPRY_SCAN_REFUSED,
 } SpryScan;

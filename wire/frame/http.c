@@ -258,8 +258,12 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
     unsigned status = scanner->reads_replies ? http->parser.status_code : 0;
     if (status >= HTTP_STATUS_MULTIPLE_CHOICES)
         return scan_failed_response(&scan, input.len);
-    if (!scan_body(&scan, input.len))
+    /* A request that has waited for a pause is all there at once, and its chunks may be tiny. */
+    size_t end =
+        http->is_chunked && !scanner->reads_replies ? MIN(input.len, http->parsed + SPRY_SCAN_STEP) : input.len;
+    if (!scan_body(&scan, end))
         return SPRY_SCAN_REFUSED;
+    SpryScan so_far = end < input.len ? SPRY_SCAN_UNFINISHED : SPRY_SCAN_PARTIAL;
 
     frame->headers = find_headers(&scan);
     frame->size = scan.message_ended ? http->parsed : http->has_length ? http->body_start + http->body_len : 0;
@@ -277,10 +281,10 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
                                             { scan.input + http->target_start, http->target_len } };
     if (scanner->reads_web_requests || (!scanner->reads_replies && http->parser.method != HTTP_POST)) {
         frame->message = scanner->reads_web_requests ? message : (SpryBytes){ 0 };
-        return scan.message_ended ? SPRY_SCAN_COMPLETE : SPRY_SCAN_PARTIAL;
+        return scan.message_ended ? SPRY_SCAN_COMPLETE : so_far;
     }
     if (!scan.message_ended)
-        return message.len < 3 ? SPRY_SCAN_PARTIAL : spry_open_message(scanner, SPRY_SCAN_PARTIAL, message, frame);
+        return message.len < 3 ? so_far : spry_open_message(scanner, so_far, message, frame);
     if (scanner->reads_replies && !message.len)
         return status >= HTTP_STATUS_OK ? SPRY_SCAN_COMPLETE : SPRY_SCAN_FILLER;
     return spry_open_message(scanner, SPRY_SCAN_COMPLETE, message, frame);

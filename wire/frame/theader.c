@@ -15,8 +15,7 @@ enum {
     TRANSFORM_ZLIB = 1,
     INFO_PAIRS = 1,
     WORD = 4,
-    LONGEST_SIZES = 10, /* Two varints. */
-    STEP_OUTPUT = 128 << 10,
+    LONGEST_SIZES = 10,    /* Two varints. */
     STEP_INPUT = 32 << 10, /* Input can take long and give nothing. */
 };
 
@@ -84,7 +83,7 @@ static int inflate_step(z_stream *stream, SpryBytes packed, SpryBuffer *out, siz
     stream->next_in = packed.data + stream->total_in;
     stream->avail_in = (uInt)MIN(packed.len - stream->total_in, (size_t)STEP_INPUT);
     stream->next_out = out->data + out->len;
-    stream->avail_out = (uInt)MIN(MIN(out->capacity, limit + 1) - out->len, (size_t)STEP_OUTPUT);
+    stream->avail_out = (uInt)MIN(MIN(out->capacity, limit + 1) - out->len, (size_t)SPRY_SCAN_STEP);
     status = inflate(stream, Z_NO_FLUSH);
     out->len = stream->total_out;
     return status;

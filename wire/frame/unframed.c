@@ -5,7 +5,7 @@
 /* Only brackets and strings matter here. The decoder checks the rest. */
 static SpryScan measure_json(SpryScanner *scanner, SpryBytes input, size_t *len) {
     SpryJsonProgress *json = &spry_progress(scanner)->json;
-    while (json->scanned < input.len) {
+    for (size_t end = MIN(input.len, json->scanned + SPRY_SCAN_STEP); json->scanned < end;) {
         uint8_t byte = input.data[json->scanned++];
         if (json->in_string) {
             json->in_string = json->escaped || byte != '"';
@@ -19,16 +19,19 @@ static SpryScan measure_json(SpryScanner *scanner, SpryBytes input, size_t *len)
         }
     }
     *len = json->scanned;
-    return json->depth ? SPRY_SCAN_PARTIAL : SPRY_SCAN_COMPLETE;
+    if (!json->depth)
+        return SPRY_SCAN_COMPLETE;
+    return json->scanned < input.len ? SPRY_SCAN_UNFINISHED : SPRY_SCAN_PARTIAL;
 }
 
 /* Sets `*len` to the least that the message can take. */
 static SpryScan measure_binary(SpryScanner *scanner, SpryProtocol protocol, SpryBytes input, size_t *len) {
     SpryExtent *extent = &spry_progress(scanner)->extent;
     SpryReader in = spry_reader(input, NULL, 0);
+    extent->rest_at = extent->len + SPRY_SCAN_STEP;
     if (spry_codec(protocol)->measure(&in, extent)) {
         *len = extent->len;
-        return SPRY_SCAN_COMPLETE;
+        return extent->levels.len ? SPRY_SCAN_UNFINISHED : SPRY_SCAN_COMPLETE;
     }
     if (in.fault.cause != SPRY_FAULT_TRUNCATED && in.fault.cause != SPRY_FAULT_SIZE_BEYOND_END)
         return spry_refuse(scanner, "the end of an unframed message cannot be found: %s",
