@@ -28,6 +28,7 @@ static bool put_arguments(SpryCall *call, const Adapter *adapter, SpryStockProto
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t start[4096];
     SpryArena arena = SPRY_ARENA_IN(start);
     SpryReader in = spry_call_reader(call);
+    arena.meter = in.arena->meter;
     in.arena = &arena;
     in.strict = true;
     in.max_entries = adapter->max_entries;

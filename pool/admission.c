@@ -105,25 +105,10 @@ SpryStatus spry_pool_submit_batch(SpryPool *pool, SpryTask **tasks) {
     return SPRY_OK;
 }
 
-/* With the lock held. Leaves in the list those that cannot wait. */
-static void stand_by(SpryPool *pool, SpryTask **tasks, bool (*can_wait)(const SpryTask *task), SpryTime now) {
-    for (SpryTask *task; (task = *tasks);) {
-        if (can_wait(task)) {
-            *tasks = task->next;
-            stamp(task, true, now);
-            spry_queue_push(&pool->standby, task);
-        } else {
-            tasks = &task->next;
-        }
-    }
-}
-
-SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks, bool (*can_wait)(const SpryTask *task)) {
+SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks) {
     SpryTime now = spry_now();
     pthread_mutex_lock(&pool->lock);
     SpryStatus status = admit_list(pool, tasks, true, now);
-    if (status == SPRY_OVERLOADED && can_wait)
-        stand_by(pool, tasks, can_wait, now);
     pool->rejected += count_tasks(*tasks);
     spry_pool_unlock(pool);
     return status;
@@ -134,7 +119,6 @@ bool spry_pool_withdraw(SpryPool *pool, SpryTask *task) {
     bool removed = spry_queue_remove(&pool->queue, task);
     pool->admitted -= removed;
     pool->removed += removed;
-    removed = removed || spry_queue_remove(&pool->standby, task);
     if (pool->shut_down)
         pthread_cond_broadcast(&pool->settled);
     spry_pool_unlock(pool);

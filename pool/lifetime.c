@@ -19,12 +19,14 @@ static void after_fork_in_parent(void) {
 static void forget_threads(SpryPool *pool) {
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->settled, NULL);
-    if (!pool->living)
+    if (!pool->living && !pool->starting)
         return;
     pool->shut_down = true;
     pool->admitted = pool->reserved = 0;
     spry_queue_init(&pool->queue, false);
-    pool->threads = pool->aside = pool->living = pool->living_aside = pool->in_shutdown = 0;
+    spry_queue_init(&pool->standby, false);
+    pool->shares.all = (SpryShare){ 0 };
+    pool->threads = pool->starting = pool->aside = pool->living = pool->living_aside = pool->in_shutdown = 0;
     g_queue_init(&pool->parked);
 }
 
@@ -78,6 +80,7 @@ void spry_pool_unref(SpryPool *pool) {
         return;
     delist(pool);
     spry_queue_clear(&pool->queue);
+    spry_shares_clear(&pool->shares);
     pthread_cond_destroy(&pool->settled);
     pthread_mutex_destroy(&pool->lock);
     g_free((char *)pool->settings.name);

@@ -20,7 +20,7 @@ bool spry_pool_is_single(const SpryPool *pool) {
 
 /* With the lock held. */
 static void start_core_threads(SpryPool *pool, size_t at_most) {
-    while (at_most && pool->threads < pool->settings.core_threads && spry_worker_start(pool, NULL))
+    while (at_most && pool->threads + pool->starting < pool->settings.core_threads && spry_worker_start(pool, NULL))
         at_most--;
 }
 
@@ -45,7 +45,7 @@ bool spry_pool_resize(SpryPool *pool, uint32_t core_threads, uint32_t max_thread
     if (pool->settings.core_threads < before.core_threads || pool->settings.max_threads < before.max_threads)
         spry_workers_wake_all(pool);
     if (valid)
-        start_core_threads(pool, pool->queue.length);
+        start_core_threads(pool, spry_pool_waiting(pool));
     spry_pool_unlock(pool);
     return valid;
 }

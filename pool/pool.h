@@ -9,9 +9,8 @@
 /* Whether it was made as SPRY_POOL_SINGLE, so that its tasks may count on running one at a time. */
 bool spry_pool_is_single(const SpryPool *pool);
 
-/* As spry_pool_submit_batch, but the rejection policy is not applied, and a task that is admitted always runs. So does
- * one that finds the pool full and `can_wait`, which may be NULL: it stands by, and gets the next free place. */
-SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks, bool (*can_wait)(const SpryTask *task));
+/* As spry_pool_submit_batch, but the rejection policy is not applied, and a task that is admitted always runs. */
+SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks);
 
 /* Takes `task` out of the queue and frees its place. It is the caller's again, and gets neither `run` nor `finish`.
  * False if it is not in this pool's queue: it never was, or a worker has it or had it. */

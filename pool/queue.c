@@ -91,9 +91,13 @@ static bool goes_before(const SpryLane *lane, const SpryLane *other) {
     return a->reserved[SPRY_TASK_ORDER] < b->reserved[SPRY_TASK_ORDER];
 }
 
+SpryTask *spry_queue_peek(const SpryTaskQueue *queue) {
+    return goes_before(&queue->must_run, &queue->droppable) ? queue->must_run.first : queue->droppable.first;
+}
+
 SpryTask *spry_queue_pop(SpryTaskQueue *queue) {
-    SpryLane *lane = goes_before(&queue->must_run, &queue->droppable) ? &queue->must_run : &queue->droppable;
-    return lane->first ? extract(queue, lane, lane->first) : NULL;
+    SpryTask *task = spry_queue_peek(queue);
+    return task ? extract(queue, lane_for(queue, task), task) : NULL;
 }
 
 bool spry_queue_remove(SpryTaskQueue *queue, SpryTask *task) {

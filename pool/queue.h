@@ -23,7 +23,8 @@ void spry_queue_init(SpryTaskQueue *queue, bool by_priority);
 void spry_queue_clear(SpryTaskQueue *queue);
 
 void spry_queue_push(SpryTaskQueue *queue, SpryTask *task);
-/* NULL if the queue is empty. */
+/* These two give NULL if the queue is empty. */
+SpryTask *spry_queue_peek(const SpryTaskQueue *queue);
 SpryTask *spry_queue_pop(SpryTaskQueue *queue);
 /* Undoes a pop. */
 void spry_queue_put_back(SpryTaskQueue *queue, SpryTask *task);

@@ -10,7 +10,8 @@
 struct SpryPool {
     pthread_mutex_t lock;
     SpryTaskQueue queue;
-    SpryTaskQueue standby; /* Tasks that wait for a place. Their submitters bound them. */
+    SpryShares shares;
+    SpryTaskQueue standby; /* Calls that must run, and wait for a place. Their connections bound them. */
     GQueue parked;         /* Of idle workers. The head parked last, and has the warmest stack. */
     uint32_t waking;       /* Workers that have been woken and have not looked at the queue yet. */
     bool shut_down;
@@ -21,6 +22,7 @@ struct SpryPool {
     atomic_uint finishing;    /* Users' tasks that have given up their places, and are in `finish`. */
 
     uint32_t threads;      /* Those that serve the queue. */
+    uint32_t starting;     /* Those that are being made, with the lock given up. */
     uint32_t aside;        /* Those of them that wait for the pool itself or are in the shutdown, and take no task. */
     uint32_t living;       /* With those that have left, but are still in a `finish` or in the stop hook. */
     uint32_t living_aside; /* As `aside`, of the living. */
@@ -36,9 +38,13 @@ struct SpryPool {
     SpryHistogram queue_wait, run_time;
 };
 
+static inline size_t spry_pool_waiting(const SpryPool *pool) {
+    return pool->queue.length + pool->shares.all.waiting;
+}
+
 /* Whether a task is queued or is still to come. */
 static inline bool spry_pool_has_backlog(const SpryPool *pool) {
-    return pool->queue.length || pool->reserved || pool->standby.length;
+    return spry_pool_waiting(pool) || pool->reserved || pool->standby.length || pool->starting;
 }
 
 /* How many tasks the pool holds when it has `threads`, whether they are busy, parked or waking. */
@@ -46,6 +52,19 @@ static inline uint64_t spry_pool_places(const SpryPool *pool, uint32_t threads) 
     if (pool->settings.max_queued == SPRY_UNLIMITED)
         return UINT64_MAX;
     return (uint64_t)MIN(threads, pool->settings.max_threads) + pool->settings.max_queued;
+}
+
+/* Threads beyond the core are made only for a full queue, so with a queue they count only once they are there. */
+static inline SpryPoolRoom spry_pool_room(const SpryPool *pool) {
+    const SpryPoolOptions *sizes = &pool->settings;
+    uint32_t threads =
+        sizes->max_queued ? CLAMP(pool->threads, MAX(sizes->core_threads, 1), sizes->max_threads) : sizes->max_threads;
+    size_t running = pool->admitted - pool->reserved - spry_pool_waiting(pool);
+    return (SpryPoolRoom){
+        .threads = threads == SPRY_UNLIMITED ? 0 : threads,
+        .queued = sizes->max_queued,
+        .others = pool->has_had_users_tasks ? (uint32_t)running - pool->shares.all.running : 0,
+    };
 }
 
 #endif

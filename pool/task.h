@@ -2,7 +2,7 @@
 #ifndef SPRY_POOL_TASK_H
 #define SPRY_POOL_TASK_H
 
-#include "base/clock.h"
+#include "pool/policy/shares.h"
 
 #include <spry/pool.h>
 
@@ -23,7 +23,8 @@ enum {
 
 typedef enum {
     SPRY_TASK_PLAIN,    /* A user's. */
-    SPRY_TASK_MUST_RUN, /* A server's or a client's: never dropped or handed back. */
+    SPRY_TASK_MUST_RUN, /* A client's: never dropped or handed back. */
+    SPRY_TASK_CALL,     /* The same, in a SpryCallTask. */
     SPRY_TASK_FUTURE,   /* In a SpryOwnedTask. Where a plain one is handed back, this one is abandoned. */
     SPRY_TASK_PERIODIC, /* The same, and after a run its place stays reserved. */
 } SpryTaskKind;
@@ -33,6 +34,20 @@ typedef struct {
     SpryTask task;
     void (*abandon)(SpryTask *task);
 } SpryOwnedTask;
+
+/* A server's call, which waits among the pool's shares and not in its queue. */
+typedef struct {
+    SpryTask task;
+    SpryTicket ticket;
+} SpryCallTask;
+
+static inline SpryTicket *spry_task_ticket(SpryTask *task) {
+    return &((SpryCallTask *)task)->ticket;
+}
+
+static inline SpryTask *spry_ticket_task(SpryTicket *ticket) {
+    return &SPRY_CONTAINER_OF(ticket, SpryCallTask, ticket)->task;
+}
 
 /* Abandons those in a list of tasks that a shutdown took out, and returns the plain ones. Call it with no lock. */
 SpryTask *spry_tasks_abandon(SpryTask *tasks);

@@ -50,7 +50,7 @@ static bool has_run_dry(const SpryPool *pool) {
 
 /* True only when every thread has stepped aside. */
 static bool needs_stand_in(const SpryPool *pool) {
-    return pool->threads == pool->aside && spry_pool_has_backlog(pool);
+    return pool->threads == pool->aside && !pool->starting && spry_pool_has_backlog(pool);
 }
 
 /* The caller must ring the worker's bell. */
@@ -66,11 +66,24 @@ void spry_workers_wake_all(SpryPool *pool) {
         sem_post(&unpark(pool)->bell);
 }
 
+static bool has_room(const SpryPool *pool) {
+    return pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
+}
+
+/* Says whether it has started one for `task`. While the first thread is being made there is no room yet, so others wait
+ * for it. */
+static bool add_thread_if_due(SpryPool *pool, SpryTask *task) {
+    while (SPRY_UNLIKELY(!pool->threads && pool->starting))
+        pthread_cond_wait(&pool->settled, &pool->lock);
+    uint32_t wanted_threads = has_room(pool) ? pool->settings.core_threads : pool->settings.max_threads;
+    return pool->threads + pool->starting < wanted_threads && spry_worker_start(pool, task);
+}
+
 SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task) {
-    bool can_queue = pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
-    uint32_t wanted_threads = can_queue ? pool->settings.core_threads : pool->settings.max_threads;
-    bool started = pool->threads < wanted_threads && spry_worker_start(pool, task);
-    if (!started && !can_queue)
+    bool was_shut_down = pool->shut_down, started = add_thread_if_due(pool, task);
+    if (!started && pool->shut_down != was_shut_down)
+        return SPRY_SHUT_DOWN;
+    if (!started && !has_room(pool))
         return SPRY_OVERLOADED;
 
     pool->admitted++;
@@ -80,19 +93,66 @@ SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task) {
     return SPRY_OK;
 }
 
+/* The thread comes first, since the verdict holds only while the lock does. */
+bool spry_pool_place_call(SpryPool *pool, SpryTicket *ticket, SpryTime now, SpryShareVerdict *verdict) {
+    bool was_shut_down = pool->shut_down;
+    bool started = SPRY_UNLIKELY(pool->threads < pool->settings.max_threads) && add_thread_if_due(pool, NULL);
+    *verdict = spry_shares_judge(&pool->shares, ticket, spry_pool_room(pool), now);
+    if (*verdict != SPRY_SHARE_ENTERS || !(started || (has_room(pool) && pool->shut_down == was_shut_down)))
+        return false;
+    spry_shares_enter(&pool->shares, ticket);
+    pool->admitted++;
+    pool->submitted++;
+    return true;
+}
+
+/* A call stays in the list until it has its place, so that the pool never seems to have run dry. */
 static void admit_standby(SpryPool *pool) {
-    SpryTask *task;
-    while ((task = spry_queue_pop(&pool->standby)) && spry_pool_find_place(pool, task) == SPRY_OK)
-        continue;
-    if (task)
-        spry_queue_put_back(&pool->standby, task);
+    if (pool->threads + pool->starting < pool->settings.max_threads && !has_room(pool))
+        spry_worker_start(pool, NULL);
+    SpryTime now = spry_now();
+    for (SpryTask *task; has_room(pool) && (task = spry_queue_peek(&pool->standby));) {
+        if (spry_shares_judge(&pool->shares, spry_task_ticket(task), spry_pool_room(pool), now) != SPRY_SHARE_ENTERS)
+            break;
+        spry_shares_enter(&pool->shares, spry_task_ticket(spry_queue_pop(&pool->standby)));
+        pool->admitted++;
+        pool->submitted++;
+    }
+}
+
+static SpryTicket *next_call(const SpryPool *pool) {
+    return pool->shares.all.waiting ? spry_shares_next(&pool->shares, spry_pool_room(pool)) : NULL;
+}
+
+/* Among a user's tasks, calls have the priority 0. */
+static SpryTask *take_task(SpryPool *pool, SpryTime now) {
+    SpryTicket *call = next_call(pool);
+    if (!call)
+        return spry_queue_pop(&pool->queue);
+    if (SPRY_UNLIKELY(pool->queue.length)) {
+        const SpryTask *other = spry_queue_peek(&pool->queue);
+        int32_t priority = pool->settings.order == SPRY_QUEUE_PRIORITY ? other->priority : 0;
+        if (priority ? priority > 0 : spry_task_submitted(other) <= spry_task_submitted(spry_ticket_task(call)))
+            return spry_queue_pop(&pool->queue);
+    }
+    spry_shares_start(&pool->shares, call, now);
+    return spry_ticket_task(call);
+}
+
+static void put_back(SpryPool *pool, SpryTask *task) {
+    if (spry_task_kind(task) != SPRY_TASK_CALL) {
+        spry_queue_put_back(&pool->queue, task);
+        return;
+    }
+    spry_shares_end(&pool->shares, spry_task_ticket(task), -1);
+    spry_shares_enter(&pool->shares, spry_task_ticket(task));
 }
 
 void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
     if (SPRY_UNLIKELY(pool->standby.length))
         admit_standby(pool);
-    if (!pool->waking && pool->parked.head && (pool->queue.length || has_run_dry(pool))) {
+    if (!pool->waking && pool->parked.head && (pool->queue.length || next_call(pool) || has_run_dry(pool))) {
         next = unpark(pool);
     } else if (SPRY_UNLIKELY(needs_stand_in(pool))) {
         spry_worker_start(pool, NULL);
@@ -143,21 +203,21 @@ static bool must_leave(const SpryPool *pool) {
 }
 
 static bool may_retire(const SpryPool *pool) {
-    if (pool->threads <= pool->settings.core_threads || pool->queue.length)
+    if (pool->threads <= pool->settings.core_threads || spry_pool_waiting(pool))
         return false;
     bool is_last = pool->threads - pool->aside == 1;
     return !pool->reserved || (!is_last && pool->admitted <= spry_pool_places(pool, pool->threads - 1));
 }
 
 /* Leaves the pool, takes a task or parks. */
-static void choose_next(Worker *self, bool idled_enough) {
+static void choose_next(Worker *self, bool idled_enough, SpryTime now) {
     SpryPool *pool = self->pool;
     if (must_leave(pool) || (idled_enough && may_retire(pool))) {
         self->has_left = true;
         pool->threads--;
         return;
     }
-    self->task = spry_queue_pop(&pool->queue);
+    self->task = take_task(pool, now);
     if (self->task)
         return;
     self->resting = true;
@@ -169,7 +229,7 @@ static void choose_next(Worker *self, bool idled_enough) {
 static void step_aside(Worker *self) {
     stop_resting(self, false);
     if (self->task)
-        spry_queue_put_back(&self->pool->queue, g_steal_pointer(&self->task));
+        put_back(self->pool, g_steal_pointer(&self->task));
     if (self->asides++ == 0) {
         self->pool->living_aside++;
         self->pool->aside += !self->has_left;
@@ -203,10 +263,12 @@ static SpryTime run_task(Worker *self, SpryTime now) {
         pool->reserved++;
     else
         pool->admitted--;
-    bool is_users_finish = finish && kind != SPRY_TASK_MUST_RUN;
+    if (kind == SPRY_TASK_CALL)
+        spry_shares_end(&pool->shares, spry_task_ticket(task), ended - started);
+    bool is_users_finish = finish && kind != SPRY_TASK_MUST_RUN && kind != SPRY_TASK_CALL;
     if (is_users_finish)
         pool->finishing++;
-    choose_next(self, pool->settings.keep_alive_ms == 0);
+    choose_next(self, pool->settings.keep_alive_ms == 0, ended);
     spry_pool_unlock(pool);
     if (!finish)
         return ended;
@@ -217,17 +279,19 @@ static SpryTime run_task(Worker *self, SpryTime now) {
     return self->task && is_users_finish ? spry_now() : ended;
 }
 
-/* Rests if the worker has parked, then looks at the queue once. */
-static void look_for_task(Worker *self) {
+/* Rests if the worker has parked, then looks at the queue once. Returns the time. */
+static SpryTime look_for_task(Worker *self) {
     SpryPool *pool = self->pool;
     bool timed_out = self->resting && !hear_bell(self, self->idle_ms);
+    SpryTime now = spry_now();
 
     pthread_mutex_lock(&pool->lock);
     stop_resting(self, !timed_out);
-    choose_next(self, timed_out);
+    choose_next(self, timed_out, now);
     if (timed_out)
         self->idle_ms = MAX(self->idle_ms, RETIRE_RETRY_MS);
     spry_pool_unlock(pool);
+    return now;
 }
 
 static void free_worker(Worker *worker) {
@@ -239,14 +303,11 @@ static void free_worker(Worker *worker) {
 static void work(void *data) {
     Worker *self = own_worker = data;
     SpryPool *pool = self->pool;
+    spry_sem_wait(&self->bell);
     if (pool->settings.thread_start)
         pool->settings.thread_start(pool->settings.data);
-    while (!self->has_left) {
-        if (!self->task)
-            look_for_task(self);
-        for (SpryTime now = self->task ? spry_now() : 0; self->task;)
-            now = run_task(self, now);
-    }
+    for (SpryTime now = spry_now(); !self->has_left;)
+        now = self->task ? run_task(self, now) : look_for_task(self);
     if (pool->settings.thread_stop)
         pool->settings.thread_stop(pool->settings.data);
 
@@ -269,30 +330,44 @@ static char *name_thread(const SpryPoolOptions *settings, uint64_t number) {
     return g_strdup_printf("%.*s%" G_GUINT64_FORMAT "%s", (int)(mark - pattern), pattern, number, mark + 2);
 }
 
-/* Starting under the lock means that nobody ever counts on a thread that then fails to start. */
+/* Nobody counts on a thread until it is there, and it does nothing until it is counted. */
 bool spry_worker_start(SpryPool *pool, SpryTask *task) {
     if (pool->start_failure)
         return false;
     Worker *worker = g_new(Worker, 1);
     *worker = (Worker){ .pool = spry_pool_ref(pool), .task = task, .link.data = worker };
     sem_init(&worker->bell, 0, 0);
-
-    g_autofree char *name = name_thread(&pool->settings, pool->threads_named + 1);
+    uint64_t number = ++pool->threads_named;
+    g_autofree char *name = name_thread(&pool->settings, number);
     SpryThreadOptions options = {
         .name = name,
         .stack_size = pool->settings.stack_size,
         .is_optional = pool->threads > pool->aside,
     };
+
+    pool->starting++;
+    if (pool->parked.head && !pool->waking && spry_pool_waiting(pool))
+        sem_post(&unpark(pool)->bell);
+    pthread_mutex_unlock(&pool->lock);
     pthread_t thread;
-    if (!spry_thread_start_with(&thread, options, work, worker, &pool->start_failure)) {
+    GError *failure = NULL;
+    bool started = spry_thread_start_with(&thread, options, work, worker, &failure);
+    pthread_mutex_lock(&pool->lock);
+    pool->starting--;
+    pthread_cond_broadcast(&pool->settled);
+
+    if (!started) {
+        g_clear_error(&pool->start_failure);
+        pool->start_failure = failure;
+        pool->threads_named -= pool->threads_named == number;
         free_worker(worker);
         return false;
     }
     pthread_detach(thread);
     pool->threads++;
     pool->living++;
-    pool->threads_named++;
     pool->largest_threads = MAX(pool->largest_threads, pool->threads);
+    sem_post(&worker->bell);
     return true;
 }
 

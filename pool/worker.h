@@ -8,12 +8,17 @@
 #include "base/hint.h"
 #include "pool/state.h"
 
-/* With the lock held. Starts a thread that begins with `task`, which may be NULL. False if the system refuses. */
+/* These three are called with the lock held, and give it up while they start a thread. */
+
+/* The thread begins with `task`, which may be NULL. False if the system refuses. */
 bool spry_worker_start(SpryPool *pool, SpryTask *task);
 
-/* With the lock held. Java's rule, for `task` or, given NULL, for a reservation: a core thread, the queue, or a further
- * thread. A step that cannot start its thread falls through to the next. */
+/* Java's rule, for `task` or, given NULL, for a reservation: a core thread, the queue, or a further thread. A step that
+ * cannot start its thread falls through to the next. */
 SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task);
+
+/* The same for a call, which may also be kept out by its `*verdict`. */
+bool spry_pool_place_call(SpryPool *pool, SpryTicket *ticket, SpryTime now, SpryShareVerdict *verdict);
 
 /* With the lock held. Has each idle worker ask again whether it is needed. */
 void spry_workers_wake_all(SpryPool *pool);

@@ -46,7 +46,7 @@ SpryLookup *spry_lookup_start(SpryLoop *loop, const char *host, uint16_t port, S
     };
     if (!spry_needs_lookup(host)) /* It must not wait behind a lookup that blocks. */
         look_up(&lookup->task);
-    else if (spry_pool_offer(spry_resolver_pool(), &(SpryTask *){ &lookup->task }, NULL) != SPRY_OK)
+    else if (spry_pool_offer(spry_resolver_pool(), &(SpryTask *){ &lookup->task }) != SPRY_OK)
         spry_loop_post(loop, &lookup->back);
     return lookup;
 }

@@ -33,7 +33,7 @@ typedef struct {
     SpryLoops *loops;          /* Optional, in place of `io_threads`. */
     size_t max_message;        /* The largest request, in bytes. Default: 64 MiB. */
     size_t max_decoded;        /* The most memory that a request may decode to. Default: 8 MiB + 32 times its size. */
-    size_t max_buffered;       /* Request and reply bytes held, server-wide. Default: 1 GiB. */
+    size_t max_buffered;       /* For all calls together. Default: 1 GiB, or a quarter of the cgroup's limit. */
     uint32_t port;             /* Default: 9090. SPRY_NONE picks a free one. */
     uint32_t backlog;          /* Connections that may wait to be accepted. Default: 4096. */
     uint32_t io_threads;       /* Default: the cores that the process may use. */
@@ -56,6 +56,10 @@ typedef struct {
     /* Optional lists, separated by commas, where "*" allows all: the origins of the web pages that may call over HTTP,
      * and the names beside localhost that the Host header may give on a loopback listener. */
     const char *allow_origins, *allow_hosts;
+    /* A method's calls whose handlers have returned without answering. Default: `workers` and `queue` together if
+     * `queue` is set, and otherwise as many as fit in `max_buffered`. */
+    uint32_t max_deferred;
+    gboolean no_adaptive; /* Serve calls in the order of their arrival, and shed none. */
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 

@@ -131,6 +131,18 @@ void spry_channel_break_output(SpryChannel *channel, int error);
 size_t spry_channel_unacknowledged(const SpryChannel *channel);
 /* Whether a close could still destroy some of the output. */
 bool spry_channel_output_is_at_risk(const SpryChannel *channel);
+
+typedef enum {
+    SPRY_REMOTE_OPEN,
+    SPRY_REMOTE_HALF_CLOSED, /* Or closed for good, if nothing has been sent to it since. */
+    SPRY_REMOTE_GONE,
+} SpryRemoteState;
+
+/* What has become of the peer's end, even while the input is not being read. */
+SpryRemoteState spry_channel_poll_remote(const SpryChannel *channel);
+/* At most once. Sends a byte of TCP's urgent data, which a peer that reads passes over, and one that is gone answers
+ * with a reset. False if other output waits, which does the same. */
+bool spry_channel_probe(SpryChannel *channel);
 /* Whether the connection has failed, even if no read or write has met that yet. */
 bool spry_channel_has_failed(const SpryChannel *channel);
 

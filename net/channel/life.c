@@ -4,6 +4,7 @@
 #include "net/socket/socket.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 enum {
@@ -64,4 +65,21 @@ void spry_channel_free(SpryChannel *channel) {
 
 bool spry_channel_has_failed(const SpryChannel *channel) {
     return channel->status.error || spry_socket_error(channel->fd);
+}
+
+SpryRemoteState spry_channel_poll_remote(const SpryChannel *channel) {
+    struct pollfd socket = { .fd = channel->fd, .events = POLLRDHUP };
+    poll(&socket, 1, 0);
+    if (socket.revents & (POLLHUP | POLLERR))
+        return SPRY_REMOTE_GONE;
+    return socket.revents & POLLRDHUP ? SPRY_REMOTE_HALF_CLOSED : SPRY_REMOTE_OPEN;
+}
+
+/* A Unix socket needs none: it knows whether its peer is gone. */
+bool spry_channel_probe(SpryChannel *channel) {
+    if (channel->status.unsent || channel->status.output != SPRY_OUTPUT_OPEN)
+        return false;
+    if (spry_socket_address(channel->fd).any.sa_family != AF_UNIX)
+        channel->status.sent += send(channel->fd, "", 1, MSG_OOB | MSG_NOSIGNAL) == 1;
+    return true;
 }

@@ -1,6 +1,5 @@
 #include "server/call/answer.h"
 
-#include "server/observe/tally.h"
 #include "wire/frame/http_write.h"
 
 enum {
@@ -88,6 +87,21 @@ void spry_answer_with_error(SpryAnswer *answer, const SpryQuestion *question, Sp
     spry_answer_with_exception(answer, question, result, exception_type(question, result), text);
 }
 
+void spry_answer_with_overload(SpryAnswer *answer, const SpryQuestion *question, SpryOverload overload) {
+    static const char *const texts[SPRY_OVERLOAD_COUNT] = {
+        [SPRY_OVERLOAD_POOL_FULL] = SPRY_TEXT_OVERLOADED ": the workers are busy and the queue full",
+        [SPRY_OVERLOAD_OVER_SHARE] =
+            SPRY_TEXT_OVERLOADED ": the queue is full, and this method or host has the most calls in it",
+        [SPRY_OVERLOAD_TOO_LATE] = SPRY_TEXT_OVERLOADED ": the call would not have been answered in time",
+        [SPRY_OVERLOAD_CALLER_LEFT] = SPRY_TEXT_OVERLOADED ": the caller left while the call waited",
+        [SPRY_OVERLOAD_MEMORY] = SPRY_TEXT_OVERLOADED ": it is at its limit of buffered bytes",
+        [SPRY_OVERLOAD_DEFERRED] = SPRY_TEXT_OVERLOADED ": too many calls of this method await their answers",
+    };
+    answer->overload = overload;
+    spry_answer_with_exception(answer, question, SPRY_RESULT_OVERLOADED, SPRY_EXCEPTION_INTERNAL_ERROR,
+                               texts[overload]);
+}
+
 void spry_answer_with_timeout(SpryAnswer *answer, const SpryQuestion *question, bool in_queue) {
     if (in_queue)
         spry_answer_with_error(answer, question, SPRY_RESULT_QUEUE_TIMEOUT,
@@ -100,5 +114,6 @@ void spry_answer_with_timeout(SpryAnswer *answer, const SpryQuestion *question, 
 
 void spry_answer_copy(SpryAnswer *answer, const SpryAnswer *from) {
     answer->result = from->result;
+    answer->overload = from->overload;
     spry_buffer_append(&answer->bytes, from->bytes.data, from->bytes.len);
 }

@@ -2,6 +2,7 @@
 #ifndef SPRY_SERVER_CALL_ANSWER_H
 #define SPRY_SERVER_CALL_ANSWER_H
 
+#include "server/observe/tally.h"
 #include "server/policy/admission.h"
 #include "server/service/service.h"
 #include "wire/codec/exception.h"
@@ -12,7 +13,8 @@ typedef struct {
     SpryEnvelope envelope;
     SpryMessageHeader header; /* With the bare method name. */
     SpryTimeLimits limits;
-    SpryBytes args; /* In the call's arena, as are the next. */
+    bool states_timeout; /* The caller does. */
+    SpryBytes args;      /* In the call's arena, as are the next. */
     SpryHeaders headers;
     size_t max_decoded;
 } SpryQuestion;
@@ -30,6 +32,7 @@ typedef struct {
     SpryBuffer bytes; /* Empty if there is nothing to send, or memory has run out. */
     SpryHeaders headers;
     SpryResult result;
+    SpryOverload overload; /* If that is the result. */
     bool keeps_why;
     char *why; /* A declared exception's name, or an error's text. */
 } SpryAnswer;
@@ -43,6 +46,7 @@ void spry_answer_with_exception(SpryAnswer *answer, const SpryQuestion *question
                                 SpryExceptionType type, const char *text);
 SPRY_PRIVATE void spry_answer_with_error(SpryAnswer *answer, const SpryQuestion *question, SpryResult result,
                                          const char *format, ...) G_GNUC_PRINTF(4, 5);
+void spry_answer_with_overload(SpryAnswer *answer, const SpryQuestion *question, SpryOverload overload);
 void spry_answer_with_timeout(SpryAnswer *answer, const SpryQuestion *question, bool in_queue);
 
 /* For a stand-in. */

@@ -74,6 +74,8 @@ static void answer(SpryCall *call, int32_t tag, const SpryType *type, const void
     if (!may_answer(call))
         return;
     spry_answer_with_outcome(&call->answer, &call->question, tag, type, body);
+    if (SPRY_UNLIKELY(call->answer.bytes.len > SPRY_LIGHT_REQUEST || call->memory.for_reply))
+        spry_memory_note_reply(&call->memory, call->question.route->load, call->answer.bytes.len);
     spry_call_end_answer(call);
 }
 
@@ -86,8 +88,11 @@ void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryBytes outcome) {
 }
 
 void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault) {
-    spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "Cannot decode the arguments of %s: %s",
-                        call->question.route->method->name, spry_fault_text(fault).text);
+    if (call->memory.rule == SPRY_MEMORY_WAS_REFUSED)
+        spry_answer_with_overload(&call->answer, &call->question, SPRY_OVERLOAD_MEMORY);
+    else
+        spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "Cannot decode the arguments of %s: %s",
+                            call->question.route->method->name, spry_fault_text(fault).text);
     spry_call_end_answer(call);
 }
 
@@ -107,29 +112,63 @@ static bool has_waited_too_long(SpryCall *call) {
     return true;
 }
 
+static bool finds_no_room(SpryCall *call) {
+    SpryRouteLoad *load = call->question.route->load;
+    SpryOverload overload;
+    if (SPRY_UNLIKELY(call->work.ticket.is_too_late))
+        overload = SPRY_OVERLOAD_TOO_LATE;
+    else if (SPRY_UNLIKELY(atomic_load_explicit(&load->deferred, memory_order_relaxed)
+                           >= call->caller->config->settings.max_deferred))
+        overload = SPRY_OVERLOAD_DEFERRED;
+    else if (SPRY_UNLIKELY(atomic_load_explicit(&load->usual_reply, memory_order_relaxed))
+             && !spry_memory_expect_reply(&call->memory, load))
+        overload = SPRY_OVERLOAD_MEMORY;
+    else
+        return false;
+    spry_answer_with_overload(&call->answer, &call->question, overload);
+    return true;
+}
+
+/* It holds no thread from now on, so its connection may send another. */
+static void note_deferred(SpryCall *call) {
+    call->counts_as_deferred = true;
+    call->question.route->load->deferred++;
+    spry_loop_post(call->caller->loop, &call->place.news);
+}
+
 /* The call cannot be gone before RETURNED. */
 static void run(SpryCall *call, SpryTime now) {
+    const SpryRoute *route = call->question.route;
+    bool is_oneway = spry_call_is_oneway(call);
     call->started_at = now;
-    spry_runner_enter(call->question.route, now);
+    call->arena.meter = &call->memory.meter;
+    call->memory.rule = !is_oneway         ? SPRY_MEMORY_MAY_BE_REFUSED
+                        : route->is_inline ? SPRY_MEMORY_IS_COUNTED
+                                           : SPRY_MEMORY_IS_AWAITED;
+    spry_runner_enter(route, now);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
-    bool admitted = call->has_run = !cancelled && !has_waited_too_long(call) && enter_interceptors(call);
-    if (admitted)
-        call->question.route->service->run(call);
-    settle(call, admitted && !spry_call_is_oneway(call) ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
+    bool runs = call->has_run =
+        !cancelled && !has_waited_too_long(call) && !finds_no_room(call) && enter_interceptors(call);
+    if (runs)
+        route->service->run(call);
+    settle(call, runs && !is_oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
     spry_runner_leave();
-    if (call->state & SPRY_CALL_SETTLED)
-        spry_call_drop_arguments(call); /* The next call then gets memory that is still in this core's cache. */
+    spry_budget_end_work(call->caller->books.budget, &call->memory);
+    if (SPRY_UNLIKELY(!(call->state & SPRY_CALL_SETTLED)))
+        note_deferred(call);
+    else if (call->arena.blocks)
+        spry_arena_clear(&call->arena); /* The next call then gets memory that is still in this core's cache. */
 }
 
 static void run_task(SpryTask *task) {
-    run(SPRY_CONTAINER_OF(task, SpryCall, task), spry_task_started(task));
+    run(SPRY_CONTAINER_OF(task, SpryCall, work.task), spry_task_started(task));
 }
 
 /* The call's place in the pool is free by now, so a caller who has seen the reply finds room for its next call. */
 static void finish_task(SpryTask *task, bool ran G_GNUC_UNUSED) {
-    SpryCall *call = SPRY_CONTAINER_OF(task, SpryCall, task);
+    SpryCall *call = SPRY_CONTAINER_OF(task, SpryCall, work.task);
     call->returned_at = spry_task_ended(task);
     if (reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED))
         spry_loop_post(call->caller->loop, &call->place.back);
@@ -139,23 +178,35 @@ static void finish_task(SpryTask *task, bool ran G_GNUC_UNUSED) {
 bool spry_call_run_inline(SpryCall *call) {
     run(call, call->caller->loop->now);
     call->returned_at = call->caller->loop->now = spry_now();
-    return reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED);
+    bool has_news = call->counts_as_deferred;
+    if (!reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED))
+        return false;
+    if (has_news)
+        spry_loop_post(call->caller->loop, &call->place.back);
+    return !has_news;
 }
 
 void spry_call_init(SpryCall *call, SpryCaller *caller) {
     spry_zero(call, offsetof(SpryCall, arena_start));
     call->caller = caller;
-    call->task.run = run_task;
-    call->task.finish = finish_task;
+    call->work.task.run = run_task;
+    call->work.task.finish = finish_task;
     call->arena = SPRY_ARENA_IN(call->arena_start);
+    call->memory.meter.charge = spry_memory_charge;
+    call->memory.books = &caller->books;
     call->answer.bytes = SPRY_BUFFER_IN(call->answer_start);
 }
 
 void spry_call_clear(SpryCall *call) {
     spry_buffer_clear(&call->answer.bytes);
-    spry_call_drop_arguments(call);
     if (SPRY_UNLIKELY(call->answer.why))
         g_free(call->answer.why);
+}
+
+void spry_call_turn_away(SpryCall *call, SpryOverload overload) {
+    spry_answer_with_overload(&call->answer, &call->question, overload);
+    call->state |= SPRY_CALL_ANSWERED | SPRY_CALL_FINISHED;
+    spry_loop_post(call->caller->loop, &call->place.back);
 }
 
 bool spry_call_cancel(SpryCall *call) {
@@ -172,11 +223,12 @@ void spry_call_excuse(SpryCall *call) {
 }
 
 void spry_call_accept(SpryCall *call) {
+    call->memory.rule = SPRY_MEMORY_IS_COUNTED;
     if (SPRY_LIKELY(!spry_is_acknowledged(&call->question)))
         return;
     call->state |= SPRY_CALL_ACCEPTED;
     if (!call->question.route->is_inline)
-        spry_loop_post(call->caller->loop, &call->place.accepted);
+        spry_loop_post(call->caller->loop, &call->place.news);
 }
 
 SpryReader spry_call_reader(SpryCall *call) {

@@ -6,7 +6,9 @@
 #ifndef SPRY_SERVER_CALL_CALL_H
 #define SPRY_SERVER_CALL_CALL_H
 
+#include "pool/task.h"
 #include "server/call/answer.h"
+#include "server/call/memory.h"
 #include "server/config/config.h"
 #include "server/observe/tally.h"
 #include "wire/value/locals.h"
@@ -28,15 +30,18 @@ typedef struct {
     const SpryServerConfig *config;
     SpryLoop *loop;
     SpryConnection *connection;
+    SpryMemoryBooks books;
+    SpryHost host;
     atomic_bool has_left;
 } SpryCaller;
 
 /* A call's place among its connection's replies. The loop's. */
 typedef struct {
     SpryCall *next;
-    SpryJob back;     /* Posted when the call has finished. */
-    SpryJob accepted; /* Posted with that state, and so before `back`. */
+    SpryJob back; /* Posted when the call has finished. */
+    SpryJob news; /* Posted, before `back`, when it is accepted or deferred. */
     bool is_out;
+    bool is_busy; /* It is out, and not known to be deferred. */
     bool is_acknowledged, stands_for_accepted;
     size_t charged;         /* The bytes that count against the connection. */
     GList *detached;        /* In the drain's ledger, once a stand-in has taken this place. */
@@ -48,16 +53,18 @@ struct SpryCall {
     SpryQuestion question; /* Constant while the call is out. */
     SpryCallPlace place;
     atomic_uint state;
-    SpryTask task;
+    SpryCallTask work;
 
     /* Whoever runs or answers the call has these. */
     SpryArena arena;
+    SpryCallMemory memory;
     SpryAnswer answer;
     unsigned entered; /* How many interceptors are owed their `after`. */
     SpryLocal *locals;
     SpryTime started_at, returned_at;
     bool has_run;     /* Its handler ran, ... */
     bool is_deferred; /* ... and returned before it was answered. */
+    bool counts_as_deferred;
 
     /* A small call needs no other memory. These are not zeroed, and so come last. */
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t arena_start[512];
@@ -76,15 +83,23 @@ static inline bool spry_call_is(const SpryCall *call, unsigned states) {
 
 /* Readies new or recycled memory. */
 void spry_call_init(SpryCall *call, SpryCaller *caller);
-/* Frees what the arguments take, for a call that is back. */
+/* For a call that is back. Gives up all that it holds, but for its answer. */
 static inline void spry_call_drop_arguments(SpryCall *call) {
     if (call->arena.blocks)
         spry_arena_clear(&call->arena);
+    if (call->memory.held)
+        spry_memory_release(&call->memory);
+    if (SPRY_UNLIKELY(call->counts_as_deferred))
+        call->question.route->load->deferred--;
+    call->counts_as_deferred = false;
 }
 void spry_call_clear(SpryCall *call);
 
 /* Runs the call on this thread, and says whether it is back already. */
 bool spry_call_run_inline(SpryCall *call);
+
+/* For a call that its pool has given back, on any thread: sends it home with that error. */
+void spry_call_turn_away(SpryCall *call, SpryOverload overload);
 
 /* These say whether the handler is now certain never to run. The second leaves a call that has started as it is. */
 bool spry_call_cancel(SpryCall *call);

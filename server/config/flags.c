@@ -25,7 +25,8 @@ static const Flag flags[] = {
     { "read-timeout", SPRY_UNIT_DURATION, FIELD(read_timeout_ms), true, "Close a peer that stalls this long (30s)" },
     { "max-message", SPRY_UNIT_BYTES, FIELD(max_message), true, "Largest request (64MiB)" },
     { "max-decoded", SPRY_UNIT_BYTES, FIELD(max_decoded), true, "Memory for one request's values (8MiB + 32x size)" },
-    { "max-buffered", SPRY_UNIT_BYTES, FIELD(max_buffered), true, "Request and reply bytes held in all (1GiB)" },
+    { "max-buffered", SPRY_UNIT_BYTES, FIELD(max_buffered), true, "Memory for all calls (1GiB, or less in a cgroup)" },
+    { "max-deferred", SPRY_UNIT_COUNT, FIELD(max_deferred), true, "A method's calls that await a later answer" },
     { "max-connections", SPRY_UNIT_COUNT, FIELD(max_connections), true, "Close connections beyond this many (none)" },
     { "drain-delay", SPRY_UNIT_DURATION, FIELD(drain_delay_ms), false, "Keep serving this long after a signal (0)" },
     { "drain-timeout", SPRY_UNIT_DURATION, FIELD(drain_timeout_ms), true, "Then give calls in flight this long (30s)" },
@@ -111,6 +112,8 @@ GOptionGroup *spry_server_option_group(SpryServerOptions *options) {
         add_callback(group, flag->name, set_quantity, flag->help, placeholders[flag->unit]);
     add_entry(group, (GOptionEntry){ "inline", 0, 0, G_OPTION_ARG_NONE, &options->run_inline,
                                      "Run handlers on the IO loops; they must never block", NULL });
+    add_entry(group, (GOptionEntry){ "no-adaptive", 0, 0, G_OPTION_ARG_NONE, &options->no_adaptive,
+                                     "Serve calls in the order of their arrival, and shed none", NULL });
     add_entry(group, (GOptionEntry){ "reflection", 0, 0, G_OPTION_ARG_NONE, &options->reflection,
                                      "Give the IDL to callers that ask, as `spry call` does", NULL });
     add_entry(group, (GOptionEntry){ "no-reflection", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &options->reflection,

@@ -1,5 +1,6 @@
 #include "server/config/settings.h"
 
+#include "base/cgroup.h"
 #include "base/options.h"
 #include "base/thread.h"
 #include "net/loop/loops.h"
@@ -27,12 +28,16 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_intern_string(*texts[i]);
     s->max_message = spry_size_option(s->max_message, SPRY_DEFAULT_MAX_MESSAGE);
-    s->max_buffered = spry_size_option(s->max_buffered, 1 << 30);
+    size_t memory = spry_cgroup_memory_limit("");
+    s->max_buffered = spry_size_option(s->max_buffered, MIN(memory / 4, 1 << 30));
     s->port = spry_option(s->port, 9090);
     s->admin_port = spry_option(s->admin_port, 0);
     s->backlog = MIN(spry_option(s->backlog, 4096), INT32_MAX);
     s->io_threads = s->loops ? s->loops->count : spry_option(s->io_threads, spry_core_count());
     s->workers = spry_option(s->workers, 200);
+    uint64_t places = (uint64_t)s->workers + spry_option(s->queue, 0);
+    s->max_deferred = spry_limit_option(s->max_deferred, s->queue && !s->no_adaptive ? (uint32_t)MIN(places, INT32_MAX)
+                                                                                     : SPRY_UNLIMITED);
     s->queue = spry_option(s->queue, 1000);
     s->max_connections = spry_limit_option(s->max_connections, SPRY_UNLIMITED);
     s->queue_timeout_ms = spry_limit_option(s->queue_timeout_ms, SPRY_UNLIMITED);

@@ -3,7 +3,9 @@
 #include "server/connection/connection.h"
 
 #include "net/layer/tls.h"
+#include "net/socket/listen.h"
 #include "server/connection/closing.h"
+#include "server/connection/departure.h"
 #include "server/connection/descriptors.h"
 
 typedef enum {
@@ -15,6 +17,7 @@ typedef enum {
 struct SpryConnection {
     SpryDispatcher dispatcher;
     SpryClosing closing;
+    SpryDeparture departure;
     ConnectionState state;
     bool was_let_in; /* By `on_open`. */
     int fd;          /* Until the channel has it. */
@@ -91,10 +94,9 @@ static void update(SpryJob *job) {
         spry_closing_follow_drain(&connection->closing, dispatcher);
     spry_replies_send(&dispatcher->replies);
     spry_dispatcher_pace(dispatcher);
+    spry_departure_watch(&connection->departure, dispatcher);
     if (SPRY_UNLIKELY(!spry_channel_can_deliver(peer->channel)))
         spry_close_if_done(&dispatcher->replies);
-    if (SPRY_UNLIKELY(status->input == SPRY_INPUT_ENDED || status->output == SPRY_OUTPUT_BROKEN))
-        peer->caller.has_left = true;
     if (!job->deferred) {
         spry_replies_expire(&dispatcher->replies);
         spry_closing_watch(&connection->closing, dispatcher);
@@ -115,7 +117,7 @@ static void on_eviction(SpryJob *job) {
     spry_peer_schedule(peer);
     if (spry_peer_status(peer)->state != SPRY_CHANNEL_CLOSED
         && !spry_closing_evict(&connection->closing, &connection->dispatcher))
-        spry_descriptors_claim(&connection->claim, peer->address.text, spry_peer_now(peer));
+        spry_descriptors_claim(&connection->claim, peer->caller.host.name, spry_peer_now(peer));
 }
 
 /* Until the connection is on its loop, `update` carries this job. */
@@ -140,10 +142,11 @@ static void attach(SpryJob *job) {
 }
 
 void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *address, bool is_on_loopback) {
+    g_autofree char *host = spry_peer_host(address->text);
     SpryConnection *connection = g_new(SpryConnection, 1);
     *connection = (SpryConnection){
         .dispatcher.replies.peer = {
-            .caller = { .config = shard->config, .loop = shard->loop, .connection = connection },
+            .caller = { .config = shard->config, .loop = shard->loop, .connection = connection, .books = { &shard->commons->budget, shard->tally }, .host = spry_host(host), },
             .shard = shard,
             .update.run = attach,
             .address = *address,
@@ -153,7 +156,7 @@ void spry_connection_start(SpryShard *shard, int fd, const SpryAddressText *addr
         .place.data = &peer_of(connection)->update,
         .claim = { .loop = shard->loop, .eviction.run = on_eviction },
     };
-    spry_descriptors_claim(&connection->claim, address->text, spry_now());
+    spry_descriptors_claim(&connection->claim, host, spry_now());
     spry_loop_post(shard->loop, &peer_of(connection)->update);
 }
 

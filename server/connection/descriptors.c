@@ -1,7 +1,5 @@
 #include "server/connection/descriptors.h"
 
-#include "net/socket/listen.h"
-
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -50,8 +48,7 @@ bool spry_descriptors_make_room(bool was_refused, SpryTime now) {
     return has_room;
 }
 
-void spry_descriptors_claim(SpryClaim *claim, const char *peer, SpryTime now) {
-    g_autofree char *host = spry_peer_host(peer);
+void spry_descriptors_claim(SpryClaim *claim, const char *host, SpryTime now) {
     pthread_mutex_lock(&lock);
     evicted -= claim->is_evicted;
     claim->is_evicted = false;

@@ -21,8 +21,8 @@ void spry_descriptors_note_use(int listener);
  * descriptor. Says whether another may be accepted now. */
 bool spry_descriptors_make_room(bool was_refused, SpryTime now);
 
-/* Any thread. Also for an evicted connection that turns out to be in use. `peer` is as spry_accept gives it. */
-void spry_descriptors_claim(SpryClaim *claim, const char *peer, SpryTime now);
+/* Any thread. Also for an evicted connection that turns out to be in use. */
+void spry_descriptors_claim(SpryClaim *claim, const char *host, SpryTime now);
 /* On the claim's loop, once the descriptor is closed. */
 void spry_descriptors_release(SpryClaim *claim);
 

@@ -50,8 +50,9 @@ static void await_room(SpryDispatcher *dispatcher, size_t len) {
 static bool must_pause(SpryDispatcher *dispatcher) {
     SpryReplies *replies = &dispatcher->replies;
     return spry_must_pause((SpryConnectionLoad){
-        .calls = replies->count,
+        .calls = replies->busy,
         .call_bytes = replies->bytes,
+        .has_calls = replies->first,
         .unsent_bytes = spry_peer_status(&replies->peer)->unsent,
         .runs_oneway = replies->oneway,
         .budget_is_tight = spry_budget_is_tight(budget_of(dispatcher), spry_replies_count_bytes(replies)),
@@ -116,6 +117,7 @@ static bool read_request(SpryDispatcher *dispatcher, const SpryFrame *frame, Req
     question->header.name = route ? spry_str(route->method->name) : bare_name(request->full_name);
     question->envelope = frame->envelope;
     question->headers = (SpryHeaders){ 0 };
+    question->states_timeout = false;
     question->limits = (SpryTimeLimits){
         .read_at = spry_peer_status(peer)->read_at,
         .queue_timeout_ms = settings->queue_timeout_ms,
@@ -167,8 +169,7 @@ static void refuse(SpryDispatcher *dispatcher, const Request *request, SpryAdmis
         if (spry_call_is_oneway(call) && shard->stage == SPRY_SHARD_ABANDONING)
             spry_ledger_note_abandoned(&shard->commons->ledger, (SpryAbandoned){ .calls = 1 });
     } else {
-        spry_call_set_error(call, SPRY_RESULT_OVERLOADED,
-                            SPRY_TEXT_OVERLOADED ": it is at its limit of buffered bytes");
+        spry_answer_with_overload(&call->answer, &call->question, SPRY_OVERLOAD_MEMORY);
         spry_count(&shard->tally->out_of_buffers, 1);
     }
     spry_replies_note_answered(call);
@@ -180,8 +181,9 @@ static bool take_headers(SpryQuestion *question, SpryArena *arena, SpryHeaders h
         return false;
     const char *timeout = spry_headers_get(question->headers, SPRY_HEADER_TIMEOUT).data;
     guint64 timeout_ms;
-    if (timeout && !question->limits.is_oneway
-        && g_ascii_string_to_unsigned(timeout, 10, 1, INT32_MAX, &timeout_ms, NULL))
+    question->states_timeout = timeout && !question->limits.is_oneway
+                               && g_ascii_string_to_unsigned(timeout, 10, 1, INT32_MAX, &timeout_ms, NULL);
+    if (question->states_timeout)
         question->limits.timeout_ms = MIN(question->limits.timeout_ms, (uint32_t)timeout_ms);
     return true;
 }
@@ -193,7 +195,7 @@ static void start(SpryDispatcher *dispatcher, const Request *request, const Spry
     SpryQuestion *question = &call->question;
     const uint8_t *message = spry_channel_keep(peer_of(dispatcher)->channel, frame, &call->arena);
     if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(question, &call->arena, frame->headers))) {
-        spry_call_set_error(call, SPRY_RESULT_OVERLOADED, SPRY_TEXT_OVERLOADED ": memory has run out");
+        spry_answer_with_overload(&call->answer, question, SPRY_OVERLOAD_MEMORY);
         spry_replies_note_answered(call);
         return;
     }

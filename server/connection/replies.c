@@ -1,6 +1,6 @@
 #include "server/connection/replies.h"
 
-#include "pool/pool.h"
+#include "pool/calls.h"
 #include "wire/frame/http_write.h"
 
 #include <errno.h>
@@ -22,6 +22,18 @@ static void free_call(SpryReplies *replies, SpryCall *call) {
     spry_shard_free_call(replies->peer.shard, call);
 }
 
+static void end_busy(SpryReplies *replies, SpryCall *call) {
+    replies->busy -= call->place.is_busy;
+    call->place.is_busy = false;
+}
+
+/* A call that is not busy counts with its own size, since no cap on their number bounds those. */
+static void charge(SpryReplies *replies, SpryCall *call, size_t size) {
+    size += call->place.is_busy ? 0 : sizeof *call;
+    replies->bytes += size - call->place.charged;
+    call->place.charged = size;
+}
+
 /* Its reply may have to wait for earlier ones, and its arguments need not. */
 static void take_back(SpryJob *back) {
     SpryCall *call = SPRY_CONTAINER_OF(back, SpryCall, place.back);
@@ -30,21 +42,27 @@ static void take_back(SpryJob *back) {
     spry_peer_schedule(&replies->peer);
     if (call->started_at)
         spry_call_count_times(call, shard->tally);
+    spry_call_drop_arguments(call);
     if (SPRY_UNLIKELY(call->place.detached)) {
         spry_ledger_remove_detached(&shard->commons->ledger, call->place.detached);
         free_call(replies, call);
         return;
     }
-    spry_call_drop_arguments(call);
-    replies->bytes += call->answer.bytes.len - call->place.charged;
-    call->place.charged = call->answer.bytes.len;
+    end_busy(replies, call);
+    charge(replies, call, call->answer.bytes.len);
     call->place.is_out = false;
     if (replies->oneway == call)
         replies->oneway = NULL;
 }
 
-static void on_accepted(SpryJob *job) {
-    spry_peer_schedule(&replies_of(SPRY_CONTAINER_OF(job, SpryCall, place.accepted))->peer);
+static void on_news(SpryJob *job) {
+    SpryCall *call = SPRY_CONTAINER_OF(job, SpryCall, place.news);
+    SpryReplies *replies = replies_of(call);
+    spry_peer_schedule(&replies->peer);
+    if (call->place.is_busy && !spry_call_is_oneway(call)) {
+        end_busy(replies, call);
+        charge(replies, call, call->place.charged);
+    }
 }
 
 static SpryCall *new_call(SpryReplies *replies, const SpryQuestion *question) {
@@ -55,7 +73,7 @@ static SpryCall *new_call(SpryReplies *replies, const SpryQuestion *question) {
     }
     call->question = *question;
     call->place.back.run = take_back;
-    call->place.accepted.run = on_accepted;
+    call->place.news.run = on_news;
     return call;
 }
 
@@ -64,7 +82,6 @@ static SpryCall *append(SpryReplies *replies, const SpryQuestion *question) {
     if (call) {
         *replies->end = call;
         replies->end = &call->place.next;
-        replies->count++;
         replies->active_at = spry_peer_now(&replies->peer);
     }
     return call;
@@ -80,6 +97,8 @@ SpryCall *spry_replies_add(SpryReplies *replies, const SpryQuestion *question) {
 
 SpryBuffer *spry_replies_add_notice(SpryReplies *replies) {
     SpryCall *notice = append(replies, &(SpryQuestion){ .limits.is_oneway = true }); /* It may stay empty. */
+    if (notice)
+        charge(replies, notice, 0);
     return notice ? &notice->answer.bytes : NULL;
 }
 
@@ -92,11 +111,24 @@ static void watch_time(SpryReplies *replies, const SpryCall *call) {
     replies->next_expiry = MIN(replies->next_expiry, due);
 }
 
+/* A caller shows what it will wait for by sending another call after such a wait. */
+static void fill_in_ticket(const SpryReplies *replies, SpryCall *call) {
+    const SpryTimeLimits *limits = &call->question.limits;
+    SpryTicket *ticket = &call->work.ticket;
+    ticket->method = &call->question.route->load->share;
+    ticket->host = call->caller->config->settings.no_adaptive ? NULL : &call->caller->host;
+    ticket->arrived_at = limits->read_at;
+    ticket->timeout = call->question.states_timeout ? limits->timeout_ms * SPRY_MS : 0;
+    ticket->proven = replies->longest_wait;
+    ticket->must_run = limits->is_oneway;
+}
+
 void spry_replies_lend(SpryCall *call, size_t size) {
     SpryReplies *replies = replies_of(call);
-    call->place.is_out = true;
-    call->place.charged = size;
-    replies->bytes += size;
+    call->place.is_out = call->place.is_busy = true;
+    replies->busy++;
+    charge(replies, call, size);
+    fill_in_ticket(replies, call);
     if (spry_call_is_oneway(call))
         replies->oneway = call;
     watch_time(replies, call);
@@ -137,12 +169,17 @@ static void acknowledge_if_accepted(SpryPeer *peer, SpryCall *call) {
         acknowledge(peer, call);
 }
 
+static void note_reply(SpryReplies *replies, const SpryCall *call) {
+    replies->replied_at = spry_peer_now(&replies->peer);
+    replies->longest_wait = MAX(replies->longest_wait, replies->replied_at - call->question.limits.read_at);
+}
+
 static void send_reply(SpryReplies *replies, SpryCall *call) {
     SpryPeer *peer = &replies->peer;
     if (SPRY_UNLIKELY(spry_call_is_oneway(call)))
         acknowledge_if_accepted(peer, call);
     else
-        replies->replied_at = spry_peer_now(peer);
+        note_reply(replies, call);
 
     if (SPRY_UNLIKELY(call->place.is_acknowledged)) {
         /* Its caller has been told all that it waits for. */
@@ -153,8 +190,7 @@ static void send_reply(SpryReplies *replies, SpryCall *call) {
         spry_channel_close(peer->channel);
     }
     if (call->place.tally)
-        spry_count(&call->place.tally->ended[call->answer.result], 1);
-    replies->count--;
+        spry_tally_close(call->place.tally, call->answer.result, call->answer.overload);
     replies->active_at = spry_peer_now(peer);
     free_call(replies, call);
 }
@@ -191,7 +227,6 @@ static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
         *link = stand_in;
         link = &stand_in->place.next;
     } else {
-        replies->count--;
         spry_count(&call->place.tally->ended[SPRY_RESULT_TIMEOUT], 1);
         spry_channel_break_output(replies->peer.channel, ENOMEM);
     }
@@ -200,8 +235,9 @@ static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
         replies->end = link;
 
     call->place.detached = spry_ledger_add_detached(&replies->peer.shard->commons->ledger, call);
+    end_busy(replies, call);
+    charge(replies, call, call->place.charged);
     replies->bytes -= call->place.charged;
-    call->place.charged += sizeof *call; /* No cap on calls bounds these. */
     replies->detached_bytes += call->place.charged;
     if (replies->oneway == call)
         replies->oneway = NULL;
@@ -212,7 +248,7 @@ static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
 /* Returns the call to give the error to, or NULL. That is the call itself if its pool gives it back, which frees its
  * place there for a call that still has time. Flush the shard first, or the call may yet join the queue. */
 static SpryCall *give_up_on(SpryReplies *replies, SpryCall *call) {
-    if (spry_call_is(call, SPRY_CALL_STARTED) || !spry_pool_withdraw(call->question.route->pool, &call->task))
+    if (spry_call_is(call, SPRY_CALL_STARTED) || !spry_pool_withdraw_call(call->question.route->pool, &call->work))
         return detach(replies, call);
     spry_histogram_record(&call->place.tally->queue_wait,
                           spry_peer_now(&replies->peer) - call->question.limits.read_at);
@@ -246,6 +282,18 @@ void spry_replies_expire(SpryReplies *replies) {
             expire(replies, call);
     }
     spry_timer_set_by(&replies->peer.timer, replies->next_expiry);
+}
+
+void spry_replies_drop_queued(SpryReplies *replies) {
+    spry_shard_flush(replies->peer.shard);
+    for (SpryCall *call = replies->first, *next; call; call = next) {
+        next = call->place.next;
+        if (!call->place.is_busy || spry_call_is_oneway(call) || !spry_call_cancel_if_queued(call))
+            continue;
+        SpryCall *answering = give_up_on(replies, call);
+        if (answering)
+            spry_answer_with_overload(&answering->answer, &answering->question, SPRY_OVERLOAD_CALLER_LEFT);
+    }
 }
 
 unsigned spry_replies_abandon(SpryReplies *replies) {

@@ -8,7 +8,7 @@
 typedef struct {
     SpryPeer peer;
     SpryCall *first, **end;
-    unsigned count;
+    unsigned busy;         /* Those that are queued or hold a thread. */
     SpryCall *oneway;      /* What follows waits for this call. */
     bool is_in_any_order;  /* Some calls may overtake others. */
     size_t bytes;          /* What the calls in order hold. */
@@ -16,7 +16,8 @@ typedef struct {
     size_t counted_bytes;  /* What the shard was last told of all that the connection holds. */
     SpryTime active_at;    /* When a request last came or a reply last left. */
     SpryTime replied_at;
-    SpryTime next_expiry; /* No call times out before this. */
+    SpryTime longest_wait; /* For any of the replies so far. */
+    SpryTime next_expiry;  /* No call times out before this. */
 } SpryReplies;
 
 /* Once `peer` is filled in. */
@@ -37,6 +38,8 @@ void spry_replies_send(SpryReplies *replies);
 
 /* Answers the calls whose time is up, and sets the timer for the next. */
 void spry_replies_expire(SpryReplies *replies);
+/* Refuses the calls that have not started, since nobody is there to hear their answers. */
+void spry_replies_drop_queued(SpryReplies *replies);
 /* Gives up on every call that is out, each with an error. Returns how many there were. */
 unsigned spry_replies_abandon(SpryReplies *replies);
 /* A job for the loop of a call whose handler is itself waiting for the drain: lets the drain go on without it. */

@@ -1,7 +1,7 @@
 #include "server/connection/shard.h"
 
 #include "base/reclaim.h"
-#include "pool/pool.h"
+#include "pool/calls.h"
 
 #include <stdlib.h>
 
@@ -10,28 +10,33 @@ enum {
     MAX_SPARE_CALLS = SPRY_EXACT_ALLOCATIONS ? 0 : 1024,
 };
 
-static bool is_oneway(const SpryTask *task) {
-    return spry_call_is_oneway(SPRY_CONTAINER_OF(task, SpryCall, task));
+static SpryCall *pop_call(SpryTask **tasks) {
+    SpryTask *task = *tasks;
+    if (!task)
+        return NULL;
+    *tasks = task->next;
+    return SPRY_CONTAINER_OF(task, SpryCall, work.task);
+}
+
+static void refuse(SpryTask *tasks, SpryOverload overload) {
+    for (SpryCall *call; (call = pop_call(&tasks)); call->place.back.run(&call->place.back))
+        spry_answer_with_overload(&call->answer, &call->question, overload);
 }
 
 void spry_shard_flush(SpryShard *shard) {
-    SpryTask *refused = g_steal_pointer(&shard->batch);
+    SpryTask *batch = g_steal_pointer(&shard->batch);
     shard->batch_end = &shard->batch;
     shard->batch_len = 0;
-    if (!refused)
+    if (!batch)
         return;
 
-    SpryStatus status = spry_pool_offer(shard->batch_pool, &refused, is_oneway);
-    while (refused) {
-        SpryCall *call = SPRY_CONTAINER_OF(refused, SpryCall, task);
-        refused = refused->next;
-        if (status == SPRY_OVERLOADED)
-            spry_call_set_error(call, SPRY_RESULT_OVERLOADED,
-                                SPRY_TEXT_OVERLOADED ": the workers are busy and the queue full");
-        else
-            spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
-        call->place.back.run(&call->place.back);
-    }
+    SpryRefusedCalls refused = spry_pool_offer_calls(shard->batch_pool, batch);
+    refuse(refused.full, SPRY_OVERLOAD_POOL_FULL);
+    refuse(refused.late, SPRY_OVERLOAD_TOO_LATE);
+    for (SpryCall *call; (call = pop_call(&refused.shut_down)); call->place.back.run(&call->place.back))
+        spry_call_set_error(call, SPRY_RESULT_SHUTTING_DOWN, SPRY_TEXT_SHUTTING_DOWN);
+    for (SpryCall *call; (call = pop_call(&refused.displaced));)
+        spry_call_turn_away(call, SPRY_OVERLOAD_OVER_SHARE); /* It may be another loop's. */
 }
 
 static void on_turn_end(SpryJob *job) {
@@ -42,8 +47,8 @@ void spry_shard_submit(SpryShard *shard, SpryCall *call) {
     if (shard->batch_pool != call->question.route->pool)
         spry_shard_flush(shard);
     shard->batch_pool = call->question.route->pool;
-    *shard->batch_end = &call->task;
-    shard->batch_end = &call->task.next;
+    *shard->batch_end = &call->work.task;
+    shard->batch_end = &call->work.task.next;
     if (++shard->batch_len == MAX_BATCH)
         spry_shard_flush(shard);
     else
@@ -66,8 +71,8 @@ void spry_shard_init(SpryShard *shard, SpryShardCommons *commons, SpryLoop *loop
 void spry_shard_clear(SpryShard *shard) {
     spry_loop_sync(shard->loop);
     spry_note_freed(shard->spare_count * sizeof(SpryCall));
-    while (shard->spare_calls)
-        free(spry_shard_new_call(shard, NULL));
+    for (SpryCall *call; (call = shard->spare_calls); free(call))
+        shard->spare_calls = call->place.next;
 }
 
 SpryCall *spry_shard_new_call(SpryShard *shard, SpryCaller *caller) {

@@ -55,7 +55,7 @@ SpryServerStats spry_stats_of_server(const SpryStats *stats) {
         sum.dropped_idle += tally->dropped_idle;
         sum.received_bytes += tally->received_bytes;
         sum.sent_bytes += tally->sent_bytes;
-        sum.buffered_bytes += tally->buffered_bytes;
+        sum.buffered_bytes += tally->buffered_bytes + (uint64_t)tally->working_bytes;
         sum.oneway_calls += oneway_calls(&stats->config->router, tally);
         sum.unknown_calls += tally->unknown_calls;
         uint64_t stall = (uint64_t)spry_tally_stall(tally, now);

@@ -1,5 +1,12 @@
 #include "server/observe/tally.h"
 
+const char *spry_overload_name(SpryOverload overload) {
+    static const char *const names[SPRY_OVERLOAD_COUNT] = {
+        "pool_full", "over_share", "too_late", "caller_left", "memory", "deferred",
+    };
+    return names[overload];
+}
+
 static void on_probe(SpryJob *job) {
     SpryTally *tally = SPRY_CONTAINER_OF(job, SpryTally, probe);
     spry_histogram_record(&tally->lag, spry_now() - tally->probed_at);

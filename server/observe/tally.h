@@ -15,6 +15,20 @@ enum {
 /* An IO loop that is held for this long has stalled. */
 #define SPRY_STALL (250 * SPRY_MS)
 
+/* Why a call ended as SPRY_RESULT_OVERLOADED. */
+typedef enum {
+    SPRY_OVERLOAD_POOL_FULL,
+    SPRY_OVERLOAD_OVER_SHARE, /* It lost its place to another method or host. */
+    SPRY_OVERLOAD_TOO_LATE,   /* Its caller would not have waited for the answer. */
+    SPRY_OVERLOAD_CALLER_LEFT,
+    SPRY_OVERLOAD_MEMORY,
+    SPRY_OVERLOAD_DEFERRED, /* Its method has too many calls deferred. */
+    SPRY_OVERLOAD_COUNT,
+} SpryOverload;
+
+/* "pool_full", "over_share" and so on. */
+const char *spry_overload_name(SpryOverload overload);
+
 typedef _Atomic uint64_t SpryCounter;
 
 static inline void spry_count(SpryCounter *counter, uint64_t amount) {
@@ -22,7 +36,7 @@ static inline void spry_count(SpryCounter *counter, uint64_t amount) {
 }
 
 typedef struct {
-    SpryCounter received, ended[SPRY_RESULT_COUNT];
+    SpryCounter received, ended[SPRY_RESULT_COUNT], overloads[SPRY_OVERLOAD_COUNT];
     SpryHistogram queue_wait, handler_time;
 } SpryMethodTally;
 
@@ -36,6 +50,7 @@ typedef struct {
     _Atomic(SpryMethodTally *) *methods; /* By the route's index. */
     uint32_t method_count;
     SpryCounter received_bytes, sent_bytes, buffered_bytes, unknown_calls;
+    atomic_llong working_bytes; /* What its running calls hold beside `buffered_bytes`. Their threads write this. */
     SpryCounter closed;         /* Connections. */
     SpryCounter out_of_buffers; /* Calls refused for `max_buffered`. */
     SpryCounter dropped_garbage, dropped_too_large, dropped_stalled, dropped_idle;
@@ -66,6 +81,12 @@ static inline SpryMethodTally *spry_tally_open(SpryTally *tally, const SpryRoute
     method = SPRY_LIKELY(method) ? method : spry_tally_add_method(tally, route);
     spry_count(&method->received, 1);
     return method;
+}
+
+static inline void spry_tally_close(SpryMethodTally *method, SpryResult result, SpryOverload overload) {
+    spry_count(&method->ended[result], 1);
+    if (SPRY_UNLIKELY(result == SPRY_RESULT_OVERLOADED))
+        spry_count(&method->overloads[overload], 1);
 }
 
 /* A handler has `held` its thread for that long. */

@@ -50,7 +50,8 @@ static inline SpryAdmission spry_admit(SpryArrival arrival) {
 
 /* What a connection has in flight. */
 typedef struct {
-    unsigned calls;
+    bool has_calls;
+    unsigned calls; /* Those that are queued or hold a thread. */
     size_t call_bytes, unsent_bytes;
     bool runs_oneway;
     bool budget_is_tight;
@@ -64,7 +65,8 @@ enum {
 /* Whether it must send no further request for now. Each limit is lifted by the connection's own progress. */
 static inline bool spry_must_pause(SpryConnectionLoad load) {
     return load.runs_oneway || load.calls >= SPRY_MAX_CONNECTION_CALLS
-           || ((load.calls || load.unsent_bytes) && load.call_bytes + load.unsent_bytes >= SPRY_MAX_CONNECTION_BYTES)
+           || ((load.has_calls || load.unsent_bytes)
+               && load.call_bytes + load.unsent_bytes >= SPRY_MAX_CONNECTION_BYTES)
            || (load.unsent_bytes && load.budget_is_tight);
 }
 

@@ -1,7 +1,7 @@
-/* The bytes that a server may hold for requests and replies. Any thread.
+/* The bytes that a server may hold for requests, decoded values and replies. Any thread.
  *
- * What does not fit is refused, or if it is a oneway waits. Since those that wait hold bytes themselves, one holder at
- * a time may borrow beyond the limit. */
+ * What does not fit is refused, or if it is a oneway waits. Since those that wait hold bytes themselves, one connection
+ * at a time may borrow beyond the limit for a request, and one call for its work. */
 #ifndef SPRY_SERVER_POLICY_BUDGET_H
 #define SPRY_SERVER_POLICY_BUDGET_H
 
@@ -16,7 +16,7 @@ enum {
 typedef struct {
     size_t limit;
     atomic_llong used; /* Less what accounts have not reported yet. */
-    _Atomic(const void *) debtor;
+    _Atomic(const void *) debtor, working_debtor;
 } SpryBudget;
 
 /* One thread's way to the budget. Small changes stay here, so that threads do not fight over the total. */
@@ -57,6 +57,33 @@ static inline bool spry_budget_borrow(SpryBudget *budget, const void *holder) {
 static inline void spry_budget_repay(SpryBudget *budget, const void *holder) {
     if (atomic_load_explicit(&budget->debtor, memory_order_relaxed) == holder)
         budget->debtor = NULL;
+}
+
+/* For `holder`, a running call that has `held` bytes and needs `more`. Counts them and returns true, or else refuses.
+ * One that `cannot_be_refused` asks again until it gets them. */
+static inline bool spry_budget_take(SpryBudget *budget, const void *holder, size_t held, size_t more,
+                                    bool cannot_be_refused) {
+    size_t used = (size_t)atomic_fetch_add_explicit(&budget->used, (long long)more, memory_order_relaxed);
+    if (held + more <= SPRY_LIGHT_REQUEST || !spry_budget_is_tight(budget, used + more))
+        return true;
+    const void *debtor = atomic_load(&budget->working_debtor);
+    bool may_borrow = cannot_be_refused || used - MIN(held, used) <= budget->limit;
+    if (debtor == holder
+        || (!debtor && may_borrow && atomic_compare_exchange_strong(&budget->working_debtor, &debtor, holder)))
+        return true;
+    atomic_fetch_sub_explicit(&budget->used, (long long)more, memory_order_relaxed);
+    return false;
+}
+
+/* Counts bytes that exist already, or with a negative `change` no longer do. */
+static inline void spry_budget_note(SpryBudget *budget, long long change) {
+    atomic_fetch_add_explicit(&budget->used, change, memory_order_relaxed);
+}
+
+/* The call's handler has returned. */
+static inline void spry_budget_end_work(SpryBudget *budget, const void *holder) {
+    if (atomic_load_explicit(&budget->working_debtor, memory_order_relaxed) == holder)
+        budget->working_debtor = NULL;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "server/service/service.h"
 
 #include "base/options.h"
+#include "pool/calls.h"
 #include "pool/pool.h"
 
 SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall *call), void *data) {
@@ -13,7 +14,8 @@ SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall 
     for (const SpryServiceType *level = type; level; level = level->base) {
         count -= level->count;
         for (uint32_t i = 0; i < level->count; i++)
-            service->routes[count + i] = (SpryRoute){ .service = service, .method = &level->methods[i] };
+            service->routes[count + i] =
+                (SpryRoute){ .service = service, .method = &level->methods[i], .load = g_new0(SpryRouteLoad, 1) };
     }
     return service;
 }
@@ -62,8 +64,12 @@ void spry_service_place_rest(SpryService *service, SpryPool *pool) {
 void spry_service_free(SpryService *service) {
     if (!service)
         return;
-    for (uint32_t i = 0; i < service->count; i++)
-        g_clear_pointer(&service->routes[i].pool, spry_pool_unref);
+    for (SpryRoute *route = service->routes; route < service->routes + service->count; route++) {
+        if (route->pool)
+            spry_pool_forget_method(route->pool, &route->load->share);
+        g_clear_pointer(&route->pool, spry_pool_unref);
+        g_free(route->load);
+    }
     if (service->free_adapter)
         service->free_adapter(service->adapter);
     g_free(service->name);

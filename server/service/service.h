@@ -3,9 +3,18 @@
 #define SPRY_SERVER_SERVICE_SERVICE_H
 
 #include "base/private.h"
+#include "pool/policy/shares.h"
 
 #include <spry/service.h>
 #include <spry/table.h>
+#include <stdatomic.h>
+
+/* What changes as a method is called. */
+typedef struct {
+    SpryMethodShare share;     /* Its pool's. */
+    atomic_uint deferred;      /* Calls whose handlers have returned without answering. */
+    atomic_size_t usual_reply; /* The size of its largest recent replies, if that is not light. */
+} SpryRouteLoad;
 
 typedef struct {
     SpryService *service;
@@ -14,6 +23,7 @@ typedef struct {
     SpryPool *pool;           /* Holds a reference. NULL until the server fills it in, unless the program chose one. */
     bool is_inline;
     uint32_t index; /* Among all the routes of its server. */
+    SpryRouteLoad *load;
 } SpryRoute;
 
 /* Constant once the server has started. */

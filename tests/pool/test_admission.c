@@ -184,7 +184,7 @@ START_TEST(a_withdrawn_task_frees_its_place_and_never_runs) {
     g_autoptr(SpryPool) pool = NEW_POOL(.max_threads = 1, .max_queued = 3);
     assert_submitted(pool, held(&running));
     SpryTask *batch = held_batch(queued, 3);
-    ck_assert_int_eq(spry_pool_offer(pool, &batch, NULL), SPRY_OK);
+    ck_assert_int_eq(spry_pool_offer(pool, &batch), SPRY_OK);
     ck_assert(!spry_pool_withdraw(pool, &running.task));
     ck_assert(!spry_pool_withdraw(pool, quick(&extra)));
     ck_assert(spry_pool_withdraw(pool, &queued[_i].task));

@@ -39,7 +39,7 @@ START_TEST(shutdown_now_hands_back_the_queue_except_what_was_offered) {
     g_autoptr(SpryPool) pool = NEW_POOL(.max_threads = 1);
     assert_submitted(pool, held(&running));
     assert_submitted(pool, quick(&first));
-    ck_assert_int_eq(spry_pool_offer(pool, &(SpryTask *){ quick(&offered) }, NULL), SPRY_OK);
+    ck_assert_int_eq(spry_pool_offer(pool, &(SpryTask *){ quick(&offered) }), SPRY_OK);
     assert_submitted(pool, quick(&second));
 
     ck_assert_ptr_eq(spry_pool_shutdown_now(pool), &first.task);

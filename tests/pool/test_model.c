@@ -184,7 +184,7 @@ static void submit(SpryPool *pool, GRand *random) {
     job->must_run = way == 0;
     SpryTask *list = &job->task;
     SpryStatus expected = execute(job);
-    ck_assert_int_eq(way == 0   ? spry_pool_offer(pool, &list, NULL)
+    ck_assert_int_eq(way == 0   ? spry_pool_offer(pool, &list)
                      : way == 1 ? spry_pool_submit_batch(pool, &list)
                                 : spry_pool_submit(pool, list),
                      expected);

@@ -60,7 +60,7 @@ START_TEST(the_users_policy_takes_or_refuses_each_task_of_a_batch) {
     release_all(&tasks[1], 1);
     ck_assert_str_eq(tasks[1].thread, "spare-1");
 
-    ck_assert_int_eq(spry_pool_offer(pool, &(SpryTask *){ quick(&offered) }, NULL), SPRY_OVERLOADED);
+    ck_assert_int_eq(spry_pool_offer(pool, &(SpryTask *){ quick(&offered) }), SPRY_OVERLOADED);
     spry_pool_shutdown(pool);
     ck_assert_int_eq(spry_pool_submit(pool, &tasks[2].task), SPRY_SHUT_DOWN);
     release_all(tasks, 1);

@@ -99,14 +99,15 @@ START_TEST(abandoning_refuses_what_waited_behind_the_cap) {
     g_auto(Peer) peer = peer_connect(fixture->port);
     g_autoptr(GByteArray) burst = g_byte_array_new();
     for (int32_t i = 0; i < 200; i++)
-        append_call_i32(burst, "later", i);
+        append_message(burst, CALL, "block", i, "08 0001 00000001 00");
     peer_send(peer, burst->data, burst->len);
     latch_wait_for(&fixture->started, 128);
     spry_server_stop(fixture->server, 0);
     for (int32_t i = 0; i < 200; i++)
         peer_expect_error(peer, i, INTERNAL, i < 128 ? "timed out" : "Server shutting down");
-    for (int32_t i = 0; i < 128; i++)
-        probe_later_reply(fixture->held[i], i);
+    latch_open(&fixture->release);
+    spry_pool_shutdown(spry_server_pool(fixture->server));
+    spry_pool_wait(spry_server_pool(fixture->server), SPRY_UNLIMITED);
 }
 END_TEST
 

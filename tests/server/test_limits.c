@@ -21,7 +21,7 @@ START_TEST(pool_admits_exactly_workers_plus_queue) {
     peer_send(busy, burst->data, burst->len);
     latch_wait_for(&fixture->started, 2);
 
-    peer_send_message(late, CALL, "ping", 2, "00");
+    peer_send_message(late, CALL, "block", 2, "08 0001 00000001 00");
     Message refusal = peer_expect_error(late, 2, INTERNAL, "");
     ck_assert(g_str_has_prefix(refusal.text, "Server overloaded"));
 
@@ -133,19 +133,19 @@ START_TEST(connections_over_the_limit_are_closed) {
 END_TEST
 
 START_TEST(connection_is_not_read_past_128_calls) {
-    g_autoptr(Fixture) fixture = SERVE(.workers = 1);
+    g_autoptr(Fixture) fixture = SERVE();
     g_auto(Peer) greedy = peer_connect(fixture->port), other = peer_connect(fixture->port);
     for (int32_t i = 0; i < 140; i++)
-        peer_call_i32(greedy, "later", i);
+        peer_call_i32(greedy, "block", 1);
     latch_wait_for(&fixture->started, 128);
-    peer_ping(other); /* The only worker takes this after whatever the loop had read. */
-    ck_assert_uint_eq(latch_count(&fixture->started), 128);
+    peer_ping(other); /* The loop gets to this after whatever it had read. */
+    SpryPoolStats pool = SPRY_POOL_STATS;
+    spry_pool_stats(spry_server_pool(fixture->server), &pool);
+    ck_assert_uint_eq(pool.submitted, 129);
 
-    for (int32_t i = 0; i < 140; i++) {
-        latch_wait_for(&fixture->started, (unsigned)i + 1);
-        probe_later_reply(fixture->held[i], i);
-        peer_expect_reply(greedy, "later", i);
-    }
+    latch_open(&fixture->release);
+    for (int32_t i = 0; i < 140; i++)
+        peer_expect_reply(greedy, "block", 1);
 }
 END_TEST
 

@@ -14,7 +14,8 @@ void spry_arena_adopt(SpryArena *arena, SpryBlock *block) {
 }
 
 void *spry_arena_take_from_new_block(SpryArena *arena, size_t size) {
-    SpryBlock *block = spry_block_new(SPRY_EXACT_ALLOCATIONS ? size : MAX(size, arena->next_block));
+    size_t capacity = SPRY_EXACT_ALLOCATIONS ? size : MAX(size, arena->next_block);
+    SpryBlock *block = !arena->meter || arena->meter->charge(arena->meter, capacity) ? spry_block_new(capacity) : NULL;
     if (!block)
         return NULL;
     spry_arena_adopt(arena, block);
@@ -40,7 +41,7 @@ void *spry_arena_alloc(SpryArena *arena, size_t count, size_t size) {
 
 void spry_arena_clear(SpryArena *arena) {
     spry_block_free(arena->blocks);
-    *arena = (SpryArena){ 0 };
+    *arena = (SpryArena){ .meter = arena->meter };
 }
 
 void spry_arena_free(SpryArena *arena) {

@@ -12,12 +12,19 @@ enum {
     SPRY_ARENA_ALIGNMENT = 8,
 };
 
+/* Is asked before an arena grows, and may refuse. */
+typedef struct SpryMeter SpryMeter;
+struct SpryMeter {
+    bool (*charge)(SpryMeter *meter, size_t size);
+};
+
 /* {0} is an empty arena. */
 struct SpryArena {
     uint8_t *at;
     size_t left;
     size_t next_block; /* The least capacity of the next block. */
     SpryBlock *blocks;
+    SpryMeter *meter; /* Optional. */
 };
 
 /* An arena that uses up an aligned array of its owner's first. */
