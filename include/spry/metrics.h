@@ -43,6 +43,14 @@ typedef struct {
     uint64_t calls[SPRY_RESULT_SLOTS]; /* The calls that have ended, by SpryResult. */
     SpryHistogram queue_wait;          /* From reading a request until it started, or timed out in the queue. */
     SpryHistogram handler_time;        /* From then until the handler had both returned and answered. */
+    uint64_t deferred;                 /* Calls whose handler has returned, and that await their answer now. */
+    /* The calls that ended as SPRY_RESULT_OVERLOADED, by reason. */
+    uint64_t overloaded_pool_full;
+    uint64_t overloaded_over_share; /* They gave way to another method or host. */
+    uint64_t overloaded_too_late;   /* Their callers would not have waited for the answer. */
+    uint64_t overloaded_caller_left;
+    uint64_t overloaded_memory;   /* For `max_buffered`. */
+    uint64_t overloaded_deferred; /* For `max_deferred`. */
 } SpryMethodStats;
 
 /* Calls `visit` for each method, with figures that last until it returns. */

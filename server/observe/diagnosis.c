@@ -41,8 +41,8 @@ static void append_loss(GString *text, const SpryLossVitals *loss) {
         [SPRY_CAUSE_TOO_LATE] = "were shed because their callers would not have waited",
         [SPRY_CAUSE_CALLER_LEFT] = "were not run because their callers had left",
         [SPRY_CAUSE_QUEUE_TIMEOUT] = "timed out in the queue",
-        [SPRY_CAUSE_BUFFERED] = "were rejected for --max-buffered",
-        [SPRY_CAUSE_DEFERRED] = "were rejected because too many were deferred",
+        [SPRY_CAUSE_MEMORY] = "were rejected for --max-buffered",
+        [SPRY_CAUSE_DEFERRED] = "were rejected for --max-deferred",
         [SPRY_CAUSE_TIMEOUT] = "timed out before they were answered",
         [SPRY_CAUSE_FAILED] = "failed with an undeclared error",
         [SPRY_CAUSE_REFUSED] = "were refused by an interceptor",
@@ -65,12 +65,10 @@ static void append_loss(GString *text, const SpryLossVitals *loss) {
                                loss->other_methods == 1 ? "method is" : "methods are");
 }
 
-static void append_held_back(GString *text, const SpryHeldBackNames *held) {
-    if (!held->method.method && !*held->host)
+static void append_held_back(GString *text, const SpryHeldBackSample *held) {
+    if (!held->method.method)
         return;
-    g_string_append(text, "; calls");
-    if (held->method.method)
-        append_method(g_string_append(text, " to "), held->method);
+    append_method(g_string_append(text, "; calls to "), held->method);
     if (*held->host)
         append_name(g_string_append(text, " from "), held->host);
     g_string_append(text, " are held back to leave room for others");

@@ -31,7 +31,7 @@ typedef struct {
     uint64_t finished, rejected;
     double wait_ns, run_ns; /* Of the finished tasks, in all. */
     SpryLossVitals loss;    /* Among its methods. */
-    SpryHeldBackNames held_back;
+    SpryHeldBackSample held_back;
 } SpryPoolVitals;
 
 /* Calls whose handlers have returned, and that wait for their answers. */

@@ -37,6 +37,23 @@ static bool was_called(const SpryMethodStats *method) {
     return calls;
 }
 
+static void expose_overloads(const Page *page, const SpryMethodStats *method) {
+    const uint64_t counts[SPRY_OVERLOAD_COUNT] = {
+        [SPRY_OVERLOAD_POOL_FULL] = method->overloaded_pool_full,
+        [SPRY_OVERLOAD_OVER_SHARE] = method->overloaded_over_share,
+        [SPRY_OVERLOAD_TOO_LATE] = method->overloaded_too_late,
+        [SPRY_OVERLOAD_CALLER_LEFT] = method->overloaded_caller_left,
+        [SPRY_OVERLOAD_MEMORY] = method->overloaded_memory,
+        [SPRY_OVERLOAD_DEFERRED] = method->overloaded_deferred,
+    };
+    for (SpryOverload reason = 0; reason < SPRY_OVERLOAD_COUNT; reason++) {
+        spry_metrics_label(page->out, "server", page->server, "service", method->service, "method", method->method,
+                           "reason", spry_overload_name(reason), NULL);
+        spry_metrics_counter(page->out, "spry_method_overloads_total", "Calls that ended as overloaded.",
+                             counts[reason]);
+    }
+}
+
 static void expose_method(const SpryMethodStats *method, void *page) {
     SpryMetrics *out = ((Page *)page)->out;
     const char *server = ((Page *)page)->server;
@@ -47,12 +64,14 @@ static void expose_method(const SpryMethodStats *method, void *page) {
                            spry_result_name(result), NULL);
         spry_metrics_counter(out, "spry_method_calls_total", "Calls that have ended.", method->calls[result]);
     }
+    expose_overloads(page, method);
     spry_metrics_label(out, "server", server, "service", method->service, "method", method->method, "pool",
                        method->pool ? method->pool : "", NULL);
     spry_metrics_gauge(out, "spry_method_running", "Threads in the handler.", (double)method->running);
 
     spry_metrics_label(out, "server", server, "service", method->service, "method", method->method, NULL);
     spry_metrics_gauge(out, "spry_method_in_flight", "Calls read and not yet replied to.", (double)method->in_flight);
+    spry_metrics_gauge(out, "spry_method_deferred", "Calls that await a later answer.", (double)method->deferred);
     spry_metrics_histogram(out, "spry_method_queue_wait_seconds",
                            "From reading a request until it started, or timed out in the queue.", &method->queue_wait);
     spry_metrics_histogram(out, "spry_method_handler_seconds",

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     /* A bit for each look, the lowest for the latest: whether it had no room, and whether it was judged saturated. */
     unsigned full, saturated;
+    bool is_holding_back;
     SpryTime quiet_until;
 } WatchedPool;
 
@@ -133,23 +134,37 @@ static bool held_at(unsigned bits, int needed, int looks) {
     return __builtin_popcount(bits & ((1U << looks) - 1)) >= needed;
 }
 
+/* A method that is stuck may get no further calls, and is held back for as long as some wait beside free workers. */
+static bool is_holding_back(const WatchedPool *watched, const SpryPoolSample *pool, SpryTime now) {
+    bool still_waits =
+        watched->is_holding_back && !*pool->held_back.host && pool->queued && pool->busy < pool->max_threads;
+    return pool->held_back.method.method && (now - pool->held_back.at < WINDOW || still_waits);
+}
+
+/* A pool keeps its last few workers from a method that has the rest. */
+static bool has_nearly_all_busy(const SpryPoolSample *pool) {
+    return pool->busy >= pool->max_threads - pool->max_threads / 4;
+}
+
 /* A queue that is near its limit comes and goes, so three looks in four are enough. */
 static SpryPoolVitals weigh_pool(WatchedPool *watched, const SpryPoolSample *now, const SpryPoolSample *last,
-                                 const SpryPoolSample *start) {
-    bool is_holding_back = now->held_back.method.method || *now->held_back.host;
-    bool is_full = (now->queued && now->busy >= now->threads) || now->rejected > last->rejected || is_holding_back;
-    watched->full = watched->full << 1 | is_full;
+                                 const SpryPoolSample *start, SpryTime time) {
+    watched->is_holding_back = is_holding_back(watched, now, time);
+    bool is_at_limit = has_nearly_all_busy(now) || watched->is_holding_back;
+    bool lacks_threads = now->queued && !is_at_limit && now->busy >= now->threads;
+    watched->full =
+        watched->full << 1 | ((now->queued && is_at_limit) || lacks_threads || now->rejected > last->rejected);
     return (SpryPoolVitals){
         .name = now->name,
         .fullness = held_at(watched->full, 3, 4) ? SPRY_POOL_STAYS_FULL : SPRY_POOL_HAS_ROOM,
         .busy = now->busy,
-        .workers = now->queued && !is_holding_back ? MIN(now->threads, now->max_threads) : now->max_threads,
+        .workers = lacks_threads ? now->threads : now->max_threads,
         .queued = now->queued,
         .finished = now->finished - start->finished,
         .rejected = now->rejected - start->rejected,
         .wait_ns = now->wait_ns - start->wait_ns,
         .run_ns = now->run_ns - start->run_ns,
-        .held_back = now->held_back,
+        .held_back = watched->is_holding_back ? now->held_back : (SpryHeldBackSample){ .at = 0 },
     };
 }
 
@@ -186,7 +201,8 @@ static void weigh_calls(const SpryJudge *judge, SpryVitals *vitals, SpryPoolVita
         keep_largest(&vitals->loss, loss);
         keep_highest_pile(judge, &vitals->pile, method, &recent, now->at);
         if (method->pool != SPRY_NO_POOL)
-            add_to_pool(&pools[method->pool], method, vitals->is_short_of_buffers ? &(SpryOutcomes){ 0 } : &recent);
+            add_to_pool(&pools[method->pool], method, &recent);
+        vitals->is_short_of_buffers |= recent.lost[SPRY_CAUSE_MEMORY] != 0;
         nameless.served += loss.ended;
     }
     keep_largest(&vitals->loss, loss_of((SpryMethodName){ 0 }, &nameless));
@@ -246,7 +262,7 @@ SpryCondition spry_judge(SpryJudge *judge, SprySample sample, SpryTime now, GStr
     const Look *start = remember(judge, sample, now), *last = look_at(judge, now - 1);
     g_autofree SpryPoolVitals *pools = g_new(SpryPoolVitals, sample.pool_count);
     for (size_t i = 0; i < sample.pool_count; i++)
-        pools[i] = weigh_pool(&judge->pools[i], &sample.pools[i], &last->sample.pools[i], &start->sample.pools[i]);
+        pools[i] = weigh_pool(&judge->pools[i], &sample.pools[i], &last->sample.pools[i], &start->sample.pools[i], now);
     SpryVitals vitals = {
         .loop = follow_hold(&judge->loop, sample.loop, now),
         .worker = follow_hold(&judge->worker, sample.worker, now),

@@ -11,7 +11,7 @@ typedef enum {
     SPRY_CAUSE_TOO_LATE,
     SPRY_CAUSE_CALLER_LEFT,
     SPRY_CAUSE_QUEUE_TIMEOUT,
-    SPRY_CAUSE_BUFFERED,
+    SPRY_CAUSE_MEMORY,
     SPRY_CAUSE_DEFERRED,
     SPRY_CAUSE_TIMEOUT,
     SPRY_CAUSE_FAILED,
@@ -43,18 +43,19 @@ typedef struct {
     SpryOutcomes outcomes;
 } SpryMethodSample;
 
-/* Whose calls wait or are refused so that others get their share of a pool. */
+/* Whose calls last had to wait, or were refused, so that others got their share of a pool. */
 typedef struct {
-    SpryMethodName method;
-    char host[64]; /* Empty for none. */
-} SpryHeldBackNames;
+    SpryMethodName method; /* None if nobody's had to. */
+    char host[64];         /* Empty if it was all of that method's. */
+    SpryTime at;
+} SpryHeldBackSample;
 
 typedef struct {
     char *name; /* Owned. NULL for the server's own. */
     uint32_t busy, threads, max_threads;
     uint64_t queued, finished, rejected;
     double wait_ns, run_ns; /* Of the finished tasks, in all. */
-    SpryHeldBackNames held_back;
+    SpryHeldBackSample held_back;
 } SpryPoolSample;
 
 /* A thread that is held for too long, or was since the last look. */

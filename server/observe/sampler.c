@@ -1,6 +1,7 @@
 #include "server/observe/sampler.h"
 
 #include "net/loop/loops.h"
+#include "pool/calls.h"
 #include "pool/registry.h"
 #include "server/observe/runners.h"
 
@@ -11,7 +12,12 @@ static SpryMethodName name_of(const SpryRoute *route) {
 static void add_tally(SpryMethodSample *method, const SpryMethodTally *tally) {
     uint64_t *lost = method->outcomes.lost;
     method->outcomes.served += tally->ended[SPRY_RESULT_OK] + tally->ended[SPRY_RESULT_THROWN];
-    lost[SPRY_CAUSE_POOL_FULL] += tally->ended[SPRY_RESULT_OVERLOADED];
+    lost[SPRY_CAUSE_POOL_FULL] += tally->overloads[SPRY_OVERLOAD_POOL_FULL];
+    lost[SPRY_CAUSE_OVER_SHARE] += tally->overloads[SPRY_OVERLOAD_OVER_SHARE];
+    lost[SPRY_CAUSE_TOO_LATE] += tally->overloads[SPRY_OVERLOAD_TOO_LATE];
+    lost[SPRY_CAUSE_CALLER_LEFT] += tally->overloads[SPRY_OVERLOAD_CALLER_LEFT];
+    lost[SPRY_CAUSE_MEMORY] += tally->overloads[SPRY_OVERLOAD_MEMORY];
+    lost[SPRY_CAUSE_DEFERRED] += tally->overloads[SPRY_OVERLOAD_DEFERRED];
     lost[SPRY_CAUSE_QUEUE_TIMEOUT] += tally->ended[SPRY_RESULT_QUEUE_TIMEOUT];
     lost[SPRY_CAUSE_TIMEOUT] += tally->ended[SPRY_RESULT_TIMEOUT];
     lost[SPRY_CAUSE_FAILED] += tally->ended[SPRY_RESULT_FAILED];
@@ -24,7 +30,9 @@ static void sample_methods(SprySample *sample, const SpryStats *stats, GPtrArray
     GArray *methods = g_array_new(false, false, sizeof(SpryMethodSample));
     for (guint i = 0; i < stats->config->router.by_index->len; i++) {
         const SpryRoute *route = spry_router_at(&stats->config->router, i);
-        SpryMethodSample method = { i, name_of(route), .pool = SPRY_NO_POOL, .running = running[i].threads };
+        SpryMethodSample method = {
+            i, name_of(route), .pool = SPRY_NO_POOL, .running = running[i].threads, .deferred = route->load->deferred,
+        };
         bool was_called = false;
         for (uint32_t loop = 0; loop < stats->config->settings.io_threads; loop++) {
             const SpryMethodTally *tally = stats->tallies[loop].methods[i];
@@ -42,6 +50,18 @@ static void sample_methods(SprySample *sample, const SpryStats *stats, GPtrArray
     sample->methods = (void *)g_array_free(methods, false);
 }
 
+static SpryHeldBackSample sample_held_back(const SpryRouter *router, SpryPool *pool) {
+    SpryHeldBack held = spry_pool_held_back(pool);
+    SpryHeldBackSample sample = { .at = 0 };
+    for (guint i = 0; held.method && i < router->by_index->len; i++) {
+        if (&spry_router_at(router, i)->load->share == held.method) { /* Or else it is another server's. */
+            sample = (SpryHeldBackSample){ name_of(spry_router_at(router, i)), .at = held.at };
+            g_strlcpy(sample.host, held.host.name, sizeof sample.host);
+        }
+    }
+    return sample;
+}
+
 static SpryPoolSample sample_pool(const SpryStats *stats, SpryPool *pool) {
     SpryPoolStats now = SPRY_POOL_STATS;
     spry_pool_stats(pool, &now);
@@ -55,6 +75,7 @@ static SpryPoolSample sample_pool(const SpryStats *stats, SpryPool *pool) {
         .rejected = now.rejected,
         .wait_ns = now.queue_wait.sum_ns,
         .run_ns = now.run_time.sum_ns,
+        .held_back = sample_held_back(&stats->config->router, pool),
     };
 }
 

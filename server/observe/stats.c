@@ -72,6 +72,12 @@ static void add_method(SpryMethodStats *sum, const SpryMethodTally *method) {
         sum->in_flight -= ended;
     }
     sum->in_flight += method->received;
+    sum->overloaded_pool_full += method->overloads[SPRY_OVERLOAD_POOL_FULL];
+    sum->overloaded_over_share += method->overloads[SPRY_OVERLOAD_OVER_SHARE];
+    sum->overloaded_too_late += method->overloads[SPRY_OVERLOAD_TOO_LATE];
+    sum->overloaded_caller_left += method->overloads[SPRY_OVERLOAD_CALLER_LEFT];
+    sum->overloaded_memory += method->overloads[SPRY_OVERLOAD_MEMORY];
+    sum->overloaded_deferred += method->overloads[SPRY_OVERLOAD_DEFERRED];
     spry_histogram_merge(&sum->queue_wait, &method->queue_wait);
     spry_histogram_merge(&sum->handler_time, &method->handler_time);
 }
@@ -89,6 +95,7 @@ void spry_stats_of_methods(const SpryStats *stats, void (*visit)(const SpryMetho
             .method = route->method->name,
             .pool = g_hash_table_lookup(labels, route->pool),
             .running = running[i].threads,
+            .deferred = route->load->deferred,
         };
         for (uint32_t shard = 0; shard < stats->config->settings.io_threads; shard++) {
             const SpryMethodTally *method = stats->tallies[shard].methods[i];

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 import urllib.parse
 
-from endpoint import FOREVER, ODD_POOL, ODD_SERVICE, Case, request, wait_until
+from endpoint import FOREVER, HOST, ODD_POOL, ODD_SERVICE, Case, request, wait_until
 from programs import run
 
 TOKEN = "s3cr3t and more"
@@ -58,6 +58,42 @@ class Metrics(Case):
             self.assertEqual(buckets, {bound: seconds <= bound for bound in buckets})
             self.assertEqual(len(buckets), 16)
             self.stop()
+
+
+class Overload(Case):
+    def wait_for_diagnosis(self, part, meanwhile=lambda: None):
+        def says_so():
+            meanwhile()
+            return part in self.ask("/diagnosis")[1]
+
+        wait_until(says_so)
+
+    def test_a_stuck_method_is_named_as_held_back(self):
+        self.serve("--workers", "20", "--slow-handler", "none")
+        self.kill_at_end()
+
+        def call_both():
+            self.call(request(b"ping"))
+            self.post(request(b"block", FOREVER))
+
+        self.wait_for_diagnosis("; calls to Probe.block are held back", call_both)
+        wait_until(lambda: "Probe.block are held back" in self.log.read())
+
+    def test_a_greedy_host_is_named_in_the_diagnosis_and_in_no_label(self):
+        self.serve("--workers", "1", "--queue", "6")
+        self.kill_at_end()
+        for _ in range(8):
+            greedy = self.enterContext(socket.create_connection((HOST, self.port), source_address=("127.0.0.2", 0)))
+            greedy.sendall(request(b"block", FOREVER))
+        wait_until(lambda: self.metric("spry_method_overloads_total", reason="pool_full") == 1)
+        self.post(request(b"block", FOREVER))
+        self.wait_for_diagnosis("calls to Probe.block from 127.0.0.2 are held back")
+        wait_until(lambda: self.metric("spry_method_overloads_total", reason="over_share") == 1)
+        self.assertEqual(self.metric("spry_method_overloads_total"), 2)
+        self.assertEqual(self.metric("spry_method_calls_total", outcome="overloaded"), 2)
+        self.assertEqual(self.metric("spry_server_condition", condition="pool_saturated"), 1)
+        self.assertEqual(self.metric("spry_server_condition"), 1)
+        self.assertNotIn("127.0.0.2", self.ask("/metrics")[1])
 
 
 class Routes(Case):

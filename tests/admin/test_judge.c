@@ -84,6 +84,7 @@ static const struct {
     { SPRY_CAUSE_OVER_SHARE, SPRY_CONDITION_POOL_SATURATED, "over their share" },
     { SPRY_CAUSE_TOO_LATE, SPRY_CONDITION_POOL_SATURATED, "were shed" },
     { SPRY_CAUSE_QUEUE_TIMEOUT, SPRY_CONDITION_POOL_SATURATED, "timed out in the queue" },
+    { SPRY_CAUSE_MEMORY, SPRY_CONDITION_AT_LIMIT, "were rejected for --max-buffered" },
     { SPRY_CAUSE_CALLER_LEFT, SPRY_CONDITION_CALLS_FAILING, "their callers had left" },
     { SPRY_CAUSE_TIMEOUT, SPRY_CONDITION_CALLS_FAILING, "timed out before" },
     { SPRY_CAUSE_FAILED, SPRY_CONDITION_CALLS_FAILING, "undeclared error" },
@@ -168,11 +169,18 @@ END_TEST
 START_TEST(who_is_held_back_is_named_though_workers_are_free) {
     g_auto(Scene) scene = begin(SLOW);
     scene.pool.busy = scene.methods[GET].running = 3;
-    scene.pool.held_back = (SpryHeldBackNames){ scene.methods[GET].name, "192.0.2.7" };
-    ck_assert_int_eq(pass(&scene, 3), SPRY_CONDITION_POOL_SATURATED);
+    scene.pool.queued = 5;
+    scene.pool.held_back = (SpryHeldBackSample){ scene.methods[GET].name, .at = scene.now };
+    ck_assert_int_eq(pass(&scene, 30), SPRY_CONDITION_POOL_SATURATED);
     assert_contains(scene.text->str, "3 of 4 workers are in Cache.get");
-    assert_contains(scene.text->str, "calls to Cache.get from 192.0.2.7 are held back");
+    assert_contains(scene.text->str, "calls to Cache.get are held back");
     ck_assert_str_eq(scene.warnings->pdata[0], scene.text->str);
+
+    scene.pool.held_back = (SpryHeldBackSample){ scene.methods[GET].name, "192.0.2.7", scene.now };
+    pass(&scene, 1);
+    assert_contains(scene.text->str, "calls to Cache.get from 192.0.2.7 are held back");
+    ck_assert_int_eq(pass(&scene, 2), SPRY_CONDITION_POOL_SATURATED);
+    ck_assert_ptr_null(strstr(scene.text->str, "held back"));
 }
 END_TEST
 

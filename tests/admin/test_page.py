@@ -116,7 +116,7 @@ class Page(Case):
                 connection.close()
 
         self.wait_for_diagnosis("worker pool saturated", "bad", "of the calls to Probe.block were rejected", burst)
-        self.wait_for_row("failures", {"Method": "Probe.block", "Cause": "overloaded"}, burst)
+        self.wait_for_row("failures", {"Method": "Probe.block", "Cause": "rejected: the pool was full"}, burst)
         self.wait_for_diagnosis("no bottleneck", "clear", " s ago, ")
         self.assert_flawless()
 
@@ -130,6 +130,17 @@ class Page(Case):
             self.wait_for_diagnosis("calls failing: ", "bad", words, lambda: self.call(data))
             self.wait_for_row("failures", {"Method": method, "Cause": cause}, lambda: self.call(data))
         self.assert_flawless()
+
+    def test_deferred_calls_that_pile_up_show(self):
+        self.serve("--max-deferred", "10")
+        self.kill_at_end()
+        self.open()
+        for _ in range(10):
+            self.post(request(b"later", FOREVER))
+        self.wait_for_diagnosis("deferred calls piling up: 10 to Probe.later", "bad")
+        self.wait_for_row("methods", {"Method": "Probe.later", "Deferred": "10", "Running": "0"})
+        self.wait_for_row("failures", {"Method": "Probe.later", "Cause": "rejected for --max-deferred"},
+                          lambda: self.call(request(b"later", FOREVER)))
 
     def test_a_frozen_server_goes_stale_before_any_request_fails_and_leaves_a_gap(self):
         self.serve()

@@ -76,7 +76,7 @@ const NAMELESS = {
 function failures({servers, methods}) {
   const ofMethods = methods.flatMap(method => [
     ...parts(method.rates, "overloads_total"),
-    ...parts(method.rates, "calls_total").filter(([outcome]) => !isServed(outcome)),
+    ...parts(method.rates, "calls_total").filter(([outcome]) => !isServed(outcome) && outcome !== "overloaded"),
   ].map(([cause, rate]) => ({name: method.name, owner: method.owner, cause, rate, of: calls(method.rates)})));
   const ofServers = servers.flatMap(({name, rates}) => {
     const named = methods.filter(method => method.owner === name).map(method => calls(method.rates));
