@@ -3,8 +3,10 @@
 const words = (title, value, more) => ({title, value, format: String, isWords: true, ...more});
 const figure = (title, value, format, more) => ({title, value, format, ...more});
 const alarm = (title, value, hint) => figure(title, value, rate, {hint, isBad: perSecond => perSecond > 0});
-const usage = (title, used, limit) =>
-  figure(title, pool => pool.figures[used], (value, pool) => outOf(value, pool.figures[limit]));
+// A limit that was lowered holds only once the tasks over it have ended. A queue also holds, for a moment, the tasks
+// that free threads are about to take.
+const usage = (title, used, limit, ifOver) =>
+  figure(title, pool => pool.figures[used], (value, pool) => outOf(value, pool.figures[limit], ifOver));
 
 const METHOD = words("Method", (method, {servers}) => method.name + (servers.length > 1 ? ` on ${method.owner}` : ""));
 const CAUSES = {
@@ -69,8 +71,8 @@ const TABLES = [
    columns: [
     words("Pool", pool => pool.name),
     figure("Threads", pool => pool.figures.threads, count),
-    usage("Busy", "active", "max_threads"),
-    usage("Queued", "queue_depth", "max_queued"),
+    usage("Busy", "active", "max_threads", "shrinking to"),
+    usage("Queued", "queue_depth", "max_queued", "limit"),
     figure("Tasks/s", pool => pool.rates.run_seconds_count, rate),
     alarm("No room/s", pool => pool.rates.rejected_total, "Tasks of any kind that this pool did not take or keep"),
     figure("Task wait", pool => mean([pool], "queue_wait_seconds"), time),

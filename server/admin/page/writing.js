@@ -16,8 +16,7 @@ const percent = value => scaled(value, [[0.01, "%"]]);
 const count = value => Number.isFinite(value) ? WHOLE.format(value) : scaled(value);
 const bound = value => value === Infinity ? "> 17 s" : (value ? "≤ " : "") + time(value);
 
-// A limit that was lowered holds only once the tasks over it have ended.
-const outOf = (used, limit) => `${count(used)}${used > limit ? ", shrinking to" : " of"} ${count(limit)}`;
+const outOf = (used, limit, ifOver) => `${count(used)}${used > limit ? `, ${ifOver}` : " of"} ${count(limit)}`;
 
 const $ = id => document.getElementById(id);
 
