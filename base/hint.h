@@ -8,6 +8,9 @@
 #define SPRY_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SPRY_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* Keeps a rare path out of the hot function that calls it, which then needs fewer registers. */
+#define SPRY_RARE static __attribute__((noinline))
+
 /* For a few hundred bytes. Given a constant size, gcc uses a string instruction that is slower than libc's function. */
 static inline void spry_zero(void *memory, size_t size) {
     __asm__("" : "+r"(size));

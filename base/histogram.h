@@ -20,18 +20,19 @@ static inline size_t spry_histogram_place(uint64_t ns) {
 }
 
 static inline size_t spry_histogram_bucket(uint64_t ns) {
-    if (ns <= SPRY_HISTOGRAM_FIRST_BOUND)
-        return 0;
-    size_t bucket = spry_histogram_place(ns) - spry_histogram_place(SPRY_HISTOGRAM_FIRST_BOUND);
+    size_t bucket =
+        spry_histogram_place(MAX(ns, SPRY_HISTOGRAM_FIRST_BOUND)) - spry_histogram_place(SPRY_HISTOGRAM_FIRST_BOUND);
     return MIN(bucket, SPRY_HISTOGRAM_BUCKETS - 1);
 }
 
 /* A negative time counts as zero. */
 static inline void spry_histogram_record(SpryHistogram *histogram, SpryTime time) {
-    uint64_t ns = (uint64_t)MAX(time, 0), *bucket = &histogram->buckets[spry_histogram_bucket(ns)];
-    double sum = histogram->sum_ns + (double)ns;
+    time = MAX(time, 0);
+    uint64_t *bucket = &histogram->buckets[spry_histogram_bucket((uint64_t)time)];
+    double sum = histogram->sum_ns + (double)time;
     __atomic_store(&histogram->sum_ns, &sum, __ATOMIC_RELAXED);
-    __atomic_store_n(&histogram->max_ns, MAX(histogram->max_ns, ns), __ATOMIC_RELAXED);
+    if (G_UNLIKELY((uint64_t)time > histogram->max_ns))
+        __atomic_store_n(&histogram->max_ns, (uint64_t)time, __ATOMIC_RELAXED);
     __atomic_store_n(&histogram->count, histogram->count + 1, __ATOMIC_RELAXED);
     __atomic_store_n(bucket, *bucket + 1, __ATOMIC_RELAXED);
 }

@@ -7,7 +7,7 @@ static void prepend(SpryTask **list, SpryTask *task) {
     *list = task;
 }
 
-/* With the lock held, as for the next. The newcomer takes the victim's place. */
+/* With the lock held, as for the next two. The newcomer takes the victim's place. */
 static bool displace(SpryPool *pool, SpryTicket *ticket, SpryShareVerdict verdict, SpryTime now,
                      SpryRefusedCalls *refused) {
     SpryTicket *victim = spry_shares_find_victim(&pool->shares, ticket, verdict, now);
@@ -22,14 +22,9 @@ static bool displace(SpryPool *pool, SpryTicket *ticket, SpryShareVerdict verdic
     return true;
 }
 
-static void offer(SpryPool *pool, SpryTask *task, SpryTime now, SpryRefusedCalls *refused) {
+SPRY_RARE void find_no_place(SpryPool *pool, SpryTask *task, SpryShareVerdict verdict, SpryTime now,
+                             SpryRefusedCalls *refused) {
     SpryTicket *ticket = spry_task_ticket(task);
-    SpryShareVerdict verdict = SPRY_SHARE_ENTERS;
-    task->reserved[SPRY_TASK_KIND] = SPRY_TASK_CALL;
-    task->reserved[SPRY_TASK_SUBMITTED] = (uint64_t)now;
-    if (SPRY_LIKELY(!pool->shut_down && spry_pool_place_call(pool, ticket, now, &verdict)))
-        return;
-
     bool is_full = !pool->shut_down && verdict != SPRY_SHARE_WOULD_BE_LATE;
     if (is_full && displace(pool, ticket, verdict, now, refused))
         return;
@@ -41,10 +36,28 @@ static void offer(SpryPool *pool, SpryTask *task, SpryTime now, SpryRefusedCalls
     prepend(is_full ? &refused->full : pool->shut_down ? &refused->shut_down : &refused->late, task);
 }
 
+/* The thread comes first, since the verdict holds only while the lock does. A call that has had a thread made for it
+ * came before any shutdown. */
+static void offer(SpryPool *pool, SpryTask *task, SpryTime now, SpryRefusedCalls *refused) {
+    task->reserved[SPRY_TASK_KIND] = SPRY_TASK_CALL;
+    task->reserved[SPRY_TASK_SUBMITTED] = (uint64_t)now;
+    bool has_thread = SPRY_UNLIKELY(pool->threads < pool->settings.max_threads) && !pool->shut_down
+                      && spry_worker_start_if_due(pool, NULL);
+    SpryShareVerdict verdict = spry_shares_judge(&pool->shares, spry_task_ticket(task), now);
+    if (SPRY_LIKELY(verdict == SPRY_SHARE_ENTERS && ((!pool->shut_down && spry_pool_has_room(pool)) || has_thread))) {
+        spry_shares_enter(&pool->shares, spry_task_ticket(task));
+        pool->admitted++;
+        pool->submitted++;
+    } else {
+        find_no_place(pool, task, verdict, now, refused);
+    }
+}
+
 SpryRefusedCalls spry_pool_offer_calls(SpryPool *pool, SpryTask *tasks) {
     SpryRefusedCalls refused = { 0 };
     SpryTime now = spry_now();
     pthread_mutex_lock(&pool->lock);
+    spry_pool_count_others(pool);
     for (SpryTask *task = tasks, *next; task; task = next) {
         next = task->next;
         offer(pool, task, now, &refused);
@@ -71,7 +84,7 @@ void spry_pool_note_departure(SpryPool *pool, SpryMethodShare *method, const Spr
                               unsigned calls) {
     SpryTime now = spry_now();
     pthread_mutex_lock(&pool->lock);
-    SpryPatience *patience = spry_shares_patience(&pool->shares, method, host, spry_pool_room(pool));
+    SpryPatience *patience = spry_shares_patience(&pool->shares, method, host);
     if (patience && calls)
         spry_patience_note_departure(patience, age, calls, now);
     else if (patience)

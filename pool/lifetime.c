@@ -66,6 +66,7 @@ SpryPool *spry_pool_create(SpryPoolOptions settings) {
         .references = 1,
     };
     spry_queue_init(&pool->queue, settings.order == SPRY_QUEUE_PRIORITY);
+    spry_pool_resize_shares(pool);
     enlist(pool);
     return pool;
 }

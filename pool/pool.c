@@ -42,6 +42,7 @@ bool spry_pool_resize(SpryPool *pool, uint32_t core_threads, uint32_t max_thread
     pthread_mutex_lock(&pool->lock);
     SpryPoolOptions before = pool->settings;
     bool valid = spry_pool_resettle(&pool->settings, core_threads, max_threads, max_queued, error);
+    spry_pool_resize_shares(pool);
     if (pool->settings.core_threads < before.core_threads || pool->settings.max_threads < before.max_threads)
         spry_workers_wake_all(pool);
     if (valid)

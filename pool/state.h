@@ -54,17 +54,23 @@ static inline uint64_t spry_pool_places(const SpryPool *pool, uint32_t threads) 
     return (uint64_t)MIN(threads, pool->settings.max_threads) + pool->settings.max_queued;
 }
 
-/* Threads beyond the core are made only for a full queue, so with a queue they count only once they are there. */
-static inline SpryPoolRoom spry_pool_room(const SpryPool *pool) {
+static inline bool spry_pool_has_room(const SpryPool *pool) {
+    return pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
+}
+
+/* After a change of the sizes or the threads. Threads beyond the core are made only for a full queue, so with a queue
+ * they count only once they are there. */
+static inline void spry_pool_resize_shares(SpryPool *pool) {
     const SpryPoolOptions *sizes = &pool->settings;
-    uint32_t threads =
-        sizes->max_queued ? CLAMP(pool->threads, MAX(sizes->core_threads, 1), sizes->max_threads) : sizes->max_threads;
-    size_t running = pool->admitted - pool->reserved - spry_pool_waiting(pool);
-    return (SpryPoolRoom){
-        .threads = threads == SPRY_UNLIMITED ? 0 : threads,
-        .queued = sizes->max_queued,
-        .others = pool->has_had_users_tasks ? (uint32_t)running - pool->shares.all.running : 0,
-    };
+    uint32_t made = CLAMP(pool->threads, MAX(sizes->core_threads, 1), sizes->max_threads);
+    spry_shares_resize(&pool->shares, sizes->max_queued ? made : sizes->max_threads, sizes->max_queued);
+}
+
+/* Before the shares are asked. */
+static inline void spry_pool_count_others(SpryPool *pool) {
+    if (G_UNLIKELY(pool->has_had_users_tasks))
+        spry_shares_note_others(&pool->shares, (uint32_t)(pool->admitted - pool->reserved - spry_pool_waiting(pool))
+                                                   - pool->shares.all.running);
 }
 
 #endif

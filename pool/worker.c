@@ -66,24 +66,19 @@ void spry_workers_wake_all(SpryPool *pool) {
         sem_post(&unpark(pool)->bell);
 }
 
-static bool has_room(const SpryPool *pool) {
-    return pool->threads && pool->admitted < spry_pool_places(pool, pool->threads);
-}
-
-/* Says whether it has started one for `task`. While the first thread is being made there is no room yet, so others wait
- * for it. */
-static bool add_thread_if_due(SpryPool *pool, SpryTask *task) {
+/* While the first thread is being made there is no room yet, so others wait for it. */
+bool spry_worker_start_if_due(SpryPool *pool, SpryTask *task) {
     while (SPRY_UNLIKELY(!pool->threads && pool->starting))
         pthread_cond_wait(&pool->settled, &pool->lock);
-    uint32_t wanted_threads = has_room(pool) ? pool->settings.core_threads : pool->settings.max_threads;
+    uint32_t wanted_threads = spry_pool_has_room(pool) ? pool->settings.core_threads : pool->settings.max_threads;
     return pool->threads + pool->starting < wanted_threads && spry_worker_start(pool, task);
 }
 
 SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task) {
-    bool was_shut_down = pool->shut_down, started = add_thread_if_due(pool, task);
+    bool was_shut_down = pool->shut_down, started = spry_worker_start_if_due(pool, task);
     if (!started && pool->shut_down != was_shut_down)
         return SPRY_SHUT_DOWN;
-    if (!started && !has_room(pool))
+    if (!started && !spry_pool_has_room(pool))
         return SPRY_OVERLOADED;
 
     pool->admitted++;
@@ -93,26 +88,13 @@ SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task) {
     return SPRY_OK;
 }
 
-/* The thread comes first, since the verdict holds only while the lock does. */
-bool spry_pool_place_call(SpryPool *pool, SpryTicket *ticket, SpryTime now, SpryShareVerdict *verdict) {
-    bool was_shut_down = pool->shut_down;
-    bool started = SPRY_UNLIKELY(pool->threads < pool->settings.max_threads) && add_thread_if_due(pool, NULL);
-    *verdict = spry_shares_judge(&pool->shares, ticket, spry_pool_room(pool), now);
-    if (*verdict != SPRY_SHARE_ENTERS || !(started || (has_room(pool) && pool->shut_down == was_shut_down)))
-        return false;
-    spry_shares_enter(&pool->shares, ticket);
-    pool->admitted++;
-    pool->submitted++;
-    return true;
-}
-
 /* A call stays in the list until it has its place, so that the pool never seems to have run dry. */
 static void admit_standby(SpryPool *pool) {
-    if (pool->threads + pool->starting < pool->settings.max_threads && !has_room(pool))
+    if (pool->threads + pool->starting < pool->settings.max_threads && !spry_pool_has_room(pool))
         spry_worker_start(pool, NULL);
     SpryTime now = spry_now();
-    for (SpryTask *task; has_room(pool) && (task = spry_queue_peek(&pool->standby));) {
-        if (spry_shares_judge(&pool->shares, spry_task_ticket(task), spry_pool_room(pool), now) != SPRY_SHARE_ENTERS)
+    for (SpryTask *task; spry_pool_has_room(pool) && (task = spry_queue_peek(&pool->standby));) {
+        if (spry_shares_judge(&pool->shares, spry_task_ticket(task), now) != SPRY_SHARE_ENTERS)
             break;
         spry_shares_enter(&pool->shares, spry_task_ticket(spry_queue_pop(&pool->standby)));
         pool->admitted++;
@@ -120,8 +102,9 @@ static void admit_standby(SpryPool *pool) {
     }
 }
 
-static SpryTicket *next_call(const SpryPool *pool) {
-    return pool->shares.all.waiting ? spry_shares_next(&pool->shares, spry_pool_room(pool)) : NULL;
+static inline SpryTicket *next_call(SpryPool *pool) {
+    spry_pool_count_others(pool);
+    return spry_shares_next(&pool->shares);
 }
 
 /* Among a user's tasks, calls have the priority 0. */
@@ -215,6 +198,7 @@ static void choose_next(Worker *self, bool idled_enough, SpryTime now) {
     if (must_leave(pool) || (idled_enough && may_retire(pool))) {
         self->has_left = true;
         pool->threads--;
+        spry_pool_resize_shares(pool);
         return;
     }
     self->task = take_task(pool, now);
@@ -365,6 +349,7 @@ bool spry_worker_start(SpryPool *pool, SpryTask *task) {
     }
     pthread_detach(thread);
     pool->threads++;
+    spry_pool_resize_shares(pool);
     pool->living++;
     pool->largest_threads = MAX(pool->largest_threads, pool->threads);
     sem_post(&worker->bell);

@@ -17,8 +17,8 @@ bool spry_worker_start(SpryPool *pool, SpryTask *task);
  * cannot start its thread falls through to the next. */
 SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task);
 
-/* The same for a call, which may also be kept out by its `*verdict`. */
-bool spry_pool_place_call(SpryPool *pool, SpryTicket *ticket, SpryTime now, SpryShareVerdict *verdict);
+/* The part of that rule which starts a thread. Says whether it has. */
+bool spry_worker_start_if_due(SpryPool *pool, SpryTask *task);
 
 /* With the lock held. Has each idle worker ask again whether it is needed. */
 void spry_workers_wake_all(SpryPool *pool);

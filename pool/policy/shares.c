@@ -113,9 +113,8 @@ static void sweep(SpryShares *shares, SpryTime now) {
 }
 
 /* With one thread the order of calls shows, so a host's calls keep theirs. */
-static SpryMethodShare *lining_up_for(SpryShares *shares, SpryMethodShare *method, const SpryHost *host,
-                                      SpryPoolRoom room) {
-    return host && room.threads != 1 ? method : &shares->any_method;
+static SpryMethodShare *lining_up_for(SpryShares *shares, SpryMethodShare *method, const SpryHost *host) {
+    return host && shares->threads != 1 ? method : &shares->any_method;
 }
 
 static SpryShareLine *look_up(const SpryShares *shares, SpryMethodShare *method, const SpryHost *host) {
@@ -160,21 +159,28 @@ void spry_shares_clear(SpryShares *shares) {
     g_clear_pointer(&shares->lines, g_hash_table_unref);
 }
 
-SpryPatience *spry_shares_patience(SpryShares *shares, SpryMethodShare *method, const SpryHost *host,
-                                   SpryPoolRoom room) {
-    SpryShareLine *line = look_up(shares, lining_up_for(shares, method, host, room), host);
+SpryPatience *spry_shares_patience(SpryShares *shares, SpryMethodShare *method, const SpryHost *host) {
+    SpryShareLine *line = look_up(shares, lining_up_for(shares, method, host), host);
     return line ? &line->patience : NULL;
 }
 
 /* The decisions. */
 
-/* How many threads are kept from a method that has nearly all. */
-static uint32_t reserve_from(const SpryShares *shares, const SpryShare *method, SpryPoolRoom room) {
-    if (method == &shares->any_method.share)
-        return 0;
-    if (room.threads >= SMALL_POOL)
-        return MAX(room.threads / THREADS_PER_RESERVE, 1);
-    return room.threads >= SMALLEST_TO_SHARE && shares->is_mixed;
+static void set_reserve(SpryShares *shares) {
+    if (shares->threads >= SMALL_POOL)
+        shares->reserve = shares->threads == UINT32_MAX ? 0 : MAX(shares->threads / THREADS_PER_RESERVE, 1);
+    else
+        shares->reserve = shares->threads >= SMALLEST_TO_SHARE && shares->is_mixed;
+}
+
+void spry_shares_resize(SpryShares *shares, uint32_t threads, uint32_t queued) {
+    shares->threads = threads;
+    shares->queued = queued;
+    set_reserve(shares);
+}
+
+static uint32_t reserve_from(const SpryShares *shares, const SpryShare *method) {
+    return method == &shares->any_method.share ? 0 : shares->reserve;
 }
 
 static SpryTime allowed_wait(const SpryTicket *ticket, SpryTime now) {
@@ -201,33 +207,49 @@ static void note_held_back(SpryShares *shares, const SpryShareLine *line, bool i
         (SpryHeldBack){ line->last ? line->last->method : line->method, is_whole_method ? no_host : line->host, now };
 }
 
-SpryShareVerdict spry_shares_judge(SpryShares *shares, SpryTicket *ticket, SpryPoolRoom room, SpryTime now) {
-    SpryMethodShare *method = lining_up_for(shares, ticket->method, ticket->host, room);
-    const SpryHost *host = ticket->host ? ticket->host : &no_host;
-    SpryShareLine *line = shares->latest_line;
-    if (SPRY_UNLIKELY(!line || line->method != method || line->host.hash != host->hash))
+SPRY_RARE void note_call(SpryShares *shares, SpryMethodShare *method, const SpryHost *host, SpryTime now) {
+    if (!shares->latest_line || shares->latest_line->method != method || shares->latest_line->host.hash != host->hash)
         switch_line(shares, method, host, now);
-    line = ticket->line = shares->latest_line;
-    if (SPRY_UNLIKELY(now - method->called_at > LONGEST_GAP))
+    if (now - method->called_at > LONGEST_GAP)
         method->called_since = now;
     method->called_at = now;
-    shares->is_mixed = now < shares->mixed_until;
+    if (shares->is_mixed != (now < shares->mixed_until)) {
+        shares->is_mixed = !shares->is_mixed;
+        set_reserve(shares);
+    }
+}
+
+SPRY_RARE SpryShareVerdict judge_in_backlog(SpryShares *shares, SpryTicket *ticket, SpryTime now) {
+    const SpryShare *method = &ticket->line->method->share;
+    uint32_t reserve = reserve_from(shares, method);
+    if (reserve && shares->is_mixed && method->running + reserve >= shares->threads)
+        note_held_back(shares, ticket->line, true, now);
+    if (may_be_shed(ticket) && would_be_late(ticket, now)) {
+        spry_patience_note_shed(&ticket->line->patience, now);
+        return SPRY_SHARE_WOULD_BE_LATE;
+    }
+    uint64_t held = (uint64_t)method->running + method->waiting + reserve;
+    return reserve && held >= (uint64_t)shares->threads + shares->queued ? SPRY_SHARE_IS_USED_UP : SPRY_SHARE_ENTERS;
+}
+
+/* The calls of a batch come at one time, and mostly for one line. */
+SpryShareVerdict spry_shares_judge(SpryShares *shares, SpryTicket *ticket, SpryTime now) {
+    SpryMethodShare *method = lining_up_for(shares, ticket->method, ticket->host);
+    const SpryHost *host = ticket->host ? ticket->host : &no_host;
+    const SpryShareLine *latest = shares->latest_line;
+    if (SPRY_UNLIKELY(method->called_at != now || !latest || latest->method != method
+                      || latest->host.hash != host->hash))
+        note_call(shares, method, host, now);
+    SpryShareLine *line = ticket->line = shares->latest_line;
     if (SPRY_UNLIKELY(line->patience.samples))
         spry_patience_note_proof(&line->patience, ticket->proven, now);
 
-    uint32_t reserve = reserve_from(shares, &method->share, room);
-    uint64_t held = (uint64_t)method->share.running + method->share.waiting + reserve;
-    ticket->is_backlogged =
-        room.threads && shares->all.running + shares->all.waiting + room.others + reserve >= room.threads;
-    if (!ticket->is_backlogged)
-        return SPRY_SHARE_ENTERS;
-    if (SPRY_UNLIKELY(reserve && shares->is_mixed && method->share.running + reserve >= room.threads))
-        note_held_back(shares, line, true, now);
-    if (SPRY_UNLIKELY(may_be_shed(ticket)) && would_be_late(ticket, now)) {
-        spry_patience_note_shed(&line->patience, now);
-        return SPRY_SHARE_WOULD_BE_LATE;
-    }
-    return reserve && held >= (uint64_t)room.threads + room.queued ? SPRY_SHARE_IS_USED_UP : SPRY_SHARE_ENTERS;
+    uint32_t taken = shares->all.running + shares->all.waiting + shares->others + shares->reserve;
+    ticket->is_backlogged = taken >= shares->threads;
+    bool is_pressed =
+        may_be_shed(ticket) || taken >= shares->queued || method->share.running + shares->reserve >= shares->threads;
+    return ticket->is_backlogged && SPRY_UNLIKELY(is_pressed) ? judge_in_backlog(shares, ticket, now)
+                                                              : SPRY_SHARE_ENTERS;
 }
 
 /* A line gives way only to one that is still shorter afterwards. */
@@ -272,23 +294,29 @@ void spry_shares_remove(SpryShares *shares, SpryTicket *ticket) {
 
 /* Of the reserve, a method takes at most half of what is left, so that a second and a third stuck one leave some too.
  * A small pool's one thread is kept only from a method that has all the others. */
-static bool may_start(const SpryShares *shares, const SpryShare *method, SpryPoolRoom room) {
-    uint32_t busy = shares->all.running + room.others, reserve = reserve_from(shares, method, room);
-    if (SPRY_LIKELY(!reserve || busy + reserve < room.threads))
+static bool may_use_reserve(const SpryShares *shares, const SpryShare *method) {
+    if (!reserve_from(shares, method))
         return true;
-    if (room.threads < SMALL_POOL)
-        return method->running + 1 < room.threads;
-    return method->running < MAX(room.threads - MIN(busy, room.threads), 1);
+    if (shares->threads < SMALL_POOL)
+        return method->running + 1 < shares->threads;
+    return method->running < MAX(shares->threads - MIN(shares->all.running + shares->others, shares->threads), 1);
 }
 
-SpryTicket *spry_shares_next(const SpryShares *shares, SpryPoolRoom room) {
+SpryTicket *spry_shares_next(const SpryShares *shares) {
     if (!shares->all.waiting)
         return NULL;
     const SpryShare *method = find_neediest(&shares->all), *first = method;
-    while (!may_start(shares, method, room))
+    while (SPRY_UNLIKELY(shares->all.running + shares->others + shares->reserve >= shares->threads)
+           && !may_use_reserve(shares, method))
         if ((method = method->next) == first)
             return NULL;
     return ((const SpryShareLine *)find_neediest(method))->first;
+}
+
+SPRY_RARE void shed_if_late(SpryTicket *ticket, SpryTime now) {
+    ticket->is_too_late = now - ticket->arrived_at > allowed_wait(ticket, now);
+    if (ticket->is_too_late)
+        spry_patience_note_shed(&ticket->line->patience, now);
 }
 
 void spry_shares_start(SpryShares *shares, SpryTicket *ticket, SpryTime now) {
@@ -300,10 +328,8 @@ void spry_shares_start(SpryShares *shares, SpryTicket *ticket, SpryTime now) {
     shares->all.running++;
     method->running++;
     line->share.running++;
-    if (SPRY_UNLIKELY(may_be_shed(ticket)) && now - ticket->arrived_at > allowed_wait(ticket, now)) {
-        ticket->is_too_late = true;
-        spry_patience_note_shed(&line->patience, now);
-    }
+    if (SPRY_UNLIKELY(may_be_shed(ticket)))
+        shed_if_late(ticket, now);
 }
 
 void spry_shares_end(SpryShares *shares, SpryTicket *ticket, SpryTime work) {
@@ -314,7 +340,7 @@ void spry_shares_end(SpryShares *shares, SpryTicket *ticket, SpryTime work) {
     SpryMethodShare *method = ticket->method;
     if (SPRY_UNLIKELY(ticket->is_too_late || work < 0))
         return;
-    SpryTime error = method->mean ? work - method->mean : 0;
-    method->mean = method->mean ? method->mean + error / 16 : work;
-    method->deviation += (ABS(error) - method->deviation) / 16;
+    SpryTime mean = method->mean ? method->mean : work, error = work - mean;
+    method->mean = mean + (error >> 4);
+    method->deviation += (ABS(error) - method->deviation) >> 4;
 }

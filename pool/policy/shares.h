@@ -55,21 +55,18 @@ struct SpryTicket {
     SpryTicket *next, *previous;
 };
 
-/* What the pool has. */
-typedef struct {
-    uint32_t threads; /* Or 0 if there is no limit. */
-    uint32_t queued;  /* The limit on calls that wait. */
-    uint32_t others;  /* Threads that run other tasks. */
-} SpryPoolRoom;
-
 typedef struct {
     const SpryMethodShare *method; /* NULL if nothing has been held back. Only to be compared. */
     SpryHost host;                 /* Its name is empty if the whole method was. */
     SpryTime at;
 } SpryHeldBack;
 
-/* Starts as zeroes. */
+/* Starts as zeroes, and is then told its size. */
 typedef struct {
+    uint32_t threads; /* UINT32_MAX if there is no limit. */
+    uint32_t queued;  /* The limit on calls that wait. */
+    uint32_t others;  /* Threads that run other tasks than calls. */
+    uint32_t reserve; /* The threads that are kept from a method that has nearly all. */
     SpryShare all;
     SpryMethodShare any_method; /* For calls that must keep their order across methods. */
     GHashTable *lines;
@@ -79,6 +76,12 @@ typedef struct {
     bool is_mixed;
     SpryHeldBack held_back;
 } SpryShares;
+
+void spry_shares_resize(SpryShares *shares, uint32_t threads, uint32_t queued);
+
+static inline void spry_shares_note_others(SpryShares *shares, uint32_t threads) {
+    shares->others = threads;
+}
 
 void spry_shares_clear(SpryShares *shares);
 /* For a method that has no call here. */
@@ -91,20 +94,19 @@ typedef enum {
 } SpryShareVerdict;
 
 /* A call's way: judged, entered before the lock is given up, and then either removed, or started and ended. */
-SpryShareVerdict spry_shares_judge(SpryShares *shares, SpryTicket *ticket, SpryPoolRoom room, SpryTime now);
+SpryShareVerdict spry_shares_judge(SpryShares *shares, SpryTicket *ticket, SpryTime now);
 /* For a call that was judged and has no place: the waiting one that must give way to it, or NULL. */
 SpryTicket *spry_shares_find_victim(SpryShares *shares, const SpryTicket *ticket, SpryShareVerdict verdict,
                                     SpryTime now);
 void spry_shares_enter(SpryShares *shares, SpryTicket *ticket);
 void spry_shares_remove(SpryShares *shares, SpryTicket *ticket);
 /* The call that a free thread should start, or NULL. */
-SpryTicket *spry_shares_next(const SpryShares *shares, SpryPoolRoom room);
+SpryTicket *spry_shares_next(const SpryShares *shares);
 void spry_shares_start(SpryShares *shares, SpryTicket *ticket, SpryTime now);
 /* It has held its thread for `work`, which is negative if it did not run after all. */
 void spry_shares_end(SpryShares *shares, SpryTicket *ticket, SpryTime work);
 
 /* What a line's callers have shown, or NULL if there is no such line. */
-SpryPatience *spry_shares_patience(SpryShares *shares, SpryMethodShare *method, const SpryHost *host,
-                                   SpryPoolRoom room);
+SpryPatience *spry_shares_patience(SpryShares *shares, SpryMethodShare *method, const SpryHost *host);
 
 #endif

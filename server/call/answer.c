@@ -6,8 +6,8 @@ enum {
     LONGEST_ERROR = 400,
 };
 
-static bool write_reply(SpryAnswer *answer, const SpryQuestion *question, SpryMessageType kind, const SpryType *type,
-                        const void *body, SpryFault *fault) {
+SPRY_INLINE bool write_reply(SpryAnswer *answer, const SpryQuestion *question, SpryMessageType kind,
+                             const SpryType *type, const void *body, SpryFault *fault) {
     SpryMessageHeader header = { question->header.name, kind, question->header.seqid };
     return spry_frame_write(&answer->bytes, &question->envelope, &header, type, body, fault)
            && (spry_frame_seal(&answer->bytes, &question->envelope, answer->headers)

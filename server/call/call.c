@@ -8,7 +8,7 @@
 static _Thread_local SpryCall *current;
 
 /* They may block for so long that the call is given up on, or the server freed. */
-static bool enter_interceptors(SpryCall *call) {
+SPRY_RARE bool enter_interceptors(SpryCall *call) {
     const GArray *interceptors = call->caller->config->interceptors;
     for (; call->entered < interceptors->len; call->entered++) {
         call->answer.keeps_why = true;
@@ -23,7 +23,7 @@ static bool enter_interceptors(SpryCall *call) {
     return !call->entered || spry_call_is_oneway(call) || !(call->state & SPRY_CALL_CANCELLED);
 }
 
-static void leave_interceptors(SpryCall *call) {
+SPRY_RARE void leave_interceptors(SpryCall *call) {
     SpryCall *outer = current;
     current = call;
     bool late = call->state & SPRY_CALL_CANCELLED;
@@ -105,8 +105,8 @@ void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char
 }
 
 static bool has_waited_too_long(SpryCall *call) {
-    SpryTime deadline = spry_start_deadline(&call->question.limits);
-    if (SPRY_LIKELY(deadline == SPRY_NEVER) || spry_now() < deadline)
+    if (SPRY_LIKELY(!spry_can_expire(&call->question.limits))
+        || spry_now() < spry_start_deadline(&call->question.limits))
         return false;
     spry_answer_with_timeout(&call->answer, &call->question, spry_expires_in_queue(&call->question.limits));
     return true;
@@ -148,8 +148,8 @@ static void run(SpryCall *call, SpryTime now) {
     spry_runner_enter(route, now);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
-    bool runs = call->has_run =
-        !cancelled && !has_waited_too_long(call) && !finds_no_room(call) && enter_interceptors(call);
+    bool runs = call->has_run = !cancelled && !has_waited_too_long(call) && !finds_no_room(call)
+                                && (!call->caller->config->interceptors->len || enter_interceptors(call));
     if (runs)
         route->service->run(call);
     settle(call, runs && !is_oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);

@@ -34,7 +34,7 @@ void spry_dispatcher_close(SpryDispatcher *dispatcher) {
 /* Pacing. */
 
 /* Whether the next frame, which takes `len` bytes so far, fits in the server's budget. */
-static bool has_room(SpryDispatcher *dispatcher, size_t len, bool is_alone, bool may_borrow) {
+SPRY_RARE bool has_room(SpryDispatcher *dispatcher, size_t len, bool is_alone, bool may_borrow) {
     const SpryChannelStatus *status = spry_peer_status(peer_of(dispatcher));
     size_t others = spry_replies_count_bytes(&dispatcher->replies) - status->held_input;
     return spry_budget_fits(budget_of(dispatcher), others, len,
@@ -42,20 +42,28 @@ static bool has_room(SpryDispatcher *dispatcher, size_t len, bool is_alone, bool
            || (may_borrow && spry_budget_borrow(budget_of(dispatcher), dispatcher));
 }
 
+/* Nearly always so. Small changes are then counted at the end of the turn, and not for each request. */
+static inline bool has_ample_room(const SpryDispatcher *dispatcher, size_t len) {
+    const SpryReplies *replies = &dispatcher->replies;
+    return replies->bytes + len < replies->counted_bytes + SPRY_LIGHT_REQUEST
+           && spry_budget_is_ample(&replies->peer.shard->account);
+}
+
 static void await_room(SpryDispatcher *dispatcher, size_t len) {
     dispatcher->awaited_room = MAX(len, 1);
     spry_channel_hold(peer_of(dispatcher)->channel);
 }
 
-static bool must_pause(SpryDispatcher *dispatcher) {
+static inline bool must_pause(SpryDispatcher *dispatcher) {
     SpryReplies *replies = &dispatcher->replies;
+    size_t unsent = spry_peer_status(&replies->peer)->unsent;
     return spry_must_pause((SpryConnectionLoad){
         .calls = replies->busy,
         .call_bytes = replies->bytes,
         .has_calls = replies->first,
-        .unsent_bytes = spry_peer_status(&replies->peer)->unsent,
+        .unsent_bytes = unsent,
         .runs_oneway = replies->oneway,
-        .budget_is_tight = spry_budget_is_tight(budget_of(dispatcher), spry_replies_count_bytes(replies)),
+        .budget_is_tight = unsent && spry_budget_is_tight(budget_of(dispatcher), spry_replies_count_bytes(replies)),
     });
 }
 
@@ -74,6 +82,7 @@ void spry_dispatcher_pace(SpryDispatcher *dispatcher) {
     SpryPeer *peer = peer_of(dispatcher);
     if (SPRY_UNLIKELY(dispatcher->has_sent_oneways) && still_awaits_room(dispatcher))
         return;
+    spry_replies_count_bytes(&dispatcher->replies);
     if (must_pause(dispatcher)) {
         spry_channel_pause(peer->channel);
     } else if (spry_channel_is_paused(peer->channel)) {
@@ -105,7 +114,7 @@ static const SpryRoute *find_route(SpryDispatcher *dispatcher, SpryStr name) {
 }
 
 /* The IDL says whether to reply, since some clients send oneways as CALL. */
-static bool read_request(SpryDispatcher *dispatcher, const SpryFrame *frame, Request *request) {
+SPRY_INLINE bool read_request(SpryDispatcher *dispatcher, const SpryFrame *frame, Request *request) {
     SpryQuestion *question = &request->question;
     request->args = spry_reader(frame->message, NULL, 0);
     if (!spry_codec(frame->envelope.protocol)->read_header(&request->args, &question->header))
@@ -114,7 +123,7 @@ static bool read_request(SpryDispatcher *dispatcher, const SpryFrame *frame, Req
     const SpryServerOptions *settings = &peer->caller.config->settings;
     const SpryRoute *route = question->route = find_route(dispatcher, question->header.name);
     request->full_name = question->header.name;
-    question->header.name = route ? spry_str(route->method->name) : bare_name(request->full_name);
+    question->header.name = route ? route->name : bare_name(request->full_name);
     question->envelope = frame->envelope;
     question->headers = (SpryHeaders){ 0 };
     question->states_timeout = false;
@@ -146,12 +155,13 @@ static SpryAdmission ask_admission(SpryDispatcher *dispatcher, const SpryQuestio
         .is_oneway = question->limits.is_oneway,
         .is_answered = !question->limits.is_oneway || spry_is_acknowledged(question),
         .can_be_last = question->envelope.transport == SPRY_TRANSPORT_HTTP,
-        .fits_budget = has_room(dispatcher, size, true, question->limits.is_oneway),
+        .fits_budget = SPRY_LIKELY(has_ample_room(dispatcher, size))
+                       || has_room(dispatcher, size, true, question->limits.is_oneway),
         .intake = intake_of(dispatcher),
     });
 }
 
-static void refuse(SpryDispatcher *dispatcher, const Request *request, SpryAdmission why) {
+SPRY_RARE void refuse(SpryDispatcher *dispatcher, const Request *request, SpryAdmission why) {
     SpryShard *shard = peer_of(dispatcher)->shard;
     SpryCall *call = spry_replies_add(&dispatcher->replies, &request->question);
     char name[LONGEST_SHOWN_NAME];
@@ -176,7 +186,7 @@ static void refuse(SpryDispatcher *dispatcher, const Request *request, SpryAdmis
 }
 
 /* Nobody waits for a oneway, so its caller's deadline says nothing. */
-static bool take_headers(SpryQuestion *question, SpryArena *arena, SpryHeaders headers) {
+SPRY_RARE bool take_headers(SpryQuestion *question, SpryArena *arena, SpryHeaders headers) {
     if (!spry_headers_copy(arena, headers, &question->headers))
         return false;
     const char *timeout = spry_headers_get(question->headers, SPRY_HEADER_TIMEOUT).data;
@@ -203,6 +213,8 @@ static void start(SpryDispatcher *dispatcher, const Request *request, const Spry
     question->args = (SpryBytes){ message + frame->message.len - args_len, args_len };
     question->max_decoded = spry_decode_budget(call->caller->config->settings.max_decoded, MIN(frame->size, args_len));
     spry_replies_lend(call, size);
+    if (SPRY_UNLIKELY(size >= SPRY_LIGHT_REQUEST))
+        spry_replies_count_bytes(&dispatcher->replies);
 }
 
 static void on_garbled(void *dispatcher, const char *why) {
@@ -244,7 +256,7 @@ static void respond(SpryDispatcher *dispatcher, unsigned status, SpryEnvelope en
         spry_http_say(notice, status, &envelope, line);
 }
 
-static void dispatch_http(SpryDispatcher *dispatcher, SpryFrame frame) {
+SPRY_RARE void dispatch_http(SpryDispatcher *dispatcher, SpryFrame frame) {
     SpryPeer *peer = peer_of(dispatcher);
     const char *forbidden = spry_browser_rules_check(&peer->caller.config->browser_rules, frame.headers,
                                                      peer->is_on_loopback, &frame.envelope.http_lines);

@@ -65,7 +65,7 @@ static void on_news(SpryJob *job) {
     }
 }
 
-static SpryCall *new_call(SpryReplies *replies, const SpryQuestion *question) {
+static inline SpryCall *new_call(SpryReplies *replies, const SpryQuestion *question) {
     SpryCall *call = spry_shard_new_call(replies->peer.shard, &replies->peer.caller);
     if (SPRY_UNLIKELY(!call)) {
         spry_peer_give_up(&replies->peer, OUT_OF_MEMORY);
@@ -131,7 +131,8 @@ void spry_replies_lend(SpryCall *call, size_t size) {
     fill_in_ticket(replies, call);
     if (spry_call_is_oneway(call))
         replies->oneway = call;
-    watch_time(replies, call);
+    if (SPRY_UNLIKELY(spry_can_expire(&call->question.limits)))
+        watch_time(replies, call);
     if (!call->question.route->is_inline)
         spry_shard_submit(replies->peer.shard, call);
     else if (spry_call_run_inline(call))

@@ -76,6 +76,10 @@ typedef struct {
     bool is_oneway;
 } SpryTimeLimits;
 
+static inline bool spry_can_expire(const SpryTimeLimits *limits) {
+    return limits->queue_timeout_ms != SPRY_UNLIMITED || limits->timeout_ms != SPRY_UNLIMITED;
+}
+
 /* When a call that has not started is given up on. A oneway runs however long it waits. */
 static inline SpryTime spry_start_deadline(const SpryTimeLimits *limits) {
     return limits->is_oneway ? SPRY_NEVER

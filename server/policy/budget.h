@@ -40,6 +40,12 @@ static inline bool spry_budget_is_tight(const SpryBudget *budget, size_t used) {
     return used > budget->limit - budget->limit / 8;
 }
 
+/* Whether a light request fits, even if as much again has not been counted. */
+static inline bool spry_budget_is_ample(const SpryBudgetAccount *account) {
+    long long used = atomic_load_explicit(&account->budget->used, memory_order_relaxed);
+    return (size_t)used + 3 * (size_t)SPRY_LIGHT_REQUEST < account->budget->limit / 2;
+}
+
 /* Whether a request of `len` bytes fits beside `others`. The last eighth goes only to one that is alone in the server,
  * or light and alone on its connection. */
 static inline bool spry_budget_fits(const SpryBudget *budget, size_t others, size_t len, bool is_alone) {

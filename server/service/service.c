@@ -14,8 +14,10 @@ SpryService *spry_service_new(const SpryServiceType *type, void (*run)(SpryCall 
     for (const SpryServiceType *level = type; level; level = level->base) {
         count -= level->count;
         for (uint32_t i = 0; i < level->count; i++)
-            service->routes[count + i] =
-                (SpryRoute){ .service = service, .method = &level->methods[i], .load = g_new0(SpryRouteLoad, 1) };
+            service->routes[count + i] = (SpryRoute){ .service = service,
+                                                      .method = &level->methods[i],
+                                                      .name = spry_str(level->methods[i].name),
+                                                      .load = g_new0(SpryRouteLoad, 1) };
     }
     return service;
 }

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     SpryService *service;
     const SpryMethod *method; /* The server reads only its name, flags and outcome. */
+    SpryStr name;             /* The method's. */
     SpryFunction handler;     /* The adapter's. NULL if the program has none. */
     SpryPool *pool;           /* Holds a reference. NULL until the server fills it in, unless the program chose one. */
     bool is_inline;

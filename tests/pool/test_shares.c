@@ -37,7 +37,6 @@ typedef struct {
 static struct {
     SpryShares shares;
     SpryMethodShare methods[METHODS];
-    SpryPoolRoom room;
     GSequence *events;
     GRand *random;
     int now_ms;
@@ -71,7 +70,7 @@ static void end(Call *call, unsigned *outcomes) {
 
 static void start_calls(void) {
     for (SpryTicket *ticket;
-         pool.shares.all.running < pool.room.threads && (ticket = spry_shares_next(&pool.shares, pool.room));) {
+         pool.shares.all.running < pool.shares.threads && (ticket = spry_shares_next(&pool.shares));) {
         Call *call = (Call *)ticket;
         spry_shares_start(&pool.shares, ticket, now());
         if (ticket->is_too_late) {
@@ -96,8 +95,8 @@ static void arrive(Stream *stream) {
     stream->made += pool.now_ms >= stream->counts_from_ms;
     plan(call, stream->timeout_ms, true);
 
-    SpryShareVerdict verdict = spry_shares_judge(&pool.shares, &call->ticket, pool.room, now());
-    bool is_full = pool.shares.all.running + pool.shares.all.waiting == pool.room.threads + pool.room.queued;
+    SpryShareVerdict verdict = spry_shares_judge(&pool.shares, &call->ticket, now());
+    bool is_full = pool.shares.all.running + pool.shares.all.waiting == pool.shares.threads + pool.shares.queued;
     if (verdict != SPRY_SHARE_ENTERS || is_full) {
         SpryTicket *victim = verdict == SPRY_SHARE_WOULD_BE_LATE
                                  ? NULL
@@ -109,7 +108,7 @@ static void arrive(Stream *stream) {
         spry_shares_remove(&pool.shares, victim);
     }
     spry_shares_enter(&pool.shares, &call->ticket);
-    g_assert_cmpuint(pool.shares.all.running + pool.shares.all.waiting, <=, pool.room.threads + pool.room.queued);
+    g_assert_cmpuint(pool.shares.all.running + pool.shares.all.waiting, <=, pool.shares.threads + pool.shares.queued);
 }
 
 static void happen(const Event *event) {
@@ -120,7 +119,7 @@ static void happen(const Event *event) {
         end(call, &call->stream->in_time);
     } else if (!call->is_over) {
         end(call, NULL);
-        spry_patience_note_departure(spry_shares_patience(&pool.shares, ticket->method, ticket->host, pool.room),
+        spry_patience_note_departure(spry_shares_patience(&pool.shares, ticket->method, ticket->host),
                                      now() - ticket->arrived_at, 1, now());
         if (ticket->is_waiting)
             spry_shares_remove(&pool.shares, ticket);
@@ -130,7 +129,7 @@ static void happen(const Event *event) {
 /* Goes on for 40 s after the last call. */
 static void play(uint32_t seed, uint32_t threads, uint32_t queued, Stream *streams, size_t count) {
     memset(&pool, 0, sizeof pool);
-    pool.room = (SpryPoolRoom){ threads, queued, 0 };
+    spry_shares_resize(&pool.shares, threads, queued);
     pool.events = g_sequence_new(drop_event);
     pool.random = g_rand_new_with_seed(seed);
     int end_ms = 0;
@@ -271,12 +270,12 @@ END_TEST
 START_TEST(hosts_that_come_and_go_take_bounded_memory) {
     SpryShares shares = { 0 };
     SpryMethodShare method = { 0 };
+    spry_shares_resize(&shares, 200, 1000);
     for (int i = 0; i < 100000; i++) {
         SpryHost host = { .hash = (uint64_t)i << 16 };
         SpryTicket ticket = { &method, &host, .arrived_at = 0 };
-        spry_shares_judge(&shares, &ticket, (SpryPoolRoom){ 200, 1000, 0 }, SPRY_SECOND);
-        spry_patience_note_departure(spry_shares_patience(&shares, &method, &host, (SpryPoolRoom){ 200, 1000, 0 }),
-                                     SPRY_SECOND, 1, SPRY_SECOND);
+        spry_shares_judge(&shares, &ticket, SPRY_SECOND);
+        spry_patience_note_departure(spry_shares_patience(&shares, &method, &host), SPRY_SECOND, 1, SPRY_SECOND);
         g_assert_cmpuint(method.lines, <=, 32768);
     }
     spry_shares_forget(&shares, &method);
