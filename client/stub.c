@@ -15,6 +15,9 @@ static SpryCallQueue *queue_of(SpryClient *client) {
 static bool admit(SpryClient *client, SpryRequest *request, bool is_blocking) {
     if (SPRY_UNLIKELY(spry_client_threads_are_gone()))
         return spry_request_refuse(request, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
+    if (!spry_request_buffer(request))
+        return spry_request_refuse(request, SPRY_ERROR_OVERLOADED,
+                                   "the client has max_buffered bytes of requests in flight already");
     if (!spry_calls_enter(is_blocking))
         return spry_request_refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down");
     if (spry_call_queue_admit(queue_of(client)))
@@ -92,11 +95,14 @@ static void run_callback(SpryTask *task) {
     AsyncCall *async = SPRY_CONTAINER_OF(task, AsyncCall, task);
     SpryRequest *request = &async->call.request;
     spry_call_queue_release(queue_of(async->client)); /* The callback may make the next call. */
+    SpryAmbient outer = spry_ambient;
+    spry_ambient = request->ambient;
     spry_calls_set_in_callback(true);
     const void *result = spry_request_conclude(request);
     if (async->callback)
         request->method->complete(async->callback, request->error, result, async->data);
     spry_calls_set_in_callback(false);
+    spry_ambient = outer;
     free_async(async, NULL);
     spry_calls_leave();
 }

@@ -25,6 +25,8 @@ static void dequeue(SpryClientCall *call) {
     GQueue *waiting = &call->queue->waiting;
     if (waiting->head == &call->place) /* The usual case, which GLib does faster. */
         g_queue_pop_head_link(waiting);
+    else if (call->follower.line)
+        spry_follower_leave(&call->follower);
     else
         g_queue_unlink(waiting, &call->place);
 }
@@ -87,8 +89,16 @@ static SpryAttemptStart start_attempt(SpryClientCall *call, SpryBackend *backend
     return start;
 }
 
+static void on_followed(SpryFollower *follower, const void *server) {
+    SpryClientCall *call = SPRY_CONTAINER_OF(follower, SpryClientCall, follower);
+    call->request.traffic.followed = server;
+    enqueue(call);
+}
+
 void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink *link) {
     dequeue(call);
+    if (spry_link_pool_hold_back(&backend->links, link, &call->request.traffic, &call->follower))
+        return;
     SpryAttemptStart start = start_attempt(call, backend, link);
     if (start == SPRY_ATTEMPT_NEEDS_OTHER_LINK)
         enqueue(call);
@@ -161,6 +171,8 @@ static void on_arrival(SpryJob *job) {
     call->place = (GList){ .data = call };
     call->tried = 0;
     call->was_cut_off = false;
+    call->follower.line = NULL;
+    call->follower.resume = on_followed;
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         spry_attempt_init(&call->attempts[i]);
     spry_timer_init(&call->deadline, loop, on_deadline);

@@ -35,7 +35,8 @@ struct SpryClientCall {
     SpryJob arrival;
     SpryTimer deadline;
     SpryCancellable cancellable;
-    GList place; /* In the queue. */
+    GList place;           /* In the queue. */
+    SpryFollower follower; /* In place of that, while it waits for a oneway. */
     SpryTime waiting_since;
     SpryServerSet tried;
     bool was_cut_off;
@@ -70,7 +71,9 @@ static inline SpryClientCall *spry_call_queue_first(const SpryCallQueue *queue) 
 
 /* For the balancer. No two attempts in flight go to one server. */
 static inline SpryDemand spry_client_call_demand(const SpryClientCall *call) {
-    SpryDemand demand = { .tried = call->tried, .waiting_since = call->waiting_since };
+    SpryDemand demand = { .tried = call->tried,
+                          .waiting_since = call->waiting_since,
+                          .traffic = &call->request.traffic };
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         demand.excluded |= spry_attempt_server(&call->attempts[i]);
     return demand;

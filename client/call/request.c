@@ -63,16 +63,38 @@ static bool set_header(SpryRequest *request, SpryHeaderField field, GError **err
     return !why;
 }
 
+static void inherit_deadline(SpryRequest *request, SpryTime now) {
+    SpryTime deadline = request->ambient.deadline;
+    if (deadline >= request->terms.deadline)
+        return;
+    request->terms.deadline = deadline;
+    request->terms.timeout_ms = (uint32_t)(MAX(deadline - now, 0) / SPRY_MS);
+}
+
 static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
     SpryCallOptions given = { 0 };
-    if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", &request->error))
+    if (options
+        && !spry_options_copy(&given, offsetof(SpryCallOptions, reserved), options, "SPRY_CALL_OPTIONS",
+                              &request->error))
         return spry_request_refuse_with(request, request->error);
     uint32_t timeout_ms = spry_limit_option(given.timeout_ms, request->factory->settings->options.timeout_ms);
+    SpryTime now = spry_now();
     request->terms = (SpryRequestTerms){
         .canceller = given.canceller ? spry_canceller_ref(given.canceller) : NULL,
         .is_idempotent = given.idempotent || request->method->flags & SPRY_METHOD_IDEMPOTENT,
         .timeout_ms = timeout_ms,
-        .deadline = spry_after(spry_now(), timeout_ms),
+        .deadline = spry_after(now, timeout_ms),
+    };
+    bool is_oneway = request->header.type == SPRY_MESSAGE_ONEWAY;
+    request->ambient = spry_ambient_capture();
+    if (given.detached || is_oneway)
+        request->ambient.deadline = SPRY_NEVER;
+    inherit_deadline(request, now);
+    request->traffic = (SpryTraffic){
+        .kind = spry_traffic_kind(request->method, timeout_ms),
+        .strand = request->ambient.strand,
+        .is_oneway = is_oneway,
+        .deadline = request->terms.deadline,
     };
     request->on_headers = given.on_headers;
     request->headers_data = given.headers_data;
@@ -164,6 +186,24 @@ bool spry_request_init(SpryRequest *request, SpryRequestFactory *factory, const 
     return take_options(request, options) && enter_interceptors(request) && encode(request, args);
 }
 
+/* A request that is alone passes whatever its size. */
+bool spry_request_buffer(SpryRequest *request) {
+    SpryRequestFactory *factory = request->factory;
+    size_t len = request->message.len;
+    if (len <= sizeof request->message_start) /* Those are bounded by `max_calls`. */
+        return true;
+    size_t others = atomic_fetch_add_explicit(&factory->buffered, len, memory_order_relaxed);
+    request->buffered = len;
+    return !others || others + len <= factory->settings->options.max_buffered;
+}
+
+static void drop_message(SpryRequest *request) {
+    spry_buffer_clear(&request->message);
+    if (request->buffered)
+        atomic_fetch_sub_explicit(&request->factory->buffered, request->buffered, memory_order_relaxed);
+    request->buffered = 0;
+}
+
 const void *spry_request_conclude(SpryRequest *request) {
     const void *result = NULL;
     if (request->reply.type && request->on_headers)
@@ -176,7 +216,7 @@ const void *spry_request_conclude(SpryRequest *request) {
 }
 
 bool spry_request_clear(SpryRequest *request, GError **error) {
-    spry_buffer_clear(&request->message);
+    drop_message(request);
     spry_arena_clear(&request->own_arena);
     spry_canceller_free(request->terms.canceller);
     if (!request->error)
@@ -187,8 +227,8 @@ bool spry_request_clear(SpryRequest *request, GError **error) {
 
 /* With the deadline among the headers, the server need not run a call that this side has given up on. */
 static bool add_envelope(SpryRequest *request, const char *http_start, SpryOutgoing *outgoing) {
-    if (!outgoing->is_oneway && outgoing->deadline != SPRY_NEVER) {
-        uint32_t left_ms = spry_ms_until(outgoing->deadline);
+    if (!outgoing->is_oneway && request->terms.deadline != SPRY_NEVER) {
+        uint32_t left_ms = spry_ms_until(request->terms.deadline);
         char text[16];
         g_snprintf(text, sizeof text, "%u", MAX(left_ms, 1));
         set_header(request, (SpryHeaderField){ SPRY_STR(SPRY_HEADER_TIMEOUT), spry_str(text) }, NULL);
@@ -206,7 +246,7 @@ static bool add_envelope(SpryRequest *request, const char *http_start, SpryOutgo
 bool spry_request_frame(SpryRequest *request, const char *http_start, SpryOutgoing *outgoing) {
     outgoing->seqid = request->header.seqid;
     outgoing->is_oneway = request->header.type == SPRY_MESSAGE_ONEWAY;
-    outgoing->deadline = request->terms.deadline;
+    outgoing->traffic = &request->traffic;
     SpryTransport transport = request->factory->settings->options.transport;
     if (transport != SPRY_TRANSPORT_FRAMED && transport != SPRY_TRANSPORT_UNFRAMED)
         return add_envelope(request, http_start, outgoing);
@@ -250,8 +290,27 @@ GError *spry_request_steal_failure(SpryRequest *request) {
     return g_steal_pointer(&request->error);
 }
 
+/* A server that is told the deadline may notice it first. Its clock may also run a little fast. */
+static bool has_expired(const SpryRequest *request, const GError *error) {
+    const SpryRequestTerms *terms = &request->terms;
+    if (error->code == SPRY_ERROR_APPLICATION)
+        return spry_now() + terms->timeout_ms * SPRY_MS / 2000 >= terms->deadline;
+    return (error->code == SPRY_ERROR_OVERLOADED || error->code == SPRY_ERROR_TRANSPORT)
+           && spry_now() >= terms->deadline;
+}
+
+/* Takes `error`. */
+static GError *as_timeout(const SpryRequest *request, GError *error) {
+    GError *timeout = spry_request_error(request, SPRY_ERROR_TIMEOUT, spry_error_not_run(error),
+                                         "timed out after %u ms (%s)", request->terms.timeout_ms, error->message);
+    g_error_free(error);
+    return timeout;
+}
+
 void spry_request_finish(SpryRequest *request, GError *error) {
-    spry_buffer_clear(&request->message);
+    drop_message(request);
+    if (error && has_expired(request, error))
+        error = as_timeout(request, error);
     if (request->error)
         g_error_free(request->error);
     request->error = error;

@@ -4,6 +4,7 @@
 #ifndef SPRY_CLIENT_CALL_REQUEST_H
 #define SPRY_CLIENT_CALL_REQUEST_H
 
+#include "base/ambient.h"
 #include "client/call/reply.h"
 #include "client/discovery/fleet.h"
 #include "wire/value/locals.h"
@@ -14,6 +15,7 @@ typedef struct {
     SpryFleet *fleet;     /* Names the servers in an error that concerns none of them. */
     GArray *interceptors; /* Constant from the first request on. */
     atomic_uint next_seqid;
+    atomic_size_t buffered; /* The bytes of those in flight. */
 } SpryRequestFactory;
 
 void spry_request_factory_init(SpryRequestFactory *factory, const SpryClientSettings *settings, SpryFleet *fleet);
@@ -35,12 +37,15 @@ struct SpryRequest {
     SpryRequestFactory *factory;
     const SpryMethod *method;
     SpryRequestTerms terms;
+    SpryAmbient ambient; /* For its callback. */
+    SpryTraffic traffic;
     SpryMessageHeader header;
     SpryBuffer message; /* Not framed yet, and kept for further attempts. */
     SpryArena *arena;   /* Gets the reply. */
     void (*on_headers)(SpryHeaders headers, void *data);
     void *headers_data;
 
+    size_t buffered; /* Its part of the factory's. */
     SpryHeaders headers;
     unsigned entered; /* How many interceptors are owed their `after`. */
     SpryLocal *locals;
@@ -67,6 +72,9 @@ bool spry_request_init(SpryRequest *request, SpryRequestFactory *factory, const 
 /* These fail one that has not been sent, and return false. The second takes `error`. */
 bool spry_request_refuse(SpryRequest *request, SpryErrorCode code, const char *why);
 bool spry_request_refuse_with(SpryRequest *request, GError *error);
+
+/* Counts its bytes until it is finished or cleared. False if they would take the client past `max_buffered`. */
+bool spry_request_buffer(SpryRequest *request);
 
 /* Whether concluding it runs any of the program's code. */
 static inline bool spry_request_has_hooks(const SpryRequest *request) {

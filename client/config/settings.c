@@ -14,6 +14,7 @@ static bool check(const SpryClientOptions *options, GError **error) {
                              error)
         || !spry_check_range("max_message", options->max_message, 1, SIZE_MAX, error)
         || !spry_check_range("max_calls", options->max_calls, 1, SPRY_UNLIMITED, error)
+        || !spry_check_range("max_buffered", options->max_buffered, 1, SIZE_MAX, error)
         || !spry_check_range("connections", options->connections, 1, SPRY_UNLIMITED, error)
         || !spry_check_range("calls_per_connection", options->calls_per_connection, 1, SPRY_UNLIMITED, error))
         return false;
@@ -36,7 +37,8 @@ static bool read_proxy(SpryEndpoint *proxy, const char *text, GError **error) {
            || spry_bad_option(error, "the proxy needs USER:PASSWORD before its @, each of at most 255 bytes");
 }
 
-static void fill_in(SpryClientOptions *options) {
+static void fill_in(SpryClientSettings *settings) {
+    SpryClientOptions *options = &settings->options;
     options->max_message = spry_size_option(options->max_message, SPRY_DEFAULT_MAX_MESSAGE);
     options->max_calls = spry_option(options->max_calls, 100000);
     options->timeout_ms = spry_limit_option(options->timeout_ms, 30000);
@@ -44,7 +46,9 @@ static void fill_in(SpryClientOptions *options) {
     /* An HTTP server may close the connection after any response. */
     options->calls_per_connection =
         options->transport == SPRY_TRANSPORT_HTTP ? 1 : spry_option(options->calls_per_connection, SPRY_UNLIMITED);
-    options->connections = spry_option(options->connections, options->calls_per_connection == 1 ? 32 : 4);
+    settings->eager_connections = spry_option(options->connections, options->calls_per_connection == 1 ? 32 : 4);
+    options->connections = spry_option(options->connections, 128);
+    options->max_buffered = spry_size_option(options->max_buffered, 512 << 20);
     options->max_retries = spry_option(options->max_retries, 3);
     options->retry_percent = spry_option(options->retry_percent, 10);
     options->resolve_interval_ms = spry_limit_option(options->resolve_interval_ms, 30000);
@@ -54,7 +58,7 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
                                GError **error) {
     *settings = (SpryClientSettings){ .strings = g_string_chunk_new(128) };
     SpryClientOptions copy = { 0 }, *options = &settings->options;
-    if (!spry_options_copy(&copy, offsetof(SpryClientOptions, reserved), given, "SPRY_CLIENT_OPTIONS", error))
+    if (!spry_options_copy(&copy, sizeof copy, given, "SPRY_CLIENT_OPTIONS", error))
         return false;
     *options = copy;
     if (options->callback_pool)
@@ -67,7 +71,7 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
     if (!spry_url_parse(&settings->url, address, options, settings->strings, error)
         || !spry_settle_max_decoded(&options->max_decoded, error))
         return false;
-    fill_in(options);
+    fill_in(settings);
     if (!check(options, error) || (options->proxy && !read_proxy(&settings->proxy, options->proxy, error)))
         return false;
     if (options->tls)

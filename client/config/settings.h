@@ -7,8 +7,9 @@
 #include "wire/frame/framing.h"
 
 typedef struct {
-    SpryClientOptions options; /* With defaults filled in. It holds a reference to `callback_pool`. */
-    GStringChunk *strings;     /* Owns the text that is needed later. */
+    SpryClientOptions options;  /* With defaults filled in. It holds a reference to `callback_pool`. */
+    GStringChunk *strings;      /* Owns the text that is needed later. */
+    uint32_t eager_connections; /* So many to a server are opened as soon as the others are busy. */
     SpryUrl url;
     SpryEndpoint proxy; /* Its host is NULL if there is none. */
     SSL_CTX *tls;       /* Or NULL. */

@@ -37,10 +37,10 @@ static void note_loss(SpryBackend *backend) {
 
 /* Attempts. */
 
-SpryVacancy spry_backend_find_vacancy(const SpryCandidate *candidate) {
+SpryVacancy spry_backend_find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand) {
     const SpryLinkPool *links = &((const SpryBackend *)candidate)->links;
-    SpryLink *link = spry_link_pool_pick(links);
-    return (SpryVacancy){ link, .wants_link = (!link || spry_link_load(link)) && spry_link_pool_can_grow(links) };
+    SpryLaneChoice choice = spry_link_pool_pick(links, demand->traffic, demand->waiting_since);
+    return (SpryVacancy){ choice.link, choice.wants_link };
 }
 
 void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {

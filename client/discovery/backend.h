@@ -45,7 +45,7 @@ void spry_backend_remove(SpryBackend *backend);
 void spry_backend_set_in_service(SpryBackend *backend, bool is_in_service);
 
 /* For the balancer. */
-SpryVacancy spry_backend_find_vacancy(const SpryCandidate *candidate);
+SpryVacancy spry_backend_find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand);
 
 static inline SpryBackend *spry_backend_of(SpryCandidate *candidate) {
     return SPRY_CONTAINER_OF(candidate, SpryBackend, candidate);

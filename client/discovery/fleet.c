@@ -109,7 +109,7 @@ const char *spry_fleet_why_waiting(const SpryFleet *fleet) {
     for (guint i = 0; i < fleet->backends.all->len; i++) {
         const SpryLinkPool *links = &backend_at(fleet, i)->links;
         if (spry_link_pool_is_connected(links))
-            return spry_link_pool_pick(links) ? " before it was sent" : ", as the server is not ready for more";
+            return spry_link_pool_has_room(links) ? " before it was sent" : ", as the server is not ready for more";
     }
     return spry_fleet_is_empty(fleet) ? " while looking the name up" : " while connecting";
 }

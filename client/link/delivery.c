@@ -12,8 +12,36 @@ void spry_delivery_on_success(SpryDelivery *delivery, uint64_t end) {
     delivery->owed_end = end;
 }
 
+static uint64_t oneway_end_of(const GList *place) {
+    return ((const SpryFollower *)place->data)->oneway_end;
+}
+
+void spry_delivery_add_follower(SpryDelivery *delivery, SpryFollower *follower, uint64_t oneway_end) {
+    GList *before = delivery->followers.tail;
+    while (before && oneway_end_of(before) > oneway_end)
+        before = before->prev;
+    follower->line = &delivery->followers;
+    follower->place = (GList){ .data = follower };
+    follower->oneway_end = oneway_end;
+    g_queue_insert_after_link(follower->line, before, &follower->place);
+}
+
+static void resume_first(SpryDelivery *delivery, bool has_run) {
+    SpryFollower *follower = delivery->followers.head->data;
+    spry_follower_leave(follower);
+    follower->resume(follower, has_run ? follower->server : NULL);
+}
+
+void spry_delivery_dismiss_followers(SpryDelivery *delivery) {
+    while (delivery->followers.head)
+        resume_first(delivery, false);
+}
+
 /* The server has read all that came before the call. */
 void spry_delivery_on_reply(SpryDelivery *delivery, uint64_t end) {
+    delivery->run_end = MAX(delivery->run_end, end);
+    while (delivery->followers.head && oneway_end_of(delivery->followers.head) < end)
+        resume_first(delivery, true);
     if (delivery->owed_end && end > delivery->owed_end) {
         delivery->owed_end = 0;
         spry_deliveries_leave(true);

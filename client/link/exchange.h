@@ -2,6 +2,7 @@
 #ifndef SPRY_CLIENT_LINK_EXCHANGE_H
 #define SPRY_CLIENT_LINK_EXCHANGE_H
 
+#include "client/policy/lanes.h"
 #include "net/channel/channel.h"
 
 typedef struct SpryExchange SpryExchange;
@@ -44,7 +45,7 @@ typedef struct {
     SpryBuffer frame; /* Sending empties it. */
     int32_t seqid;
     bool is_oneway;
-    SpryTime deadline;
+    const SpryTraffic *traffic;
 } SpryOutgoing;
 
 /* The sender provides the memory, and the link's pipeline fills it in. */
@@ -54,6 +55,7 @@ struct SpryExchange {
     bool is_oneway;
     SpryTime sent_at;
     uint64_t starts_at, ends_at; /* As offsets in the link's output. */
+    SpryPassage passage;         /* Unless it is a oneway. */
     GList place;
 };
 

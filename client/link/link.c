@@ -131,6 +131,7 @@ static void flush(SpryLink *link) {
 
 void spry_link_abandon(SpryLink *link, SpryExchange *exchange) {
     spry_pipeline_abandon(&link->pipeline, exchange);
+    spry_delivery_dismiss_followers(&link->delivery);
 }
 
 bool spry_link_can_be_held_up(const SpryLink *link) {
@@ -187,6 +188,7 @@ static void begin_closing(SpryLink *link) {
     if (link->state >= SPRY_LINK_CLOSING)
         return;
     link->state = SPRY_LINK_CLOSING;
+    spry_delivery_dismiss_followers(&link->delivery);
     if (link->opened_at)
         link->tell(link, SPRY_LINK_ENDED);
     if (spry_delivery_is_owed(&link->delivery))

@@ -52,11 +52,14 @@ void spry_pipeline_remove(SpryPipeline *pipeline, SpryExchange *exchange) {
     } else {
         g_queue_unlink(&pipeline->calls, &exchange->place);
         g_hash_table_remove(pipeline->by_seqid, GINT_TO_POINTER(exchange->seqid));
+        spry_lane_leave(&pipeline->lane, exchange->passage);
     }
     spry_loop_defer(pipeline->loop, pipeline->update);
 }
 
 void spry_pipeline_abandon(SpryPipeline *pipeline, SpryExchange *exchange) {
+    if (!exchange->is_oneway)
+        spry_lane_on_abandon(exchange->passage, exchange->sent_at, pipeline->loop->now);
     spry_pipeline_remove(pipeline, exchange);
     pipeline->unawaited++;
 }
@@ -85,6 +88,8 @@ SpryExchange *spry_pipeline_match(SpryPipeline *pipeline, int32_t seqid) {
     SpryExchange *exchange = pipeline->is_http ? match_response(pipeline, seqid) : match_reply(pipeline, seqid);
     if (SPRY_LIKELY(exchange)) {
         pipeline->has_strays = false;
+        if (!exchange->is_oneway)
+            spry_lane_on_reply(&pipeline->lane, exchange->passage, exchange->sent_at, pipeline->loop->now);
     } else if (pipeline->has_strays || (!pipeline->unawaited && !pipeline->oneways.head)) {
         pipeline->has_strays = true;
     } else {

@@ -22,6 +22,7 @@ struct SpryPipeline {
 
     GQueue calls;         /* Those that await a reply, oldest first. */
     GHashTable *by_seqid; /* The same. */
+    SpryLane lane;        /* The same, as policy/lanes reads them. */
     int32_t top_seqid;    /* None of them has a higher one. */
     GQueue oneways;       /* Those that have not succeeded yet. */
     uint64_t first_end;   /* Where its first exchange ends in the output. */
@@ -59,6 +60,7 @@ static inline bool spry_pipeline_has_sent(const SpryPipeline *pipeline, const Sp
     return exchange->ends_at <= spry_channel_status(pipeline->channel)->sent;
 }
 
+/* A call must then enter the lane. */
 void spry_pipeline_send(SpryPipeline *pipeline, SpryExchange *exchange, SpryOutgoing *outgoing);
 
 /* For each reply, before any of the next two. */

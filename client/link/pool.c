@@ -1,7 +1,21 @@
 #include "client/link/pool.h"
 
+#include "client/link/descriptors.h"
+
 enum {
-    MAX_DRAINING_LINKS = 16,
+    FEW_DRAINING_LINKS = 16,
+    PINS = 128, /* Strands that share one follow each other's oneways too, which does no harm. */
+};
+
+/* Until the server is known to have run a strand's last oneway, the strand's calls follow it. */
+struct SpryPin {
+    SpryPooledLink *link;
+    uint64_t oneway_end;
+};
+
+struct SpryKnownKind {
+    uintptr_t kind;
+    SpryProfile profile;
 };
 
 struct SpryPooledLink {
@@ -39,32 +53,97 @@ bool spry_link_pool_must_reconnect(const SpryLinkPool *pool) {
     return pool->dialled_at && !spry_link_pool_is_connected(pool);
 }
 
-/* The link with a oneway that may not have run yet, or NULL. */
-static SpryPooledLink *pinned(const SpryLinkPool *pool) {
-    SpryPooledLink *last = pool->last_oneway;
-    return last && spry_delivery_is_unconfirmed(&last->link.delivery) ? last : NULL;
-}
-
-/* Calls wait for its output to drain, and if it yields, for the server to finish with it. They do not wait for a place
- * under `calls_per_connection`: that could take a long call. */
-static bool must_follow_oneway(const SpryLinkPool *pool) {
-    const SpryPooledLink *last = pinned(pool);
-    if (!last)
-        return false;
-    const SpryLink *link = &last->link;
-    bool is_finishing = last->yields && spry_delivery_is_owed(&link->delivery) && link->state != SPRY_LINK_LOST;
-    return (spry_link_is_working(link) || is_finishing) && spry_link_is_below_call_limit(link);
-}
-
-SpryLink *spry_link_pool_pick(const SpryLinkPool *pool) {
-    if (must_follow_oneway(pool))
-        return spry_link_has_room(&pool->last_oneway->link) ? &pool->last_oneway->link : NULL;
-    SpryLink *best = NULL;
+bool spry_link_pool_has_room(const SpryLinkPool *pool) {
     for (GList *place = pool->links.head; place; place = place->next)
-        if (spry_link_has_room(place->data) && (!best || spry_link_load(place->data) < spry_link_load(best)))
-            best = place->data;
-    return best;
+        if (spry_link_has_room(place->data))
+            return true;
+    return false;
 }
+
+/* Choosing a link. */
+
+static SpryKnownKind *find_kind(const SpryLinkPool *pool, uintptr_t kind) {
+    if (SPRY_LIKELY(pool->last_kind && pool->last_kind->kind == kind))
+        return pool->last_kind;
+    return pool->kinds ? g_hash_table_lookup(pool->kinds, GSIZE_TO_POINTER(kind)) : NULL;
+}
+
+static const SpryProfile *profile_of(const SpryLinkPool *pool, const SpryTraffic *call) {
+    static const SpryProfile unknown;
+    const SpryKnownKind *known = find_kind(pool, call->kind);
+    return known ? &known->profile : &unknown;
+}
+
+/* The pin that the call must follow, or NULL. It waits for that link's output to drain, and if the link yields, for the
+ * server to finish with it. It does not wait for a place under `calls_per_connection`: that could take a long call. */
+static const SpryPin *pin_of(const SpryLinkPool *pool, const SpryTraffic *call) {
+    const SpryPin *pin = pool->pins && call->followed != pool ? &pool->pins[call->strand % PINS] : NULL;
+    if (!pin || !pin->link || pin->oneway_end < pin->link->link.delivery.run_end)
+        return NULL;
+    const SpryLink *link = &pin->link->link;
+    bool is_finishing = pin->link->yields && spry_delivery_is_owed(&link->delivery) && link->state != SPRY_LINK_LOST;
+    return (spry_link_is_working(link) || is_finishing) && spry_link_is_below_call_limit(link) ? pin : NULL;
+}
+
+static unsigned bound_of(const SpryLinkPool *pool, unsigned working) {
+    SpryCapacityBounds bounds = {
+        .eager = pool->road.eager,
+        .most = pool->remote->context->settings->options.connections,
+        .in_process = spry_link_descriptors_taken(),
+        .descriptors = spry_link_descriptors_limit(),
+    };
+    return spry_capacity_bound(&pool->capacity, &bounds, working);
+}
+
+static SpryLaneSupply supply_of(const SpryLinkPool *pool, SpryTime waiting_since) {
+    unsigned working = count_working(pool), bound = bound_of(pool, working);
+    return (SpryLaneSupply){
+        .working = working,
+        .bound = bound,
+        .can_grow = spry_capacity_allows_another(&pool->capacity, working, bound, now_of(pool)),
+        .waiting_since = pool->connecting ? MIN(waiting_since, pool->dialled_at) : waiting_since,
+    };
+}
+
+SpryLaneChoice spry_link_pool_pick(const SpryLinkPool *pool, const SpryTraffic *call, SpryTime waiting_since) {
+    const SpryPin *pin = pin_of(pool, call);
+    if (pin)
+        return (SpryLaneChoice){ spry_link_has_room(&pin->link->link) ? &pin->link->link : NULL, false };
+    SpryLaneSearch search = {
+        .road = &pool->road, .call = call, .profile = profile_of(pool, call), .now = now_of(pool)
+    };
+    for (GList *place = pool->links.head; place; place = place->next) {
+        SpryLink *link = place->data;
+        if (spry_link_has_room(link)
+            && !spry_lane_search_offer(&search, &link->pipeline.lane, spry_delivery_is_unconfirmed(&link->delivery),
+                                       link))
+            break;
+    }
+    if (spry_lane_search_is_settled(&search))
+        return (SpryLaneChoice){ search.best_clear.link, false };
+    SpryLaneSupply supply = supply_of(pool, waiting_since);
+    SpryLaneChoice choice = spry_lane_search_end(&search, &supply);
+    choice.wants_link &= !pool->connecting;
+    return choice;
+}
+
+/* Only the reply to a later call shows that a oneway has run, so one such call must be on its way. */
+bool spry_link_pool_hold_back(SpryLinkPool *pool, SpryLink *link, const SpryTraffic *call, SpryFollower *follower) {
+    const SpryPin *pin = pin_of(pool, call);
+    const GQueue *calls = &link->pipeline.calls;
+    if (!pin || call->is_oneway || !calls->head || pool->remote->context->settings->options.connections == 1)
+        return false;
+    const SpryExchange *oldest = calls->head->data, *youngest = calls->tail->data;
+    if (youngest->ends_at < pin->oneway_end
+        || !spry_lane_is_jammed(&link->pipeline.lane, oldest->sent_at, profile_of(pool, call), call->deadline,
+                                now_of(pool)))
+        return false;
+    follower->server = pool;
+    spry_delivery_add_follower(&link->delivery, follower, pin->oneway_end);
+    return true;
+}
+
+/* Reviewing the links. */
 
 static SpryLinkUsage usage_of(const SpryPooledLink *each) {
     const SpryLink *link = &each->link;
@@ -72,7 +151,8 @@ static SpryLinkUsage usage_of(const SpryPooledLink *each) {
     usage.dialled_at = link->dial && link->state == SPRY_LINK_DIALLING ? link->dialled_at : 0;
     usage.load = spry_link_load(link);
     usage.is_working = spry_link_is_working(link);
-    usage.is_pinned = pinned(each->pool) == each;
+    usage.is_pinned = spry_delivery_is_unconfirmed(&link->delivery);
+    usage.used_at = MAX(link->opened_at, link->pipeline.lane.moved_at);
     return usage;
 }
 
@@ -85,8 +165,15 @@ static void review(SpryTimer *timer) {
     for (GList *place = pool->links.head; place; place = place->next)
         usages[count++] = usage_of(place->data);
     SpryCapacityDecision decision = spry_capacity_review(&pool->capacity, usages, count, now_of(pool));
+    SpryCapacityDecision surplus = spry_capacity_find_surplus(usages, count, now_of(pool));
     g_free(usages);
-    spry_timer_set(timer, decision.again_at);
+    spry_timer_set(timer, MIN(decision.again_at, surplus.again_at));
+    if (pool->connecting && count > 1) { /* The calls that wait for it may have waited enough. */
+        spry_timer_set_by(timer, now_of(pool) + SPRY_LANE_PATIENCE);
+        pool->remote->context->on_change(pool->remote->context);
+    }
+    if (surplus.yielding >= 0)
+        spry_link_drain(g_queue_peek_nth(&pool->links, (guint)surplus.yielding));
     if (decision.yielding >= 0) {
         SpryPooledLink *chosen = g_queue_peek_nth(&pool->links, (guint)decision.yielding);
         chosen->yields = chosen->link.opened_at != 0;
@@ -99,6 +186,8 @@ static void ask_for_review(SpryLinkPool *pool) {
         spry_timer_set_by(&pool->review, now_of(pool));
 }
 
+/* Exchanges. */
+
 static void note_unanswered(SpryLinkPool *pool, SpryLinkUsage *usage, SpryTime timeout) {
     if (!usage->asked_at || timeout < usage->timeout / 2)
         ask_for_review(pool);
@@ -107,25 +196,63 @@ static void note_unanswered(SpryLinkPool *pool, SpryLinkUsage *usage, SpryTime t
         usage->asked_at = now_of(pool);
 }
 
+static SpryProfile *learn_kind(SpryLinkPool *pool, uintptr_t kind) {
+    pool->last_kind = find_kind(pool, kind);
+    if (SPRY_UNLIKELY(!pool->last_kind)) {
+        if (!pool->kinds)
+            pool->kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        pool->last_kind = g_new0(SpryKnownKind, 1);
+        pool->last_kind->kind = kind;
+        g_hash_table_insert(pool->kinds, GSIZE_TO_POINTER(kind), pool->last_kind);
+    }
+    return &pool->last_kind->profile;
+}
+
 void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {
+    const SpryTraffic *call = outgoing->traffic;
     if (SPRY_UNLIKELY(!pooled(link)->usage.answered_at))
-        note_unanswered(pool, &pooled(link)->usage, outgoing->deadline - now_of(pool));
-    if (outgoing->is_oneway)
-        pool->last_oneway = pooled(link);
+        note_unanswered(pool, &pooled(link)->usage, call->deadline - now_of(pool));
     spry_link_send(link, exchange, outgoing);
+    if (call->is_oneway) {
+        if (!pool->pins)
+            pool->pins = g_new0(SpryPin, PINS);
+        pool->pins[call->strand % PINS] = (SpryPin){ pooled(link), exchange->ends_at };
+    } else {
+        exchange->passage = spry_lane_enter(&link->pipeline.lane, &pool->road, learn_kind(pool, call->kind),
+                                            call->deadline, now_of(pool));
+    }
 }
 
 /* A draining link stays open for its other calls, so short calls among long ones could use up the descriptors. */
+static bool can_afford_draining(const SpryLinkPool *pool) {
+    unsigned working = count_working(pool);
+    return pool->links.length - working < MAX(FEW_DRAINING_LINKS, working);
+}
+
 void spry_link_pool_abandon(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, bool blames_link) {
     spry_link_abandon(link, exchange);
-    if (blames_link && (!spry_link_load(link) || pool->links.length - count_working(pool) < MAX_DRAINING_LINKS))
+    if (blames_link && (!spry_link_load(link) || can_afford_draining(pool)))
         spry_link_drain(link);
+}
+
+/* The links' events. */
+
+static SpryTime least(SpryTime so_far, SpryTime time) {
+    return so_far ? MIN(so_far, time) : time;
+}
+
+static void on_opened(SpryLinkPool *pool, const SpryLink *link) {
+    pool->connecting = NULL;
+    pool->road.round_trip = least(pool->road.round_trip, link->dial_time);
+    pool->road.open_time = least(pool->road.open_time, link->opened_at - link->dialled_at);
 }
 
 static void on_first_reply(SpryLinkPool *pool, SpryPooledLink *answered) {
     unsigned older = 0;
-    for (GList *place = answered->place.prev; place; place = place->prev)
+    for (GList *place = answered->place.prev; place; place = place->prev) {
         older += spry_link_can_receive(place->data);
+        pooled(place->data)->usage.is_overtaken = true;
+    }
     answered->usage.answered_at = now_of(pool);
     if (answered->usage.asked_at)
         spry_capacity_on_first_reply(&pool->capacity, &answered->usage, older, now_of(pool));
@@ -143,8 +270,10 @@ static void on_refused(SpryLinkPool *pool) {
 static void on_closed(SpryLinkPool *pool, SpryPooledLink *closed) {
     g_queue_unlink(&pool->links, &closed->place);
     ask_for_review(pool);
-    if (pool->last_oneway == closed)
-        pool->last_oneway = NULL;
+    spry_link_descriptors_give_back();
+    for (size_t i = 0; pool->pins && i < PINS; i++)
+        if (pool->pins[i].link == closed)
+            pool->pins[i].link = NULL;
     if (pool->connecting == closed)
         pool->connecting = NULL;
 }
@@ -154,7 +283,7 @@ static void on_link_event(SpryLink *link, SpryLinkEvent event) {
     if (event == SPRY_LINK_DIALLED)
         spry_capacity_on_dialled(&pool->capacity, link->dial_time);
     else if (event == SPRY_LINK_OPENED)
-        pool->connecting = NULL;
+        on_opened(pool, link);
     else if (event == SPRY_LINK_FIRST_REPLY)
         on_first_reply(pool, pooled(link));
     else if (event == SPRY_LINK_REFUSED)
@@ -169,12 +298,6 @@ static void on_link_event(SpryLink *link, SpryLinkEvent event) {
         g_free(pooled(link));
 }
 
-bool spry_link_pool_can_grow(const SpryLinkPool *pool) {
-    unsigned most = pool->remote->context->settings->options.connections;
-    return !pool->connecting && !must_follow_oneway(pool)
-           && spry_capacity_allows_another(&pool->capacity, count_working(pool), most, now_of(pool));
-}
-
 void spry_link_pool_grow(SpryLinkPool *pool) {
     SpryPooledLink *added = g_new(SpryPooledLink, 1);
     *added = (SpryPooledLink){
@@ -182,6 +305,7 @@ void spry_link_pool_grow(SpryLinkPool *pool) {
         .place.data = added,
         .usage = { .ahead = count_working(pool), .timeout = SPRY_NEVER },
     };
+    spry_link_descriptors_take();
     spry_link_start(&added->link, pool->remote, on_link_event);
     g_queue_push_tail_link(&pool->links, &added->place);
     pool->connecting = added;
@@ -210,11 +334,19 @@ void spry_link_pool_schedule(SpryLinkPool *pool) {
 }
 
 void spry_link_pool_init(SpryLinkPool *pool, SpryRemote *remote, SpryLinkPoolListener tell) {
-    *pool = (SpryLinkPool){ .remote = remote, .tell = tell };
+    const SpryClientSettings *settings = remote->context->settings;
+    *pool = (SpryLinkPool){
+        .remote = remote,
+        .tell = tell,
+        .road = { .is_ordered = settings->options.transport != SPRY_TRANSPORT_HEADER,
+                  .eager = settings->eager_connections },
+    };
     spry_capacity_init(&pool->capacity, (uint64_t)spry_now());
     spry_timer_init(&pool->review, remote->context->loop, review);
 }
 
 void spry_link_pool_clear(SpryLinkPool *pool) {
     spry_timer_set(&pool->review, SPRY_NEVER);
+    g_free(pool->pins);
+    g_clear_pointer(&pool->kinds, g_hash_table_unref);
 }

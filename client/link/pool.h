@@ -1,4 +1,5 @@
-/* The links to one server: which takes the next call, and when one is opened or drained. It obeys policy/capacity. */
+/* The links to one server: which takes the next call, and when one is opened or drained. It obeys policy/lanes and
+ * policy/capacity. */
 #ifndef SPRY_CLIENT_LINK_POOL_H
 #define SPRY_CLIENT_LINK_POOL_H
 
@@ -7,6 +8,8 @@
 
 typedef struct SpryLinkPool SpryLinkPool;
 typedef struct SpryPooledLink SpryPooledLink;
+typedef struct SpryPin SpryPin;
+typedef struct SpryKnownKind SpryKnownKind;
 
 /* Gets every event of every link, after the pool has acted on it. With CLOSED it may clear the pool. */
 typedef void (*SpryLinkPoolListener)(SpryLinkPool *pool, SpryLink *link, SpryLinkEvent event);
@@ -16,8 +19,11 @@ struct SpryLinkPool {
     SpryLinkPoolListener tell;
     GQueue links; /* Oldest first. */
     SpryPooledLink *connecting;
-    SpryPooledLink *last_oneway; /* Until the server is known to have run that, later calls follow it there. */
-    SpryTime dialled_at;         /* When it last began to connect, or 0. */
+    SpryPin *pins;     /* Where each strand's last oneway went. NULL until there is one. */
+    GHashTable *kinds; /* Of the calls that it has sent. Likewise. */
+    SpryKnownKind *last_kind;
+    SpryRoad road;
+    SpryTime dialled_at; /* When it last began to connect, or 0. */
     SpryCapacity capacity;
     SpryTimer review; /* For that. */
 };
@@ -37,14 +43,17 @@ bool spry_link_pool_is_slow_to_connect(const SpryLinkPool *pool, SpryTime time);
 /* Whether none is, and it has dialled before. */
 bool spry_link_pool_must_reconnect(const SpryLinkPool *pool);
 
-/* Whether it may have another link, and the way to open one. */
-bool spry_link_pool_can_grow(const SpryLinkPool *pool);
+/* Opens a link, for a choice that wants one. */
 void spry_link_pool_grow(SpryLinkPool *pool);
 /* One link has failed while others work. */
 void spry_link_pool_pause_growth(SpryLinkPool *pool);
 
-/* The link that should take the next call, or NULL if none has room. */
-SpryLink *spry_link_pool_pick(const SpryLinkPool *pool);
+/* Whether one of its links could take a call. */
+bool spry_link_pool_has_room(const SpryLinkPool *pool);
+/* The link that should take this call, and whether to open another. */
+SpryLaneChoice spry_link_pool_pick(const SpryLinkPool *pool, const SpryTraffic *call, SpryTime waiting_since);
+/* For the link that was picked. True if the call should not be sent yet, and now waits there as `follower`. */
+bool spry_link_pool_hold_back(SpryLinkPool *pool, SpryLink *link, const SpryTraffic *call, SpryFollower *follower);
 void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing);
 /* With `blames_link`, that drains too, if the pool can afford it. */
 void spry_link_pool_abandon(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, bool blames_link);

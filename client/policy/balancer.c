@@ -51,7 +51,7 @@ SpryChoice spry_balancer_choose(SpryBalancer *balancer, const SpryDemand *demand
         uint64_t cost = cost_of(balancer, each, demand);
         if (cost >= send_cost || each->bit & skipped || !is_eligible(balancer, each, now))
             continue;
-        SpryVacancy vacancy = balancer->find_vacancy(each);
+        SpryVacancy vacancy = balancer->find_vacancy(each, demand);
         if (vacancy.link) {
             choice.send_to = each;
             choice.link = vacancy.link;

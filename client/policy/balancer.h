@@ -6,6 +6,7 @@
 #define SPRY_CLIENT_POLICY_BALANCER_H
 
 #include "client/policy/health.h"
+#include "client/policy/lanes.h"
 
 /* How long calls wait for one server before the next is tried too. */
 #define SPRY_STAGGER (250 * SPRY_MS)
@@ -27,14 +28,15 @@ typedef struct {
     bool wants_link; /* None is idle, and it may have another. */
 } SpryVacancy;
 
-typedef SpryVacancy (*SpryFindVacancy)(const SpryCandidate *candidate);
-
 /* A call, as the balancer reads it. */
 typedef struct {
     SpryServerSet tried;    /* It goes to others if it can, ... */
     SpryServerSet excluded; /* ... and never to these. */
     SpryTime waiting_since;
+    const SpryTraffic *traffic; /* For the vacancies. */
 } SpryDemand;
+
+typedef SpryVacancy (*SpryFindVacancy)(const SpryCandidate *candidate, const SpryDemand *demand);
 
 /* Either may be NULL. */
 typedef struct {

@@ -6,10 +6,12 @@
 #define FIRST_LIMIT_TIME SPRY_SECOND
 #define LONGEST_LIMIT_TIME (60 * SPRY_SECOND)
 #define GROWTH_PAUSE SPRY_SECOND
+#define LONGEST_IDLE (5 * SPRY_SECOND)
 
 enum {
     TRUST = 10,           /* How much longer to wait where the server has shown that it has room. */
     SIGHTINGS_NEEDED = 2, /* A slow call may end just then by chance. */
+    DESCRIPTOR_SHARE = 8, /* A server in the same process leaves this part of them free. */
 };
 
 void spry_capacity_init(SpryCapacity *capacity, uint64_t seed) {
@@ -22,6 +24,13 @@ static void sight_limit(SpryCapacity *capacity, unsigned limit, SpryTime now) {
     if (++capacity->sightings >= SIGHTINGS_NEEDED)
         capacity->limit_ends_at =
             now + MIN(FIRST_LIMIT_TIME << MIN(capacity->sightings - SIGHTINGS_NEEDED, 10U), LONGEST_LIMIT_TIME);
+}
+
+unsigned spry_capacity_bound(const SpryCapacity *capacity, const SpryCapacityBounds *bounds, unsigned working) {
+    uint64_t share = bounds->descriptors / DESCRIPTOR_SHARE;
+    uint64_t affordable = working + share - MIN(bounds->in_process, share);
+    uint64_t proven = MAX(bounds->eager, 2 * (uint64_t)capacity->served) + 2;
+    return (unsigned)CLAMP(MIN(proven, affordable), bounds->eager, bounds->most);
 }
 
 unsigned spry_capacity_limit(const SpryCapacity *capacity, SpryTime now) {
@@ -49,8 +58,8 @@ void spry_capacity_on_refused_link(SpryCapacity *capacity, unsigned served, Spry
 }
 
 void spry_capacity_on_first_reply(SpryCapacity *capacity, const SpryLinkUsage *link, unsigned older, SpryTime now) {
-    bool took_a_place =
-        capacity->vacated_at > link->asked_at && now - capacity->vacated_at <= PATIENCE + capacity->reply_time;
+    bool took_a_place = !link->is_overtaken && capacity->vacated_at > link->asked_at
+                        && now - capacity->vacated_at <= PATIENCE + capacity->reply_time;
     capacity->reply_time = now - (took_a_place ? capacity->vacated_at : link->asked_at);
     if (took_a_place) {
         capacity->vacated_at = capacity->yielded_at = 0;
@@ -112,4 +121,21 @@ SpryCapacityDecision spry_capacity_review(SpryCapacity *capacity, const SpryLink
         decision.again_at = MIN(decision.again_at, due);
     }
     return decision;
+}
+
+/* The last one stays. So does one with a oneway, which later calls must be able to follow. */
+SpryCapacityDecision spry_capacity_find_surplus(const SpryLinkUsage *links, unsigned count, SpryTime now) {
+    int idlest = -1;
+    unsigned working = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const SpryLinkUsage *link = &links[i];
+        working += link->is_working;
+        if (link->is_working && !link->load && !link->is_pinned
+            && (idlest < 0 || link->used_at < links[idlest].used_at))
+            idlest = (int)i;
+    }
+    if (working < 2 || idlest < 0)
+        return (SpryCapacityDecision){ -1, count > 1 ? now + LONGEST_IDLE : SPRY_NEVER };
+    SpryTime due = links[idlest].used_at + LONGEST_IDLE;
+    return (SpryCapacityDecision){ now >= due ? idlest : -1, due };
 }

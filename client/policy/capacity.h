@@ -3,7 +3,9 @@
  * The kernel takes the other connections and their calls, which then wait unseen. They cannot be sent again, as they
  * run once the server gets to them. So when a connection goes without a first reply, an older one yields: it finishes
  * its calls and closes. If the reply follows at once, that shows how many the server serves, and the client keeps to
- * that number for a while. A server that is merely slow loses a connection, which is replaced. */
+ * that number for a while. A server that is merely slow loses a connection, which is replaced.
+ *
+ * Beyond the first few, connections are added only as the server shows that it serves them, and idle ones close. */
 #ifndef SPRY_CLIENT_POLICY_CAPACITY_H
 #define SPRY_CLIENT_POLICY_CAPACITY_H
 
@@ -16,8 +18,11 @@ typedef struct {
     SpryTime asked_at;    /* Its first request, ... */
     SpryTime timeout;     /* ... the shortest of any before its first reply, ... */
     SpryTime answered_at; /* ... and that reply. */
+    SpryTime used_at;
     unsigned load;
-    bool is_working, is_pinned;
+    bool is_working;
+    bool is_pinned;    /* The server may not have run its last oneway yet. */
+    bool is_overtaken; /* A younger one had a reply before it, so it was not waiting for a place. */
 } SpryLinkUsage;
 
 /* What is known of one server. */
@@ -38,13 +43,24 @@ typedef struct {
     SpryTime again_at;
 } SpryCapacityDecision;
 
+/* What limits a server's connections, whatever the server does. */
+typedef struct {
+    unsigned eager, most;
+    uint64_t in_process, descriptors; /* The connections of all clients, and the process's limit. */
+} SpryCapacityBounds;
+
 void spry_capacity_init(SpryCapacity *capacity, uint64_t seed);
 
 /* `links` are the server's connections, oldest first. */
 SpryCapacityDecision spry_capacity_review(SpryCapacity *capacity, const SpryLinkUsage *links, unsigned count,
                                           SpryTime now);
 
-/* How many connections may be in use. */
+/* The same for a link that is no longer needed. */
+SpryCapacityDecision spry_capacity_find_surplus(const SpryLinkUsage *links, unsigned count, SpryTime now);
+
+/* How many connections the load may ask for. */
+unsigned spry_capacity_bound(const SpryCapacity *capacity, const SpryCapacityBounds *bounds, unsigned working);
+/* How many the server allows. */
 unsigned spry_capacity_limit(const SpryCapacity *capacity, SpryTime now);
 /* Whether to open one beside the `working`, where the program allows `most`. */
 bool spry_capacity_allows_another(const SpryCapacity *capacity, unsigned working, unsigned most, SpryTime now);

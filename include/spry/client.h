@@ -31,12 +31,13 @@ typedef struct {
     uint32_t timeout_ms;           /* The deadline of a call that sets none. Default: 30 s. SPRY_NONE: none. */
     uint32_t connect_timeout_ms;   /* To connect, and again for the TLS handshake. Default: 5 s. */
     uint32_t max_calls;            /* In flight at once, each until its callback starts. Default: 100,000. */
-    uint32_t connections;          /* The most in use to each server. Default: 4, or 32 if each takes one call. */
+    uint32_t connections;          /* The most in use to each server. Default: as the load needs, up to 128. */
     uint32_t calls_per_connection; /* 1 suits servers that cannot pipeline, and HTTP has no other. Default: no limit. */
     uint32_t max_retries;          /* Of one call. Default: 3. SPRY_NONE: a call is sent at most once. */
     uint32_t retry_percent;        /* The retries that each 100 calls earn, beyond a first 100. Default: 10. */
     uint32_t resolve_interval_ms;  /* How often names are looked up again, while there are calls. Default: 30 s. */
     uint32_t reserved;             /* Leave zero. */
+    size_t max_buffered;           /* The most bytes of requests in flight at once. Default: 512 MiB. */
 } SpryClientOptions;
 #define SPRY_CLIENT_OPTIONS(...) ((SpryClientOptions){ .size = sizeof(SpryClientOptions), __VA_ARGS__ })
 
@@ -77,6 +78,8 @@ typedef struct {
     SpryCanceller *canceller; /* Optional. */
     uint32_t timeout_ms;      /* From now, connecting and retries included. Default: the client's. SPRY_NONE: none. */
     gboolean idempotent;      /* It may be repeated even if it has run. Default: as the IDL says. */
+    gboolean detached;        /* It may outlast the call of the handler that has led to it, as a oneway always may. */
+    uint32_t reserved;        /* Leave zero. */
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
 

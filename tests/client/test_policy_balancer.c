@@ -21,7 +21,7 @@ typedef struct {
     int connect_to; /* By the last choice. */
 } Fleet;
 
-static SpryVacancy find_vacancy(const SpryCandidate *candidate) {
+static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand G_GNUC_UNUSED) {
     Server *server = (Server *)candidate;
     return (SpryVacancy){ server->has_room ? server : NULL, server->wants_link };
 }

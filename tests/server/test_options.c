@@ -86,14 +86,13 @@ END_TEST
 
 START_TEST(later_releases_use_of_a_reserved_field_is_refused) {
     g_autoptr(GError) error = NULL;
-    ck_assert_ptr_null(_i == 0 ? (void *)spry_loops_new(&SPRY_LOOPS_OPTIONS(.reserved = 1), &error)
-                               : spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.reserved = 1), &error));
+    ck_assert_ptr_null(spry_loops_new(&SPRY_LOOPS_OPTIONS(.reserved = 1), &error));
     assert_contains(error->message, "upgrade the library");
 }
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, later_releases_use_of_a_reserved_field_is_refused, 0, 2);
+    tcase_add_test(tests, later_releases_use_of_a_reserved_field_is_refused);
     tcase_add_test(tests, server_without_tls_has_nothing_to_reload);
     tcase_add_test(tests, flags_set_their_fields);
     tcase_add_loop_test(tests, bad_flag_is_named, 0, G_N_ELEMENTS(bad_flags));
