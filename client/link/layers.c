@@ -33,7 +33,7 @@ static SpryLayer *make_tls(void *data) {
         SSL_set_msg_callback(session, on_tls_message);
         SSL_set_msg_callback_arg(session, &layers->auth);
     }
-    return spry_tls_layer_new(session, false);
+    return spry_tls_client_layer_new(session);
 }
 
 /* The lowest first. */

@@ -15,6 +15,7 @@ enum {
 
 typedef struct {
     SpryLayer layer;
+    SSL_CTX *context; /* A server's, until the peer begins a handshake. */
     SSL *session;
     SpryTlsInfo *info;
 } Tls;
@@ -73,10 +74,37 @@ static bool look_for_handshake(SpryLayer *layer) {
     return !read.ended;
 }
 
+/* Takes `session`. */
+static bool attach_session(Tls *tls, SSL *session) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_method);
+    tls->session = session;
+    BIO *bio = session ? BIO_new(method) : NULL;
+    if (!bio) {
+        spry_layer_fail(&tls->layer, g_strdup("memory has run out"));
+        return false;
+    }
+    BIO_set_data(bio, tls);
+    BIO_set_init(bio, true);
+    SSL_set_bio(session, bio, bio);
+    return true;
+}
+
+/* This waits for the first step of the handshake, so that a flood of connections costs the loop little. */
+static bool make_server_session(Tls *tls) {
+    SSL *session = SSL_new(tls->context);
+    SSL_CTX_free(g_steal_pointer(&tls->context));
+    if (session)
+        SSL_set_accept_state(session);
+    return attach_session(tls, session);
+}
+
 static bool negotiate(SpryLayer *layer) {
     Tls *tls = (Tls *)layer;
     if (!layer->is_costly)
         return look_for_handshake(layer);
+    if (tls->context && !make_server_session(tls))
+        return true;
     ERR_clear_error();
     bool has_ended = note_outcome(tls, SSL_do_handshake(tls->session));
     if (layer->state != SPRY_LAYER_FAILED && SSL_is_init_finished(tls->session)) {
@@ -114,6 +142,7 @@ static void say_goodbye(SpryLayer *layer) {
 
 static void free_tls(SpryLayer *layer) {
     Tls *tls = (Tls *)layer;
+    SSL_CTX_free(tls->context);
     SSL_free(tls->session);
     spry_tls_info_free(tls->info);
     g_free(tls);
@@ -124,23 +153,23 @@ const SpryLayerType spry_tls_layer_type = {
     "TLS handshake", negotiate, decrypt, has_input, encrypt, say_goodbye, free_tls,
 };
 
-SpryLayer *spry_tls_layer_new(SSL *session, bool is_optional) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_method);
+static Tls *new_tls(SpryLayerState state) {
     Tls *tls = g_new(Tls, 1);
+    *tls = (Tls){ .layer = { .type = &spry_tls_layer_type, .state = state } };
     spry_note_allocated(SESSION_BYTES);
-    *tls = (Tls){
-        .layer = { .type = &spry_tls_layer_type, .state = is_optional ? SPRY_LAYER_OPTIONAL : SPRY_LAYER_NEGOTIATING, .is_costly = session && !SSL_is_server(session), },
-        .session = session,
-    };
-    BIO *bio = session ? BIO_new(method) : NULL;
-    if (bio) {
-        BIO_set_data(bio, tls);
-        BIO_set_init(bio, true);
-        SSL_set_bio(session, bio, bio);
-    } else {
-        spry_layer_fail(&tls->layer, g_strdup("memory has run out"));
-    }
+    return tls;
+}
+
+SpryLayer *spry_tls_client_layer_new(SSL *session) {
+    Tls *tls = new_tls(SPRY_LAYER_NEGOTIATING);
+    tls->layer.is_costly = true;
+    attach_session(tls, session);
+    return &tls->layer;
+}
+
+SpryLayer *spry_tls_server_layer_new(SSL_CTX *context, bool is_optional) {
+    Tls *tls = new_tls(is_optional ? SPRY_LAYER_OPTIONAL : SPRY_LAYER_NEGOTIATING);
+    SSL_CTX_up_ref(tls->context = context);
     return &tls->layer;
 }
 

@@ -59,11 +59,9 @@ void spry_certificates_free(SpryCertificates *certificates) {
 SpryLayer *spry_certificates_make_layer(void *data) {
     SpryCertificates *certificates = data;
     pthread_mutex_lock(&certificates->lock);
-    SSL *session = SSL_new(certificates->context);
+    SpryLayer *layer = spry_tls_server_layer_new(certificates->context, certificates->allows_plain);
     pthread_mutex_unlock(&certificates->lock);
-    if (session)
-        SSL_set_accept_state(session);
-    return spry_tls_layer_new(session, certificates->allows_plain);
+    return layer;
 }
 
 bool spry_certificates_reload(SpryCertificates *certificates, GError **error) {

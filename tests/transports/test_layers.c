@@ -39,9 +39,7 @@ static void send_records(void) {
 static SpryLayer *make_tls(void *data G_GNUC_UNUSED) {
     SpryTlsFiles files = { CERTIFICATES "server.pem", CERTIFICATES "server.key", NULL };
     g_autoptr(SSL_CTX) context = spry_tls_server_context(&files, NULL);
-    SSL *session = SSL_new(context);
-    SSL_set_accept_state(session);
-    return spry_tls_layer_new(session, false);
+    return spry_tls_server_layer_new(context, false);
 }
 
 /* A second layer. It is optional, is asked for with a '?', agrees with a '!', and then inverts every byte. */

@@ -235,9 +235,7 @@ END_TEST
 /* TLS. */
 
 static SpryLayer *make_tls(void *context) {
-    SSL *session = SSL_new(context);
-    SSL_set_accept_state(session);
-    return spry_tls_layer_new(session, true);
+    return spry_tls_server_layer_new(context, true);
 }
 
 /* All take TLS or plaintext, and the first `count` are greeted. */
