@@ -1,7 +1,7 @@
 #include "base/block.h"
 
+#include "base/footprint.h"
 #include "base/headroom.h"
-#include "base/reclaim.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -59,14 +59,17 @@ static bool is_mapped(size_t size) {
     return !SPRY_EXACT_ALLOCATIONS && size >= MAPPED_SIZE;
 }
 
+static void *map_pages(size_t size) {
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
 static SpryBlock *allocate(size_t size) {
     if (!spry_has_room_for_block(size))
         return NULL;
-    void *memory =
-        is_mapped(size) ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : malloc(size);
-    if (!memory || memory == MAP_FAILED)
-        return NULL;
-    spry_note_allocated(size);
+    void *memory = is_mapped(size) ? map_pages(size) : malloc(size);
+    if (memory)
+        spry_note_allocated(size);
     return memory;
 }
 

@@ -343,7 +343,7 @@ void spry_channel_step_input(SpryChore *chore, SpryLine line) {
 }
 
 /* For a frame that is longer than any one read, and so starts its block. Copies what follows it, which is less. */
-static SpryBlock *take_leading_frame(SpryChannel *channel, size_t size) {
+G_GNUC_NO_INLINE static SpryBlock *take_leading_frame(SpryChannel *channel, size_t size) {
     SpryBuffer *waiting = &channel->in.waiting, rest = { 0 };
     if (!spry_buffer_append(&rest, waiting->data + size, waiting->len - size))
         return NULL;

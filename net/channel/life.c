@@ -1,5 +1,5 @@
 /* A channel's life. */
-#include "base/reclaim.h"
+#include "base/footprint.h"
 #include "net/channel/parts.h"
 #include "net/socket/socket.h"
 

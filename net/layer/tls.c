@@ -2,7 +2,7 @@
  * writability. */
 #include "net/layer/tls.h"
 
-#include "base/reclaim.h"
+#include "base/footprint.h"
 
 #include <openssl/err.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
  */
 #include "server/admin/scrapes.h"
 
-#include "base/reclaim.h"
+#include "base/footprint.h"
 
 #define STALLED SPRY_SECOND
 

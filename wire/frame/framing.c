@@ -9,6 +9,7 @@
 #include "wire/frame/unframed.h"
 
 #include <endian.h>
+#include <zlib.h>
 
 enum {
     LONGEST_OLD_NAME = 1024, /* An unframed message with the old header starts with the length of its name. */
@@ -148,6 +149,20 @@ bool spry_frame_write(SpryBuffer *buffer, const SpryEnvelope *envelope, const Sp
     }
     if (prefix)
         spry_put_raw(buffer->data, &(uint32_t){ htobe32((uint32_t)len) }, SPRY_FRAME_PREFIX);
+    return true;
+}
+
+bool spry_frame_compress(SpryBuffer *buffer) {
+    SpryBuffer packed = { 0 };
+    uLongf len = compressBound(buffer->len);
+    if (!spry_buffer_resize(&packed, len)
+        || compress2(packed.data, &len, buffer->data, buffer->len, Z_BEST_SPEED) != Z_OK) {
+        spry_buffer_clear(&packed);
+        return false;
+    }
+    packed.len = len;
+    spry_buffer_clear(buffer);
+    *buffer = packed;
     return true;
 }
 

@@ -2,7 +2,6 @@
 
 #include "wire/codec/varint.h"
 #include "wire/frame/framed.h"
-#include "wire/frame/framing.h"
 #include "wire/frame/signature.h"
 
 #include <endian.h>
@@ -144,20 +143,6 @@ SpryScan spry_scan_theader(SpryScanner *scanner, SpryBytes input, SpryFrame *fra
         || (scan == SPRY_SCAN_COMPLETE && read_pairs(scanner, &header, frame) == SPRY_SCAN_REFUSED))
         return SPRY_SCAN_REFUSED;
     return spry_open_message(scanner, scan, message, frame);
-}
-
-bool spry_frame_compress(SpryBuffer *buffer) {
-    SpryBuffer packed = { 0 };
-    uLongf len = compressBound(buffer->len);
-    if (!spry_buffer_resize(&packed, len)
-        || compress2(packed.data, &len, buffer->data, buffer->len, Z_BEST_SPEED) != Z_OK) {
-        spry_buffer_clear(&packed);
-        return false;
-    }
-    packed.len = len;
-    spry_buffer_clear(buffer);
-    *buffer = packed;
-    return true;
 }
 
 static uint8_t *put_text(uint8_t *at, SpryStr text) {
