@@ -1,5 +1,6 @@
-/* A dead cache: Redis freezes under a service of which one method reads it. On one shared pool that takes every method
- * down. With the reads on a pool of their own, which answers the calls later, the other methods are unharmed. */
+/* A dead cache: Redis freezes under a service of which one method reads it. On a pool that serves calls in order of
+ * arrival, that takes every method down. With the defaults the other methods are unharmed. With the reads on a pool of
+ * their own, the stuck method can also give an answer of its own at once. */
 #include "callers.h"
 #include "redis.h"
 
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    WORKERS = 4,
+    WORKERS = 16,
     CACHE_THREADS = 2,
     CACHE_QUEUE = 8,
     CALLS_PER_SECOND = 20,
@@ -27,7 +28,8 @@ enum {
 
 typedef struct {
     const Redis *redis;
-    SpryPool *cache_pool; /* NULL before the fix. */
+    bool is_adaptive;
+    SpryPool *cache_pool; /* Optional. */
 } Shop;
 
 /* Sets no timeout, as is hiredis's default, so a frozen Redis holds the thread for good. */
@@ -55,7 +57,7 @@ static void run_lookup(SpryTask *task) {
     g_free(lookup);
 }
 
-/* The fix. The worker is free again at once, and the cache's pool answers the call. */
+/* The worker is free again at once, and the cache's pool answers the call. */
 static void defer_price(SpryCall *call, int32_t item) {
     const Shop *shop = spry_call_data(call);
     Lookup *lookup = g_new(Lookup, 1);
@@ -99,15 +101,14 @@ static bool works_while_redis_does(Callers *callers, GError **error) {
     return check(works, "calls failed before the freeze", error);
 }
 
-/* Asks for prices until `readers` holds `count` of them. Stops if one is not stuck. */
-static void get_stuck(Callers *price, SpryPool *readers, unsigned count) {
+/* Asks for prices until `readers` runs and queues so many of them. Stops if one is not stuck. */
+static void get_stuck(Callers *price, SpryPool *readers, unsigned running, unsigned queued) {
     price->timeout_ms = TIMEOUT_MS;
     for (unsigned sent = 0; !price->answered && !price->failed; g_usleep(1000)) {
         SpryPoolStats stats = stats_of(readers);
-        uint64_t held = stats.active + stats.queued;
-        if (held >= count && stats.active == stats.max_threads)
+        if (stats.active >= running && stats.queued >= queued)
             return;
-        if (sent < count || !price->in_flight) {
+        if (sent < running + queued || !price->in_flight) {
             callers_run(price, 1, CALLS_PER_SECOND, 1000 / CALLS_PER_SECOND);
             sent++;
         }
@@ -117,11 +118,11 @@ static void get_stuck(Callers *price, SpryPool *readers, unsigned count) {
 static bool freeze_and_watch(const Shop *shop, SpryServer *server, Callers *callers, GError **error) {
     redis_freeze(shop->redis);
     if (shop->cache_pool)
-        get_stuck(&callers[PRICE], shop->cache_pool, CACHE_THREADS + CACHE_QUEUE);
+        get_stuck(&callers[PRICE], shop->cache_pool, CACHE_THREADS, CACHE_QUEUE);
     else
-        get_stuck(&callers[PRICE], spry_server_pool(server), WORKERS);
+        get_stuck(&callers[PRICE], spry_server_pool(server), shop->is_adaptive ? WORKERS - 1 : WORKERS, 0);
     for (int i = 0; i < METHODS; i++)
-        callers[i].timeout_ms = shop->cache_pool ? PATIENCE_MS : TIMEOUT_MS;
+        callers[i].timeout_ms = (i == PRICE ? shop->cache_pool != NULL : shop->is_adaptive) ? PATIENCE_MS : TIMEOUT_MS;
     callers_run(callers, METHODS, CALLS_PER_SECOND, 1000);
     callers_wait(callers, METHODS);
 
@@ -141,8 +142,8 @@ static bool freeze_and_watch(const Shop *shop, SpryServer *server, Callers *call
 
     if (!check(!calls[PRICE].answered, "price did not need the cache", error))
         return false;
-    if (shop->cache_pool)
-        return check(calls[PRICE].failed, "the full pool turned no call away", error)
+    if (shop->is_adaptive)
+        return check(!shop->cache_pool || calls[PRICE].failed, "the full pool turned no call away", error)
                && check(all_answered(calls[SEARCH]) && all_answered(calls[CHECKOUT]), "other methods failed", error);
     return check(!calls[SEARCH].answered && !calls[CHECKOUT].answered, "other methods did not fail", error);
 }
@@ -157,7 +158,8 @@ static bool replay(Shop *shop, GError **error) {
                                  { .method = "checkout", .call = shop_checkout_async } };
     /* On a shared connection, a refusal would wait its turn behind the stuck calls. */
     SpryClientOptions options = SPRY_CLIENT_OPTIONS(.timeout_ms = PATIENCE_MS, .calls_per_connection = 1);
-    g_autoptr(SpryServer) server = spry_server_new(&SPRY_SERVER_OPTIONS(.port = SPRY_NONE, .workers = WORKERS), error);
+    g_autoptr(SpryServer) server = spry_server_new(
+        &SPRY_SERVER_OPTIONS(.port = SPRY_NONE, .workers = WORKERS, .no_adaptive = !shop->is_adaptive), error);
     bool happened = server && spry_server_add(server, shop_service_new(&handlers, shop), error)
                     && spry_server_start(server, error) && callers_connect(callers, METHODS, server, &options, error)
                     && works_while_redis_does(callers, error) && freeze_and_watch(shop, server, callers, error);
@@ -168,19 +170,25 @@ static bool replay(Shop *shop, GError **error) {
 static bool run(const Redis *redis, GError **error) {
     printf("A dead cache: of three methods, only price reads Redis (pid %d). A stuck call gives up after %d ms.\n",
            redis->pid, TIMEOUT_MS);
-    printf("\nBefore, with one pool of %d workers:\n", WORKERS);
+    printf("\nWith %d workers and --no-adaptive:\n", WORKERS);
     Shop shop = { .redis = redis };
     if (!replay(&shop, error))
         return false;
     puts("Every method fails, even those that never touch the cache.");
 
-    puts("\nAfter, with the cache reads on their own pool, and deferred replies:");
+    printf("\nWith %d workers and the defaults:\n", WORKERS);
+    shop.is_adaptive = true;
+    if (!replay(&shop, error))
+        return false;
+    puts("Only price fails. It cannot take the last worker, so the other methods are unharmed.");
+
+    puts("\nWith the cache reads on their own pool, and deferred replies:");
     g_autoptr(SpryPool) cache_pool = spry_pool_new(
         &SPRY_POOL_OPTIONS(.name = "cache", .max_threads = CACHE_THREADS, .max_queued = CACHE_QUEUE), error);
     shop.cache_pool = cache_pool;
     if (!cache_pool || !replay(&shop, error))
         return false;
-    puts("Only price fails, and at once when its pool is full. The other methods are unharmed.");
+    puts("Now price holds no worker, and once its pool is full it says at once that the cache is not keeping up.");
     return true;
 }
 

@@ -1,5 +1,6 @@
-/* Peak hour: callers time out although the handler is as fast as ever. The metrics show that the time goes to the
- * queue, the pool is raised by half while the load goes on, and the timeouts stop. */
+/* Peak hour: more calls come than the workers can serve. A server that takes them in order of arrival answers each
+ * after its caller has gone. With its defaults it answers what it can and turns the rest away, and with a pool that is
+ * raised by half under load it answers all. */
 #include "callers.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@ enum {
     CALLS_PER_SECOND = 60,
     HANDLER_MS = 200,
     WORKERS = 10,
+    CAPACITY = WORKERS * 1000 / HANDLER_MS, /* In calls a second. */
     TIMEOUT_MS = 700,
     MOST_ROWS = 60 /* Only a replay that has gone wrong takes so many. */
 };
@@ -57,8 +59,8 @@ static Second watch_a_second(SpryServer *server, Callers *callers, char **diagno
                       .queued = pool.queued,
                       .workers = pool.max_threads,
                       .condition = spry_server_diagnose(server, diagnosis) };
-    printf("  %8u  %9u  %6" PRIu64 "  %7.0f ms  %9.0f ms\n", second.calls.answered, second.calls.timed_out, pool.queued,
-           second.wait_ms, second.handler_ms);
+    printf("  %8u  %9u  %11u  %6" PRIu64 "  %7.0f ms  %9.0f ms\n", second.calls.answered, second.calls.timed_out,
+           second.calls.failed, pool.queued, second.wait_ms, second.handler_ms);
     return second;
 }
 
@@ -67,68 +69,89 @@ static bool times_out_in_the_queue(Second second) {
            && second.condition == SPRY_CONDITION_POOL_SATURATED;
 }
 
-static bool has_recovered(Second second) {
+static bool serves_what_it_can(Second second) {
+    return second.calls.answered >= CAPACITY * 9 / 10 && second.calls.failed && !second.calls.timed_out;
+}
+
+static bool serves_all(Second second) {
     return second.calls.answered && !second.calls.timed_out && !second.calls.failed
            && second.wait_ms < second.handler_ms / 4 && second.condition == SPRY_CONDITION_CLEAR;
 }
 
-/* A busy machine can lengthen the queue for a while too, so that alone proves nothing. */
-static bool falls_further_behind(Second first, Second second) {
-    return second.calls.timed_out && second.queued > first.queued
+/* A busy machine can fail calls for a while too, so that alone proves nothing. */
+static bool is_still_too_small(Second second) {
+    return second.calls.failed + second.calls.timed_out && second.workers > WORKERS
            && second.workers <= CALLS_PER_SECOND * HANDLER_MS / 1000;
 }
 
-/* `is_hopeless` may be NULL. */
-static bool watch_until(bool (*holds)(Second), bool (*is_hopeless)(Second first, Second), const char *otherwise,
-                        SpryServer *server, Callers *callers, GError **error) {
-    puts("  answered  timed out  queued  queue wait  handler time");
+static bool watch_until(bool (*holds)(Second), const char *otherwise, SpryServer *server, Callers *callers,
+                        GError **error) {
+    puts("  answered  timed out  turned away  queued  queue wait  handler time");
     g_autofree char *diagnosis = NULL;
-    Second first = watch_a_second(server, callers, &diagnosis), second = first;
-    for (int row = 1; row < MOST_ROWS && !holds(second) && !(is_hopeless && is_hopeless(first, second)); row++) {
+    Second second;
+    int rows = 0;
+    do {
         g_clear_pointer(&diagnosis, g_free);
         second = watch_a_second(server, callers, &diagnosis);
-    }
+    } while (++rows < MOST_ROWS && !holds(second) && !is_still_too_small(second));
     printf("  The server says: %s\n", diagnosis);
     if (!holds(second))
         g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_TIMEOUT, otherwise);
     return holds(second);
 }
 
-static bool replay(SpryServer *server, Callers *callers, uint32_t workers, GError **error) {
-    printf("Peak hour: %d calls a second, of %d ms each. Callers give up after %d ms. A row is a second.\n",
-           CALLS_PER_SECOND, HANDLER_MS, TIMEOUT_MS);
-    printf("\nBefore, with %d workers:\n", WORKERS);
-    if (!watch_until(times_out_in_the_queue, NULL, "the callers did not time out in the queue", server, callers, error))
+static bool collapse(SpryServer *server, Callers *callers, GError **error) {
+    printf("\nWith %d workers and --no-adaptive:\n", WORKERS);
+    if (!watch_until(times_out_in_the_queue, "the callers did not time out in the queue", server, callers, error))
         return false;
-    puts("Callers time out, yet the handler is no slower. The calls are waiting for a worker.");
-
-    if (!spry_pool_resize(spry_server_pool(server), 0, workers, 0, error))
-        return false;
-    printf("\nAfter resizing to %u workers, with no restart and under the same load:\n", workers);
-    if (!watch_until(has_recovered, falls_further_behind, "the server did not recover", server, callers, error))
-        return false;
-    puts("The backlog is worked off, and the timeouts have stopped.");
+    puts("Callers time out, yet the handler is no slower. The workers are busy with calls whose callers are leaving.");
     return true;
 }
 
-static bool run(uint32_t workers, GError **error) {
+static bool cope(SpryServer *server, Callers *callers, GError **error) {
+    printf("\nWith %d workers and the defaults:\n", WORKERS);
+    if (!watch_until(serves_what_it_can, "the server did not shed the excess", server, callers, error))
+        return false;
+    puts("The server has learnt how long its callers wait. It answers what it can, and turns the rest away.");
+    return true;
+}
+
+static bool grow(SpryServer *server, Callers *callers, uint32_t workers, GError **error) {
+    if (!spry_pool_resize(spry_server_pool(server), 0, workers, 0, error))
+        return false;
+    printf("\nAfter resizing to %u workers, with no restart and under the same load:\n", workers);
+    if (!watch_until(serves_all, "the server did not recover", server, callers, error))
+        return false;
+    puts("Every call is answered.");
+    return true;
+}
+
+static bool replay(bool is_adaptive, uint32_t workers, GError **error) {
     static const ShopHandlers handlers = { .checkout = checkout };
     Callers callers = { .method = "checkout", .call = shop_checkout_async };
-    g_autoptr(SpryServer) server = spry_server_new(&SPRY_SERVER_OPTIONS(.port = SPRY_NONE, .workers = WORKERS), error);
+    g_autoptr(SpryServer) server = spry_server_new(
+        &SPRY_SERVER_OPTIONS(.port = SPRY_NONE, .workers = WORKERS, .no_adaptive = !is_adaptive), error);
     bool happened = server && spry_server_add(server, shop_service_new(&handlers, NULL), error)
                     && spry_server_start(server, error)
                     && callers_connect(&callers, 1, server, &SPRY_CLIENT_OPTIONS(.timeout_ms = TIMEOUT_MS), error)
-                    && replay(server, &callers, workers, error);
+                    && (is_adaptive ? cope(server, &callers, error) && grow(server, &callers, workers, error)
+                                    : collapse(server, &callers, error));
     callers_close(&callers, 1);
     return happened;
+}
+
+static bool run(uint32_t workers, GError **error) {
+    printf("Peak hour: %d calls a second, of %d ms each. Callers give up after %d ms. A row is a second.\n",
+           CALLS_PER_SECOND, HANDLER_MS, TIMEOUT_MS);
+    return replay(false, workers, error) && replay(true, workers, error);
 }
 
 int main(int argc, char **argv) {
     setlinebuf(stdout);
     guint64 workers = WORKERS * 3 / 2;
     g_autoptr(GError) error = NULL;
-    if (argc > 2 || (argc == 2 && !g_ascii_string_to_unsigned(argv[1], 10, 1, 1000, &workers, NULL))) {
-        fputs("Usage: incident-peak-hour [WORKERS], the size to resize to, from 1 to 1000\n", stderr);
+    if (argc > 2 || (argc == 2 && !g_ascii_string_to_unsigned(argv[1], 10, WORKERS + 1, 1000, &workers, NULL))) {
+        fputs("Usage: incident-peak-hour [WORKERS], the size to resize to, from 11 to 1000\n", stderr);
         return 2;
     }
     if (callers_init(&error) && run((uint32_t)workers, &error))

@@ -30,31 +30,35 @@ def redis_pid(text):
 
 
 class PeakHour(unittest.TestCase):
-    ROW = r"(\d+) +(\d+) +\d+ +(\d+) ms +(\d+) ms"
+    ROW = r"(\d+) +(\d+) +(\d+) +\d+ +(\d+) ms +(\d+) ms"
 
-    def test_half_as_many_workers_again_end_the_timeouts(self):
+    def test_the_defaults_end_the_timeouts_and_more_workers_the_refusals(self):
         done = replay("peak-hour")
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        before, after = done.stdout.split("\nAfter resizing to 15 workers")
-        answered, timed_out, wait, handler = numbers(self.ROW, before)[-1]
+        _, in_order, defaults, resized = done.stdout.split("\n\n")
+        answered, timed_out, _, wait, handler = numbers(self.ROW, in_order)[-1]
         self.assertGreater(timed_out, answered)
         self.assertGreater(wait, handler)
         self.assertGreaterEqual(handler, 200)
-        self.assertRegex(before, r"says: worker pool saturated: \d+ of 10 workers are in Shop.checkout")
-        answered, timed_out, wait, handler = numbers(self.ROW, after)[-1]
-        self.assertGreater(answered, 0)
+        self.assertRegex(in_order, r"says: worker pool saturated: \d+ of 10 workers are in Shop.checkout")
+        answered, timed_out, turned_away, _, _ = numbers(self.ROW, defaults)[-1]
+        self.assertGreaterEqual(answered, 45)
         self.assertEqual(timed_out, 0)
+        self.assertGreater(turned_away, 0)
+        self.assertIn("After resizing to 15 workers", resized)
+        answered, timed_out, turned_away, wait, handler = numbers(self.ROW, resized)[-1]
+        self.assertGreater(answered, 0)
+        self.assertEqual((timed_out, turned_away), (0, 0))
         self.assertLess(wait, handler)
-        self.assertIn("says: no bottleneck", after)
+        self.assertIn("says: no bottleneck", resized)
 
     def test_too_few_workers_fail_the_replay(self):
         done = replay("peak-hour", "11")
         self.assertEqual(done.returncode, 1, done.stdout + done.stderr)
         self.assertIn("did not recover", done.stderr)
-        after = numbers(self.ROW.replace(r" +\d+ +", r" +(\d+) +"), done.stdout.split("\nAfter resizing")[1])
-        self.assertGreater(after[-1][1], 0, "callers still time out")
-        self.assertGreater(after[-1][2], after[0][2], "the queue has grown")
-        self.assertNotIn("timeouts have stopped", done.stdout)
+        _, timed_out, turned_away, _, _ = numbers(self.ROW, done.stdout.split("\nAfter resizing")[1])[-1]
+        self.assertGreater(timed_out + turned_away, 0)
+        self.assertNotIn("Every call is answered", done.stdout)
 
     def test_a_bad_size_gets_the_usage(self):
         for arguments in [["many"], ["0"], ["15", "20"]]:
@@ -65,19 +69,21 @@ class PeakHour(unittest.TestCase):
 class DeadCache(unittest.TestCase):
     ROW = r"(\d+) answered, +(\d+) timed out, +(\d+) turned away"
 
-    def test_a_pool_for_the_cache_saves_the_other_methods(self):
+    def test_the_defaults_save_the_other_methods(self):
         done = replay("dead-cache")
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        before, after = done.stdout.split("\nAfter")
-        price, *others = numbers(self.ROW, before)
+        title, in_order, defaults, own_pool = done.stdout.split("\n\n")
+        price, *others = numbers(self.ROW, in_order)
         self.assertEqual((price[0], others), (0, [(0, 20, 0)] * 2))
-        self.assertIn("worker pool: 4 of 4 threads busy", before)
-        self.assertIn("says: worker pool saturated: 4 of 4 workers are in Shop.price", before)
-        price, *others = numbers(self.ROW, after)
-        self.assertEqual((price[0], others), (0, [(20, 0, 0)] * 2))
+        self.assertIn("worker pool: 16 of 16 threads busy", in_order)
+        self.assertIn("says: worker pool saturated: 16 of 16 workers are in Shop.price", in_order)
+        for act in defaults, own_pool:
+            price, *others = numbers(self.ROW, act)
+            self.assertEqual((price[0], others), (0, [(20, 0, 0)] * 2))
+        self.assertRegex(defaults, r"says: .*Shop.price")
         self.assertGreater(price[2], 0)
-        self.assertIn(f"cache pool: 2 of 2 threads busy, 8 queued, {price[2]} rejected", after)
-        self.assertFalse(Path(f"/proc/{redis_pid(before)}").exists())
+        self.assertIn(f"cache pool: 2 of 2 threads busy, 8 queued, {price[2]} rejected", own_pool)
+        self.assertFalse(Path(f"/proc/{redis_pid(title)}").exists())
 
     def test_a_frozen_redis_does_not_outlive_the_replay(self):
         for ending in [signal.SIGINT, signal.SIGKILL]:
