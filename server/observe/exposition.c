@@ -18,7 +18,7 @@ static void expose_pool(const char *name, const SpryPoolStats *pool, void *out) 
     spry_metrics_gauge(out, "spry_pool_max_queued", "The limit on tasks that wait.", limit(pool->max_queued));
     spry_metrics_gauge(out, "spry_pool_reservations", "Places held for tasks to come.", (double)pool->reservations);
     spry_metrics_counter(out, "spry_pool_submitted_total", "Tasks that were given a place.", pool->submitted);
-    spry_metrics_counter(out, "spry_pool_rejected_total", "Tasks that found it full or shut down.", pool->rejected);
+    spry_metrics_counter(out, "spry_pool_rejected_total", "Tasks that got no place, or lost theirs.", pool->rejected);
     spry_metrics_counter(out, "spry_pool_removed_total", "Tasks that left the queue without running.", pool->removed);
     spry_metrics_histogram(out, "spry_pool_queue_wait_seconds", "How long completed tasks waited.", &pool->queue_wait);
     spry_metrics_histogram(out, "spry_pool_run_seconds", "How long tasks held a thread.", &pool->run_time);
