@@ -86,7 +86,7 @@ static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *p
     g_autoptr(GError) error = NULL;
     spry_call_accept(call);
     bool processed = thrift_processor_process(adapter->processor, &protocol->parent, &protocol->parent, &error);
-    if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* A handler may use spry_call_fail. */
+    if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* By spry_call_fail or spry_call_refuse. */
         return;
     if (spry_call_is_oneway(call) && processed && !protocol->out.len) /* One that fails writes an exception. */
         return;

@@ -1,9 +1,9 @@
 /* The calls that handlers answer, and the connections that they came on.
  *
  * A handler answers exactly once, now or later, from any thread: with a generated ..._reply or ..._throw_... function,
- * or with spry_call_fail. The answer is encoded before that function returns. The call, its arguments and its
- * connection live until it has been answered and the handler has returned. A oneway call is not answered, and ends when
- * its handler returns. */
+ * or with spry_call_fail or spry_call_refuse. The answer is encoded before that function returns. The call, its
+ * arguments and its connection live until it has been answered and the handler has returned. A oneway call is not
+ * answered, and ends when its handler returns. */
 #ifndef SPRY_CALL_H
 #define SPRY_CALL_H
 
@@ -37,6 +37,10 @@ SPRY_API SpryCall *spry_call_current(void);
 
 /* Answers with an error that the IDL does not declare: an INTERNAL_ERROR that reads "Handler failed: " and the text. */
 SPRY_API void spry_call_fail(SpryCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Answers "Server overloaded: " and the text, and promises that the call has had no effect. A spry client then sends it
+ * to another server, even if it is not idempotent. */
+SPRY_API void spry_call_refuse(SpryCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* These are safe on any number of threads at once. */
 

@@ -51,6 +51,7 @@ typedef struct {
     uint64_t overloaded_caller_left;
     uint64_t overloaded_memory;   /* For `max_buffered`. */
     uint64_t overloaded_deferred; /* For `max_deferred`. */
+    uint64_t overloaded_handler;  /* By spry_call_refuse. */
 } SpryMethodStats;
 
 /* Calls `visit` for each method, with figures that last until it returns. */

@@ -33,7 +33,7 @@ void spry_answer_with_outcome(SpryAnswer *answer, const SpryQuestion *question, 
         set_result(answer, SPRY_RESULT_THROWN, spry_field_by_tag(question->route->method->outcome, tag)->type->name);
 }
 
-/* Clients repeat a call on the strength of this, so these results must never be set once a handler may start. */
+/* Clients repeat a call on the strength of this, so once a handler may start, only that may set these results. */
 static const SpryRefusalReason refusals[SPRY_RESULT_COUNT] = {
     [SPRY_RESULT_REFUSED] = SPRY_REFUSAL_INTERCEPTOR,
     [SPRY_RESULT_BAD_REQUEST] = SPRY_REFUSAL_BAD_REQUEST,

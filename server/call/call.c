@@ -1,6 +1,7 @@
 /* Runs a call between its interceptors, and sends it back to its loop. */
 #include "server/call/call.h"
 
+#include "base/ambient.h"
 #include "base/log.h"
 #include "pool/task.h"
 #include "server/observe/runners.h"
@@ -23,9 +24,12 @@ SPRY_RARE bool enter_interceptors(SpryCall *call) {
     return !call->entered || spry_call_is_oneway(call) || !(call->state & SPRY_CALL_CANCELLED);
 }
 
+/* The call is over, so what they start is not bound by its deadline. */
 SPRY_RARE void leave_interceptors(SpryCall *call) {
     SpryCall *outer = current;
+    SpryTime outer_deadline = spry_ambient.deadline;
     current = call;
+    spry_ambient.deadline = SPRY_NEVER;
     bool late = call->state & SPRY_CALL_CANCELLED;
     while (call->entered) {
         const SpryServerInterceptor *interceptor =
@@ -36,6 +40,7 @@ SPRY_RARE void leave_interceptors(SpryCall *call) {
                                interceptor->data);
     }
     current = outer;
+    spry_ambient.deadline = outer_deadline;
 }
 
 /* Says whether `steps` completed `goal`. Unless they did, the call may be gone by the time this returns. */
@@ -104,6 +109,16 @@ void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char
     spry_call_end_answer(call);
 }
 
+void spry_call_answer_refusal(SpryCall *call, const char *why) {
+    if (!may_answer(call))
+        return;
+    g_autofree char *text = g_strconcat(SPRY_TEXT_OVERLOADED ": ", why, NULL);
+    call->answer.overload = SPRY_OVERLOAD_HANDLER;
+    spry_answer_with_exception(&call->answer, &call->question, SPRY_RESULT_OVERLOADED, SPRY_EXCEPTION_INTERNAL_ERROR,
+                               text);
+    spry_call_end_answer(call);
+}
+
 static bool has_waited_too_long(SpryCall *call) {
     if (SPRY_LIKELY(!spry_can_expire(&call->question.limits))
         || spry_now() < spry_start_deadline(&call->question.limits))
@@ -148,12 +163,14 @@ static void run(SpryCall *call, SpryTime now) {
     spry_runner_enter(route, now);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
+    spry_ambient.deadline = is_oneway ? SPRY_NEVER : spry_answer_deadline(&call->question.limits, now);
     bool runs = call->has_run = !cancelled && !has_waited_too_long(call) && !finds_no_room(call)
                                 && (!call->caller->config->interceptors->len || enter_interceptors(call));
     if (runs)
         route->service->run(call);
     settle(call, runs && !is_oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
+    spry_ambient.deadline = SPRY_NEVER;
     spry_runner_leave();
     spry_budget_end_work(call->caller->books.budget, &call->memory);
     if (SPRY_UNLIKELY(!(call->state & SPRY_CALL_SETTLED)))

@@ -134,6 +134,8 @@ SPRY_PRIVATE void spry_call_answer(SpryCall *call, const SpryOutcome *outcome);
 SPRY_PRIVATE void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryBytes outcome);
 /* The handler has failed. */
 SPRY_PRIVATE void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why);
+/* It has done nothing, and says so. */
+void spry_call_answer_refusal(SpryCall *call, const char *why);
 SPRY_PRIVATE void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
 /* After spry_call_set_error. */
 SPRY_PRIVATE void spry_call_end_answer(SpryCall *call);

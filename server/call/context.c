@@ -62,6 +62,15 @@ void spry_call_fail(SpryCall *call, const char *format, ...) {
     spry_call_answer_failure(call, SPRY_EXCEPTION_INTERNAL_ERROR, why);
 }
 
+void spry_call_refuse(SpryCall *call, const char *format, ...) {
+    g_return_if_fail(call && format);
+    va_list args;
+    va_start(args, format);
+    g_autofree char *why = g_strdup_vprintf(format, args);
+    va_end(args);
+    spry_call_answer_refusal(call, why);
+}
+
 uint32_t spry_call_time_left(const SpryCall *call) {
     g_return_val_if_fail(call, 1);
     uint32_t left = spry_ms_until(spry_answer_deadline(&call->question.limits, call->started_at));

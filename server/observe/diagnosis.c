@@ -43,6 +43,7 @@ static void append_loss(GString *text, const SpryLossVitals *loss) {
         [SPRY_CAUSE_QUEUE_TIMEOUT] = "timed out in the queue",
         [SPRY_CAUSE_MEMORY] = "were rejected for --max-buffered",
         [SPRY_CAUSE_DEFERRED] = "were rejected for --max-deferred",
+        [SPRY_CAUSE_HANDLER] = "were refused by their handler",
         [SPRY_CAUSE_TIMEOUT] = "timed out before they were answered",
         [SPRY_CAUSE_FAILED] = "failed with an undeclared error",
         [SPRY_CAUSE_REFUSED] = "were refused by an interceptor",

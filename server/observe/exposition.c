@@ -45,6 +45,7 @@ static void expose_overloads(const Page *page, const SpryMethodStats *method) {
         [SPRY_OVERLOAD_CALLER_LEFT] = method->overloaded_caller_left,
         [SPRY_OVERLOAD_MEMORY] = method->overloaded_memory,
         [SPRY_OVERLOAD_DEFERRED] = method->overloaded_deferred,
+        [SPRY_OVERLOAD_HANDLER] = method->overloaded_handler,
     };
     for (SpryOverload reason = 0; reason < SPRY_OVERLOAD_COUNT; reason++) {
         spry_metrics_label(page->out, "server", page->server, "service", method->service, "method", method->method,

@@ -18,6 +18,7 @@ static void add_tally(SpryMethodSample *method, const SpryMethodTally *tally) {
     lost[SPRY_CAUSE_CALLER_LEFT] += tally->overloads[SPRY_OVERLOAD_CALLER_LEFT];
     lost[SPRY_CAUSE_MEMORY] += tally->overloads[SPRY_OVERLOAD_MEMORY];
     lost[SPRY_CAUSE_DEFERRED] += tally->overloads[SPRY_OVERLOAD_DEFERRED];
+    lost[SPRY_CAUSE_HANDLER] += tally->overloads[SPRY_OVERLOAD_HANDLER];
     lost[SPRY_CAUSE_QUEUE_TIMEOUT] += tally->ended[SPRY_RESULT_QUEUE_TIMEOUT];
     lost[SPRY_CAUSE_TIMEOUT] += tally->ended[SPRY_RESULT_TIMEOUT];
     lost[SPRY_CAUSE_FAILED] += tally->ended[SPRY_RESULT_FAILED];

@@ -78,6 +78,7 @@ static void add_method(SpryMethodStats *sum, const SpryMethodTally *method) {
     sum->overloaded_caller_left += method->overloads[SPRY_OVERLOAD_CALLER_LEFT];
     sum->overloaded_memory += method->overloads[SPRY_OVERLOAD_MEMORY];
     sum->overloaded_deferred += method->overloads[SPRY_OVERLOAD_DEFERRED];
+    sum->overloaded_handler += method->overloads[SPRY_OVERLOAD_HANDLER];
     spry_histogram_merge(&sum->queue_wait, &method->queue_wait);
     spry_histogram_merge(&sum->handler_time, &method->handler_time);
 }

@@ -2,7 +2,7 @@
 
 const char *spry_overload_name(SpryOverload overload) {
     static const char *const names[SPRY_OVERLOAD_COUNT] = {
-        "pool_full", "over_share", "too_late", "caller_left", "memory", "deferred",
+        "pool_full", "over_share", "too_late", "caller_left", "memory", "deferred", "handler",
     };
     return names[overload];
 }

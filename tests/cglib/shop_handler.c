@@ -46,6 +46,8 @@ static gboolean act(ShopIf *self UNUSED, gchar **result, gint32 how, Gone **gone
         g_set_error(error, G_FILE_ERROR, 9, "Server overloaded, said another");
     if (how == FAIL_THROUGH_SPRY)
         spry_call_fail(spry_call_current(), "through spry");
+    if (how == REFUSE_THROUGH_SPRY)
+        spry_call_refuse(spry_call_current(), "try later");
     return how < THROW_GONE || how == FAIL_THROUGH_SPRY;
 }
 

@@ -15,6 +15,7 @@ enum {
     FAIL_WITH_CODE_9,
     FAIL_WITHOUT_ERROR,
     FAIL_THROUGH_SPRY,
+    REFUSE_THROUGH_SPRY,
 };
 
 /* Its handlers use the latches of `fixture`, and count notes in `noted`. */

@@ -45,7 +45,7 @@ END_TEST
 START_TEST(every_way_for_a_handler_to_end_gets_one_reply) {
     g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(.workers = 1), NULL);
     g_auto(Peer) peer = peer_connect(fixture->port);
-    for (int32_t how = RETURN_THREAD_NAME; how <= FAIL_THROUGH_SPRY; how++)
+    for (int32_t how = RETURN_THREAD_NAME; how <= REFUSE_THROUGH_SPRY; how++)
         peer_call_i32(peer, "act", how);
     expect_text(peer, RETURN_THREAD_NAME, "thrift-serial-1");
     expect_text(peer, RETURN_PROCESSOR_NAME, "ShopProcessor");
@@ -55,6 +55,7 @@ START_TEST(every_way_for_a_handler_to_end_gets_one_reply) {
     peer_expect_error(peer, FAIL_WITH_CODE_9, 9, "Handler failed: Server overloaded");
     peer_expect_error(peer, FAIL_WITHOUT_ERROR, SPRY_EXCEPTION_UNKNOWN, "Handler failed: it gave no error");
     peer_expect_error(peer, FAIL_THROUGH_SPRY, SPRY_EXCEPTION_INTERNAL_ERROR, "Handler failed: through spry");
+    peer_expect_error(peer, REFUSE_THROUGH_SPRY, SPRY_EXCEPTION_INTERNAL_ERROR, "Server overloaded: try later");
     peer_call_i32(peer, "hold", 0);
     peer_expect_reply(peer, "hold", 0);
 }

@@ -114,7 +114,24 @@ START_TEST(handler_that_calls_another_process_keeps_the_turn) {
 }
 END_TEST
 
+/* By itself, its call would wait for 30 s. */
+START_TEST(stock_call_of_a_handler_ends_with_that_handlers_own) {
+    g_autoptr(Fixture) depot = fixture_new(SPRY_SERVER_OPTIONS(.task_timeout_ms = 500));
+    ck_assert(spry_server_add(depot->server, depot_service_new(), NULL));
+    fixture_start(depot);
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port), peer = peer_connect(depot->port);
+    gint64 start = g_get_monotonic_time();
+    relay(peer, port, false);
+    g_auto(Peer) remote = peer_accept(listener);
+    peer_receive(remote);
+    peer_expect_end(remote);
+    ck_assert_int_lt(g_get_monotonic_time() - start, 25 * G_USEC_PER_SEC);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, stock_call_of_a_handler_ends_with_that_handlers_own);
     tcase_add_loop_test(tests, no_deposit_is_lost_across_two_servers, 0, PLACEMENTS);
     tcase_add_test(tests, full_queue_rejects_and_a_drain_runs_the_rest);
     tcase_add_test(tests, call_that_times_out_before_its_turn_never_runs);

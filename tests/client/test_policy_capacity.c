@@ -92,7 +92,30 @@ START_TEST(lost_connection_pauses_growth_but_not_reconnecting) {
 }
 END_TEST
 
+START_TEST(bound_follows_what_the_server_serves_and_the_descriptors) {
+    SpryCapacityBounds bounds = { .eager = 4, .most = 128, .in_process = 4, .descriptors = 65536 };
+    ck_assert_uint_eq(spry_capacity_bound(&(SpryCapacity){ .served = 1 }, &bounds, 4), 6);
+    ck_assert_uint_eq(spry_capacity_bound(&(SpryCapacity){ .served = 10 }, &bounds, 4), 22);
+    ck_assert_uint_eq(spry_capacity_bound(&(SpryCapacity){ .served = 100 }, &bounds, 4), 128);
+    bounds.descriptors = 1024;
+    bounds.in_process = 120;
+    ck_assert_uint_eq(spry_capacity_bound(&(SpryCapacity){ .served = 100 }, &bounds, 10), 18);
+    bounds.in_process = 500;
+    ck_assert_uint_eq(spry_capacity_bound(&(SpryCapacity){ .served = 100 }, &bounds, 1), 4);
+}
+END_TEST
+
+START_TEST(connection_with_a_oneway_is_no_surplus_nor_is_the_last) {
+    SpryLinkUsage links[] = { SERVED(0), SERVED(0) };
+    links[0].is_pinned = true;
+    ck_assert_int_eq(spry_capacity_find_surplus(links, 2, AT(60000)).yielding, 1);
+    ck_assert_int_eq(spry_capacity_find_surplus(links + 1, 1, AT(60000)).yielding, -1);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, bound_follows_what_the_server_serves_and_the_descriptors);
+    tcase_add_test(tests, connection_with_a_oneway_is_no_surplus_nor_is_the_last);
     tcase_add_test(tests, prompt_replies_show_the_limit_for_a_time_that_doubles);
     tcase_add_test(tests, slow_calls_set_no_limit);
     tcase_add_test(tests, reply_beyond_the_limit_lifts_it);

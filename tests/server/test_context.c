@@ -118,9 +118,8 @@ static void on_backend_reply(const GError *error, int32_t result, void *call) {
 
 static void forward(SpryCall *call, int32_t argument) {
     SpryClient *backend = spry_call_data(call);
-    SpryCallOptions options = SPRY_CALL_OPTIONS(.timeout_ms = MIN(spry_call_time_left(call), 30000));
     g_autoptr(GError) error = NULL;
-    if (!probe_later_async(backend, &options, argument, on_backend_reply, call, &error))
+    if (!probe_later_async(backend, NULL, argument, on_backend_reply, call, &error))
         spry_call_fail(call, "%s", error->message);
 }
 

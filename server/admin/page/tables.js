@@ -16,6 +16,7 @@ const CAUSES = {
   caller_left: "not run: the caller had left",
   memory: "rejected for --max-buffered",
   deferred: "rejected for --max-deferred",
+  handler: "refused by its handler",
   queue_timeout: "timed out in the queue",
   shutting_down: "rejected: the server is stopping",
   timeout: "timed out: not answered by the deadline",

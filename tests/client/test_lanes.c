@@ -1,0 +1,149 @@
+/* Calls do not wait behind slower ones, and follow only the oneways of their own thread. */
+#include "tests/probe/fleet.h"
+#include "tests/probe/peer.h"
+#include "tests/probe/results.h"
+
+#include <sys/resource.h>
+
+enum {
+    FULL_LANE = 128,
+};
+
+static void await_in_flight(SpryClient *client, uint16_t port, unsigned count) {
+    while (backend_on(client, port).in_flight < count)
+        sched_yield();
+}
+
+/* After each, a ping must get through. */
+static void block_one_by_one(Fixture *fixture, SpryClient *client, unsigned count) {
+    for (unsigned i = 1; i <= count; i++) {
+        ck_assert(probe_block_async(client, NULL, 1, NULL, NULL, NULL));
+        latch_wait_for(&fixture->started, i);
+        ck_assert(probe_ping(client, &SPRY_CALL_OPTIONS(.timeout_ms = 20000), NULL));
+    }
+}
+
+START_TEST(connections_follow_slow_calls_up_and_down) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    block_one_by_one(fixture, client, 20);
+    ck_assert_uint_gt(backend_on(client, fixture->port).connections, 10);
+    latch_open(&fixture->release);
+    while (backend_on(client, fixture->port).connections > 1) {
+        add_times(client, 1);
+        g_usleep(50000);
+    }
+}
+END_TEST
+
+START_TEST(connections_leave_the_process_its_descriptors) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = 128;
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    block_one_by_one(fixture, client, 40);
+    ck_assert_uint_le(backend_on(client, fixture->port).connections, 128 / 8);
+    latch_open(&fixture->release);
+}
+END_TEST
+
+static void *add_once(void *client) {
+    return probe_add(client, NULL, 2, 3, NULL, NULL) ? client : NULL;
+}
+
+static void open_two(const Fixture *fixture, SpryClient *client) {
+    while (backend_on(client, fixture->port).connections < 2) {
+        ck_assert(probe_ping_async(client, NULL, NULL, NULL, NULL));
+        add_times(client, 1);
+    }
+}
+
+START_TEST(other_threads_do_not_follow_a_oneway) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    open_two(fixture, client);
+    ck_assert(probe_note(client, NULL, -1, NULL));
+    latch_wait(&fixture->started);
+    pthread_t other;
+    void *succeeded;
+    pthread_create(&other, NULL, add_once, client);
+    pthread_join(other, &succeeded);
+    ck_assert(succeeded);
+    latch_open(&fixture->release);
+}
+END_TEST
+
+static Result noted = RESULT;
+
+static void ask_what_is_noted(const GError *error G_GNUC_UNUSED, void *client) {
+    probe_noted_async(client, NULL, keep_i64, &noted, NULL);
+}
+
+START_TEST(callback_of_a_oneway_follows_it) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    open_two(fixture, client);
+    uint64_t sent = backend_on(client, fixture->port).sent;
+    ck_assert(probe_note_async(client, NULL, -1, ask_what_is_noted, client, NULL));
+    latch_wait(&fixture->started);
+    while (backend_on(client, fixture->port).sent < sent + 2)
+        sched_yield();
+    latch_open(&fixture->release);
+    expect_value(&noted, -1);
+}
+END_TEST
+
+static void answer_block(Peer peer, int32_t seqid) {
+    peer_send_message(peer, REPLY, "block", seqid, "08 0000 00000001 00");
+}
+
+/* The last call is held back. It then leaves for another connection, or is cancelled where it waits. */
+START_TEST(call_leaves_a_jammed_connection_only_when_the_oneway_has_run) {
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    g_autoptr(SpryClient) client = client_of_two(SPRY_CLIENT_OPTIONS(), port, port);
+    Result timed = RESULT, last = RESULT;
+    ck_assert(probe_block_async(client, NULL, 1, keep_i32, &timed, NULL));
+    g_auto(Peer) peer = peer_accept(listener);
+    gint64 start = g_get_monotonic_time();
+    int32_t seqid = peer_receive(peer).seqid;
+    g_usleep(50000); /* It is not quick. */
+    answer_block(peer, seqid);
+    expect_value(&timed, 1);
+    gulong took = (gulong)(g_get_monotonic_time() - start);
+
+    ck_assert(probe_note(client, NULL, 1, NULL));
+    for (int i = 0; i < FULL_LANE; i++)
+        ck_assert(probe_block_async(client, NULL, 1, NULL, NULL, NULL));
+    await_in_flight(client, port, FULL_LANE);
+    g_usleep(2 * took); /* They are late. */
+    g_autoptr(SpryCanceller) canceller = spry_canceller_new();
+    ck_assert(probe_block_async(client, &SPRY_CALL_OPTIONS(.canceller = canceller), 1, keep_i32, &last, NULL));
+    ck_assert(probe_note(client, NULL, 1, NULL));
+
+    ck_assert_int_eq(peer_receive(peer).type, ONEWAY);
+    seqid = peer_receive(peer).seqid;
+    for (int i = 1; i < FULL_LANE; i++)
+        peer_receive(peer);
+    ck_assert_int_eq(peer_receive(peer).type, ONEWAY);
+    if (_i) {
+        spry_canceller_cancel(canceller);
+        expect_failure(&last, SPRY_ERROR_CANCELLED, true, "cancelled");
+        return;
+    }
+    answer_block(peer, seqid);
+    g_auto(Peer) other = peer_accept(listener);
+    answer_block(other, peer_receive(other).seqid);
+    expect_value(&last, 1);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, connections_follow_slow_calls_up_and_down);
+    tcase_add_test(tests, connections_leave_the_process_its_descriptors);
+    tcase_add_test(tests, other_threads_do_not_follow_a_oneway);
+    tcase_add_test(tests, callback_of_a_oneway_follows_it);
+    tcase_add_loop_test(tests, call_leaves_a_jammed_connection_only_when_the_oneway_has_run, 0, 2);
+}
