@@ -6,6 +6,7 @@ foreach(name IN ITEMS client codec epoll_echo load overload pool)
   target_link_libraries(${program} PRIVATE probe-stubs)
   add_dependencies(bench ${program})
 endforeach()
+target_sources(bench-load PRIVATE open_loop.c)
 
 if(NOT SPRY_BUILD_CGLIB)
   return()

@@ -62,7 +62,7 @@ struct FramedFactory : TTransportFactory {
     }
 };
 
-template <class Protocol, class Factory> static void serve(const string &kind) {
+template <class Protocol, class Factory> static void serve(const string &kind, size_t workers) {
     signal(SIGPIPE, SIG_IGN);
     GlobalOutput.setOutputFunction([](const char *) {});
     auto processor = make_shared<ProbeProcessorT<Protocol>>(make_shared<Handler>());
@@ -76,7 +76,7 @@ template <class Protocol, class Factory> static void serve(const string &kind) {
 
     std::shared_ptr<concurrency::ThreadManager> pool;
     if (kind == "nb-pool") {
-        pool = concurrency::ThreadManager::newSimpleThreadManager(200);
+        pool = concurrency::ThreadManager::newSimpleThreadManager(workers);
         pool->threadFactory(make_shared<concurrency::ThreadFactory>());
         pool->start();
     }
@@ -130,17 +130,18 @@ template <class Protocol> static void time_codec(const string &direction, const 
 int main(int argc, char **argv) try {
     const std::vector<string> words(argv, argv + argc);
     require(argc >= 3 && argc <= 5,
-            "usage: nb-pool|nb-inline[-2-io]|threaded binary|compact, or blocking PORT SECONDS, or "
+            "usage: nb-pool|nb-inline[-2-io]|threaded binary|compact [WORKERS], or blocking PORT SECONDS, or "
             "encode|decode binary|compact FILE SECONDS");
     bool is_compact = words[2] == "compact";
-    if (argc == 5)
+    if (argc == 5) {
         (is_compact ? time_codec<Compact> : time_codec<Binary>)(words[1], words[3], std::stod(words[4]));
-    else if (argc == 4)
+    } else if (argc == 4 && words[1] == "blocking") {
         time_client(std::stoi(words[2]), std::stod(words[3]));
-    else if (is_compact)
-        serve<Compact, TCompactProtocolFactoryT<TBufferBase>>(words[1]);
-    else
-        serve<Binary, TBinaryProtocolFactoryT<TBufferBase>>(words[1]);
+    } else {
+        auto run = is_compact ? serve<Compact, TCompactProtocolFactoryT<TBufferBase>>
+                              : serve<Binary, TBinaryProtocolFactoryT<TBufferBase>>;
+        run(words[1], argc == 4 ? std::stoul(words[3]) : 200);
+    }
     return EXIT_SUCCESS;
 } catch (const std::exception &error) {
     require(false, error.what());

@@ -73,6 +73,21 @@ class Benchmark:
         return [draw for draw in draws if draw.is_missed(self.ratio(draw))]
 
 
+@dataclass
+class Scene:
+    """Each contender plays it once, for the percentage of calls that it answers in time."""
+    name: str
+    contenders: dict[str, Callable[[], float]]
+    goal: float  # The least for spry.
+    percents: dict[str, float] = field(default_factory=dict)
+
+    def run(self) -> None:
+        self.percents = {name: contender() for name, contender in self.contenders.items()}
+
+    def is_missed(self) -> bool:
+        return self.percents["spry"] < self.goal
+
+
 def pinned(cores: list[int], command: Command) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)]
 
@@ -84,10 +99,13 @@ def output(cores: list[int], command: Command, seconds: float = 0) -> str:
     return done.stdout
 
 
+def parse(words: str) -> Sample:
+    return {name: float(value) for name, value in re.findall(r"(\w+)=(\S+)", words)}
+
+
 def figures(cores: list[int], command: Command, seconds: float) -> Sample:
     """Runs one of the programs that take their duration last."""
-    words = output(cores, [*command, seconds], seconds)
-    return {name: float(value) for name, value in re.findall(r"(\w+)=(\S+)", words)}
+    return parse(output(cores, [*command, seconds], seconds))
 
 
 @dataclass

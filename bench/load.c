@@ -1,17 +1,9 @@
 /* bench-load: a closed loop of calls on loopback. Each connection sends DEPTH copies of a request, waits for as many
  * replies, compares them with the expected bytes, and starts its next turn. Latency is that of a turn. The clock
- * starts once every connection has had one. */
-#include "measure.h"
+ * starts once every connection has had one. open_loop.c has the other kind of load. */
+#include "load.h"
 
-#include <fcntl.h>
-#include <glib.h>
-#include <netinet/tcp.h>
 #include <sched.h>
-#include <sys/epoll.h>
-
-enum {
-    MAX_EVENTS = 256
-};
 
 typedef struct {
     int fd;
@@ -26,25 +18,6 @@ static Connection *connections;
 static bool is_timed;
 static char *input;
 static int poller;
-
-static GString *repeated(const char *path, size_t times) {
-    g_autofree char *file = NULL;
-    size_t len = 0;
-    require(g_file_get_contents(path, &file, &len, NULL), "cannot read a file");
-    GString *all = g_string_new(NULL);
-    while (times--)
-        g_string_append_len(all, file, (gssize)len);
-    return all;
-}
-
-static void dial(Connection *connection, uint16_t port) {
-    struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
-    int fd = connection->fd = socket(AF_INET, SOCK_STREAM, 0);
-    require(connect(fd, (struct sockaddr *)&address, sizeof address) == 0, "cannot connect");
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    fcntl(fd, F_SETFL, O_NONBLOCK);
-    epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { connection } });
-}
 
 static void send_more(Connection *connection) {
     ssize_t len =
@@ -118,6 +91,10 @@ static void serve_events(int timeout_ms) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "open") == 0) {
+        run_open_loop(argc - 2, argv + 2);
+        return EXIT_SUCCESS;
+    }
     require(argc == 7, "usage: PORT REQUEST_FILE REPLY_FILE CONNECTIONS DEPTH SECONDS");
     size_t count = strtoul(argv[4], NULL, 10), depth = strtoul(argv[5], NULL, 10);
     requests = repeated(argv[2], depth);
@@ -126,8 +103,10 @@ int main(int argc, char **argv) {
     latencies = g_array_sized_new(FALSE, FALSE, sizeof(double), 1 << 20);
     poller = epoll_create1(0);
     connections = g_new0(Connection, count);
-    for (size_t i = 0; i < count; i++)
-        dial(&connections[i], (uint16_t)strtoul(argv[1], NULL, 10));
+    for (size_t i = 0; i < count; i++) {
+        connections[i].fd = dial(argv[1]);
+        epoll_ctl(poller, EPOLL_CTL_ADD, connections[i].fd, &(struct epoll_event){ EPOLLIN, { &connections[i] } });
+    }
 
     /* One turn each and no more: a server that accepts one connection between rounds of work would need minutes. */
     int timeout_ms = poll_timeout_ms();

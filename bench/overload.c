@@ -1,11 +1,10 @@
-/* bench-overload: how a server holds up under stuck handlers, bursts, crowds and rude clients. Each scene forks a
- * server, and compares it with itself undisturbed. */
+/* bench-overload: how a server holds up under crowds and rude clients. Each scene forks a server, and compares it with
+ * itself undisturbed. */
 #include "probe.h"
 
 #include <arpa/inet.h>
 #include <signal.h>
 #include <spry/spry.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -34,15 +33,6 @@ static void echo(SpryCall *call, SpryBytes data) {
     probe_echo_reply(call, data);
 }
 
-static void block(SpryCall *call, int32_t millis) {
-    g_usleep((gulong)millis * 1000);
-    probe_block_reply(call, millis);
-}
-
-static void hang(SpryCall *call G_GNUC_UNUSED, int32_t millis G_GNUC_UNUSED) {
-    pause();
-}
-
 typedef struct {
     pid_t pid;
     uint16_t port;
@@ -56,7 +46,7 @@ static void report_port(SpryServer *server, void *pipe_end) {
 static void ignore(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
                    const char *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED) {}
 
-/* Before this process has threads. `later` hangs for ever, on a pool of its own. */
+/* Before this process has threads. */
 static Server fork_server(SpryServerOptions options) {
     int ends[2];
     require(pipe(ends) == 0, "pipe");
@@ -72,9 +62,7 @@ static Server fork_server(SpryServerOptions options) {
     options.on_ready = report_port;
     options.data = &ends[1];
     SpryServer *server = spry_server_new(&options, NULL);
-    SpryService *service =
-        probe_service_new(&(ProbeHandlers){ .ping = ping, .echo = echo, .block = block, .later = hang }, NULL);
-    spry_service_set_pool(service, "later", spry_pool_new(&SPRY_POOL_OPTIONS(.max_threads = 200), NULL), NULL);
+    SpryService *service = probe_service_new(&(ProbeHandlers){ .ping = ping, .echo = echo }, NULL);
     _exit(!(spry_server_add(server, service, NULL) && spry_server_run(server, NULL)));
 }
 
@@ -91,8 +79,9 @@ static int dial(const Server *server) {
     return fd;
 }
 
-/* A framed call whose first argument is `len` bytes, which only `echo` reads. */
-static GByteArray *request(const char *method, uint32_t len) {
+/* A framed call that echoes `len` bytes. */
+static GByteArray *echo_request(uint32_t len) {
+    const char *method = "echo";
     uint32_t name_len = (uint32_t)strlen(method);
     const uint32_t start[] = { htonl(20 + name_len + len), htonl(0x80010001), htonl(name_len) };
     GByteArray *bytes = g_byte_array_new();
@@ -113,7 +102,6 @@ static double resident_mib(const Server *server) {
 
 typedef struct {
     SpryClient *client;
-    int32_t block_ms; /* 0 calls `ping`. */
     gint64 until;
     double calls;
 } Caller;
@@ -121,18 +109,17 @@ typedef struct {
 static void *call_until(void *data) {
     Caller *caller = data;
     while (g_get_monotonic_time() < caller->until)
-        caller->calls += caller->block_ms ? probe_block(caller->client, NULL, caller->block_ms, NULL, NULL)
-                                          : probe_ping(caller->client, NULL, NULL);
+        caller->calls += probe_ping(caller->client, NULL, NULL);
     return NULL;
 }
 
 /* Calls a second, with one in flight on each client. `disturb`, if not NULL, runs every millisecond meanwhile. */
-static double rate(const Server *server, int32_t block_ms, void (*disturb)(const Server *server)) {
+static double rate(const Server *server, void (*disturb)(const Server *server)) {
     Caller callers[CLIENTS];
     GThread *threads[CLIENTS];
     gint64 start = g_get_monotonic_time(), until = start + SECOND / 2;
     for (int i = 0; i < CLIENTS; i++) {
-        callers[i] = (Caller){ server->clients[i], block_ms, until, 0 };
+        callers[i] = (Caller){ server->clients[i], until, 0 };
         threads[i] = g_thread_new(NULL, call_until, &callers[i]);
     }
     for (; g_get_monotonic_time() < until; g_usleep(1000))
@@ -154,58 +141,11 @@ static int compare(const void *a, const void *b) {
 static double percent_of_calm(const Server *calm, const Server *disturbed, void (*disturb)(const Server *server)) {
     double ratios[ROUNDS];
     for (int i = 0; i < ROUNDS; i++) {
-        double normal = rate(calm, 0, NULL);
-        ratios[i] = rate(disturbed, 0, disturb) / normal;
+        double normal = rate(calm, NULL);
+        ratios[i] = rate(disturbed, disturb) / normal;
     }
     qsort(ratios, ROUNDS, sizeof *ratios, compare);
     return 100 * ratios[ROUNDS / 2];
-}
-
-static void call_stuck_method(const Server *server) {
-    static int fd;
-    static GByteArray *call;
-    if (!call) {
-        fd = dial(server);
-        call = request("later", 0);
-    }
-    char rejections[4096];
-    send(fd, call->data, call->len, 0);
-    recv(fd, rejections, sizeof rejections, MSG_DONTWAIT);
-}
-
-static void bulkhead(const Server *calm, const Server *server) {
-    g_autoptr(GByteArray) call = request("later", 0);
-    for (int i = 0; i < 1200; i++)
-        send(dial(server), call->data, call->len, 0);
-    printf("One method stuck on its own full pool, and called 1,000 times a second: the others run at %.0f%%\n",
-           percent_of_calm(calm, server, call_stuck_method));
-}
-
-static atomic_uint completed;
-
-static void count(const GError *error, int32_t millis G_GNUC_UNUSED, void *data G_GNUC_UNUSED) {
-    completed += !error;
-}
-
-static void burst(const Server *server, int timeout_ms) {
-    enum {
-        HANDLER_MS = 10,
-        SECONDS = 3,
-    };
-    double capacity = rate(server, HANDLER_MS, NULL);
-    gint64 start = g_get_monotonic_time(), end = start + (gint64)SECONDS * SECOND, now;
-    for (int sent = 0; (now = g_get_monotonic_time()) < end; g_usleep(500))
-        for (; sent < 2 * capacity * (double)(now - start) / SECOND; sent++)
-            probe_block_async(server->clients[sent % CLIENTS], NULL, HANDLER_MS, count, NULL, NULL);
-    double percent = 100.0 * completed / SECONDS / capacity;
-
-    g_usleep((gulong)timeout_ms * 1000);
-    start = g_get_monotonic_time();
-    require(probe_block(server->clients[0], NULL, HANDLER_MS, NULL, NULL), "a call after the burst");
-    printf(
-        "Offered twice its capacity of %.0f calls a second: completes %.0f%% of it. One timeout later a call of %d ms"
-        " takes %.1f ms\n",
-        capacity, percent, HANDLER_MS, (double)(g_get_monotonic_time() - start) / 1000);
 }
 
 static void crowd(const Server *server) {
@@ -213,9 +153,9 @@ static void crowd(const Server *server) {
         CONNECTIONS = 10000,
         SIZE = 20000,
     };
-    g_autoptr(GByteArray) call = request("echo", SIZE);
+    g_autoptr(GByteArray) call = echo_request(SIZE);
     g_autofree uint8_t *reply = g_malloc(call->len);
-    rate(server, 0, NULL); /* Starts the workers. */
+    rate(server, NULL); /* Starts the workers. */
     double before = resident_mib(server);
     for (int i = 0; i < CONNECTIONS; i++) {
         int fd = dial(server);
@@ -232,7 +172,7 @@ static void be_rude(const Server *server) {
     static unsigned turn;
     static GByteArray *call;
     if (!call)
-        call = request("echo", 1 << 20);
+        call = echo_request(1 << 20);
 
     unsigned who = turn / 3 % 100 + (turn % 3 == 1 ? 100 : 0);
     if (turn++ % 3 == 2) {
@@ -249,7 +189,7 @@ static void be_rude(const Server *server) {
 }
 
 static void rude_clients(const Server *calm, const Server *server, int budget_mib) {
-    rate(server, 0, NULL);
+    rate(server, NULL);
     double before = resident_mib(server), most = 0;
     for (int i = 0; i < 10000; i++) {
         be_rude(server);
@@ -266,16 +206,12 @@ int main(void) {
     require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 12000, 12000 }) == 0, "raising the descriptor limit to 12,000");
     Server servers[] = {
         fork_server(SPRY_SERVER_OPTIONS()),
-        fork_server(SPRY_SERVER_OPTIONS()),
-        fork_server(SPRY_SERVER_OPTIONS(.workers = 8, .queue_timeout_ms = 100)),
         fork_server(SPRY_SERVER_OPTIONS(.max_buffered = 64 << 20)),
         fork_server(SPRY_SERVER_OPTIONS()),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(servers); i++)
         connect_clients(&servers[i]);
-    bulkhead(&servers[0], &servers[1]);
-    burst(&servers[2], 100);
-    rude_clients(&servers[0], &servers[3], 64);
-    crowd(&servers[4]);
+    rude_clients(&servers[0], &servers[1], 64);
+    crowd(&servers[2]);
     return EXIT_SUCCESS;
 }

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harness import BEST, Benchmark, Failure, Goal
+from harness import BEST, Benchmark, Failure, Goal, Scene
 
 UNITS = {"rate": "a second", "p50": "p50, µs", "p99": "p99, µs", "time": "time, µs", "memory": "memory, KiB"}
 PART = re.compile(r"(?<=<!-- generated: )([\w-]+) -->\n.*?(?=<!-- end -->)", re.DOTALL)
@@ -50,7 +50,17 @@ def terminal_lines(benchmark: Benchmark) -> Iterator[str]:
         yield "  {:36}{:>7}  {:8}{:8}(rounds: {})".format(*(verdict(benchmark, goal)[i] for i in (0, 1, 3, 4, 2)))
 
 
-def shortfalls(benchmarks: list[Benchmark]) -> list[str]:
+def scene_verdict(scene: Scene) -> list[str]:
+    return [f"≥ {scene.goal:g}%", "MISSED" if scene.is_missed() else "met"]
+
+
+def scene_lines(scene: Scene) -> Iterator[str]:
+    yield f"{scene.name:20}{'in time':>14}"
+    for name, percent in scene.percents.items():
+        yield f"  {name:18}{percent:13.1f}%" + ("  {:8}{}".format(*scene_verdict(scene)) if name == "spry" else "")
+
+
+def shortfalls(benchmarks: list[Benchmark], scenes: list[Scene]) -> list[str]:
     lines = []
     for benchmark in benchmarks:
         misses = benchmark.misses()
@@ -61,6 +71,8 @@ def shortfalls(benchmarks: list[Benchmark]) -> list[str]:
             if goal not in misses:
                 lines.append(f"- Loses on `{benchmark.name}`: {comparison(benchmark, goal)} is "
                              f"{benchmark.ratio(goal):.2f}.")
+    lines += [f"- Misses its goal on `{scene.name}`: spry answers {scene.percents['spry']:.1f}% in time, "
+              f"for a goal of ≥ {scene.goal:g}%." for scene in scenes if scene.is_missed()]
     return lines or ["spry met every goal, and lost nowhere."]
 
 
@@ -75,6 +87,12 @@ def tables(group: list[Benchmark]) -> list[str]:
                     ([benchmark.name, name, *medians(benchmark, name)] for benchmark in group
                      for name in benchmark.samples))
     return [*ratios, "", "<details><summary>The figures behind the ratios</summary>", "", *figures, "", "</details>"]
+
+
+def scene_table(scenes: list[Scene]) -> list[str]:
+    return table(["Scene", *scenes[0].percents, "Goal for spry", "Outcome"],
+                 ([scene.name, *(f"{percent:.1f}%" for percent in scene.percents.values()), *scene_verdict(scene)]
+                  for scene in scenes))
 
 
 def machine(rounds: int, seconds: float) -> str:
@@ -125,12 +143,14 @@ def fill(page: Path, parts: dict[str, list[str]]) -> None:
                     encoding="utf-8")
 
 
-def publish(page: Path, readme: Path, benchmarks: list[Benchmark], notes: dict[str, list[str]]) -> None:
+def publish(page: Path, readme: Path, benchmarks: list[Benchmark], scenes: list[Scene],
+            notes: dict[str, list[str]]) -> None:
     """`notes` are parts of the page that are ready."""
     groups = {benchmark.group: [other for other in benchmarks if other.group == benchmark.group]
               for benchmark in benchmarks}
     parts = {name: tables(group) for name, group in groups.items()} | notes
-    parts |= {"shortfalls": shortfalls(benchmarks), "chart": [f"![Calls a second on each workload]({CHART})"]}
+    parts |= {"scenes": scene_table(scenes), "shortfalls": shortfalls(benchmarks, scenes),
+              "chart": [f"![Calls a second on each workload]({CHART})"]}
     fill(page, parts)
     page.with_name(CHART).write_text(chart(groups["server"]), encoding="utf-8")
     fill(readme, {"headline": headline(benchmarks)})

@@ -10,7 +10,7 @@ from harness import CORES, Failure, output
 from suite import Suite
 
 ROOT = Path(__file__).resolve().parents[1]
-OVERLOAD = "overload"  # It has no rounds and no peers, and reports in sentences.
+OVERLOAD = "overload"  # The scenes, and bench-overload, which has no peers and reports in sentences.
 
 
 def main() -> None:
@@ -27,8 +27,9 @@ def main() -> None:
         parser.error("the page shows one whole run on two cores, so --publish needs those and takes no names")
 
     suite = Suite(options.build.resolve())
-    benchmarks = suite.benchmarks()
-    known = [*dict.fromkeys(name for benchmark in benchmarks for name in (benchmark.group, benchmark.name)), OVERLOAD]
+    benchmarks, scenes = suite.benchmarks(), suite.scenes()
+    known = [*dict.fromkeys(name for benchmark in benchmarks for name in (benchmark.group, benchmark.name)),
+             OVERLOAD, *(scene.name for scene in scenes)]
     names = set(options.names or known)
     if unknown := names.difference(known):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}. Choose from: {', '.join(known)}")
@@ -39,16 +40,19 @@ def main() -> None:
     for benchmark in benchmarks:
         benchmark.run(options.rounds, options.seconds)
         print(*report.terminal_lines(benchmark), "", sep="\n", flush=True)
+    scenes = [scene for scene in scenes if names & {OVERLOAD, scene.name}]
+    for scene in scenes:
+        scene.run()
+        print(*report.scene_lines(scene), "", sep="\n", flush=True)
     notes = {}
     if OVERLOAD in names:
         notes[OVERLOAD] = [f"- {line}." for line in output(CORES, [suite.bin / "bench-overload"]).splitlines()]
         print(OVERLOAD, *notes[OVERLOAD], "", sep="\n")
-    if benchmarks:
-        print(*report.shortfalls(benchmarks), sep="\n")
+    print(*report.shortfalls(benchmarks, scenes), sep="\n")
 
     if options.publish:
         notes["machine"] = [report.machine(options.rounds, options.seconds)]
-        report.publish(ROOT / "docs/performance.md", ROOT / "README.md", benchmarks, notes)
+        report.publish(ROOT / "docs/performance.md", ROOT / "README.md", benchmarks, scenes, notes)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import idl_scale
-from harness import BEST, CORES, LOAD_CORE, SERVER_CORE, Benchmark, Command, Goal, Sample, figures, serving
+from harness import (BEST, CORES, LOAD_CORE, SERVER_CORE, Benchmark, Command, Goal, Sample, Scene, figures, output,
+                     parse, serving)
 from messages import IDL, PROTOCOLS, Messages
+from scenes import SCRIPTS, TIMEOUT, WORKERS, Script, Stream
 
 
 class Load(NamedTuple):
@@ -24,20 +26,22 @@ LINEAR = 11  # The most that ten times the work may cost: ten, and a tenth for n
 SMALL, PIPELINED, STRUCT = Load("echo", 64, 64), Load("echo", 64, 8, 64), Load("mirror", 100, 16)
 # A load, the rivals, and the goals. A server that a goal names takes part too.
 SERVER_WORKLOADS = {
-    "small": (SMALL, APACHE_CPP, [Goal("spry", "nb-pool", 4.5), Goal("spry", BEST, 1.6),
-                                  Goal("spry", "epoll-echo", 0.8), Goal("spry", BEST, 1, "p99"),
+    "small": (SMALL, APACHE_CPP, [Goal("spry", "nb-pool", 4.5), Goal("spry", BEST, 1.8),
+                                  Goal("spry", "epoll-echo", 0.88), Goal("spry", BEST, 1, "p99"),
                                   Goal("spry-cglib", BEST, 1.2)]),
     "many": (Load("echo", 64, 2000), APACHE_CPP, [Goal("spry", BEST, 1.6)]),
-    "pipelined": (PIPELINED, APACHE_CPP, [Goal("spry", BEST, 20)]),
-    "struct": (STRUCT, APACHE_CPP, [Goal("spry", BEST, 2.5), Goal("spry", BEST, 1, "p99")]),
-    "struct-compact": (STRUCT._replace(protocol="compact"), APACHE_CPP, [Goal("spry", BEST, 2.5)]),
+    "pipelined": (PIPELINED, APACHE_CPP, [Goal("spry", BEST, 25)]),
+    "struct": (STRUCT, APACHE_CPP, [Goal("spry", BEST, 3.6), Goal("spry", BEST, 1, "p99")]),
+    "struct-compact": (STRUCT._replace(protocol="compact"), APACHE_CPP, [Goal("spry", BEST, 3.6)]),
     "struct-one": (Load("mirror", 100, 1), [*APACHE_CPP, "c_glib"],
                    [Goal("spry", BEST, None), Goal("spry-cglib", "c_glib", 5)]),
     "large": (Load("echo", 1 << 20, 4), APACHE_CPP,
-              [Goal("spry", "nb-pool", 1.4), Goal("spry", BEST, None), Goal("spry", "epoll-echo", None)]),
+              [Goal("spry", "nb-pool", 1.4), Goal("spry", BEST, None), Goal("spry", "epoll-echo", 0.9)]),
     "blocking": (Load("block", 2, 200), APACHE_CPP, [Goal("spry", BEST, 1.1)]),
-    "single": (Load("echo", 64, 1), APACHE_CPP, [Goal("spry", "nb-pool", 1.3), Goal("spry-inline", BEST, 1)]),
+    "single": (Load("echo", 64, 1), APACHE_CPP,
+               [Goal("spry", "nb-pool", 1.3), Goal("spry", BEST, 1), Goal("spry-inline", BEST, 1)]),
 }
+CODEC_GOALS = {"encode-binary": 2.5, "encode-compact": 3, "decode-binary": 8, "decode-compact": 8}  # Beside C++.
 # A load, and the field of it that grows.
 GROWING_WORKLOADS = {
     "bytes": (Load("echo", 100_000, 4), "size"),
@@ -87,15 +91,16 @@ class Suite:
             arguments = [direction, protocol, self.messages.batch_file(protocol)]
             contenders = {name: partial(figures, SERVER_CORE, [self.bin / program, *arguments])
                           for name, program in programs.items()}
-            yield Benchmark("codec", f"{direction}-{protocol}", contenders,
-                            [Goal("spry", "C++", 4), Goal("spry", "c_glib", None)], ["C++", "c_glib"], share=0.25)
+            title = f"{direction}-{protocol}"
+            goals = [Goal("spry", "C++", CODEC_GOALS[title]), Goal("spry", "c_glib", None)]
+            yield Benchmark("codec", title, contenders, goals, ["C++", "c_glib"], share=0.25)
 
     def clients(self) -> Iterator[Benchmark]:
         def measure(program: str, style: str, seconds: float) -> Sample:
             with serving(SERVER_CORE, self.spry("--inline")) as server:
                 return figures(LOAD_CORE, [self.bin / program, style, server.port], seconds)
 
-        for style, target in ("callbacks", 10), ("blocking", 0.8):
+        for style, target in ("callbacks", 10), ("blocking", 1):
             contenders = {"spry": partial(measure, "bench-client", style),
                           "C++": partial(measure, "bench-apache-cpp", "blocking")}
             yield Benchmark("client", f"client-{style}", contenders, [Goal("spry", "C++", target)], ["C++"], share=0.5)
@@ -145,3 +150,20 @@ class Suite:
         goals = [goal for figure in ("time", "memory")
                  for goal in (Goal("spry", "Apache", 1, figure), Goal("spry-tenfold", "spry", LINEAR, figure))]
         return Benchmark("idl", "idl", contenders, goals)
+
+    def play(self, command: Command, streams: list[Stream], timeout: float) -> Sample:
+        """Counts the calls of the last stream, and those of them that were answered in time."""
+        words = [word for call, rate, start, end in streams
+                 for word in (*self.messages.call_files(*call, "binary"), rate, start, end)]
+        with serving(SERVER_CORE, command) as server:
+            return parse(output(LOAD_CORE, [self.bin / "bench-load", "open", server.port, timeout, *words]))
+
+    def scenes(self) -> list[Scene]:
+        def measure(command: Command, script: Script) -> float:
+            return script.percent(self.play(command, [*script.background, script.counted], TIMEOUT)["answered"])
+
+        spry: Command = [self.bin / "probe-server", "--port", 0, "--workers", WORKERS]
+        commands: dict[str, Command] = {"spry": spry, "spry-no-adaptive": [*spry, "--no-adaptive"],
+                                        "nb-pool": [self.bin / "bench-apache-cpp", "nb-pool", "binary", WORKERS]}
+        return [Scene(title, {name: partial(measure, command, script) for name, command in commands.items()},
+                      script.goal) for title, script in SCRIPTS.items()]

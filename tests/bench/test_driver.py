@@ -13,7 +13,8 @@ BUILD = Path(os.environ["SPRY_BIN"]).parent
 sys.path.insert(0, str(ROOT / "bench"))
 
 import report  # noqa: E402
-from harness import BEST, CORES, Benchmark, Failure, Goal, figures, serving  # noqa: E402
+from harness import BEST, CORES, Benchmark, Failure, Goal, Scene, figures, serving  # noqa: E402
+from scenes import HEALTHY, SCRIPTS, STUCK, Stream  # noqa: E402
 from suite import SMALL, Suite  # noqa: E402
 
 
@@ -42,6 +43,31 @@ class Programs(unittest.TestCase):
             self.assertRegex(done.stderr, why)
 
 
+class OpenLoop(unittest.TestCase):
+    def setUp(self):
+        self.suite = Suite(BUILD)
+
+    def test_only_the_last_stream_is_counted(self):
+        streams = [Stream(HEALTHY, 300, 0, 0.1), Stream(("block", 1), 200, 0, 0.1)]
+        self.assertEqual(self.suite.play(self.suite.spry(), streams, 60), {"calls": 20, "answered": 20})
+
+    def test_a_caller_gives_up_after_its_timeout(self):
+        self.assertEqual(self.suite.play(self.suite.spry(), [Stream(STUCK, 100, 0, 0.1)], 0.05),
+                         {"calls": 10, "answered": 0})
+
+    def test_an_exception_is_no_answer(self):
+        server = self.suite.spry("--task-timeout", "10ms")
+        self.assertEqual(self.suite.play(server, [Stream(STUCK, 100, 0, 0.1)], 600), {"calls": 10, "answered": 0})
+
+    def test_a_wrong_reply_ends_the_run(self):
+        with self.assertRaisesRegex(Failure, "wrong reply"):
+            self.suite.play(self.suite.server("epoll-echo", SMALL), [Stream(HEALTHY, 100, 0, 0.1)], 60)
+
+    def test_a_percentage_is_of_the_calls_or_of_the_capacity_if_that_is_less(self):
+        for name, half in ("twice-capacity", 600), ("spike", 210), ("stuck-method", 300):
+            self.assertAlmostEqual(SCRIPTS[name].percent(half), 50)
+
+
 class Report(unittest.TestCase):
     def race(self, *goals):
         rounds = {"spry": [(20, 5), (30, 5), (90, 5)], "quick": [(10, 9), (20, 9), (10, 9)], "even": [(5, 4)] * 3}
@@ -54,27 +80,43 @@ class Report(unittest.TestCase):
 
     def test_misses_and_losses_are_listed(self):
         race = self.race(Goal("spry", BEST, 2), Goal("spry", "even", 7), Goal("spry", "quick", 1, "p99"))
-        self.assertEqual(report.shortfalls([race]),
+        self.assertEqual(report.shortfalls([race], []),
                          ["- Misses its goal on `race`: spry / even is 6.00, for a goal of ≥ 7.",
                           "- Loses on `race`: spry / best (even), p99 is 1.25."])
+
+    def test_a_scene_is_judged_by_spry_alone(self):
+        scenes = [Scene(name, {"spry": lambda ours=ours: ours, "nb-pool": lambda: 3}, 95)
+                  for name, ours in [("enough", 95), ("short", 94.9)]]
+        for scene in scenes:
+            scene.run()
+        self.assertEqual(report.shortfalls([], scenes),
+                         ["- Misses its goal on `short`: spry answers 94.9% in time, for a goal of ≥ 95%."])
+        self.assertEqual([line.split() for line in report.scene_lines(scenes[1])],
+                         [["short", "in", "time"], ["spry", "94.9%", "≥", "95%", "MISSED"], ["nb-pool", "3.0%"]])
 
     def test_publishing_replaces_the_generated_parts_alone(self):
         benchmarks = Suite(BUILD).benchmarks()
         for benchmark in benchmarks:
             benchmark.samples = {name: [dict.fromkeys(report.UNITS, 1234)] for name in benchmark.contenders}
+        scenes = Suite(BUILD).scenes()
+        for scene in scenes:
+            scene.percents = dict(zip(scene.contenders, [90, 20, 10]))
         with tempfile.TemporaryDirectory() as folder:
             page, readme = (Path(shutil.copy(ROOT / name, folder)) for name in ("docs/performance.md", "README.md"))
             fixed = report.PART.sub(r"\1", page.read_text())
             for machine in "An earlier machine", report.machine(7, 0.7):
-                report.publish(page, readme, benchmarks, {"machine": [machine], "overload": []})
+                report.publish(page, readme, benchmarks, scenes, {"machine": [machine], "overload": []})
             self.assertEqual(report.PART.sub(r"\1", page.read_text()), fixed)
             self.assertNotIn("An earlier machine", page.read_text())
             self.assertIn("| small | spry / nb-pool | 1.00 | 1.00 to 1.00 | ≥ 4.5 | MISSED |", page.read_text())
+            self.assertIn("| Scene | spry | spry-no-adaptive | nb-pool | Goal for spry | Outcome |", page.read_text())
+            self.assertIn("| twice-capacity | 90.0% | 20.0% | 10.0% | ≥ 85% | met |", page.read_text())
+            self.assertIn("- Misses its goal on `spike`: spry answers 90.0%", page.read_text())
             self.assertIn("| 1 MiB echo | 1,234 | 1.0× | 1.0× |", readme.read_text())
             self.assertIn("spry 1,234 (1.0×)", ElementTree.parse(page.with_name(report.CHART)).getroot().itertext())
 
             with self.assertRaisesRegex(Failure, "parts: machine, overload"):
-                report.publish(page, readme, benchmarks, {})
+                report.publish(page, readme, benchmarks, scenes, {})
 
 
 if __name__ == "__main__":
