@@ -4,7 +4,7 @@ import os
 import re
 import statistics
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,7 +37,7 @@ class Goal:
 class Benchmark:
     group: str
     name: str
-    contenders: dict[str, Callable[[float], Sample]]  # Each runs one round of that many seconds.
+    contenders: Mapping[str, Callable[[float], Sample]]  # Each runs one round of that many seconds.
     goals: list[Goal]
     rivals: list[str] = field(default_factory=list)  # The contenders to which spry could lose.
     share: float = 1  # Of the length of a round, for what settles quickly.
@@ -77,7 +77,7 @@ class Benchmark:
 class Scene:
     """Each contender plays it once, for the percentage of calls that it answers in time."""
     name: str
-    contenders: dict[str, Callable[[], float]]
+    contenders: Mapping[str, Callable[[], float]]
     goal: float  # The least for spry.
     percents: dict[str, float] = field(default_factory=dict)
 
@@ -121,7 +121,7 @@ class Server:
 def serving(cores: list[int], command: Command) -> Iterator[Server]:
     with subprocess.Popen(pinned(cores, command), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
-            ready = re.match(rb"listening on .*:(\d+)", process.stdout.readline())
+            ready = process.stdout and re.match(rb"listening on .*:(\d+)", process.stdout.readline())
             if not ready:
                 raise Failure(f"{' '.join(map(str, command))} did not start")
             yield Server(process.pid, int(ready[1]))

@@ -3,7 +3,9 @@ import importlib
 import random
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.protocol.TCompactProtocol import TCompactProtocol
@@ -24,7 +26,7 @@ class Messages:
         sys.path.insert(0, str(folder))
         self.stubs = importlib.import_module("probe.Probe")
 
-    def batch(self, items: int) -> object:
+    def batch(self, items: int) -> Any:
         """Each map has one entry, so that the bytes do not depend on a hash table's order."""
         return self.stubs.Batch(
             [self.stubs.Item(i * 7919, f"item-number-{i:05}", i / 3, i % 2 == 0, ["red", "green", f"tag-{i}"],
@@ -42,7 +44,9 @@ class Messages:
 
     def call_files(self, method: str, size: int, protocol: str) -> list[Path]:
         """A framed request and its reply. `size` counts echo's bytes, mirror's items or block's milliseconds."""
-        value = {"echo": random.Random(0).randbytes, "mirror": self.batch, "block": int}[method](size)
+        makers: dict[str, Callable[[int], Any]] = {"echo": random.Random(0).randbytes, "mirror": self.batch,
+                                                   "block": int}
+        value = makers[method](size)
         files = []
         for kind, part in (TMessageType.CALL, "args"), (TMessageType.REPLY, "result"):
             buffer = TMemoryBuffer()

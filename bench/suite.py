@@ -64,13 +64,14 @@ class Suite:
         return [self.bin / "probe-server", "--port", 0, "--queue", queue, *flags]
 
     def server(self, name: str, load: Load) -> Command:
-        return {
+        commands: dict[str, Command] = {
             "spry": self.spry(),
             "spry-inline": self.spry("--inline"),
             "spry-cglib": self.spry("--stubs", "cglib"),
             "epoll-echo": [self.bin / "bench-epoll-echo"],
             "c_glib": [self.bin / "bench-apache-cglib", "serve"],
-        }.get(name, [self.bin / "bench-apache-cpp", name, load.protocol])
+        }
+        return commands.get(name, [self.bin / "bench-apache-cpp", name, load.protocol])
 
     def load(self, load: Load, port: int, is_echoed: bool = False) -> Command:
         request, reply = self.messages.call_files(load.method, load.size, load.protocol)
