@@ -1,6 +1,6 @@
 # spry's side of the benchmarks. The target `bench` adds Apache's side, which no other build needs.
 add_custom_target(bench)
-foreach(name IN ITEMS client codec epoll_echo load overload pool)
+foreach(name IN ITEMS client codec epoll_echo fleet load overload pool)
   string(REPLACE _ - program bench-${name})
   add_executable(${program} ${name}.c)
   target_link_libraries(${program} PRIVATE probe-stubs)

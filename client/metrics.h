@@ -3,7 +3,7 @@
 #define SPRY_CLIENT_METRICS_H
 
 #include "base/metrics.h"
-#include "client/discovery/backend.h"
+#include "client/discovery/fleet.h"
 
 /* One client's. It starts as all zero. */
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
     bool has_stopped;
 } SpryClientMetrics;
 
-void spry_client_metrics_report(SpryClientMetrics *client, SpryBackends *backends, SpryMetrics *metrics);
+void spry_client_metrics_report(SpryClientMetrics *client, SpryFleet *fleet, SpryMetrics *metrics);
 /* It reports nothing from then on, and another client may take its label. */
 void spry_client_metrics_stop(SpryClientMetrics *client);
 

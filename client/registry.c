@@ -31,7 +31,7 @@ static void report_all(SpryCollector *collector G_GNUC_UNUSED, SpryMetrics *metr
     pthread_mutex_lock(&lock);
     for (GList *place = entries.head; place; place = place->next) {
         SpryClientEntry *entry = place->data;
-        spry_client_metrics_report(&entry->metrics, &entry->dispatcher->fleet.backends, metrics);
+        spry_client_metrics_report(&entry->metrics, &entry->dispatcher->fleet, metrics);
     }
     pthread_mutex_unlock(&lock);
 }

@@ -1,5 +1,7 @@
 #include "client/call/attempt.h"
 
+#include "client/call/straggler.h"
+
 static SpryAttempt *attempt_of(SpryExchange *exchange) {
     return SPRY_CONTAINER_OF(exchange, SpryAttempt, exchange);
 }
@@ -10,20 +12,51 @@ static SpryLink *leave_link(SpryAttempt *attempt) {
     return g_steal_pointer(&attempt->link);
 }
 
+/* The thread that gets the result decodes it again, into the memory that the caller chose. */
+static bool is_failure_to_program(const SpryRequest *request) {
+    const SpryClientOptions *options = &request->factory->settings->options;
+    if (SPRY_LIKELY(!options->is_failure))
+        return false;
+    SpryArena scratch = { 0 };
+    SpryReply reply = request->reply;
+    reply.arena = &scratch;
+    const void *result = NULL;
+    g_autoptr(GError) error = spry_reply_outcome(&reply, request->method, &result);
+    bool is_failure = (error && error->code != SPRY_ERROR_THROWN)
+                      || options->is_failure(request->method->name, result, error, options->failure_data);
+    spry_arena_clear(&scratch);
+    return is_failure;
+}
+
+static SpryReplyKind kind_of(const GError *error) {
+    switch (error->code) {
+    case SPRY_ERROR_OVERLOADED:
+        return SPRY_REPLY_OVERLOADED;
+    case SPRY_ERROR_SHUTTING_DOWN:
+        return SPRY_REPLY_DRAINING;
+    case SPRY_ERROR_SYSTEM:
+        return SPRY_REPLY_UNREAD;
+    default:
+        return SPRY_REPLY_FAILURE;
+    }
+}
+
 static void on_replied(SpryExchange *exchange, const SpryIncoming *reply) {
     SpryAttempt *attempt = attempt_of(exchange);
     SpryLink *link = leave_link(attempt);
     bool is_wrong;
     GError *error = spry_request_take_reply(attempt->request, reply, &is_wrong);
-    spry_backend_on_reply(attempt->backend, exchange, is_wrong);
-
+    SpryReplyKind kind = SPRY_REPLY_ANSWER;
     SpryAttemptEnd end = SPRY_ATTEMPT_ANSWERED;
-    if (error && (error->code == SPRY_ERROR_OVERLOADED || error->code == SPRY_ERROR_SHUTTING_DOWN)) {
-        spry_backend_on_rejection(attempt->backend, link, (SpryErrorCode)error->code);
-        end = SPRY_ATTEMPT_FAILED;
-    } else if (error && (error->code != SPRY_ERROR_APPLICATION || spry_error_not_run(error))) {
-        end = SPRY_ATTEMPT_FAILED_FOR_GOOD;
+    if (error) {
+        kind = is_wrong ? SPRY_REPLY_WRONG : kind_of(error);
+        end = kind == SPRY_REPLY_OVERLOADED || kind == SPRY_REPLY_DRAINING ? SPRY_ATTEMPT_FAILED
+                                                                           : SPRY_ATTEMPT_FAILED_FOR_GOOD;
+    } else if (is_failure_to_program(attempt->request)) {
+        kind = SPRY_REPLY_FAILURE;
+        end = SPRY_ATTEMPT_ANSWERED_BADLY;
     }
+    spry_backend_on_reply(attempt->backend, link, exchange, kind);
     attempt->ended(attempt->request, end, error);
 }
 
@@ -73,6 +106,11 @@ SpryAttemptStart spry_attempt_start(SpryAttempt *attempt, SpryRequest *request, 
 
 void spry_attempt_abandon(SpryAttempt *attempt) {
     spry_backend_abandon(attempt->backend, g_steal_pointer(&attempt->link), &attempt->exchange);
+}
+
+void spry_attempt_leave_behind(SpryAttempt *attempt) {
+    spry_straggler_start(attempt->backend, g_steal_pointer(&attempt->link), &attempt->exchange,
+                         attempt->request->terms.deadline);
 }
 
 const char *spry_attempt_time_out(SpryAttempt *attempt) {

@@ -1,10 +1,30 @@
 #include "client/call/call.h"
 
+#include "client/policy/hedge.h"
+
 void spry_call_queue_init(SpryCallQueue *queue, const SpryLinkContext *context, const SpryFleet *fleet,
-                          const SpryBalancer *balancer, SpryJob *dispatch) {
+                          SpryJob *dispatch, SprySendSecond send_second) {
     const SpryClientOptions *options = &context->settings->options;
-    *queue = (SpryCallQueue){ .context = context, .fleet = fleet, .balancer = balancer, .dispatch = dispatch };
+    *queue = (SpryCallQueue){
+        .context = context,
+        .fleet = fleet,
+        .dispatch = dispatch,
+        .send_second = send_second,
+        .hedge_delays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
     spry_retries_init(&queue->retries, options->max_retries, options->retry_percent, options->connections);
+}
+
+void spry_call_queue_clear(SpryCallQueue *queue) {
+    g_hash_table_unref(queue->hedge_delays);
+}
+
+static SpryTime now_of(const SpryClientCall *call) {
+    return call->queue->context->loop->now;
+}
+
+static bool has_untried_server(const SpryClientCall *call) {
+    return spry_balancer_has_untried(&call->queue->fleet->backends.balancer, &call->tried);
 }
 
 static unsigned count_in_flight(const SpryClientCall *call) {
@@ -36,11 +56,59 @@ static void complete(SpryClientCall *call, GError *error) {
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         if (spry_attempt_is_in_flight(&call->attempts[i]))
             spry_attempt_abandon(&call->attempts[i]);
-    spry_timer_set(&call->deadline, SPRY_NEVER);
+    spry_timer_set(&call->timer, SPRY_NEVER);
     if (call->request.terms.canceller)
         spry_canceller_remove(call->request.terms.canceller, &call->cancellable);
     spry_request_finish(&call->request, error);
     call->done(call);
+}
+
+/* Hedges. */
+
+static bool wants_hedge(const SpryClientCall *call) {
+    const SpryRequest *request = &call->request;
+    return request->terms.hedge_after_ms && request->terms.is_idempotent && request->header.type == SPRY_MESSAGE_CALL;
+}
+
+static SpryHedgeDelay *hedge_delay_of(const SpryClientCall *call) {
+    GHashTable *delays = call->queue->hedge_delays;
+    SpryHedgeDelay *delay = g_hash_table_lookup(delays, call->request.method->name);
+    if (!delay) {
+        delay = g_new0(SpryHedgeDelay, 1);
+        g_hash_table_insert(delays, g_strdup(call->request.method->name), delay);
+    }
+    return delay;
+}
+
+static void plan_hedge(SpryClientCall *call) {
+    uint32_t ms = call->request.terms.hedge_after_ms;
+    SpryTime delay = ms == SPRY_HEDGE_P95 ? hedge_delay_of(call)->delay : ms * SPRY_MS;
+    call->first_sent_at = now_of(call);
+    if (delay && ms != SPRY_UNLIMITED)
+        spry_timer_set_by(&call->timer, call->first_sent_at + delay);
+}
+
+/* A hedge never waits in the queue, where it would hold up calls that have no attempt at all. If the other server is
+ * still connecting, it comes back later. */
+static void hedge(SpryClientCall *call) {
+    SpryCallQueue *queue = call->queue;
+    SpryTime next = call->request.terms.deadline, now = now_of(call);
+    if (count_in_flight(call) == 1 && spry_retries_allow_hedge(&queue->retries, spry_request_attempts(&call->request))
+        && has_untried_server(call)) {
+        if (queue->send_second(call))
+            spry_retries_on_hedge(&queue->retries);
+        else
+            next = MIN(next, now + (now - call->first_sent_at) / 4 + SPRY_MS);
+    }
+    spry_timer_set(&call->timer, next);
+}
+
+static void end_race(SpryClientCall *call) {
+    if (call->request.terms.hedge_after_ms == SPRY_HEDGE_P95)
+        spry_hedge_delay_record(hedge_delay_of(call), now_of(call) - call->first_sent_at);
+    for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
+        if (spry_attempt_is_in_flight(&call->attempts[i]))
+            spry_attempt_leave_behind(&call->attempts[i]);
 }
 
 /* Attempts. */
@@ -53,9 +121,9 @@ static bool may_retry(SpryClientCall *call, const GError *error) {
         .attempts = spry_request_attempts(&call->request),
         .is_idempotent = call->request.terms.is_idempotent,
         .was_cut_off = call->was_cut_off,
-        .has_untried_server = spry_balancer_has_untried(queue->balancer, call->tried),
+        .has_untried_server = has_untried_server(call),
     };
-    return queue->context->phase != SPRY_CLIENT_ABORTING && spry_retries_allow(&queue->retries, &failed);
+    return queue->context->phase != SPRY_CLIENT_ABORTING && spry_retries_allow(&queue->retries, &failed, &call->loans);
 }
 
 static void on_attempt_failed(SpryClientCall *call, SpryAttemptEnd end, GError *error) {
@@ -70,10 +138,21 @@ static void on_attempt_failed(SpryClientCall *call, SpryAttemptEnd end, GError *
     }
 }
 
+static void on_answer(SpryClientCall *call) {
+    if (call->loans)
+        spry_retries_on_answer(&call->queue->retries, call->loans);
+    if (wants_hedge(call))
+        end_race(call);
+    complete(call, NULL);
+}
+
 static void on_attempt_ended(SpryRequest *request, SpryAttemptEnd end, GError *error) {
     SpryClientCall *call = SPRY_CONTAINER_OF(request, SpryClientCall, request);
-    if (end == SPRY_ATTEMPT_ANSWERED)
-        complete(call, error);
+    if (end == SPRY_ATTEMPT_ANSWERED || (end == SPRY_ATTEMPT_ANSWERED_BADLY && !count_in_flight(call)))
+        on_answer(call);
+    else if (end == SPRY_ATTEMPT_ANSWERED_BADLY)
+        spry_request_note_failure(
+            request, spry_request_error(request, SPRY_ERROR_APPLICATION, false, "its answer counts as a failure"));
     else if (end != SPRY_ATTEMPT_UNSENT)
         on_attempt_failed(call, end, error);
     else if (!count_in_flight(call))
@@ -85,7 +164,11 @@ static SpryAttemptStart start_attempt(SpryClientCall *call, SpryBackend *backend
     while (spry_attempt_is_in_flight(idle))
         idle++;
     SpryAttemptStart start = spry_attempt_start(idle, &call->request, backend, link, on_attempt_ended);
-    call->tried |= spry_attempt_server(idle);
+    if (start != SPRY_ATTEMPT_STARTED)
+        return start;
+    if (wants_hedge(call) && !call->tried.count)
+        plan_hedge(call);
+    spry_server_set_add(&call->tried, spry_attempt_server(idle));
     return start;
 }
 
@@ -106,12 +189,10 @@ void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink 
         complete(call, spry_request_error(&call->request, SPRY_ERROR_SYSTEM, true, "memory has run out"));
 }
 
-bool spry_client_call_can_send_second(const SpryClientCall *call) {
-    return call->request.terms.is_idempotent && count_in_flight(call) == 1;
-}
-
 bool spry_client_call_send_second(SpryClientCall *call, SpryBackend *backend, SpryLink *link) {
-    return start_attempt(call, backend, link) == SPRY_ATTEMPT_STARTED;
+    bool has_started = start_attempt(call, backend, link) == SPRY_ATTEMPT_STARTED;
+    backend->hedges += has_started;
+    return has_started;
 }
 
 /* Ends without an answer. Bytes that are queued on a link may still go out, so only a call that waits is known not to
@@ -127,8 +208,7 @@ void spry_client_call_time_out(SpryClientCall *call) {
     complete_late(call, true, spry_fleet_why_waiting(call->queue->fleet));
 }
 
-static void on_deadline(SpryTimer *timer) {
-    SpryClientCall *call = SPRY_CONTAINER_OF(timer, SpryClientCall, deadline);
+static void on_deadline(SpryClientCall *call) {
     const char *detail = NULL;
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         if (spry_attempt_is_in_flight(&call->attempts[i]) && !(detail = spry_attempt_time_out(&call->attempts[i])))
@@ -137,6 +217,14 @@ static void on_deadline(SpryTimer *timer) {
         complete_late(call, false, detail);
     else
         spry_client_call_time_out(call);
+}
+
+static void on_timer(SpryTimer *timer) {
+    SpryClientCall *call = SPRY_CONTAINER_OF(timer, SpryClientCall, timer);
+    if (spry_client_call_has_expired(call, now_of(call)))
+        on_deadline(call);
+    else
+        hedge(call);
 }
 
 static void on_cancel(SpryCancellable *cancellable) {
@@ -169,14 +257,14 @@ static void on_arrival(SpryJob *job) {
     SpryLoop *loop = queue->context->loop;
     const SpryRequestTerms *terms = &call->request.terms;
     call->place = (GList){ .data = call };
-    call->tried = 0;
+    call->tried.count = call->loans = 0;
     call->was_cut_off = false;
     call->follower.line = NULL;
     call->follower.resume = on_followed;
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         spry_attempt_init(&call->attempts[i]);
-    spry_timer_init(&call->deadline, loop, on_deadline);
-    spry_timer_set(&call->deadline, terms->deadline);
+    spry_timer_init(&call->timer, loop, on_timer);
+    spry_timer_set(&call->timer, terms->deadline);
     spry_retries_on_call(&queue->retries, atomic_load_explicit(&queue->admitted, memory_order_relaxed));
     enqueue(call);
     if (terms->canceller)

@@ -1,7 +1,8 @@
-/* A request on the client's loop: its deadline, its attempts, and what follows each. It obeys policy/retry.
+/* A request on the client's loop: its deadline, its attempts, and what follows each. It obeys policy/retry and
+ * policy/hedge.
  *
  * A call either waits in its client's queue, or has one or two attempts in flight. The first answer completes it, and
- * drops the other attempt. A failure counts only once no attempt is left. It completes exactly once. */
+ * leaves the other attempt behind. A failure counts only once no attempt is left. It completes exactly once. */
 #ifndef SPRY_CLIENT_CALL_CALL_H
 #define SPRY_CLIENT_CALL_CALL_H
 
@@ -13,18 +14,22 @@ enum {
     SPRY_MAX_ATTEMPTS_IN_FLIGHT = 2,
 };
 
+typedef struct SpryClientCall SpryClientCall;
+
+/* Starts a second attempt, on another server. False if none can take it at once. */
+typedef bool (*SprySendSecond)(SpryClientCall *call);
+
 /* What the calls of one client share. */
 typedef struct {
     const SpryLinkContext *context;
     const SpryFleet *fleet;
-    const SpryBalancer *balancer;
     SpryJob *dispatch; /* Deferred when a call begins to wait. */
-    GQueue waiting;    /* Oldest first. */
+    SprySendSecond send_second;
+    GQueue waiting; /* Oldest first. */
     SpryRetries retries;
-    atomic_uint admitted; /* Any thread. */
+    GHashTable *hedge_delays; /* By the method's name. */
+    atomic_uint admitted;     /* Any thread. */
 } SpryCallQueue;
-
-typedef struct SpryClientCall SpryClientCall;
 
 /* On the loop. The call is the program's again, and its request says how it has ended. */
 typedef void (*SpryClientCallDone)(SpryClientCall *call);
@@ -33,19 +38,22 @@ struct SpryClientCall {
     SpryCallQueue *queue;
     SpryClientCallDone done;
     SpryJob arrival;
-    SpryTimer deadline;
+    SpryTimer timer; /* For its hedge, and then for its deadline. */
     SpryCancellable cancellable;
     GList place;           /* In the queue. */
     SpryFollower follower; /* In place of that, while it waits for a oneway. */
     SpryTime waiting_since;
-    SpryServerSet tried;
+    SpryTime first_sent_at;
+    unsigned loans; /* Of policy/retry. */
     bool was_cut_off;
+    SpryServerSet tried;
     SpryAttempt attempts[SPRY_MAX_ATTEMPTS_IN_FLIGHT];
     SpryRequest request;
 };
 
 void spry_call_queue_init(SpryCallQueue *queue, const SpryLinkContext *context, const SpryFleet *fleet,
-                          const SpryBalancer *balancer, SpryJob *dispatch);
+                          SpryJob *dispatch, SprySendSecond send_second);
+void spry_call_queue_clear(SpryCallQueue *queue);
 
 /* Any thread. A call passes these two in order. The first is false if `max_calls` are between them. */
 static inline bool spry_call_queue_admit(SpryCallQueue *queue) {
@@ -69,11 +77,19 @@ static inline SpryClientCall *spry_call_queue_first(const SpryCallQueue *queue) 
     return queue->waiting.head ? queue->waiting.head->data : NULL;
 }
 
+/* The one after a call that waits, or NULL. */
+static inline SpryClientCall *spry_call_queue_next(const SpryClientCall *call) {
+    return call->place.next ? call->place.next->data : NULL;
+}
+
 /* For the balancer. No two attempts in flight go to one server. */
 static inline SpryDemand spry_client_call_demand(const SpryClientCall *call) {
-    SpryDemand demand = { .tried = call->tried,
-                          .waiting_since = call->waiting_since,
-                          .traffic = &call->request.traffic };
+    SpryDemand demand = {
+        .tried = call->tried.count ? &call->tried : NULL,
+        .key_hash = call->request.terms.key_hash,
+        .waiting_since = call->waiting_since,
+        .traffic = &call->request.traffic,
+    };
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         demand.excluded |= spry_attempt_server(&call->attempts[i]);
     return demand;
@@ -89,8 +105,7 @@ void spry_client_call_time_out(SpryClientCall *call);
 void spry_client_call_give_up(SpryClientCall *call, const char *why_unreachable);
 void spry_client_call_abort(SpryClientCall *call);
 
-/* Whether it has one attempt in flight and may run twice, and the way to start the second, which may fail. */
-bool spry_client_call_can_send_second(const SpryClientCall *call);
+/* For a SprySendSecond. It may fail. */
 bool spry_client_call_send_second(SpryClientCall *call, SpryBackend *backend, SpryLink *link);
 
 #endif

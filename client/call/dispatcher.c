@@ -4,10 +4,19 @@ static void schedule(SpryClientDispatcher *dispatcher) {
     spry_loop_defer(dispatcher->context.loop, &dispatcher->update);
 }
 
+static SpryBalancer *balancer_of(SpryClientDispatcher *dispatcher) {
+    return &dispatcher->fleet.backends.balancer;
+}
+
+static void begin_round(SpryClientDispatcher *dispatcher, SpryTime now) {
+    unsigned load = atomic_load_explicit(&dispatcher->calls.admitted, memory_order_relaxed);
+    spry_balancer_begin_round(balancer_of(dispatcher), load, now);
+}
+
 /* Asks the balancer, and opens the connection that it wants. */
 static SpryChoice choose(SpryClientDispatcher *dispatcher, const SpryClientCall *call, SpryTime now) {
     SpryDemand demand = spry_client_call_demand(call);
-    SpryChoice choice = spry_balancer_choose(&dispatcher->balancer, &demand, now);
+    SpryChoice choice = spry_balancer_choose(balancer_of(dispatcher), &demand, now);
     if (choice.connect_to)
         spry_fleet_connect(spry_backend_of(choice.connect_to));
     return choice;
@@ -21,30 +30,34 @@ static void give_up_on_unreachable(SpryClientDispatcher *dispatcher) {
         spry_client_call_give_up(call, why);
 }
 
+/* Calls keep their order, but one that holds out for certain servers is passed by. */
 static void dispatch(SpryClientDispatcher *dispatcher) {
     SpryTime now = dispatcher->context.loop->now;
     spry_fleet_tend(&dispatcher->fleet);
     give_up_on_unreachable(dispatcher);
-    spry_balancer_begin_round(&dispatcher->balancer, now);
-    for (SpryClientCall *call; (call = spry_call_queue_first(&dispatcher->calls));) {
+    begin_round(dispatcher, now);
+    for (SpryClientCall *call = spry_call_queue_first(&dispatcher->calls), *next; call; call = next) {
+        next = spry_call_queue_next(call);
         if (spry_client_call_has_expired(call, now)) {
             spry_client_call_time_out(call); /* Its timer is about to fire, and would blame the server. */
             continue;
         }
         SpryChoice choice = choose(dispatcher, call, now);
-        if (!choice.send_to) {
-            spry_timer_set_by(&dispatcher->timer, spry_balancer_next_round(&dispatcher->balancer, now));
-            return;
-        }
-        spry_client_call_send(call, spry_backend_of(choice.send_to), choice.link);
+        if (choice.send_to)
+            spry_client_call_send(call, spry_backend_of(choice.send_to), choice.link);
+        else if (choice.holds_out)
+            spry_timer_set_by(&dispatcher->timer, call->waiting_since + SPRY_STAGGER);
+        else
+            break;
     }
+    if (spry_call_queue_first(&dispatcher->calls))
+        spry_timer_set_by(&dispatcher->timer, spry_balancer_next_round(balancer_of(dispatcher), now));
 }
 
-bool spry_client_dispatcher_send_second(SpryClientDispatcher *dispatcher, SpryClientCall *call) {
+static bool send_second(SpryClientCall *call) {
+    SpryClientDispatcher *dispatcher = SPRY_CONTAINER_OF(call->queue, SpryClientDispatcher, calls);
     SpryTime now = dispatcher->context.loop->now;
-    if (!spry_client_call_can_send_second(call) || spry_client_call_has_expired(call, now))
-        return false;
-    spry_balancer_begin_round(&dispatcher->balancer, now);
+    begin_round(dispatcher, now);
     SpryChoice choice = choose(dispatcher, call, now);
     return choice.send_to && spry_client_call_send_second(call, spry_backend_of(choice.send_to), choice.link);
 }
@@ -102,14 +115,13 @@ void spry_client_dispatcher_init(SpryClientDispatcher *dispatcher, SpryLoop *loo
         .context = { .loop = loop, .settings = settings, .on_change = on_change },
         .update.run = update,
     };
-    unsigned seed = (unsigned)(spry_now() / 1000); /* Short-lived clients should not all start with the first server. */
     spry_fleet_init(&dispatcher->fleet, &dispatcher->context);
-    spry_balancer_init(&dispatcher->balancer, dispatcher->fleet.backends.all, spry_backend_find_vacancy, seed);
-    spry_call_queue_init(&dispatcher->calls, &dispatcher->context, &dispatcher->fleet, &dispatcher->balancer,
-                         &dispatcher->update);
+    spry_call_queue_init(&dispatcher->calls, &dispatcher->context, &dispatcher->fleet, &dispatcher->update,
+                         send_second);
     spry_timer_init(&dispatcher->timer, loop, on_timer);
 }
 
 void spry_client_dispatcher_clear(SpryClientDispatcher *dispatcher) {
+    spry_call_queue_clear(&dispatcher->calls);
     spry_fleet_clear(&dispatcher->fleet);
 }

@@ -10,7 +10,6 @@ typedef struct SpryClientDispatcher SpryClientDispatcher;
 struct SpryClientDispatcher {
     SpryLinkContext context;
     SpryFleet fleet;
-    SpryBalancer balancer;
     SpryCallQueue calls;
     SpryJob update;
     SpryTimer timer;                                   /* For when waiting calls have a new chance. */
@@ -28,10 +27,6 @@ static inline SpryLoop *spry_client_dispatcher_loop(const SpryClientDispatcher *
 /* The rest is for the loop. */
 
 void spry_client_dispatcher_set_servers(SpryClientDispatcher *dispatcher, const GArray *endpoints);
-
-/* Starts a second attempt of an idempotent call, on another server. False if none can take it at once, though one may
- * be connecting now: it never waits in the queue, where it would hold up calls that have no attempt at all. */
-bool spry_client_dispatcher_send_second(SpryClientDispatcher *dispatcher, SpryClientCall *call);
 
 /* Follows the process's shutdown. */
 void spry_client_dispatcher_enter_phase(SpryClientDispatcher *dispatcher, SpryClientPhase phase);

@@ -73,9 +73,7 @@ static void inherit_deadline(SpryRequest *request, SpryTime now) {
 
 static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
     SpryCallOptions given = { 0 };
-    if (options
-        && !spry_options_copy(&given, offsetof(SpryCallOptions, reserved), options, "SPRY_CALL_OPTIONS",
-                              &request->error))
+    if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", &request->error))
         return spry_request_refuse_with(request, request->error);
     uint32_t timeout_ms = spry_limit_option(given.timeout_ms, request->factory->settings->options.timeout_ms);
     SpryTime now = spry_now();
@@ -83,6 +81,8 @@ static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
         .canceller = given.canceller ? spry_canceller_ref(given.canceller) : NULL,
         .is_idempotent = given.idempotent || request->method->flags & SPRY_METHOD_IDEMPOTENT,
         .timeout_ms = timeout_ms,
+        .hedge_after_ms = spry_option(given.hedge_after_ms, request->factory->settings->options.hedge_after_ms),
+        .key_hash = given.key.data ? spry_ring_hash(given.key) : 0,
         .deadline = spry_after(now, timeout_ms),
     };
     bool is_oneway = request->header.type == SPRY_MESSAGE_ONEWAY;

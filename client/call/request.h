@@ -30,6 +30,8 @@ typedef struct {
     bool is_idempotent;
     uint32_t timeout_ms;
     SpryTime deadline;
+    uint32_t hedge_after_ms; /* Or 0. */
+    uint64_t key_hash;       /* Or 0. */
 } SpryRequestTerms;
 
 struct SpryRequest {

@@ -51,6 +51,7 @@ static void fill_in(SpryClientSettings *settings) {
     options->max_buffered = spry_size_option(options->max_buffered, 512 << 20);
     options->max_retries = spry_option(options->max_retries, 3);
     options->retry_percent = spry_option(options->retry_percent, 10);
+    options->hedge_after_ms = spry_option(options->hedge_after_ms, 0);
     options->resolve_interval_ms = spry_limit_option(options->resolve_interval_ms, 30000);
 }
 
@@ -58,7 +59,7 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
                                GError **error) {
     *settings = (SpryClientSettings){ .strings = g_string_chunk_new(128) };
     SpryClientOptions copy = { 0 }, *options = &settings->options;
-    if (!spry_options_copy(&copy, sizeof copy, given, "SPRY_CLIENT_OPTIONS", error))
+    if (!spry_options_copy(&copy, offsetof(SpryClientOptions, reserved), given, "SPRY_CLIENT_OPTIONS", error))
         return false;
     *options = copy;
     if (options->callback_pool)

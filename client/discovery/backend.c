@@ -2,6 +2,8 @@
 
 #include "base/histogram.h"
 
+#include <sys/resource.h>
+
 static SpryTime now_of(const SpryBackend *backend) {
     return backend->list->context->loop->now;
 }
@@ -37,36 +39,27 @@ static void note_loss(SpryBackend *backend) {
 
 /* Attempts. */
 
-SpryVacancy spry_backend_find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand) {
-    const SpryLinkPool *links = &((const SpryBackend *)candidate)->links;
+static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand) {
+    const SpryLinkPool *links = &spry_backend_of((SpryCandidate *)candidate)->links;
     SpryLaneChoice choice = spry_link_pool_pick(links, demand->traffic, demand->waiting_since);
     return (SpryVacancy){ choice.link, choice.wants_link };
 }
 
 void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {
-    backend->candidate.in_flight++;
+    spry_balancer_on_send(&backend->list->balancer, &backend->candidate);
     backend->sent++;
     spry_link_pool_send(&backend->links, link, exchange, outgoing);
 }
 
-void spry_backend_on_reply(SpryBackend *backend, const SpryExchange *exchange, bool is_wrong) {
-    if (is_wrong)
-        observe(backend, SPRY_HEALTH_FAILED);
-    else
-        note_reply(backend);
-    backend->candidate.in_flight--;
-    spry_histogram_record(&backend->latency, now_of(backend) - exchange->sent_at);
-}
-
-void spry_backend_on_delivery(SpryBackend *backend) {
-    backend->candidate.in_flight--;
+static void end_attempt(SpryBackend *backend, SpryVerdict verdict, SpryTime sent_at) {
+    spry_balancer_on_end(&backend->list->balancer, &backend->candidate, verdict, sent_at, now_of(backend));
 }
 
 /* The last address may be a balancer, whose other connections lead to other servers. Otherwise those go too, or one
  * might be used again just as the server closes it for being quiet. */
-void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCode code) {
+static void on_rejection(SpryBackend *backend, SpryLink *link, SpryReplyKind kind) {
     backend->rejected++;
-    if (code == SPRY_ERROR_OVERLOADED) {
+    if (kind == SPRY_REPLY_OVERLOADED) {
         observe(backend, SPRY_HEALTH_OVERLOADED);
     } else if (link->state < SPRY_LINK_DRAINING) {
         observe(backend, SPRY_HEALTH_DRAINING);
@@ -76,11 +69,32 @@ void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCo
     }
 }
 
+void spry_backend_on_reply(SpryBackend *backend, SpryLink *link, const SpryExchange *exchange, SpryReplyKind kind) {
+    if (kind == SPRY_REPLY_WRONG)
+        observe(backend, SPRY_HEALTH_FAILED);
+    else
+        note_reply(backend);
+    spry_histogram_record(&backend->latency, now_of(backend) - exchange->sent_at);
+    end_attempt(backend,
+                kind == SPRY_REPLY_ANSWER   ? SPRY_VERDICT_ANSWERED
+                : kind == SPRY_REPLY_UNREAD ? SPRY_VERDICT_DROPPED
+                                            : SPRY_VERDICT_FAILED,
+                exchange->sent_at);
+    if (kind == SPRY_REPLY_FAILURE)
+        backend->failed++;
+    else if (kind == SPRY_REPLY_OVERLOADED || kind == SPRY_REPLY_DRAINING)
+        on_rejection(backend, link, kind);
+}
+
+void spry_backend_on_delivery(SpryBackend *backend) {
+    end_attempt(backend, SPRY_VERDICT_NONE, 0);
+}
+
 /* A link reports its own loss. An HTTP status that concerns the call alone must not eject the only server. */
 void spry_backend_on_failure(SpryBackend *backend, SpryLink *link, const SpryExchangeFailure *failure) {
-    backend->candidate.in_flight--;
+    end_attempt(backend, failure->kind == SPRY_EXCHANGE_UNSENT ? SPRY_VERDICT_NONE : SPRY_VERDICT_FAILED, 0);
     if (failure->code == SPRY_ERROR_OVERLOADED) {
-        spry_backend_on_rejection(backend, link, failure->code);
+        on_rejection(backend, link, SPRY_REPLY_OVERLOADED);
         return;
     }
     backend->lost++;
@@ -89,7 +103,7 @@ void spry_backend_on_failure(SpryBackend *backend, SpryLink *link, const SpryExc
 }
 
 void spry_backend_abandon(SpryBackend *backend, SpryLink *link, SpryExchange *exchange) {
-    backend->candidate.in_flight--;
+    end_attempt(backend, SPRY_VERDICT_DROPPED, exchange->sent_at);
     spry_link_pool_abandon(&backend->links, link, exchange, spry_link_can_be_held_up(link));
 }
 
@@ -102,7 +116,7 @@ const char *spry_backend_time_out(SpryBackend *backend, SpryLink *link, SpryExch
         if (backend->owner && has_peers(backend))
             set_silent_link(backend, link);
     }
-    backend->candidate.in_flight--;
+    end_attempt(backend, cause.blames_server ? SPRY_VERDICT_TIMED_OUT : SPRY_VERDICT_NONE, exchange->sent_at);
     spry_link_pool_abandon(&backend->links, link, exchange, cause.blames_link);
     return cause.hint ? cause.hint : spry_backend_hint(backend);
 }
@@ -165,26 +179,15 @@ static void on_link_event(SpryLinkPool *links, SpryLink *link, SpryLinkEvent eve
 
 /* The list. */
 
-static SpryServerSet choose_bit(SpryBackends *list) {
-    SpryServerSet taken = 0, bit;
-    for (guint i = 0; list->all->len < 64 && i < list->all->len; i++)
-        taken |= ((const SpryBackend *)list->all->pdata[i])->candidate.bit;
-    do
-        bit = UINT64_C(1) << list->made++ % 64;
-    while (taken & bit);
-    return bit;
-}
-
 SpryBackend *spry_backend_add(SpryBackends *list, void *owner, const SpryEndpoint *named, const char *host) {
     SpryBackend *backend = g_new(SpryBackend, 1);
     *backend = (SpryBackend){
-        .candidate = { .bit = choose_bit(list), .is_in_service = true },
         .list = list,
         .index = list->all->len,
         .owner = owner,
     };
-    spry_health_init(&backend->candidate.health, (uint64_t)spry_now());
     spry_remote_init(&backend->remote, list->context, named, host);
+    spry_balancer_add(&list->balancer, &backend->candidate, backend->remote.address, now_of(backend));
     spry_link_pool_init(&backend->links, &backend->remote, on_link_event);
     pthread_mutex_lock(&list->lock);
     g_ptr_array_add(list->all, backend);
@@ -198,17 +201,30 @@ void spry_backend_set_in_service(SpryBackend *backend, bool is_in_service) {
 
 void spry_backend_remove(SpryBackend *backend) {
     backend->owner = NULL;
-    spry_backend_set_in_service(backend, false);
+    spry_balancer_remove(&backend->list->balancer, &backend->candidate);
     set_silent_link(backend, NULL);
     spry_link_pool_drain_all(&backend->links);
     free_if_done(backend);
 }
 
+static void dismiss(SpryCandidate *candidate) {
+    spry_link_pool_drain_all(&spry_backend_of(candidate)->links);
+}
+
+/* Most of the descriptors are left to the program. */
+static guint most_servers_connected(void) {
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (guint)MIN(limit.rlim_cur / 4, G_MAXINT);
+}
+
 void spry_backends_init(SpryBackends *list, SpryLinkContext *context) {
     *list = (SpryBackends){ .context = context, .lock = PTHREAD_MUTEX_INITIALIZER, .all = g_ptr_array_new() };
+    spry_balancer_init(&list->balancer, find_vacancy, dismiss, most_servers_connected(), (uint64_t)spry_now());
 }
 
 void spry_backends_clear(SpryBackends *list) {
+    spry_balancer_clear(&list->balancer);
     g_ptr_array_unref(list->all);
 }
 
@@ -218,9 +234,10 @@ void spry_backends_visit(SpryBackends *list, void (*visit)(const SpryBackendStat
     pthread_mutex_lock(&list->lock);
     for (guint i = 0; i < list->all->len; i++) {
         const SpryBackend *backend = list->all->pdata[i];
+        SpryEjection ejection = spry_health_ejection(&backend->candidate.health);
         SpryBackendStats stats = {
             .address = g_string_chunk_insert(addresses, backend->remote.address.data),
-            .is_failing = spry_health_is_failing(&backend->candidate.health),
+            .is_failing = ejection != SPRY_EJECTION_NONE,
             .connections = backend->connections,
             .in_flight = backend->candidate.in_flight,
             .sent = backend->sent,
@@ -228,6 +245,10 @@ void spry_backends_visit(SpryBackends *list, void (*visit)(const SpryBackendStat
             .timed_out = backend->timed_out,
             .lost = backend->lost,
             .failed_connects = backend->failed_connects,
+            .failed = backend->failed,
+            .hedges = backend->hedges,
+            .ejections = backend->candidate.health.ejections,
+            .ejection = ejection,
         };
         spry_histogram_merge(&stats.latency, &backend->latency);
         g_array_append_val(all, stats);

@@ -1,6 +1,6 @@
 /* One server of a client: its links, its health and its counters. On the client's loop.
  *
- * It hears what happens to its links and to the attempts on them, tells policy/health, and obeys. */
+ * It hears what happens to its links and to the attempts on them, tells the policies, and obeys. */
 #ifndef SPRY_CLIENT_DISCOVERY_BACKEND_H
 #define SPRY_CLIENT_DISCOVERY_BACKEND_H
 
@@ -12,11 +12,11 @@ typedef struct {
     SpryLinkContext *context;
     pthread_mutex_t lock; /* The loop changes `all` only with it held, so other threads may read that way. */
     GPtrArray *all;
-    unsigned made;
+    SpryBalancer balancer; /* Has those that are not removed. */
 } SpryBackends;
 
 typedef struct {
-    SpryCandidate candidate; /* First, so that a list of backends is one of candidates too. */
+    SpryCandidate candidate;
     SpryBackends *list;
     guint index; /* In that. */
     void *owner; /* Who added it, or NULL once it is removed. */
@@ -28,7 +28,7 @@ typedef struct {
 
     /* Other threads read these. */
     atomic_uint connections;
-    atomic_ullong sent, rejected, timed_out, lost, failed_connects;
+    atomic_ullong sent, rejected, timed_out, lost, failed, hedges, failed_connects;
     SpryHistogram latency;
 } SpryBackend;
 
@@ -44,26 +44,29 @@ SpryBackend *spry_backend_add(SpryBackends *list, void *owner, const SpryEndpoin
 void spry_backend_remove(SpryBackend *backend);
 void spry_backend_set_in_service(SpryBackend *backend, bool is_in_service);
 
-/* For the balancer. */
-SpryVacancy spry_backend_find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand);
-
 static inline SpryBackend *spry_backend_of(SpryCandidate *candidate) {
     return SPRY_CONTAINER_OF(candidate, SpryBackend, candidate);
 }
+
+typedef enum {
+    SPRY_REPLY_ANSWER,
+    SPRY_REPLY_FAILURE,
+    SPRY_REPLY_OVERLOADED,
+    SPRY_REPLY_DRAINING,
+    SPRY_REPLY_WRONG, /* It is no reply to its call. */
+    SPRY_REPLY_UNREAD,
+} SpryReplyKind;
 
 /* An attempt begins with this, ... */
 void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing);
 
 /* ... and ends with one of these. Three are for the handlers of its exchange, ... */
-void spry_backend_on_reply(SpryBackend *backend, const SpryExchange *exchange, bool is_wrong);
+void spry_backend_on_reply(SpryBackend *backend, SpryLink *link, const SpryExchange *exchange, SpryReplyKind kind);
 void spry_backend_on_delivery(SpryBackend *backend);
 void spry_backend_on_failure(SpryBackend *backend, SpryLink *link, const SpryExchangeFailure *failure);
 /* ... and two take it off its link. The second returns how to end the sentence "timed out after 1 ms". */
 void spry_backend_abandon(SpryBackend *backend, SpryLink *link, SpryExchange *exchange);
 const char *spry_backend_time_out(SpryBackend *backend, SpryLink *link, SpryExchange *exchange);
-
-/* After a reply that has turned out to mean SPRY_ERROR_OVERLOADED or SPRY_ERROR_SHUTTING_DOWN. */
-void spry_backend_on_rejection(SpryBackend *backend, SpryLink *link, SpryErrorCode code);
 
 /* What to add to an error that the server has not explained. It may be empty. */
 const char *spry_backend_hint(const SpryBackend *backend);

@@ -3,6 +3,24 @@
 #include "client/discovery/target.h"
 #include "client/process/threads.h"
 
+#define TENDING_INTERVAL (100 * SPRY_MS) /* For a fleet that is too large to go through for each call. */
+
+enum {
+    FEW_ADDRESSES = 8,
+    LONGEST_NAME = 200,
+};
+
+/* Each line of the metrics repeats it. */
+static char *name_of(const char *servers) {
+    const char *comma = strchr(servers, ',');
+    if (!comma || strlen(servers) <= LONGEST_NAME)
+        return g_strdup(servers);
+    unsigned others = 0;
+    for (const char *at = comma; at; at = strchr(at + 1, ','))
+        others++;
+    return g_strdup_printf("%.*s and %u more", (int)(comma - servers), servers, others);
+}
+
 static SpryBackend *backend_at(const SpryFleet *fleet, guint index) {
     return fleet->backends.all->pdata[index];
 }
@@ -11,7 +29,8 @@ void spry_fleet_init(SpryFleet *fleet, SpryLinkContext *context) {
     *fleet = (SpryFleet){
         .targets = g_ptr_array_new(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .label = g_strdup(context->settings->url.servers),
+        .name = name_of(context->settings->url.servers),
+        .label = name_of(context->settings->url.servers),
     };
     spry_backends_init(&fleet->backends, context);
 }
@@ -20,11 +39,12 @@ void spry_fleet_clear(SpryFleet *fleet) {
     spry_backends_clear(&fleet->backends);
     g_ptr_array_unref(fleet->targets);
     g_free(fleet->label);
+    g_free(fleet->name);
 }
 
 char *spry_fleet_label(SpryFleet *fleet) {
     if (spry_client_threads_are_gone()) /* One of them may have held the lock. */
-        return g_strdup(fleet->backends.context->settings->url.servers);
+        return g_strdup(fleet->name);
     pthread_mutex_lock(&fleet->lock);
     char *label = g_strdup(fleet->label);
     pthread_mutex_unlock(&fleet->lock);
@@ -64,10 +84,15 @@ void spry_fleet_set(SpryFleet *fleet, const GArray *endpoints) {
         if (g_hash_table_remove(wanted, endpoint))
             g_ptr_array_add(fleet->targets, spry_target_new(&fleet->backends, endpoint));
     }
+    fleet->tend_at = 0;
     set_label(fleet, &g_array_index(endpoints, SpryEndpoint, 0));
 }
 
 void spry_fleet_tend(SpryFleet *fleet) {
+    SpryTime now = fleet->backends.context->loop->now;
+    if (MAX(fleet->targets->len, fleet->backends.all->len) > FEW_ADDRESSES && now < fleet->tend_at)
+        return;
+    fleet->tend_at = now + TENDING_INTERVAL;
     for (guint i = 0; i < fleet->targets->len; i++)
         spry_target_tend(fleet->targets->pdata[i]);
 }

@@ -5,8 +5,10 @@
 #include "client/discovery/backend.h"
 
 typedef struct {
+    char *name; /* Constant: the first list, shortened if it is long. */
     GPtrArray *targets;
     SpryBackends backends;
+    SpryTime tend_at;
     pthread_mutex_t lock; /* Guards the next. */
     char *label;
 } SpryFleet;

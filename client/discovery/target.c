@@ -12,6 +12,7 @@ struct SpryTarget {
     SpryEndpoint endpoint;
     GPtrArray *backends;
     bool prefers_v6;
+    bool is_unresolved;   /* Its first lookup has not ended. */
     SpryLookup *lookup;   /* Under way, or NULL. */
     SpryTime next_lookup; /* SPRY_NEVER if it is no name, or the proxy looks it up. */
     char *failure;        /* Of the last lookup, ... */
@@ -69,12 +70,18 @@ static void follow_answer(SpryTarget *target, const GArray *addresses) {
     review_fallbacks(target);
 }
 
+static void set_unresolved(SpryTarget *target, bool is_unresolved) {
+    target->list->balancer.unresolved += (unsigned)is_unresolved - target->is_unresolved;
+    target->is_unresolved = is_unresolved;
+}
+
 /* After a failure the last answer stands. */
 static void take_answer(void *data, GArray *addresses, const char *why) {
     SpryTarget *target = data;
     SpryLinkContext *context = target->list->context;
     SpryTime now = context->loop->now;
     target->lookup = NULL;
+    set_unresolved(target, false);
     if (addresses) {
         target->next_lookup = MIN(spry_after(now, context->settings->options.resolve_interval_ms), SPRY_NEVER - 1);
         follow_answer(target, addresses);
@@ -122,12 +129,15 @@ SpryTarget *spry_target_new(SpryBackends *list, const SpryEndpoint *endpoint) {
     if (list->context->settings->proxy.host || !spry_needs_lookup(endpoint->host)) {
         target->next_lookup = SPRY_NEVER;
         add_backend(target, endpoint->host);
+    } else {
+        set_unresolved(target, true);
     }
     return target;
 }
 
 void spry_target_free(SpryTarget *target) {
     keep_only(target, NULL);
+    set_unresolved(target, false);
     g_ptr_array_unref(target->backends);
     spry_lookup_cancel(target->lookup);
     spry_endpoint_clear(&target->endpoint);

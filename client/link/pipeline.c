@@ -64,6 +64,16 @@ void spry_pipeline_abandon(SpryPipeline *pipeline, SpryExchange *exchange) {
     pipeline->unawaited++;
 }
 
+void spry_pipeline_hand_over(SpryPipeline *pipeline, SpryExchange *from, SpryExchange *to,
+                             const SpryExchangeHandlers *handlers) {
+    *to = *from;
+    to->handlers = handlers;
+    to->place = (GList){ .data = to };
+    g_queue_insert_after_link(&pipeline->calls, &from->place, &to->place);
+    g_queue_unlink(&pipeline->calls, &from->place);
+    g_hash_table_insert(pipeline->by_seqid, GINT_TO_POINTER(to->seqid), to);
+}
+
 void spry_pipeline_note_late_reply(SpryPipeline *pipeline) {
     pipeline->unawaited -= pipeline->unawaited > 0;
 }

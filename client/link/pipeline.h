@@ -80,6 +80,10 @@ void spry_pipeline_note_late_reply(SpryPipeline *pipeline);
 void spry_pipeline_remove(SpryPipeline *pipeline, SpryExchange *exchange);
 void spry_pipeline_abandon(SpryPipeline *pipeline, SpryExchange *exchange);
 
+/* Moves a call to other memory, with other handlers. It keeps its place. */
+void spry_pipeline_hand_over(SpryPipeline *pipeline, SpryExchange *from, SpryExchange *to,
+                             const SpryExchangeHandlers *handlers);
+
 /* Ends every exchange. Unless `failure` is of the kind DENIED, each learns how much of it had left. */
 void spry_pipeline_fail_all(SpryPipeline *pipeline, SpryExchangeFailure failure);
 

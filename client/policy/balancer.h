@@ -1,26 +1,33 @@
 /* Policy: which server gets a call, and which gets another connection.
  *
- * A call goes to the server with the fewest in flight, among those with an open connection that has room. So a server
- * that is slow to connect or to read holds none up while another can take it. */
+ * It compares a few of the roster's members, from a random place on, so a choice costs the same in any fleet. The call
+ * goes to the one with the least product of slowness and calls in flight, among those with an open connection that has
+ * room. So a server that is slow to connect or to read holds none up while another can take it. Equals take turns, in
+ * laps. While calls fail they are picked at random instead: turns could fall in step with the program's failing calls,
+ * and make one server stand out. */
 #ifndef SPRY_CLIENT_POLICY_BALANCER_H
 #define SPRY_CLIENT_POLICY_BALANCER_H
 
-#include "client/policy/health.h"
 #include "client/policy/lanes.h"
+#include "client/policy/ring.h"
+#include "client/policy/roster.h"
 
 /* How long calls wait for one server before the next is tried too. */
 #define SPRY_STAGGER (250 * SPRY_MS)
 
-/* Servers, each as one bit. Among more than 64, some share theirs. */
-typedef uint64_t SpryServerSet;
+enum {
+    SPRY_SERVERS_REMEMBERED = 8,
+};
 
-/* A server, as the balancer reads it. Its owner keeps it up to date. */
+/* The servers that a call was last sent to. It is empty if `count` is 0. */
 typedef struct {
-    SpryServerSet bit;
-    bool is_in_service;
-    atomic_uint in_flight;
-    SpryHealth health;
-} SpryCandidate;
+    unsigned count;
+    SpryServerId ids[SPRY_SERVERS_REMEMBERED];
+} SpryServerSet;
+
+static inline void spry_server_set_add(SpryServerSet *set, SpryServerId id) {
+    set->ids[set->count++ % SPRY_SERVERS_REMEMBERED] = id;
+}
 
 /* What a server's connections have to offer. */
 typedef struct {
@@ -30,39 +37,73 @@ typedef struct {
 
 /* A call, as the balancer reads it. */
 typedef struct {
-    SpryServerSet tried;    /* It goes to others if it can, ... */
-    SpryServerSet excluded; /* ... and never to these. */
+    const SpryServerSet *tried; /* It goes to others if it can, ... */
+    SpryServerId excluded;      /* ... and never to this one. NULL and 0 for none. */
+    uint64_t key_hash;          /* Or 0. */
     SpryTime waiting_since;
     const SpryTraffic *traffic; /* For the vacancies. */
 } SpryDemand;
 
 typedef SpryVacancy (*SpryFindVacancy)(const SpryCandidate *candidate, const SpryDemand *demand);
 
-/* Either may be NULL. */
+/* Either server may be NULL. */
 typedef struct {
     SpryCandidate *send_to;
     void *link; /* From the vacancy of that one. */
     SpryCandidate *connect_to;
+    bool holds_out; /* The call waits for certain servers, so others may well find one. */
 } SpryChoice;
 
 typedef struct {
-    const GPtrArray *candidates;
+    SpryRoster roster;
+    SpryRing ring;                /* Built for the first call with a key. */
+    unsigned unresolved;          /* Names that may yet add servers. The owner counts them. */
     SpryFindVacancy find_vacancy; /* Asked only about those that could be chosen. */
-    unsigned rotation;            /* Spreads the calls among equals. */
     bool has_good_candidate;
+    unsigned in_flight;
+    SpryFailureCount tally;
+    SpryTime started_at; /* Its first round. */
+    uint64_t picks, laps;
+    uint64_t laps_resume_at; /* In picks. */
+    uint64_t recheck_pick;   /* A slow server gets a call when this many are picked, ... */
+    SpryTime recheck_at;     /* ... or then. */
+    SpryJitter jitter;
 } SpryBalancer;
 
-/* Borrows `candidates`, which may change between rounds. */
-void spry_balancer_init(SpryBalancer *balancer, const GPtrArray *candidates, SpryFindVacancy find_vacancy,
-                        unsigned seed);
+/* It keeps idle connections to no more than `most_servers`. */
+void spry_balancer_init(SpryBalancer *balancer, SpryFindVacancy find_vacancy, SpryDismiss dismiss, guint most_servers,
+                        uint64_t seed);
+void spry_balancer_clear(SpryBalancer *balancer);
 
-/* A round is any number of choices at one time. */
-void spry_balancer_begin_round(SpryBalancer *balancer, SpryTime now);
+/* Between rounds. The first fills `candidate` in, and borrows it until the second. Its attempts may end after that. */
+void spry_balancer_add(SpryBalancer *balancer, SpryCandidate *candidate, SpryStr address, SpryTime now);
+void spry_balancer_remove(SpryBalancer *balancer, SpryCandidate *candidate);
+
+/* A round is any number of choices at one time. `load` is how many calls the client has, sent or not. */
+void spry_balancer_begin_round(SpryBalancer *balancer, unsigned load, SpryTime now);
 SpryChoice spry_balancer_choose(SpryBalancer *balancer, const SpryDemand *demand, SpryTime now);
 /* When a call that has found no server should try again, if nothing happens until then. */
 SpryTime spry_balancer_next_round(const SpryBalancer *balancer, SpryTime now);
 
 /* Whether a server outside `tried` is in service and not failing. */
-bool spry_balancer_has_untried(const SpryBalancer *balancer, SpryServerSet tried);
+bool spry_balancer_has_untried(const SpryBalancer *balancer, const SpryServerSet *tried);
+
+/* What the end of an attempt says about its server. */
+typedef enum {
+    SPRY_VERDICT_NONE,
+    SPRY_VERDICT_ANSWERED, /* With a result or a declared exception. */
+    SPRY_VERDICT_FAILED,
+    SPRY_VERDICT_TIMED_OUT,
+    SPRY_VERDICT_DROPPED, /* Its answer would have taken at least so long. */
+} SpryVerdict;
+
+/* An attempt passes these two. */
+static inline void spry_balancer_on_send(SpryBalancer *balancer, SpryCandidate *candidate) {
+    balancer->in_flight++;
+    candidate->in_flight++;
+}
+
+void spry_balancer_on_end(SpryBalancer *balancer, SpryCandidate *candidate, SpryVerdict verdict, SpryTime sent_at,
+                          SpryTime now);
 
 #endif

@@ -12,6 +12,9 @@ G_BEGIN_DECLS
 
 typedef struct SpryClient SpryClient;
 
+/* For `hedge_after_ms`: as long as about 95% of the method's recent calls have taken at most. */
+#define SPRY_HEDGE_P95 (SPRY_NONE - 1)
+
 typedef struct {
     size_t size;             /* Set by SPRY_CLIENT_OPTIONS. */
     const char *service;     /* Calls `service:method`, for a server that multiplexes. Default: the bare method. */
@@ -36,8 +39,14 @@ typedef struct {
     uint32_t max_retries;          /* Of one call. Default: 3. SPRY_NONE: a call is sent at most once. */
     uint32_t retry_percent;        /* The retries that each 100 calls earn, beyond a first 100. Default: 10. */
     uint32_t resolve_interval_ms;  /* How often names are looked up again, while there are calls. Default: 30 s. */
-    uint32_t reserved;             /* Leave zero. */
+    uint32_t hedge_after_ms;       /* For a call that sets none. Default: calls are not hedged. */
     size_t max_buffered;           /* The most bytes of requests in flight at once. Default: 512 MiB. */
+    /* Optional. Says whether a result, or else a declared exception, speaks against the server that sent it. The caller
+     * gets it either way. `result` points to the return value, and is NULL for void or with `thrown`. Runs on an IO
+     * loop, so it must not block. */
+    bool (*is_failure)(const char *method, const void *result, const GError *thrown, void *data);
+    void *failure_data; /* For that. It must outlive every call. */
+    uint64_t reserved;  /* Leave zero. */
 } SpryClientOptions;
 #define SPRY_CLIENT_OPTIONS(...) ((SpryClientOptions){ .size = sizeof(SpryClientOptions), __VA_ARGS__ })
 
@@ -79,7 +88,9 @@ typedef struct {
     uint32_t timeout_ms;      /* From now, connecting and retries included. Default: the client's. SPRY_NONE: none. */
     gboolean idempotent;      /* It may be repeated even if it has run. Default: as the IDL says. */
     gboolean detached;        /* It may outlast the call of the handler that has led to it, as a oneway always may. */
-    uint32_t reserved;        /* Leave zero. */
+    /* An idempotent call unanswered by then goes to a second server too. Default: the client's. SPRY_NONE: never. */
+    uint32_t hedge_after_ms;
+    SpryBytes key; /* Optional. Calls with equal keys go to one server, while that is sound and has room. */
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
 
@@ -113,17 +124,29 @@ SPRY_API SpryHeaders spry_request_reply_headers(const SpryRequest *request);
 SPRY_API uint32_t spry_request_attempts(const SpryRequest *request);
 SPRY_API const char *spry_request_server(const SpryRequest *request);
 
+/* Why a client leaves a server out. Later releases may add values. */
+typedef enum {
+    SPRY_EJECTION_NONE,
+    SPRY_EJECTION_CONNECTION, /* It cannot be reached, loses its connections, or sends what is no reply. */
+    SPRY_EJECTION_SILENCE,    /* A call has timed out, and it answered none meanwhile. */
+    SPRY_EJECTION_FAILURES,   /* Its calls fail more often than those of its peers. */
+} SpryEjection;
+
 /* How a client is doing with one server. Only spry makes these, and later releases may append fields. */
 typedef struct {
     const char *address;
     bool is_failing; /* It is left out, or on trial. */
     uint32_t connections, in_flight;
-    uint64_t sent;     /* Calls and retries. */
+    uint64_t sent;     /* Calls, retries and hedges. */
     uint64_t rejected; /* Of those: refused by a server that was overloaded or draining, ... */
     uint64_t timed_out;
     uint64_t lost; /* ... or failed with their connection. */
     uint64_t failed_connects;
     SpryHistogram latency; /* From sending to any reply. */
+    uint64_t failed;       /* Replies with an undeclared exception, or that `is_failure` has picked out. */
+    uint64_t hedges;       /* Among those sent. */
+    uint64_t ejections;
+    SpryEjection ejection; /* Why it is failing. */
 } SpryBackendStats;
 
 /* Any thread. Calls `visit` for each server that the client knows by now, with figures that last until it returns. */

@@ -243,7 +243,8 @@ class Page(Case):
         self.tab.evaluate("""(select => (select.value = "thrift-worker", select.dispatchEvent(new Event("change"))))(
             document.getElementById("pool"))""")
         self.assertEqual(self.tab.evaluate(LEGEND % "busy"), ["busy 0", "limit 200"])
-        self.wait_for_row("clients", {"Client": backend, "State": "failing"}, lambda: self.call(request(b"ping")))
+        self.wait_for_row("clients", {"Client": backend, "State": "ejected: its connections fail"},
+                          lambda: self.call(request(b"ping")))
         self.assert_flawless()
 
     def test_names_stay_text(self):

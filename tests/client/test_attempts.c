@@ -1,4 +1,4 @@
-/* One call with two attempts in flight, on two servers that the test plays. */
+/* A hedged call with two attempts in flight, on two servers that the test plays. */
 #include "client/client.h"
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
@@ -11,18 +11,11 @@ typedef struct {
     uint16_t ports[2];
     SpryClient *client;
     SpryCanceller *canceller;
-    SpryClientCall *call;
     int32_t seqid;
-    bool has_second; /* Set by the loop. */
     Result result;
     uint32_t attempts; /* As the interceptor saw them at the end, ... */
     char server[32];   /* ... and this. */
 } Race;
-
-static bool find_call(SpryRequest *request, void *race, GError **error G_GNUC_UNUSED) {
-    ((Race *)race)->call = SPRY_CONTAINER_OF(request, SpryClientCall, request);
-    return true;
-}
 
 static void note_end(SpryRequest *request, const GError *error G_GNUC_UNUSED, void *data) {
     Race *race = data;
@@ -30,55 +23,45 @@ static void note_end(SpryRequest *request, const GError *error G_GNUC_UNUSED, vo
     g_strlcpy(race->server, spry_request_server(request), sizeof race->server);
 }
 
-static void send_second(void *data) {
-    Race *race = data;
-    race->has_second = spry_client_dispatcher_send_second(&race->client->dispatcher, race->call);
-}
-
-static bool try_second(Race *race) {
-    SpryLoop *loop = spry_client_dispatcher_loop(&race->client->dispatcher);
-    spry_loop_call(loop, send_second, race);
-    spry_loop_sync(loop);
-    return race->has_second;
-}
-
-/* The first server has the call, and the second has joined the list. */
+/* One server has the call, and is made the first. */
 static Race *race_new(bool is_idempotent, uint32_t timeout_ms) {
     Race *race = g_new(Race, 1);
     *race = (Race){ .peers = { -1, -1 }, .canceller = spry_canceller_new(), .result = RESULT };
     for (int i = 0; i < 2; i++)
         race->listeners[i] = peer_listen(&race->ports[i]);
-    race->client = client_of_two(SPRY_CLIENT_OPTIONS(.connections = 1), race->ports[0], race->ports[0]);
-    ck_assert(spry_client_intercept(
-        race->client, &SPRY_CLIENT_INTERCEPTOR(.before = find_call, .after = note_end, .data = race), NULL));
+    race->client =
+        client_of_two(SPRY_CLIENT_OPTIONS(.connections = 1, .hedge_after_ms = 5), race->ports[0], race->ports[1]);
+    ck_assert(spry_client_intercept(race->client, &SPRY_CLIENT_INTERCEPTOR(.after = note_end, .data = race), NULL));
     SpryCallOptions options =
         SPRY_CALL_OPTIONS(.idempotent = is_idempotent, .canceller = race->canceller, .timeout_ms = timeout_ms);
     ck_assert(probe_add_async(race->client, &options, 2, 3, keep_i64, &race->result, NULL));
+    while (!backend_on(race->client, race->ports[0]).sent && !backend_on(race->client, race->ports[1]).sent)
+        sched_yield();
+    if (!backend_on(race->client, race->ports[0]).sent) {
+        uint16_t port = race->ports[0];
+        Peer listener = race->listeners[0];
+        race->ports[0] = race->ports[1], race->listeners[0] = race->listeners[1];
+        race->ports[1] = port, race->listeners[1] = listener;
+    }
     race->peers[0] = peer_accept(race->listeners[0]);
     race->seqid = peer_receive(race->peers[0]).seqid;
-    ck_assert(!try_second(race));
-
-    g_autofree char *both = g_strdup_printf("127.0.0.1:%u,127.0.0.1:%u", race->ports[0], race->ports[1]);
-    ck_assert(spry_client_set_servers(race->client, both, NULL));
     return race;
 }
 
 /* Both servers have the call. */
 static Race *race_start(uint32_t timeout_ms) {
     Race *race = race_new(true, timeout_ms);
-    while (!try_second(race))
-        sched_yield();
     race->peers[1] = peer_accept(race->listeners[1]);
     ck_assert_int_eq(peer_receive(race->peers[1]).seqid, race->seqid);
     for (int i = 0; i < 2; i++)
         ck_assert_uint_eq(backend_on(race->client, race->ports[i]).in_flight, 1);
-    ck_assert(!try_second(race));
     return race;
 }
 
 static void race_free(Race *race) {
     for (int i = 0; i < 2; i++) {
-        ck_assert_uint_eq(backend_on(race->client, race->ports[i]).in_flight, 0);
+        while (backend_on(race->client, race->ports[i]).in_flight)
+            sched_yield();
         peer_close(race->listeners[i]);
         if (race->peers[i] >= 0)
             peer_close(race->peers[i]);
@@ -89,7 +72,7 @@ static void race_free(Race *race) {
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Race, race_free)
 
-START_TEST(first_reply_wins_and_the_loser_is_dropped) {
+START_TEST(first_reply_wins_and_the_loser_is_dropped_in_the_end) {
     g_autoptr(Race) race = race_start(0);
     int winner = _i, loser = !_i;
     peer_send_message(race->peers[winner], REPLY, "add", race->seqid, SUM(5));
@@ -102,6 +85,30 @@ START_TEST(first_reply_wins_and_the_loser_is_dropped) {
     SpryBackendStats stats = backend_on(race->client, race->ports[loser]);
     ck_assert(!stats.is_failing && stats.sent == 1 && !stats.lost && !stats.timed_out);
     ck_assert_uint_eq(latch_count(&race->result.done), 1);
+}
+END_TEST
+
+START_TEST(loser_that_replies_keeps_its_connection) {
+    g_autoptr(Race) race = race_start(0);
+    peer_send_message(race->peers[0], REPLY, "add", race->seqid, SUM(5));
+    expect_value(&race->result, 5);
+    peer_send_message(race->peers[1], REPLY, "add", race->seqid, SUM(6));
+    while (backend_on(race->client, race->ports[1]).in_flight)
+        sched_yield();
+    spry_loop_sync(spry_client_dispatcher_loop(&race->client->dispatcher));
+    SpryBackendStats winner = backend_on(race->client, race->ports[0]),
+                     loser = backend_on(race->client, race->ports[1]);
+    ck_assert(loser.connections == 1 && loser.latency.count == 1 && winner.hedges + loser.hedges == 1);
+}
+END_TEST
+
+START_TEST(undeclared_exception_does_not_win) {
+    g_autoptr(Race) race = race_start(0);
+    peer_send_message(race->peers[0], EXCEPTION, "add", race->seqid, "00");
+    while (!backend_on(race->client, race->ports[0]).failed)
+        sched_yield();
+    peer_send_message(race->peers[1], REPLY, "add", race->seqid, SUM(6));
+    expect_value(&race->result, 6);
 }
 END_TEST
 
@@ -155,24 +162,18 @@ END_TEST
 
 START_TEST(call_that_must_not_run_twice_gets_no_second_attempt) {
     g_autoptr(Race) race = race_new(false, 0);
-    SpryClientCall *first = race->call;
-    Result other = RESULT;
-    ck_assert(probe_add_async(race->client, NULL, 3, 3, keep_i64, &other, NULL));
-    race->peers[1] = peer_accept(race->listeners[1]);
-    while (!backend_on(race->client, race->ports[1]).connections)
-        sched_yield();
-    race->call = first;
-    ck_assert(!try_second(race));
-
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(race->client, &SPRY_CALL_OPTIONS(.timeout_ms = 100), &error)); /* Long after the delay. */
     peer_send_message(race->peers[0], REPLY, "add", race->seqid, SUM(5));
     expect_value(&race->result, 5);
-    peer_send_message(race->peers[0], REPLY, "add", peer_receive(race->peers[0]).seqid, SUM(6));
-    expect_value(&other, 6);
+    ck_assert_uint_eq(race->attempts, 1);
 }
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, first_reply_wins_and_the_loser_is_dropped, 0, 2);
+    tcase_add_test(tests, loser_that_replies_keeps_its_connection);
+    tcase_add_test(tests, undeclared_exception_does_not_win);
+    tcase_add_loop_test(tests, first_reply_wins_and_the_loser_is_dropped_in_the_end, 0, 2);
     tcase_add_test(tests, replies_that_come_together_complete_the_call_once);
     tcase_add_loop_test(tests, failed_attempt_leaves_the_call_to_the_other, 0, 2);
     tcase_add_test(tests, cancelling_ends_both);

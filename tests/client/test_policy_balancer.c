@@ -16,9 +16,9 @@ typedef struct {
 
 typedef struct {
     Server servers[SERVERS];
-    GPtrArray *candidates;
     SpryBalancer balancer;
-    int connect_to; /* By the last choice. */
+    int connect_to; /* By the last choice, ... */
+    bool holds_out; /* ... as is this. */
 } Fleet;
 
 static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand G_GNUC_UNUSED) {
@@ -28,18 +28,16 @@ static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand
 
 static Fleet *fleet_new(void) {
     Fleet *fleet = g_new0(Fleet, 1);
-    fleet->candidates = g_ptr_array_new();
+    spry_balancer_init(&fleet->balancer, find_vacancy, NULL, 0, 0);
     for (unsigned i = 0; i < SERVERS; i++) {
-        fleet->servers[i] = (Server){ .candidate = { .bit = 1U << i, .is_in_service = true }, .has_room = true };
-        spry_health_init(&fleet->servers[i].candidate.health, i);
-        g_ptr_array_add(fleet->candidates, &fleet->servers[i]);
+        spry_balancer_add(&fleet->balancer, &fleet->servers[i].candidate, (SpryStr){ &"abc"[i], 1 }, AT(0));
+        fleet->servers[i].has_room = true;
     }
-    spry_balancer_init(&fleet->balancer, fleet->candidates, find_vacancy, 0);
     return fleet;
 }
 
 static void fleet_free(Fleet *fleet) {
-    g_ptr_array_unref(fleet->candidates);
+    spry_balancer_clear(&fleet->balancer);
     g_free(fleet);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
@@ -49,10 +47,11 @@ static int index_of(const Fleet *fleet, const SpryCandidate *candidate) {
 }
 
 static int choose(Fleet *fleet, SpryDemand demand, SpryTime now) {
-    spry_balancer_begin_round(&fleet->balancer, now);
+    spry_balancer_begin_round(&fleet->balancer, 1, now);
     SpryChoice choice = spry_balancer_choose(&fleet->balancer, &demand, now);
     ck_assert(choice.link == choice.send_to);
     fleet->connect_to = index_of(fleet, choice.connect_to);
+    fleet->holds_out = choice.holds_out;
     return index_of(fleet, choice.send_to);
 }
 
@@ -69,8 +68,12 @@ static void expect_in_flight(const Fleet *fleet, const unsigned wanted[SERVERS])
 
 START_TEST(idle_servers_get_calls_in_rotation) {
     g_autoptr(Fleet) fleet = fleet_new();
-    for (int i = 0; i < 30; i++)
-        ck_assert_int_eq(choose(fleet, (SpryDemand){ 0 }, AT(i)), i % SERVERS);
+    for (int lap = 0; lap < 30; lap++) {
+        unsigned chosen = 0;
+        for (int i = 0; i < SERVERS; i++)
+            chosen |= 1U << choose(fleet, (SpryDemand){ 0 }, AT(lap));
+        ck_assert_uint_eq(chosen, 7);
+    }
 }
 END_TEST
 
@@ -105,7 +108,7 @@ START_TEST(ejected_server_gets_nothing_and_then_one_probe) {
     send_calls(fleet, 11, AT(100));
     expect_in_flight(fleet, (unsigned[]){ 10, 1, 10 });
     spry_health_on_reply(&fleet->servers[1].candidate.health, AT(101));
-    send_calls(fleet, 9, AT(101));
+    send_calls(fleet, 9, AT(6000));
     expect_in_flight(fleet, (unsigned[]){ 10, 10, 10 });
 }
 END_TEST
@@ -114,6 +117,7 @@ START_TEST(with_all_ejected_calls_wait_only_for_the_first_last_resort) {
     g_autoptr(Fleet) fleet = fleet_new();
     for (int i = 0; i < SERVERS; i++)
         spry_health_observe(&fleet->servers[i].candidate.health, SPRY_HEALTH_FAILED, AT(0));
+    ck_assert_int_eq(choose(fleet, (SpryDemand){ 0 }, AT(0)), NONE);
     SpryTime due = spry_balancer_next_round(&fleet->balancer, AT(0));
     ck_assert_int_le(due, AT(50));
     ck_assert_int_eq(choose(fleet, (SpryDemand){ 0 }, due - 1), NONE);
@@ -123,7 +127,8 @@ END_TEST
 
 START_TEST(retry_waits_a_moment_for_an_untried_server) {
     g_autoptr(Fleet) fleet = fleet_new();
-    SpryDemand retry = { .tried = 1 | 2, .waiting_since = AT(0) };
+    SpryServerSet tried = { 2, { fleet->servers[0].candidate.id, fleet->servers[1].candidate.id } };
+    SpryDemand retry = { .tried = &tried, .waiting_since = AT(0) };
     fleet->servers[2].candidate.in_flight = 100;
     ck_assert_int_eq(choose(fleet, retry, AT(0)), 2);
     fleet->servers[2].has_room = false;
@@ -135,11 +140,58 @@ END_TEST
 START_TEST(excluded_server_is_never_chosen) {
     g_autoptr(Fleet) fleet = fleet_new();
     fleet->servers[1].has_room = fleet->servers[2].has_room = false;
-    ck_assert_int_eq(choose(fleet, (SpryDemand){ .tried = 1, .excluded = 1 }, AT(60000)), NONE);
+    ck_assert_int_eq(choose(fleet, (SpryDemand){ .excluded = fleet->servers[0].candidate.id }, AT(60000)), NONE);
+}
+END_TEST
+
+START_TEST(call_waits_a_moment_for_a_busy_server_rather_than_take_a_slow_one) {
+    g_autoptr(Fleet) fleet = fleet_new();
+    for (int i = 0; i < SERVERS; i++) {
+        fleet->servers[i].candidate.pace.mean = (i ? 5 : 400) * SPRY_MS;
+        fleet->servers[i].candidate.in_flight = 1;
+        fleet->servers[i].has_room = !i;
+    }
+    ck_assert_int_eq(choose(fleet, (SpryDemand){ .waiting_since = AT(0) }, AT(99)), NONE);
+    ck_assert_int_eq(choose(fleet, (SpryDemand){ .waiting_since = AT(0) }, AT(100)), 0);
+}
+END_TEST
+
+START_TEST(key_waits_a_moment_for_its_server_and_holds_no_other_call_up) {
+    g_autoptr(Fleet) fleet = fleet_new();
+    SpryDemand keyed = { .key_hash = 1, .waiting_since = AT(0) };
+    int owner = choose(fleet, keyed, AT(0));
+    fleet->servers[owner].has_room = false;
+    fleet->servers[owner].wants_link = true;
+    ck_assert_int_eq(choose(fleet, keyed, AT(249)), NONE);
+    ck_assert(fleet->holds_out && fleet->connect_to == owner);
+    ck_assert_int_ne(choose(fleet, keyed, AT(250)), NONE);
+}
+END_TEST
+
+START_TEST(key_waits_for_the_names_to_be_looked_up) {
+    g_autoptr(Fleet) fleet = fleet_new();
+    fleet->balancer.unresolved = 1;
+    SpryDemand keyed = { .key_hash = 1, .waiting_since = AT(0) };
+    ck_assert_int_eq(choose(fleet, keyed, AT(249)), NONE);
+    ck_assert_int_ne(choose(fleet, keyed, AT(250)), NONE);
+}
+END_TEST
+
+/* Clients of different releases must agree. */
+START_TEST(keys_stay_where_they_are) {
+    g_autoptr(Fleet) fleet = fleet_new();
+    char owners[33] = "";
+    for (uint8_t key = 0; key < 32; key++)
+        owners[key] = "abc"[choose(fleet, (SpryDemand){ .key_hash = spry_ring_hash((SpryBytes){ &key, 1 }) }, AT(0))];
+    ck_assert_str_eq(owners, "cacbccabcabbaccababcbccbbaccaaab");
 }
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, call_waits_a_moment_for_a_busy_server_rather_than_take_a_slow_one);
+    tcase_add_test(tests, key_waits_a_moment_for_its_server_and_holds_no_other_call_up);
+    tcase_add_test(tests, key_waits_for_the_names_to_be_looked_up);
+    tcase_add_test(tests, keys_stay_where_they_are);
     tcase_add_test(tests, idle_servers_get_calls_in_rotation);
     tcase_add_test(tests, call_goes_to_the_least_loaded_server_in_service);
     tcase_add_test(tests, better_server_gets_a_connection_and_holds_no_call_up);

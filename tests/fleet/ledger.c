@@ -18,7 +18,7 @@ static int file;
 static atomic_llong last_id;
 static atomic_bool stopping;
 static char *only; /* The methods to call in turn, with commas between them. Default: record and look. */
-static int burst;
+static int burst, hedge_after_ms;
 static _Thread_local long long own_id;
 
 static void work(int64_t id) {
@@ -81,7 +81,9 @@ static bool call_at_once(SpryClient *client, GError **error) {
 }
 
 static bool call(const char *address, uint32_t timeout_ms, GError **error) {
-    g_autoptr(SpryClient) client = spry_client_new(address, &SPRY_CLIENT_OPTIONS(.timeout_ms = timeout_ms), error);
+    SpryClientOptions options =
+        SPRY_CLIENT_OPTIONS(.timeout_ms = timeout_ms, .hedge_after_ms = (uint32_t)hedge_after_ms);
+    g_autoptr(SpryClient) client = spry_client_new(address, &options, error);
     if (client && burst)
         return call_at_once(client, error);
     if (!client || !spry_client_intercept(client, &SPRY_CLIENT_INTERCEPTOR(.after = write_down), error))
@@ -103,6 +105,7 @@ int main(int argc, char **argv) {
     g_autoptr(GOptionContext) flags = g_option_context_new("FILE [ADDRESS]");
     const GOptionEntry entries[] = {
         { "timeout-ms", 0, 0, G_OPTION_ARG_INT, &timeout_ms, NULL, NULL },
+        { "hedge-after-ms", 0, 0, G_OPTION_ARG_INT, &hedge_after_ms, NULL, NULL },
         { "only", 0, 0, G_OPTION_ARG_STRING, &only, NULL, NULL },
         { "burst", 0, 0, G_OPTION_ARG_INT, &burst, NULL, NULL },
         { 0 },

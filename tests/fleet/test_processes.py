@@ -152,6 +152,31 @@ class Fleet(unittest.TestCase):
         self.await_calls(100, ports[0])
         self.assertEqual({call.server for call in self.finish()}, {f"127.0.0.1:{ports[0]}"})
 
+    def test_fleet_heals_after_a_kill_a_freeze_and_a_restart(self):
+        ports, servers = self.start_three("--only", "look", "--hedge-after-ms", "50")
+        servers[0].kill()
+        self.await_calls(300)
+        servers[0] = self.serve(ports[0])
+        self.await_calls(100, ports[0])
+        servers[1].send_signal(signal.SIGSTOP)
+        self.await_calls(2000)
+        servers[1].send_signal(signal.SIGCONT)
+        self.await_calls(100, ports[1])
+        self.stop(servers[2])
+        self.serve(ports[2])
+        self.await_calls(100, ports[2])
+        self.assertEqual(self.finish(), [])
+        attempts = [int(call.attempts) for call in self.calls()]
+        self.assertLess(sum(attempts), 1.2 * len(attempts))
+
+    def test_fleet_that_is_all_draining_gets_few_repeats(self):
+        _, servers = self.start_three()
+        for server in servers:
+            server.terminate()
+        self.await_true(lambda: sum(call.outcome != "ok" for call in self.calls()) >= 100)
+        failed = self.finish()
+        self.assertLessEqual(sum(int(call.attempts) for call in failed), 2 * len(failed))
+
     def await_port(self, port):
         def is_open():
             with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):

@@ -29,6 +29,17 @@ const CAUSES = {
   garbage: "not Thrift, or a failed TLS handshake",
 };
 
+const EJECTIONS = {
+  connection: "its connections fail",
+  silence: "it does not answer",
+  failures: "its calls fail more than its peers'",
+};
+
+function stateOf(client) {
+  const [reason] = parts(client.figures, "ejected").find(([, holds]) => holds) ?? [];
+  return reason ? `ejected: ${EJECTIONS[reason] ?? reason}` : "up";
+}
+
 // Until a column is chosen, rows are in the `order` that puts the highest `ranks` first.
 const TABLES = [
   {id: "failures", title: "Failing calls", things: failures,
@@ -80,13 +91,15 @@ const TABLES = [
     figure("Task run", pool => mean([pool], "run_seconds"), time)]},
 
   {id: "clients", title: "Clients", things: ({clients}) => clients, order: "failing first",
-   ranks: ({rates, figures}) => [figures.failing, rates.rejected_total + rates.timed_out_total + rates.lost_total],
+   ranks: ({rates, figures}) =>
+     [figures.failing, rates.failed_total + rates.rejected_total + rates.timed_out_total + rates.lost_total],
    columns: [
     words("Client", client => client.owner === client.name ? client.name : `${client.owner} → ${client.name}`),
-    words("State", client => client.figures.failing ? "failing" : "up", {isBad: state => state !== "up"}),
+    words("State", stateOf, {isBad: state => state !== "up"}),
     figure("Connections", client => client.figures.connections, count),
     figure("In flight", client => client.figures.in_flight, count),
     figure("Sent/s", client => client.rates.sent_total, rate),
+    alarm("Failed/s", client => client.rates.failed_total, "Replies that count as failures"),
     alarm("Turned away/s", client => client.rates.rejected_total, "By the backend, for overload or a stop"),
     alarm("Timed out/s", client => client.rates.timed_out_total),
     alarm("Lost/s", client => client.rates.lost_total, "With their connection"),
