@@ -16,6 +16,7 @@ LAYERS = {
     "wire": ["value", "codec", "frame"],
     "net": ["loop", "socket", "layer", "channel"],
     "server": ["policy service", "config", "observe", "call", "connection", "listen", "drain admin"],
+    "client": ["policy", "config", "process", "link", "discovery", "call"],
     "idl": ["model", "front emit", "stock"],
 }
 FOLDERS_WITH_IO = ("net/", "pool/")

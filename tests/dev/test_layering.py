@@ -48,6 +48,7 @@ class Layering(unittest.TestCase):
     def test_a_policy_includes_no_io_even_through_another_header(self):
         self.check({"server/policy/a.c": including("pool/a.h", "server/b.h"), "server/b.h": including("net/loop/a.h"),
                     "pool/a.h": "", "net/loop/a.h": ""},
+                   "server/policy/a.c: includes server/b.h, which is not in a lower layer",
                    "server/policy/a.c: a policy includes pool/a.h",
                    "server/policy/a.c: a policy includes server/b.h -> net/loop/a.h")
 
