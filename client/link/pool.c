@@ -74,6 +74,18 @@ static const SpryProfile *profile_of(const SpryLinkPool *pool, const SpryTraffic
     return known ? &known->profile : &unknown;
 }
 
+static SpryProfile *learn_kind(SpryLinkPool *pool, uintptr_t kind) {
+    pool->last_kind = find_kind(pool, kind);
+    if (SPRY_UNLIKELY(!pool->last_kind)) {
+        if (!pool->kinds)
+            pool->kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        pool->last_kind = g_new0(SpryKnownKind, 1);
+        pool->last_kind->kind = kind;
+        g_hash_table_insert(pool->kinds, GSIZE_TO_POINTER(kind), pool->last_kind);
+    }
+    return &pool->last_kind->profile;
+}
+
 /* The pin that the call must follow, or NULL. It waits for that link's output to drain, and if the link yields, for the
  * server to finish with it. It does not wait for a place under `calls_per_connection`: that could take a long call. */
 static const SpryPin *pin_of(const SpryLinkPool *pool, const SpryTraffic *call) {
@@ -135,7 +147,7 @@ bool spry_link_pool_hold_back(SpryLinkPool *pool, SpryLink *link, const SpryTraf
         return false;
     const SpryExchange *oldest = calls->head->data, *youngest = calls->tail->data;
     if (youngest->ends_at < pin->oneway_end
-        || !spry_lane_is_jammed(&link->pipeline.lane, oldest->sent_at, profile_of(pool, call), call->deadline,
+        || !spry_lane_is_jammed(&link->pipeline.lane, oldest->sent_at, learn_kind(pool, call->kind), call->deadline,
                                 now_of(pool)))
         return false;
     follower->server = pool;
@@ -188,30 +200,21 @@ static void ask_for_review(SpryLinkPool *pool) {
 
 /* Exchanges. */
 
-static void note_unanswered(SpryLinkPool *pool, SpryLinkUsage *usage, SpryTime timeout) {
+static void note_unanswered(SpryLinkPool *pool, SpryLinkUsage *usage, const SpryTraffic *call) {
+    SpryTime timeout = call->deadline - now_of(pool);
     if (!usage->asked_at || timeout < usage->timeout / 2)
         ask_for_review(pool);
     usage->timeout = MIN(usage->timeout, timeout);
-    if (!usage->asked_at)
-        usage->asked_at = now_of(pool);
-}
-
-static SpryProfile *learn_kind(SpryLinkPool *pool, uintptr_t kind) {
-    pool->last_kind = find_kind(pool, kind);
-    if (SPRY_UNLIKELY(!pool->last_kind)) {
-        if (!pool->kinds)
-            pool->kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-        pool->last_kind = g_new0(SpryKnownKind, 1);
-        pool->last_kind->kind = kind;
-        g_hash_table_insert(pool->kinds, GSIZE_TO_POINTER(kind), pool->last_kind);
-    }
-    return &pool->last_kind->profile;
+    if (usage->asked_at)
+        return;
+    usage->asked_at = now_of(pool);
+    usage->expected = profile_of(pool, call)->latency;
 }
 
 void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {
     const SpryTraffic *call = outgoing->traffic;
     if (SPRY_UNLIKELY(!pooled(link)->usage.answered_at))
-        note_unanswered(pool, &pooled(link)->usage, call->deadline - now_of(pool));
+        note_unanswered(pool, &pooled(link)->usage, call);
     spry_link_send(link, exchange, outgoing);
     if (call->is_oneway) {
         if (!pool->pins)

@@ -85,12 +85,16 @@ static int choose_yielding(const SpryLinkUsage *links, unsigned count) {
     return best;
 }
 
-/* Equal calls on a healthy server end together, so the wait counts from the other connection's first reply. */
+/* Equal calls on a healthy server end together, so the wait counts from the other connection's first reply. A call also
+ * gets its usual time, if the server is known to serve several, or if calls would have to wait for the one that yields.
+ */
 static SpryTime overdue_at(const SpryCapacity *capacity, const SpryLinkUsage *link, unsigned older,
                            const SpryLinkUsage *yielding) {
     SpryTime patience = MIN(PATIENCE + capacity->reply_time, MOST_PATIENCE) * (older < capacity->served ? TRUST : 1);
     SpryTime since = MAX(MAX(link->asked_at, capacity->yielded_at), capacity->sightings ? 0 : yielding->answered_at);
-    return since + MAX(MIN(patience, link->timeout / 4), LEAST_PATIENCE);
+    bool is_trusted = !capacity->sightings && (capacity->served > 1 || yielding->is_pinned);
+    SpryTime usual = is_trusted ? link->expected / 4 * 5 : 0;
+    return since + MAX(MIN(patience, link->timeout / 4), MAX(usual, LEAST_PATIENCE));
 }
 
 /* A full backlog ignores a connection, which the kernel would try again only after a second. */

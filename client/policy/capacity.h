@@ -18,6 +18,7 @@ typedef struct {
     SpryTime asked_at;    /* Its first request, ... */
     SpryTime timeout;     /* ... the shortest of any before its first reply, ... */
     SpryTime answered_at; /* ... and that reply. */
+    SpryTime expected;    /* What its first call should take, if that is known. */
     SpryTime used_at;
     unsigned load;
     bool is_working;

@@ -119,10 +119,10 @@ SpryLaneChoice spry_lane_search_end(const SpryLaneSearch *search, const SpryLane
     return (SpryLaneChoice){ waits ? NULL : search->least_bad.link, supply->can_grow };
 }
 
-/* A server that defers its calls takes any number, so a full lane must also be late. The wait may take a call's time.
- */
-bool spry_lane_is_jammed(const SpryLane *lane, SpryTime oldest_at, const SpryProfile *profile, SpryTime deadline,
+/* A server that defers its calls takes any number, so only lateness shows that a full lane is a jam. From then on some
+ * room is kept, or the replies that the others wait for would be late too. The wait may take as long as a call. */
+bool spry_lane_is_jammed(const SpryLane *lane, SpryTime oldest_at, SpryProfile *profile, SpryTime deadline,
                          SpryTime now) {
-    return lane->slow_calls >= FULL_LANE && profile->fastest && now - oldest_at > profile->fastest * 9 / 8
-           && deadline - now > 2 * profile->fastest;
+    profile->jams |= lane->slow_calls >= FULL_LANE && profile->fastest && now - oldest_at > profile->fastest * 9 / 8;
+    return profile->jams && lane->slow_calls >= FULL_LANE / 2 && deadline - now > 2 * profile->fastest;
 }

@@ -32,6 +32,7 @@ typedef struct {
     SpryTime gap;              /* From one reply to the next. */
     SpryTime replied_at;
     unsigned latencies, gaps; /* How many each mean stands for. */
+    bool jams;                /* A lane that was full of them has run late. */
 } SpryProfile;
 
 /* It starts as all zero. */
@@ -107,7 +108,7 @@ SpryLaneChoice spry_lane_search_end(const SpryLaneSearch *search, const SpryLane
 
 /* For a call that follows a oneway into a lane whose oldest call was sent at `oldest_at`. Whether the lane is so jammed
  * that the call had better wait until the oneway is known to have run, and then take another. */
-bool spry_lane_is_jammed(const SpryLane *lane, SpryTime oldest_at, const SpryProfile *profile, SpryTime deadline,
+bool spry_lane_is_jammed(const SpryLane *lane, SpryTime oldest_at, SpryProfile *profile, SpryTime deadline,
                          SpryTime now);
 
 #endif

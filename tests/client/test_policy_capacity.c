@@ -113,7 +113,17 @@ START_TEST(connection_with_a_oneway_is_no_surplus_nor_is_the_last) {
 }
 END_TEST
 
+START_TEST(call_gets_its_usual_time_unless_the_server_may_serve_only_one) {
+    SpryCapacity capacity = { .served = _i == 1 ? 2 : 1 };
+    SpryLinkUsage links[] = { SERVED(0), SERVED(0), WAITING(0) };
+    links[0].is_pinned = links[1].is_pinned = _i == 2;
+    links[2].expected = 400 * SPRY_MS;
+    ck_assert_int_eq(spry_capacity_review(&capacity, links, 3, AT(0)).again_at, _i ? AT(500) : AT(100));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, call_gets_its_usual_time_unless_the_server_may_serve_only_one, 0, 3);
     tcase_add_test(tests, bound_follows_what_the_server_serves_and_the_descriptors);
     tcase_add_test(tests, connection_with_a_oneway_is_no_surplus_nor_is_the_last);
     tcase_add_test(tests, prompt_replies_show_the_limit_for_a_time_that_doubles);
