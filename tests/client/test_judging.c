@@ -123,6 +123,31 @@ START_TEST(last_address_is_tried_again_on_a_new_connection) {
 }
 END_TEST
 
+START_TEST(address_that_only_ever_drains_gets_few_repeats) {
+    const unsigned calls = 40;
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    g_autoptr(SpryClient) client = client_of_two(SPRY_CLIENT_OPTIONS(), port, port);
+    unsigned requests = 0;
+    for (unsigned i = 0; i < calls; i++) {
+        Result result = RESULT;
+        ck_assert(probe_add_async(client, NULL, 2, 3, keep_i64, &result, NULL));
+        while (!latch_count(&result.done)) {
+            sched_yield();
+            if (backend_on(client, port).sent == requests)
+                continue;
+            g_auto(Peer) peer = peer_accept(listener);
+            refuse(peer, peer_receive(peer).seqid, "Server shutting down");
+            peer_expect_end(peer);
+            requests++;
+        }
+        expect_failure(&result, SPRY_ERROR_SHUTTING_DOWN, true, "");
+    }
+    ck_assert_uint_gt(requests, calls);
+    ck_assert_uint_le(requests, calls * 3 / 2);
+}
+END_TEST
+
 START_TEST(silent_server_is_left_out_until_it_replies) {
     g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(), &SPRY_CALL_OPTIONS(.timeout_ms = 1000));
     expect_failure(&pair->result, SPRY_ERROR_TIMEOUT, false, "another transport or protocol");
@@ -290,6 +315,7 @@ START_TEST(retries_of_overload_stay_within_the_budget) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, address_that_only_ever_drains_gets_few_repeats);
     tcase_add_test(tests, server_that_gets_seqids_wrong_is_left_out);
     tcase_add_test(tests, oneway_in_the_kernel_survives_the_close);
     tcase_add_test(tests, budget_grows_with_the_calls_in_flight);

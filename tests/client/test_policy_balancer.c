@@ -69,10 +69,11 @@ static void expect_in_flight(const Fleet *fleet, const unsigned wanted[SERVERS])
 START_TEST(idle_servers_get_calls_in_rotation) {
     g_autoptr(Fleet) fleet = fleet_new();
     for (int lap = 0; lap < 30; lap++) {
-        unsigned chosen = 0;
+        int chosen[SERVERS];
         for (int i = 0; i < SERVERS; i++)
-            chosen |= 1U << choose(fleet, (SpryDemand){ 0 }, AT(lap));
-        ck_assert_uint_eq(chosen, 7);
+            chosen[i] = choose(fleet, (SpryDemand){ 0 }, AT(lap));
+        for (int i = 0; i < SERVERS; i++)
+            ck_assert(chosen[i] != NONE && chosen[i] != chosen[(i + 1) % SERVERS]);
     }
 }
 END_TEST
@@ -181,8 +182,10 @@ END_TEST
 START_TEST(keys_stay_where_they_are) {
     g_autoptr(Fleet) fleet = fleet_new();
     char owners[33] = "";
-    for (uint8_t key = 0; key < 32; key++)
-        owners[key] = "abc"[choose(fleet, (SpryDemand){ .key_hash = spry_ring_hash((SpryBytes){ &key, 1 }) }, AT(0))];
+    for (uint8_t key = 0; key < 32; key++) {
+        SpryDemand demand = { .key_hash = spry_ring_hash((SpryBytes){ &key, 1 }) };
+        owners[key] = (char)('a' + choose(fleet, demand, AT(0)));
+    }
     ck_assert_str_eq(owners, "cacbccabcabbaccababcbccbbaccaaab");
 }
 END_TEST

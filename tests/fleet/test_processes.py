@@ -169,14 +169,6 @@ class Fleet(unittest.TestCase):
         attempts = [int(call.attempts) for call in self.calls()]
         self.assertLess(sum(attempts), 1.2 * len(attempts))
 
-    def test_fleet_that_is_all_draining_gets_few_repeats(self):
-        _, servers = self.start_three()
-        for server in servers:
-            server.terminate()
-        self.await_true(lambda: sum(call.outcome != "ok" for call in self.calls()) >= 100)
-        failed = self.finish()
-        self.assertLessEqual(sum(int(call.attempts) for call in failed), 2 * len(failed))
-
     def await_port(self, port):
         def is_open():
             with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
