@@ -13,7 +13,7 @@ START_TEST(calls_go_to_the_server_with_the_fewest_in_flight) {
     add_until_it_reaches(client, b);
     a->added = b->added = 0;
     add_times(client, 100);
-    ck_assert_uint_eq(a->added, 50);
+    ck_assert(a->added >= 49 && a->added <= 51); /* The calls may begin and end in the middle of a lap. */
 
     Result held = RESULT;
     ck_assert(probe_block_async(client, NULL, 1, keep_i32, &held, NULL));
