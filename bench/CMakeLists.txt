@@ -8,6 +8,13 @@ foreach(name IN ITEMS client codec epoll_echo fleet load overload pool)
 endforeach()
 target_sources(bench-load PRIVATE open_loop.c)
 
+foreach(program IN ITEMS bench-shapes bench-shapes-tables)
+  add_executable(${program} shapes.c)
+  spry_generate(${program} shapes.thrift)
+  add_dependencies(bench ${program})
+endforeach()
+target_compile_definitions(bench-shapes-tables PRIVATE SPRY_COMPILE_CODECS=0)
+
 if(NOT SPRY_BUILD_CGLIB)
   return()
 endif()

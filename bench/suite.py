@@ -42,6 +42,9 @@ SERVER_WORKLOADS = {
                [Goal("spry", "nb-pool", 1.3), Goal("spry", BEST, 1), Goal("spry-inline", BEST, 1)]),
 }
 CODEC_GOALS = {"encode-binary": 2.5, "encode-compact": 3, "decode-binary": 8, "decode-compact": 8}  # Beside C++.
+# The members of Shape in shapes.thrift that hold structs. For the others, both programs run the same code.
+SHAPES = {"wide": ["encode", "decode"], "sparse": ["encode", "decode"], "nested": ["encode", "decode"],
+          "reversed": ["decode"]}
 # A load, and the field of it that grows.
 GROWING_WORKLOADS = {
     "bytes": (Load("echo", 100_000, 4), "size"),
@@ -57,8 +60,8 @@ class Suite:
         self.messages = Messages(build / "bench/messages")
 
     def benchmarks(self) -> list[Benchmark]:
-        return [*self.servers(), *self.codecs(), *self.clients(), *self.pools(), *self.cores(), *self.growth(),
-                self.compilers()]
+        return [*self.servers(), *self.codecs(), *self.shapes(), *self.clients(), *self.pools(), *self.cores(),
+                *self.growth(), self.compilers()]
 
     def spry(self, *flags: object, queue: int = 4096) -> Command:
         return [self.bin / "probe-server", "--port", 0, "--queue", queue, *flags]
@@ -95,6 +98,15 @@ class Suite:
             title = f"{direction}-{protocol}"
             goals = [Goal("spry", "C++", CODEC_GOALS[title]), Goal("spry", "c_glib", None)]
             yield Benchmark("codec", title, contenders, goals, ["C++", "c_glib"], share=0.25)
+
+    def shapes(self) -> Iterator[Benchmark]:
+        programs = {"spry": "bench-shapes", "tables": "bench-shapes-tables"}
+        for (shape, directions), protocol in itertools.product(SHAPES.items(), PROTOCOLS):
+            for direction in directions:
+                contenders = {name: partial(figures, SERVER_CORE, [self.bin / program, direction, protocol, shape])
+                              for name, program in programs.items()}
+                yield Benchmark("codec", f"{shape}-{direction}-{protocol}", contenders, [Goal("spry", "tables", 1)],
+                                share=0.05)
 
     def clients(self) -> Iterator[Benchmark]:
         def measure(program: str, style: str, seconds: float) -> Sample:

@@ -1,5 +1,6 @@
 #include "idl/generator.h"
 
+#include "idl/emit/allowance.h"
 #include "idl/emit/header.h"
 #include "idl/emit/initializer.h"
 #include "idl/emit/names.h"
@@ -11,6 +12,7 @@
 
 static void write_definitions(IdlTables *tables, const IdlFile *file) {
     IdlWriter *out = tables->out;
+    idl_choose_compiled(file, tables->compiled);
     for (const IdlDefinition *definition = file->definitions; definition; definition = definition->next) {
         if (definition->kind < IDL_TYPEDEF) {
             idl_write_storage(out, definition, true);
@@ -28,12 +30,12 @@ static void write_definitions(IdlTables *tables, const IdlFile *file) {
 /* One source file for `count` IDL files. */
 static const char *native_source(IdlProgram *program, IdlFile *const *files, size_t count, bool is_bundle) {
     IdlWriter out = idl_writer_new(program, count == 1 ? files[0] : NULL);
-    IdlTables tables = { .out = &out };
+    IdlTables tables = { .out = &out, .compiled = idl_table(program, NULL, NULL) };
     for (size_t i = 0; i < count; i++) {
         idl_write_banner(&out, files[i]);
         idl_write(&out, "#include \"%s.h\"\n\n", files[i]->c_stem);
     }
-    idl_write(&out, "#include <spry/stub.h>\n");
+    idl_write(&out, "#include <spry/codec.h>\n#include <spry/stub.h>\n");
     if (is_bundle)
         idl_write_static_sources(&out, files, count);
     else

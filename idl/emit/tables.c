@@ -1,5 +1,6 @@
 #include "idl/emit/tables.h"
 
+#include "idl/emit/codecs.h"
 #include "idl/emit/initializer.h"
 
 static const char *table_of(const IdlTables *tables, const IdlType *type) {
@@ -93,6 +94,8 @@ static void write_struct_table(IdlTables *tables, const IdlDefinition *owner, co
     unsigned required = 0;
     for (const IdlField *field = owner->fields; field; field = field->next)
         required += field->presence == IDL_FIELD_REQUIRED;
+    bool is_compiled = !tables->is_stock && g_hash_table_contains(tables->compiled, owner);
+    const char *codec = is_compiled ? idl_write_codec(out, owner, fields) : NULL;
 
     open_table(out, storage, name, tables->is_stock ? IDL_STRUCT : owner->kind, c_type);
     if (tables->is_stock)
@@ -114,6 +117,8 @@ static void write_struct_table(IdlTables *tables, const IdlDefinition *owner, co
             idl_write_defaults(out, (IdlMargin){ .indent = 4 }, owner);
         idl_write(out, ",\n");
     }
+    if (codec)
+        idl_write(out, IDL_IF_CODECS "    .codec = &%s,\n#endif\n", codec);
     idl_write(out, "};\n");
 }
 

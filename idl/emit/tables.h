@@ -6,9 +6,10 @@
 
 typedef struct {
     IdlWriter *out;
-    GHashTable *statics; /* Stock only: by IdlType, the names of the tables that have been written or declared. */
-    const char *members; /* Stock only: the name of the SpryCglibStruct of the struct that is written next. */
-    bool is_stock;       /* The tables are all static, have the layout of <spry/cglib.h>, and name no C type. */
+    GHashTable *statics;  /* Stock only: by IdlType, the names of the tables that have been written or declared. */
+    const char *members;  /* Stock only: the name of the SpryCglibStruct of the struct that is written next. */
+    bool is_stock;        /* The tables are all static, have the layout of <spry/cglib.h>, and name no C type. */
+    GHashTable *compiled; /* Native only: the set of IdlDefinitions that get compiled codecs. */
 } IdlTables;
 
 /* The table of an enum, struct, union or exception. */

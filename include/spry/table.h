@@ -72,7 +72,8 @@ struct SpryType {
     uint32_t value_offset; /* Map: within an entry. */
 
     const struct SpryCglibStruct *stock; /* Struct, in the tables of <spry/cglib.h> only. May be NULL. */
-    const void *reserved[2];
+    const struct SpryStructCodec *codec; /* Struct: see <spry/codec.h>. May be NULL. */
+    const void *reserved[1];
 };
 
 SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry_i32_type, spry_i64_type,
@@ -81,8 +82,8 @@ SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry
 /* The table of a container, which any header may need and so each holds its own. C++ must read it, and lacks
  * designators. */
 #define SPRY_CONTAINER_TABLE_(T, table, kind, ...)                                                                     \
-    G_GNUC_UNUSED static const SpryType table = { kind, sizeof(T), NULL,        0,    0,       NULL,                   \
-                                                  NULL, NULL,      __VA_ARGS__, NULL, { NULL } }
+    G_GNUC_UNUSED static const SpryType table = { kind, sizeof(T), NULL,        0,    0,    NULL,                      \
+                                                  NULL, NULL,      __VA_ARGS__, NULL, NULL, { NULL } }
 #define SPRY_LIST_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_LIST, &(item), NULL, 0, 0)
 #define SPRY_SET_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_SET, &(item), NULL, 0, 0)
 #define SPRY_MAP_TABLE(T, table, Entry, key_table, value_table)                                                        \

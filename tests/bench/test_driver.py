@@ -24,6 +24,7 @@ class Programs(unittest.TestCase):
         for name, contender in [("small", "epoll-echo"), ("small", "spry-cglib"), ("struct-compact", "spry"),
                                 ("encode-binary", "spry"), ("decode-compact", "spry"), ("client-blocking", "spry"),
                                 ("client-callbacks", "spry"), ("pool-4-to-4", "spry"),
+                                ("reversed-decode-compact", "spry"), ("sparse-encode-binary", "tables"),
                                 ("cores-pipelined", "spry-2-io"), ("growth-queue", "base"), ("idl", "spry")]:
             with self.subTest(name):
                 sample = benchmarks[name].contenders[contender](0.02)

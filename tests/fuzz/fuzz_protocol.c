@@ -1,7 +1,9 @@
-/* Decodes a value or a message. Whatever is accepted must be skipped and measured to the same end, and must come back
- * equal from every protocol. Input: the flags, the type, then the bytes. */
+/* Decodes a value or a message. Compiled codecs and the tables must agree. Whatever is accepted must be skipped and
+ * measured to the same end, and must come back equal from every protocol. Input: the flags, the type, then the bytes.
+ */
 #include "shapes.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/wire/paths.h"
 #include "tests/wire/values.h"
 #include "wire/codec/codec.h"
 #include "wire/codec/exception.h"
@@ -15,9 +17,9 @@ enum {
 };
 
 static const SpryType *const types[] = {
-    &everything_type, &scalars_type,        &containers_type, &ids_type,    &uuids_type, &order_type,
-    &choice_type,     &choices_type,        &decision_type,   &branch_type, &tree_type,  &crowd_type,
-    &point_type,      &spry_exception_type, &preset_type,     &listed_type, &tower_type,
+    &everything_type, &scalars_type,  &containers_type, &ids_type,    &uuids_type, &order_type, &choice_type,
+    &choices_type,    &decision_type, &branch_type,     &tree_type,   &crowd_type, &point_type, &spry_exception_type,
+    &preset_type,     &listed_type,   &tower_type,      &plains_type, &gaps_type,  &broad_type, &varied_type,
 };
 
 typedef struct {
@@ -65,6 +67,8 @@ static void check_round_trip(const Message *first, SpryProtocol protocol, SpryAr
     sent.is_message = second.is_message = first->is_message && fits_all_protocols(&first->header);
     const SpryCodec *codec = spry_codec(protocol);
     SpryBytes bytes = encode(codec, &sent, arena);
+    if (codec->measure)
+        compare_encoders(codec, sent.type, sent.value, 1 + bytes.len * 7 % 1000);
     /* A union with no member reads back as its default. */
     if (!bytes.data || (sent.type->kind == SPRY_KIND_UNION && sent.type->defaults && !*(const int32_t *)sent.value))
         return;
@@ -104,6 +108,8 @@ bool fuzz(SpryBytes input) {
     in.strict = flags & STRICT;
     in.max_entries = 3;
     in.copy_binary = flags & COPIES_BINARY;
+    if (!message.is_message)
+        compare_decoders(codec, &in, message.type, 1 + input.len * 7 % 3000);
     if (!decode(codec, &in, &message))
         return false;
 

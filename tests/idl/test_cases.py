@@ -10,7 +10,8 @@ from pathlib import Path
 CASES = Path(__file__).parent / "cases"
 SPRY = Path(os.environ["SPRY_BIN"]) / "spry"
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wconversion"]
-STRICT_C = [*WARNINGS, "-Wpedantic", "-Wwrite-strings", "-Wstrict-prototypes", "-Wmissing-prototypes", "-Wundef"]
+STRICT_C = [*WARNINGS, "-Wpedantic", "-Wwrite-strings", "-Wstrict-prototypes", "-Wmissing-prototypes", "-Wundef",
+            "-DSPRY_COMPILE_CODECS=1"]
 COMPILERS = [
     ["gcc", "-std=c11", *STRICT_C],
     ["clang", "-D_GNU_SOURCE", "-include", "stdio.h", "-include", "sys/stat.h", *STRICT_C],
@@ -132,6 +133,12 @@ class Cases(unittest.TestCase):
             # Other comments and spacing show only in the copy of the IDL that the C carries.
             spaced = self.c_of(b"# caf\xe9\n" + clean.replace(b"\n", b" \t\n").rstrip())
             self.assertEqual(CARRIED_TEXT.sub("", spaced), CARRIED_TEXT.sub("", expected))
+
+    def test_a_large_file_compiles_codecs_for_its_repeated_structs_first(self):
+        fields = " ".join(f"{i}: i32 f{i}" for i in range(1, 51))
+        structs = "".join(f"struct S{i} {{ {fields} }}" for i in range(20))
+        c = self.c_of(f"{structs} struct Row {{ 1: S19 held }} struct Page {{ 1: list<Row> rows }}".encode())
+        self.assertEqual(re.findall(r"\.codec = &(\w+)_codec", c), ["s0", "s1", "s2", "s19", "row", "page"])
 
     def test_files_generated_apart_link_together(self):
         """Each includes a types.thrift of its own, and has a line that no C literal could hold."""

@@ -88,3 +88,26 @@ void assert_bytes_equal(SpryBytes actual, SpryBytes expected) {
             ck_abort_msg("byte %zu is %02x, not %02x", i, actual.data[i], expected.data[i]);
     ck_assert_uint_eq(actual.len, expected.len);
 }
+
+SpryBytes mutated(SpryBytes original, GRand *random) {
+    static const uint8_t telling[] = { 0, 1, 2, 0x0b, 0x0c, 0x0d, 0x0f, 0x19, 0x1c, 0x7f, 0x80, 0xff };
+    static const uint8_t telling_json[] = "0123456789-e \"\\,]}";
+    g_autoptr(GString) bytes = g_string_new_len((const char *)original.data, (gssize)original.len);
+    for (uint32_t edits = 1 + g_rand_int(random) % 3; edits; edits--) {
+        uint32_t at = g_rand_int(random) % (uint32_t)bytes->len, noise = g_rand_int(random);
+        /* Most of JSON is punctuation, which no damage leaves readable, so aim at ids, counts and values too. */
+        if (protocol == SPRY_PROTOCOL_JSON && g_rand_boolean(random))
+            at = MIN(at + (uint32_t)strcspn(bytes->str + at, "0123456789"), (uint32_t)bytes->len - 1);
+        uint8_t chosen = protocol == SPRY_PROTOCOL_JSON ? telling_json[noise % (sizeof telling_json - 1)]
+                                                        : telling[noise % sizeof telling];
+        char byte = (char)(g_rand_boolean(random) ? chosen : noise);
+        uint32_t edit = g_rand_int(random) % 5;
+        if (edit == 0)
+            g_string_erase(bytes, at, 1);
+        else if (edit == 1)
+            g_string_insert_c(bytes, at, byte);
+        else
+            bytes->str[at] = byte;
+    }
+    return copy_bytes(bytes->str, bytes->len);
+}

@@ -26,6 +26,8 @@ SpryBytes hex(const char *digits);
 /* Reads the digits that are for `protocol`. */
 SpryBytes hex_by_protocol(const char *binary, const char *compact);
 SpryBytes copy_bytes(const void *data, size_t len);
+/* A copy with up to three bytes changed, added or removed. */
+SpryBytes mutated(SpryBytes original, GRand *random);
 
 /* These fail the test if the codec refuses. */
 SpryBytes encoded(const SpryType *type, const void *value);

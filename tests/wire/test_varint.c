@@ -31,9 +31,9 @@ END_TEST
 
 START_TEST(copy_of_every_length_is_exact) {
     static const char text[] = "abcdefghijklmnopqrstuvwxyz0123456789ABCD";
-    for (size_t len = 0; len < sizeof text; len++) {
+    for (size_t len = 0; len <= SPRY_SHORT_STRING; len++) {
         uint8_t to[sizeof text + 2] = { 0 };
-        spry_copy(to + 1, copy_bytes(text, len).data, len);
+        spry_copy_short(to + 1, copy_bytes(text, len).data, len);
         ck_assert(to[0] == 0 && to[len + 1] == 0 && memcmp(to + 1, text, len) == 0);
     }
 }

@@ -102,7 +102,7 @@ static void fill_union(Source from, const SpryType *type, uint8_t *base, int dep
 }
 
 static SprySpan random_string(Source from) {
-    size_t len = below(from, below(from, 20) ? 10 : 3000);
+    size_t len = below(from, below(from, 4) ? 10 : below(from, 5) ? 40 : 3000);
     uint8_t *bytes = spry_arena_alloc(from.memory, len, 1);
     fill_bytes(from, bytes, len);
     return (SprySpan){ bytes, len };

@@ -1,5 +1,6 @@
 /* Thrift's binary protocol: fixed-width numbers, big-endian. */
 #include "wire/codec/codec.h"
+#include "wire/codec/kinds.h"
 
 #include <endian.h>
 
@@ -103,6 +104,44 @@ SPRY_INLINE size_t least_size(SpryWireType wire_type) {
 
 #include "wire/codec/decoder.h"
 
+#define read_compiled read_binary
+
+SPRY_INLINE const uint8_t *get_short_size(const uint8_t *at, size_t *size) {
+    *size = u32_at(at);
+    return at + 4;
+}
+
+SPRY_INLINE bool get_scalar(const uint8_t **at, SpryKind kind, void *value) {
+    if (kind == SPRY_KIND_BOOL)
+        *(bool *)value = *(*at)++;
+    else
+        *at = kind == SPRY_KIND_I32 ? spry_get_big32(*at, value) : spry_get_big64(*at, value);
+    return true;
+}
+
+SPRY_INLINE bool get_few(const uint8_t **at, SpryLayout layout, size_t *count) {
+    const uint8_t *types = *at;
+    *at = get_short_size(types + 1 + layout.is_map, count);
+    return SPRY_LIKELY(*count <= SPRY_FEW_ENTRIES) && SPRY_LIKELY(types[0] == spry_wire_type_of(layout.first))
+           && SPRY_LIKELY(!layout.is_map || types[1] == spry_wire_type_of(layout.second));
+}
+
+SPRY_INLINE uint8_t *put_numbers(uint8_t *at, SpryKind kind, const uint8_t *items, size_t count) {
+    if (kind == SPRY_KIND_I8)
+        memcpy(at, items, count);
+    else
+        spry_numbers()->swap(at, items, count, spry_number_width(kind));
+    return at + count * spry_number_width(kind);
+}
+
+/* The list's size has been checked against the input, and a swap undoes itself. */
+SPRY_INLINE size_t read_numbers(SpryReader *in, SpryKind kind, uint8_t *items, size_t count) {
+    in->at += put_numbers(items, kind, in->at, count) - items;
+    return count;
+}
+
+#include "wire/codec/reads.h"
+
 /* It has no version, so only a name and a known type tell it from a run of zeroes. */
 static bool read_old_header(SpryReader *in, uint32_t name_len, SpryMessageHeader *header) {
     uint8_t type;
@@ -156,8 +195,7 @@ SPRY_INLINE uint8_t *put_double(uint8_t *at, double value) {
 }
 
 SPRY_INLINE uint8_t *put_field(uint8_t *at, int16_t previous_id G_GNUC_UNUSED, int16_t id, SpryWireType wire_type) {
-    *at = (uint8_t)wire_type;
-    return put_i16(at + 1, id);
+    return spry_put_binary_header(at, id, wire_type);
 }
 
 SPRY_INLINE uint8_t *put_bool_field(uint8_t *at, int16_t previous_id, int16_t id, bool value) {
@@ -176,6 +214,11 @@ SPRY_INLINE uint8_t *put_map(uint8_t *at, SpryShape shape) {
 }
 
 #include "wire/codec/encoder.h"
+
+#define write_compiled write_binary
+#define most_size spry_number_width
+
+#include "wire/codec/writes.h"
 
 static bool write_header(SpryWriter *out, const SpryMessageHeader *header) {
     uint8_t *at = extend(out, STEP + header->name.len);
@@ -196,5 +239,5 @@ static bool write_old_header(SpryWriter *out, const SpryMessageHeader *header) {
     return commit(out, put_i32(at + 1, header->seqid));
 }
 
-const SpryCodec spry_binary_codec = { read_header, decode_struct, write_header, encode, measure };
-const SpryCodec spry_old_binary_codec = { read_header, decode_struct, write_old_header, encode, measure };
+const SpryCodec spry_binary_codec = { read_header, decode, write_header, encode, measure };
+const SpryCodec spry_old_binary_codec = { read_header, decode, write_old_header, encode, measure };

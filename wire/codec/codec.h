@@ -10,11 +10,10 @@
 #include "wire/value/arena.h"
 #include "wire/value/type.h"
 
-#define SPRY_INLINE static inline __attribute__((always_inline))
-
 enum {
     SPRY_MAX_DEPTH = 64,         /* Of structs, when decoding, skipping and encoding alike. Apache's C++ counts so. */
     SPRY_MAX_CONTAINERS = 64,    /* From one struct to the next. No table has more, so only skipping must count them. */
+    SPRY_SHORT_STRING = 32,      /* Most are shorter, and are copied without a call. */
     SPRY_MAX_FRAME = 0x3fffffff, /* Above it, a length would read as the start of another transport. */
 };
 
@@ -32,12 +31,15 @@ typedef struct {
 } SpryMessageHeader;
 
 typedef struct {
+    SpryDecoder seam; /* What compiled decoders see. */
     const uint8_t *at, *end;
     SpryArena *arena;
     size_t budget; /* The bytes that decoded values may still take. */
     unsigned depth;
     bool copy_binary;     /* Otherwise decoded binaries point into the input. */
     bool strict;          /* Refuses a repeat of a field that is held by pointer. */
+    bool by_tables;       /* Leaves compiled decoders aside, as a strict reader does too. */
+    bool has_failed;      /* Within a compiled decoder, which cannot say so. */
     uint32_t max_entries; /* If strict: of a map or a set. */
     uint8_t field_bool;   /* The compact protocol's: a value that came in its field's header. */
     bool first_field;     /* The JSON protocol's: a struct has just been opened. */
@@ -46,10 +48,12 @@ typedef struct {
 } SpryReader;
 
 typedef struct {
+    SpryEncoder seam; /* What compiled encoders see. Its `end` is that of the buffer, during a run of writes. */
     SpryBuffer *buffer;
-    const uint8_t *end; /* Of its capacity, during a run of writes. */
     unsigned depth;
-    bool in_message; /* The JSON protocol's: a header has been written, so the value ends a message. */
+    bool by_tables;       /* Leaves compiled encoders aside. */
+    bool has_left_tables; /* A compiled encoder has run. */
+    bool in_message;      /* The JSON protocol's: a header has been written, so the value ends a message. */
     SpryFault fault;
 } SpryWriter;
 
@@ -157,11 +161,9 @@ SPRY_INLINE bool spry_read_span(SpryReader *in, uint32_t size, SprySpan *out) {
     return true;
 }
 
-/* As memcpy. Most strings are so short that the call would cost more than two moves that overlap. */
-SPRY_INLINE void spry_copy(uint8_t *restrict to, const uint8_t *restrict from, size_t len) {
-    if (len > 32) {
-        memcpy(to, from, len);
-    } else if (len >= 16) {
+/* As memcpy, for up to SPRY_SHORT_STRING bytes, where the call would cost more than two moves that overlap. */
+SPRY_INLINE void spry_copy_short(uint8_t *restrict to, const uint8_t *restrict from, size_t len) {
+    if (len >= 16) {
         memcpy(to, from, 16);
         memcpy(to + len - 16, from + len - 16, 16);
     } else if (len >= 8) {
@@ -175,6 +177,11 @@ SPRY_INLINE void spry_copy(uint8_t *restrict to, const uint8_t *restrict from, s
         to[len / 2] = from[len / 2];
         to[len - 1] = from[len - 1];
     }
+}
+
+/* NULL unless `type` has a compiled codec that this library can run. */
+SPRY_INLINE const SpryStructCodec *spry_struct_codec(const SpryType *type) {
+    return type->codec && SPRY_LIKELY(type->codec->version == SPRY_CODEC_VERSION) ? type->codec : NULL;
 }
 
 /* Writes without a check, and returns the end of what it wrote. `data` may be NULL if `len` is 0. */

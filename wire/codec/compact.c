@@ -1,4 +1,5 @@
 /* Thrift's compact protocol: zigzag varints, little-endian doubles, field ids as deltas, bools in field headers. */
+#include "wire/codec/kinds.h"
 #include "wire/codec/varint.h"
 
 #include <endian.h>
@@ -7,10 +8,7 @@ enum {
     PROTOCOL_ID = 0x82,
     VERSION = 1,
     VERSION_BITS = 5,
-    COMPACT_TRUE = 1,
-    COMPACT_FALSE = 2,
     LONG_LIST = 15, /* In a list's size nibble: the size follows. */
-    LONGEST_DELTA = 15,
 };
 
 static const uint8_t wire_types[16] = {
@@ -20,16 +18,19 @@ static const uint8_t wire_types[16] = {
 };
 
 static const uint8_t compact_types[] = {
-    [SPRY_WIRE_BOOL] = 1, [SPRY_WIRE_I8] = 3,     [SPRY_WIRE_I16] = 4,     [SPRY_WIRE_I32] = 5,
-    [SPRY_WIRE_I64] = 6,  [SPRY_WIRE_DOUBLE] = 7, [SPRY_WIRE_BYTES] = 8,   [SPRY_WIRE_LIST] = 9,
-    [SPRY_WIRE_SET] = 10, [SPRY_WIRE_MAP] = 11,   [SPRY_WIRE_STRUCT] = 12, [SPRY_WIRE_UUID] = 13,
+    [SPRY_WIRE_BOOL] = SPRY_COMPACT_TRUE,     [SPRY_WIRE_I8] = SPRY_COMPACT_I8,
+    [SPRY_WIRE_I16] = SPRY_COMPACT_I16,       [SPRY_WIRE_I32] = SPRY_COMPACT_I32,
+    [SPRY_WIRE_I64] = SPRY_COMPACT_I64,       [SPRY_WIRE_DOUBLE] = SPRY_COMPACT_DOUBLE,
+    [SPRY_WIRE_BYTES] = SPRY_COMPACT_BYTES,   [SPRY_WIRE_LIST] = SPRY_COMPACT_LIST,
+    [SPRY_WIRE_SET] = SPRY_COMPACT_SET,       [SPRY_WIRE_MAP] = SPRY_COMPACT_MAP,
+    [SPRY_WIRE_STRUCT] = SPRY_COMPACT_STRUCT, [SPRY_WIRE_UUID] = SPRY_COMPACT_UUID,
 };
 
 SPRY_INLINE bool read_i64(SpryReader *in, int64_t *value) {
     uint64_t zigzag;
     if (!spry_read_varint(in, &zigzag))
         return false;
-    *value = (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
+    *value = spry_unzigzag(zigzag);
     return true;
 }
 
@@ -55,7 +56,7 @@ SPRY_INLINE bool read_bool(SpryReader *in, bool *value) {
     in->field_bool = 0;
     if (!byte && !spry_read_raw(in, &byte, sizeof byte))
         return false;
-    *value = byte == COMPACT_TRUE;
+    *value = byte == SPRY_COMPACT_TRUE;
     return true;
 }
 
@@ -114,6 +115,53 @@ SPRY_INLINE size_t least_size(SpryWireType wire_type) {
 
 #include "wire/codec/decoder.h"
 
+#define read_compiled read_compact
+
+SPRY_INLINE const uint8_t *get_short_size(const uint8_t *at, size_t *size) {
+    *size = *at;
+    return at + 1;
+}
+
+SPRY_INLINE bool get_scalar(const uint8_t **at, SpryKind kind, void *value) {
+    if (kind == SPRY_KIND_BOOL) {
+        *(bool *)value = *(*at)++ == SPRY_COMPACT_TRUE;
+        return true;
+    }
+    if (kind == SPRY_KIND_DOUBLE) {
+        *at = spry_get_little64(*at, value);
+        return true;
+    }
+    uint64_t zigzag;
+    *at = spry_get_varint(*at, &zigzag);
+    return SPRY_LIKELY(*at) && spry_store_zigzag(zigzag, value, spry_number_width(kind));
+}
+
+SPRY_INLINE bool get_few(const uint8_t **at, SpryLayout layout, size_t *count) {
+    const uint8_t *bytes = *at;
+    unsigned first = compact_types[spry_wire_type_of(layout.first)];
+    *count = layout.is_map ? bytes[0] : bytes[0] >> 4u;
+    *at += 1 + (layout.is_map && *count);
+    if (SPRY_UNLIKELY(*count > SPRY_FEW_ENTRIES))
+        return false;
+    if (layout.is_map)
+        return !*count || SPRY_LIKELY(bytes[1] == (first << 4 | compact_types[spry_wire_type_of(layout.second)]));
+    return SPRY_LIKELY((bytes[0] & 0xfu) == first);
+}
+
+/* Whether a number lies in memory as it does on the wire. */
+SPRY_INLINE bool is_verbatim(SpryKind kind) {
+    return kind == SPRY_KIND_I8 || (kind == SPRY_KIND_DOUBLE && G_BYTE_ORDER == G_LITTLE_ENDIAN);
+}
+
+SPRY_INLINE size_t read_numbers(SpryReader *in, SpryKind kind, uint8_t *items, size_t count) {
+    size_t width = spry_number_width(kind);
+    if (is_verbatim(kind))
+        return spry_read_raw(in, items, count * width) ? count : 0;
+    return kind == SPRY_KIND_DOUBLE ? 0 : spry_numbers()->get_zigzags(&in->at, in->end, items, count, width);
+}
+
+#include "wire/codec/reads.h"
+
 /* The seqid is a plain varint, not a zigzag one. */
 static bool read_header(SpryReader *in, SpryMessageHeader *header) {
     uint8_t first[2];
@@ -135,14 +183,14 @@ SPRY_INLINE uint8_t *put_byte(uint8_t *at, unsigned byte) {
 #define put_size spry_put_varint
 
 SPRY_INLINE uint8_t *put_i64(uint8_t *at, int64_t value) {
-    return put_size(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+    return put_size(at, spry_zigzag(value));
 }
 
 #define put_i16 put_i64
 #define put_i32 put_i64
 
 SPRY_INLINE uint8_t *put_bool(uint8_t *at, bool value) {
-    return put_byte(at, value ? COMPACT_TRUE : COMPACT_FALSE);
+    return put_byte(at, value ? SPRY_COMPACT_TRUE : SPRY_COMPACT_FALSE);
 }
 
 SPRY_INLINE uint8_t *put_double(uint8_t *at, double value) {
@@ -151,19 +199,12 @@ SPRY_INLINE uint8_t *put_double(uint8_t *at, double value) {
     return spry_put_raw(at, &(uint64_t){ htole64(bits) }, sizeof bits);
 }
 
-SPRY_INLINE uint8_t *put_field_header(uint8_t *at, int16_t previous_id, int16_t id, unsigned compact_type) {
-    int delta = id - previous_id;
-    if (SPRY_LIKELY(delta > 0 && delta <= LONGEST_DELTA))
-        return put_byte(at, (unsigned)delta << 4 | compact_type);
-    return put_i16(put_byte(at, compact_type), id);
-}
-
 SPRY_INLINE uint8_t *put_field(uint8_t *at, int16_t previous_id, int16_t id, SpryWireType wire_type) {
-    return put_field_header(at, previous_id, id, compact_types[wire_type]);
+    return spry_put_compact_header(at, previous_id, id, compact_types[wire_type]);
 }
 
 SPRY_INLINE uint8_t *put_bool_field(uint8_t *at, int16_t previous_id, int16_t id, bool value) {
-    return put_field_header(at, previous_id, id, value ? COMPACT_TRUE : COMPACT_FALSE);
+    return spry_put_compact_header(at, previous_id, id, value ? SPRY_COMPACT_TRUE : SPRY_COMPACT_FALSE);
 }
 
 SPRY_INLINE uint8_t *put_list(uint8_t *at, SpryShape shape) {
@@ -178,6 +219,24 @@ SPRY_INLINE uint8_t *put_map(uint8_t *at, SpryShape shape) {
 
 #include "wire/codec/encoder.h"
 
+#define write_compiled write_compact
+
+SPRY_INLINE size_t most_size(SpryKind kind) {
+    return is_verbatim(kind) ? spry_number_width(kind) : SPRY_LONGEST_VARINT;
+}
+
+SPRY_INLINE uint8_t *put_numbers(uint8_t *at, SpryKind kind, const uint8_t *items, size_t count) {
+    if (is_verbatim(kind))
+        return spry_put_raw(at, items, count * spry_number_width(kind));
+    if (kind != SPRY_KIND_DOUBLE)
+        return spry_numbers()->put_zigzags(at, items, count, spry_number_width(kind));
+    for (size_t i = 0; i < count; i++)
+        at = spry_put_little64(at, items + i * sizeof(double));
+    return at;
+}
+
+#include "wire/codec/writes.h"
+
 static bool write_header(SpryWriter *out, const SpryMessageHeader *header) {
     uint8_t *at = extend(out, STEP + header->name.len);
     if (!at)
@@ -189,4 +248,4 @@ static bool write_header(SpryWriter *out, const SpryMessageHeader *header) {
     return commit(out, spry_put_raw(at, header->name.data, header->name.len));
 }
 
-const SpryCodec spry_compact_codec = { read_header, decode_struct, write_header, encode, measure };
+const SpryCodec spry_compact_codec = { read_header, decode, write_header, encode, measure };

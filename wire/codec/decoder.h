@@ -6,6 +6,8 @@
  *   read_list(in, &shape), read_map(in, &shape)
  *   least_size(wire_type)                 the fewest bytes that a value takes; 0 for an invalid type
  *
+ * A protocol that has compiled codecs goes on to include wire/codec/reads.h.
+ *
  * Nothing is allocated before the input has been seen to be long enough for it and the budget to allow it. */
 
 /* A protocol that defines SPRY_TEXT_PROTOCOL brings its own of these too. */
@@ -14,12 +16,12 @@
 #define read_uuid(in, value) spry_read_raw(in, value, sizeof(SpryUuid))
 #define read_struct(in) true                   /* What precedes the first field. */
 #define read_mark(in, mark) ((void)(in), true) /* A container's punctuation. */
-#define decode_bytes(in, kind, span)                                                                                   \
-    ((kind) == SPRY_KIND_STRING || (in)->copy_binary ? decode_copy(in, span) : read_bytes(in, span))
 #endif
 
 static bool skip_value(SpryReader *in, SpryWireType wire_type);
-static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *value);
+
+/* These are defined at the end for a text protocol, and otherwise by wire/codec/reads.h. */
+SPRY_INLINE bool decode_struct(SpryReader *in, const SpryType *type, void *value);
 static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan *list);
 static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map);
 
@@ -154,19 +156,24 @@ SPRY_INLINE void *allocate(SpryReader *in, uint64_t size) {
     return memory;
 }
 
-/* Copies a string or binary to the arena, with a NUL after it. */
-SPRY_INLINE bool decode_copy(SpryReader *in, SprySpan *out) {
+#ifndef SPRY_TEXT_PROTOCOL
+/* A string, or a binary that must outlive the input, is copied to the arena with a NUL after it. */
+SPRY_INLINE bool decode_bytes(SpryReader *in, SpryKind kind, SprySpan *out) {
+    if (kind != SPRY_KIND_STRING && !in->copy_binary)
+        return read_bytes(in, out);
     SprySpan span;
-    if (!read_bytes(in, &span))
-        return false;
-    uint8_t *copy = allocate(in, span.len + 1);
+    uint8_t *copy = read_bytes(in, &span) ? allocate(in, span.len + 1) : NULL;
     if (!copy)
         return false;
     *out = (SprySpan){ copy, span.len };
     copy[span.len] = '\0';
-    spry_copy(copy, span.data, span.len);
+    if (span.len > SPRY_SHORT_STRING)
+        memcpy(copy, span.data, span.len);
+    else
+        spry_copy_short(copy, span.data, span.len);
     return true;
 }
+#endif
 
 /* `kind` is that of `type`. Where a caller passes a constant, the switch folds away. */
 SPRY_INLINE bool decode_value(SpryReader *in, SpryKind kind, const SpryType *type, void *value) {
@@ -205,64 +212,49 @@ static bool refuse_shape(SpryReader *in, bool is_map, SpryShape shape) {
     return check_shape(in, is_map, shape) && spry_fault(&in->fault, SPRY_FAULT_WRONG_ITEM_TYPE);
 }
 
-/* Opens a container of `type`, whose items or keys are of `kind`, and allocates its contents for the caller to fill. */
-SPRY_INLINE bool begin_contents(SpryReader *in, const SpryType *type, SpryKind kind, bool is_map, uint8_t **contents,
-                                size_t *count) {
+/* Opens a container, and allocates its contents for the caller to fill. `wanted` has the types that it must hold. */
+SPRY_INLINE bool begin_contents(SpryReader *in, const SpryType *type, SpryShape wanted, bool is_map, SprySpan *span) {
     SpryShape shape;
     if (!read_shape(in, is_map, &shape))
         return false;
-    *contents = NULL;
-    *count = shape.count;
-    if (shape.count == 0)
+    if (shape.count == 0) {
+        *span = (SprySpan){ 0 };
         return true;
-    SpryShape wanted = { spry_wire_type_of(kind), is_map ? spry_wire_type(type->value) : 0, shape.count };
+    }
     if (SPRY_UNLIKELY(shape.item != wanted.item || shape.value != wanted.value))
         return refuse_shape(in, is_map, shape);
+    wanted.count = shape.count;
     if (!check_shape(in, is_map, wanted))
         return false;
     if (SPRY_UNLIKELY(in->strict) && type->kind != SPRY_KIND_LIST && shape.count > in->max_entries)
         return spry_fault(&in->fault, SPRY_FAULT_TOO_MANY_ENTRIES);
-    *contents = allocate(in, (uint64_t)shape.count * (is_map ? type->entry_size : type->item->size));
-    return *contents != NULL;
+    span->len = shape.count;
+    span->data = allocate(in, (uint64_t)shape.count * (is_map ? type->entry_size : type->item->size));
+    return span->data != NULL;
 }
 
-SPRY_INLINE bool decode_items(SpryReader *in, const SpryType *type, SpryKind kind, SprySpan *list) {
-    uint8_t *items;
-    size_t count;
-    if (!begin_contents(in, type, kind, false, &items, &count))
-        return false;
-    const SpryType *item_type = type->item;
-    uint8_t *item = items;
-    for (size_t left = count, size = item_type->size; left; left--, item += size)
-        if (SPRY_UNLIKELY(!read_mark(in, ',') || !decode_value(in, kind, item_type, item)))
+SPRY_INLINE bool begin_list(SpryReader *in, const SpryType *type, SpryKind kind, SprySpan *list) {
+    return begin_contents(in, type, (SpryShape){ .item = spry_wire_type_of(kind) }, false, list);
+}
+
+SPRY_INLINE bool decode_items(SpryReader *in, SpryKind kind, const SpryType *type, uint8_t *item, size_t count) {
+    for (size_t size = type->size; count; count--, item += size)
+        if (SPRY_UNLIKELY(!read_mark(in, ',') || !decode_value(in, kind, type, item)))
             return false;
-    *list = (SprySpan){ items, count };
-    return close_container(in, false);
+    return true;
 }
 
-static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan *list) {
-    SPRY_WITH_CONSTANT_KIND(type->item->kind, kind, return decode_items(in, type, kind, list));
+SPRY_INLINE bool begin_map(SpryReader *in, const SpryType *type, SpryKind key_kind, SpryKind kind, SprySpan *map) {
+    return begin_contents(in, type, (SpryShape){ spry_wire_type_of(key_kind), spry_wire_type_of(kind), 0 }, true, map);
 }
 
-SPRY_INLINE bool decode_entries(SpryReader *in, const SpryType *type, SpryKind key_kind, SprySpan *map) {
-    uint8_t *entries;
-    size_t count;
-    if (!begin_contents(in, type, key_kind, true, &entries, &count))
-        return false;
-    uint8_t *entry = entries;
-    for (size_t left = count; left; left--, entry += type->entry_size)
+SPRY_INLINE bool decode_entries(SpryReader *in, SpryKind key_kind, SpryKind kind, const SpryType *type, SprySpan map) {
+    uint8_t *entry = (uint8_t *)map.data;
+    for (size_t count = map.len, left = count; left; left--, entry += type->entry_size)
         if (SPRY_UNLIKELY(!next_item(in, true, count - left) || !decode_value(in, key_kind, type->item, entry)
-                          || !read_mark(in, ':')
-                          || !decode_value(in, type->value->kind, type->value, entry + type->value_offset)))
+                          || !read_mark(in, ':') || !decode_value(in, kind, type->value, entry + type->value_offset)))
             return false;
-    *map = (SprySpan){ entries, count };
     return close_container(in, true);
-}
-
-/* Most keys are strings. */
-static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map) {
-    return type->item->kind == SPRY_KIND_STRING ? decode_entries(in, type, SPRY_KIND_STRING, map)
-                                                : decode_entries(in, type, type->item->kind, map);
 }
 
 typedef enum {
@@ -342,7 +334,7 @@ G_GNUC_NO_INLINE static bool decode_union(SpryReader *in, const SpryType *type, 
                 memset(value, 0, type->size);
             else if (!member)
                 spry_value_init(type, value);
-            return ascend(in);
+            return true;
         }
 
         const SpryField *field = spry_field_by_id(type, id);
@@ -360,29 +352,14 @@ G_GNUC_NO_INLINE static bool decode_union(SpryReader *in, const SpryType *type, 
     return false;
 }
 
-static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *value) {
-    if (!descend(in) || !read_struct(in))
-        return false;
-    if (type->kind == SPRY_KIND_UNION)
-        return decode_union(in, type, value);
-    spry_value_init(type, value);
-
-    uint64_t few_seen = 0, *seen = &few_seen;
-    if (SPRY_UNLIKELY(type->required && type->count > 64)) {
-        size_t size = (type->count / 64 + 1) * sizeof *seen;
-        seen = allocate(in, size);
-        if (!seen)
-            return false;
-        memset(seen, 0, size);
-    }
-
+/* Decodes what is left of a struct. `id` is that of its last field, or 0. */
+SPRY_INLINE bool decode_fields(SpryReader *in, const SpryType *type, void *value, int16_t id, uint64_t *seen) {
     const SpryField *next = type->fields,
                     *end = type->count ? next + type->count : next; /* They mostly come in order. */
-    int16_t id = 0;
     SpryWireType wire_type;
     while (read_field(in, &id, &wire_type)) {
         if (wire_type == SPRY_WIRE_STOP)
-            return (!type->required || check_required(in, type, seen)) && ascend(in);
+            return !type->required || check_required(in, type, seen);
 
         const SpryField *field = SPRY_LIKELY(next != end && next->id == id) ? next : spry_field_by_id(type, id);
         if (SPRY_LIKELY(field)) {
@@ -404,3 +381,44 @@ static bool decode_struct(SpryReader *restrict in, const SpryType *type, void *v
     }
     return false;
 }
+
+enum {
+    FEW_FIELDS = 256, /* No struct with more has a compiled codec. */
+};
+
+/* Decodes a struct or union by its table. The caller counts the depth. */
+static bool walk_struct(SpryReader *restrict in, const SpryType *type, void *value) {
+    if (!read_struct(in))
+        return false;
+    if (type->kind == SPRY_KIND_UNION)
+        return decode_union(in, type, value);
+    spry_value_init(type, value);
+
+    uint64_t few_seen[FEW_FIELDS / 64] = { 0 }, *seen = few_seen;
+    if (SPRY_UNLIKELY(type->count > FEW_FIELDS) && type->required) {
+        size_t size = (type->count / 64 + 1) * sizeof *seen;
+        seen = allocate(in, size);
+        if (!seen)
+            return false;
+        memset(seen, 0, size);
+    }
+    return decode_fields(in, type, value, 0, seen);
+}
+
+#ifdef SPRY_TEXT_PROTOCOL
+SPRY_INLINE bool decode_struct(SpryReader *in, const SpryType *type, void *value) {
+    return descend(in) && walk_struct(in, type, value) && ascend(in);
+}
+
+static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan *list) {
+    SPRY_WITH_CONSTANT_KIND(type->item->kind, kind,
+                            return begin_list(in, type, kind, list)
+                                   && decode_items(in, kind, type->item, (uint8_t *)list->data, list->len)
+                                   && close_container(in, false));
+}
+
+static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map) {
+    SpryKind key_kind = type->item->kind, kind = type->value->kind;
+    return begin_map(in, type, key_kind, kind, map) && decode_entries(in, key_kind, kind, type, *map);
+}
+#endif

@@ -6,7 +6,9 @@
  *   put_list(at, shape), put_map(at, shape)
  *
  * Every function here takes and returns the write position in the same way, NULL meaning a fault. Whoever calls
- * encode_value has made room for STEP bytes, less a field header. */
+ * encode_value has made room for STEP bytes, less a field header.
+ *
+ * A protocol that has compiled codecs goes on to include wire/codec/writes.h. */
 
 /* A protocol that defines SPRY_TEXT_PROTOCOL brings its own of these, and needs no put_size. */
 #ifndef SPRY_TEXT_PROTOCOL
@@ -19,9 +21,14 @@ enum {
 #define put_struct(at) (at)             /* What precedes the first field. */
 #define encode_mark(out, at, mark) (at) /* Punctuation. Makes its own room, and passes NULL on. */
 #define encode_key encode_item
+#define makes_own_room(kind) ((kind) == SPRY_KIND_STRING)
+SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, SpryKind kind, const SprySpan *span);
+#else
+#define makes_own_room(kind) false
 #endif
 
-static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const uint8_t *base);
+/* These are defined at the end for a text protocol, and otherwise by wire/codec/writes.h. */
+SPRY_INLINE uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const void *value);
 static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list);
 static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *map);
 
@@ -44,12 +51,12 @@ static uint8_t *extend(SpryWriter *out, size_t size) {
         return refuse(out, SPRY_FAULT_TOO_LARGE);
     if (size > buffer->capacity - buffer->len && !spry_buffer_reserve(buffer, size + STEP))
         return refuse(out, SPRY_FAULT_NO_MEMORY);
-    out->end = buffer->data + buffer->capacity;
+    out->seam.end = buffer->data + buffer->capacity;
     return buffer->data + buffer->len;
 }
 
 SPRY_INLINE uint8_t *make_room(SpryWriter *out, uint8_t *at, size_t size) {
-    if (SPRY_LIKELY(size <= (size_t)(out->end - at)))
+    if (SPRY_LIKELY(size <= (size_t)(out->seam.end - at)))
         return at;
     commit(out, at);
     return extend(out, size);
@@ -65,18 +72,10 @@ SPRY_INLINE bool enter(SpryWriter *out) {
     return SPRY_LIKELY(++out->depth <= SPRY_MAX_DEPTH) || spry_fault(&out->fault, SPRY_FAULT_TOO_DEEP);
 }
 
-#ifndef SPRY_TEXT_PROTOCOL
-SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, SpryKind kind G_GNUC_UNUSED, const SprySpan *span) {
-    if (!check_span(out, span))
-        return NULL;
-    SprySpan bytes = *span;
-    at = make_room(out, put_size(at, (uint32_t)bytes.len), bytes.len);
-    if (!at)
-        return NULL;
-    spry_copy(at, bytes.data, bytes.len);
-    return at + bytes.len;
+SPRY_INLINE uint8_t *leave(SpryWriter *out, uint8_t *at) {
+    out->depth--;
+    return at;
 }
-#endif
 
 /* `kind` is that of `type`. Where a caller passes a constant, the switch folds away. */
 SPRY_INLINE uint8_t *encode_value(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type,
@@ -113,7 +112,8 @@ SPRY_INLINE uint8_t *encode_value(SpryWriter *out, uint8_t *at, SpryKind kind, c
 }
 
 SPRY_INLINE uint8_t *encode_item(SpryWriter *out, uint8_t *at, SpryKind kind, const SpryType *type, const void *value) {
-    at = make_room(out, at, STEP);
+    if (!makes_own_room(kind))
+        at = make_room(out, at, STEP);
     return at ? encode_value(out, at, kind, type, value) : NULL;
 }
 
@@ -126,24 +126,24 @@ SPRY_INLINE uint8_t *encode_items(SpryWriter *out, uint8_t *at, SpryKind kind, c
     return at;
 }
 
-static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list) {
-    if (!check_span(out, list))
-        return NULL;
-    const SpryType *item = type->item;
-    at = put_list(at, (SpryShape){ .item = spry_wire_type(item), .count = (uint32_t)list->len });
-    SPRY_WITH_CONSTANT_KIND(item->kind, kind, at = encode_items(out, at, kind, item, *list));
-    return encode_mark(out, at, ']');
+SPRY_INLINE uint8_t *put_list_of(uint8_t *at, SpryKind kind, size_t count) {
+    return put_list(at, (SpryShape){ .item = spry_wire_type_of(kind), .count = (uint32_t)count });
 }
 
-static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *map) {
+SPRY_INLINE uint8_t *put_map_of(uint8_t *at, SpryKind key_kind, SpryKind kind, size_t count) {
+    return put_map(at, (SpryShape){ spry_wire_type_of(key_kind), spry_wire_type_of(kind), (uint32_t)count });
+}
+
+SPRY_INLINE uint8_t *encode_entries(SpryWriter *out, uint8_t *at, SpryKind key_kind, SpryKind kind,
+                                    const SpryType *type, const SprySpan *map) {
     if (!check_span(out, map))
         return NULL;
-    at = put_map(at, (SpryShape){ spry_wire_type(type->item), spry_wire_type(type->value), (uint32_t)map->len });
-    for (size_t i = 0; at && i < map->len; i++) {
-        const uint8_t *entry = map->data + i * type->entry_size;
-        at = encode_key(out, at, type->item->kind, type->item, entry);
+    SprySpan left = *map;
+    at = put_map_of(at, key_kind, kind, left.len);
+    for (; at && left.len; left.len--, left.data += type->entry_size) {
+        at = encode_key(out, at, key_kind, type->item, left.data);
         if (at)
-            at = encode_item(out, at, type->value->kind, type->value, entry + type->value_offset);
+            at = encode_item(out, at, kind, type->value, left.data + type->value_offset);
     }
     return encode_mark(out, encode_mark(out, at, '}'), ']');
 }
@@ -171,10 +171,8 @@ SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous
     return encode_value(out, put_field(at, previous_id, field->id, spry_wire_type_of(kind)), kind, field->type, value);
 }
 
-static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const uint8_t *base) {
-    if (!enter(out))
-        return NULL;
-
+/* Encodes a struct or union by its table. The caller counts the depth. */
+static uint8_t *walk_fields(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const uint8_t *base) {
     const SpryField *fields = type->fields;
     uint32_t count = type->count;
     bool is_union = type->kind == SPRY_KIND_UNION;
@@ -204,14 +202,31 @@ static uint8_t *encode_struct(SpryWriter *restrict out, uint8_t *at, const SpryT
         }
     }
 
-    out->depth--;
     at = make_room(out, at, 1);
     if (at)
         *at++ = STRUCT_END;
     return at;
 }
 
-static bool encode(SpryWriter *out, const SpryType *type, const void *value) {
+static bool encode_root(SpryWriter *out, const SpryType *type, const void *value) {
     uint8_t *at = extend(out, STEP);
     return at && commit(out, encode_struct(out, at, type, value));
 }
+
+#ifdef SPRY_TEXT_PROTOCOL
+SPRY_INLINE uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const void *value) {
+    return enter(out) ? leave(out, walk_fields(out, at, type, value)) : NULL;
+}
+
+static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list) {
+    if (!check_span(out, list))
+        return NULL;
+    at = put_list_of(at, type->item->kind, list->len);
+    SPRY_WITH_CONSTANT_KIND(type->item->kind, kind, at = encode_items(out, at, kind, type->item, *list));
+    return encode_mark(out, at, ']');
+}
+
+static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *map) {
+    return encode_entries(out, at, type->item->kind, type->value->kind, type, map);
+}
+#endif

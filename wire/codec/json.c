@@ -368,7 +368,7 @@ static bool write_header(SpryWriter *out, const SpryMessageHeader *header) {
 static bool write_value(SpryWriter *out, const SpryType *type, const void *value) {
     bool in_message = out->in_message;
     out->in_message = false;
-    return encode(out, type, value)
+    return encode_root(out, type, value)
            && (!in_message || commit(out, encode_mark(out, out->buffer->data + out->buffer->len, ']')));
 }
 

@@ -32,15 +32,24 @@ struct SpryArena {
 
 SPRY_PRIVATE void *spry_arena_take_from_new_block(SpryArena *arena, size_t size);
 
+static inline size_t spry_arena_round(size_t size) {
+    return (size + SPRY_ARENA_ALIGNMENT - 1) & ~(size_t)(SPRY_ARENA_ALIGNMENT - 1);
+}
+
+/* Takes the `size` bytes at `at`, which the caller may have filled already. Rounded up, they are within `left`. */
+static inline void *spry_arena_advance(SpryArena *arena, size_t size) {
+    void *memory = arena->at;
+    arena->at += spry_arena_round(size);
+    arena->left -= spry_arena_round(size);
+    return memory;
+}
+
 /* Uninitialised memory, or NULL if it has run out. `size` is above zero and below SIZE_MAX / 2. */
 static inline void *spry_arena_take(SpryArena *arena, size_t size) {
-    size_t rounded = (size + SPRY_ARENA_ALIGNMENT - 1) & ~(size_t)(SPRY_ARENA_ALIGNMENT - 1);
+    size_t rounded = spry_arena_round(size);
     if (SPRY_UNLIKELY(rounded > arena->left))
         return spry_arena_take_from_new_block(arena, SPRY_EXACT_ALLOCATIONS ? size : rounded);
-    void *memory = arena->at;
-    arena->at += rounded;
-    arena->left -= rounded;
-    return memory;
+    return spry_arena_advance(arena, size);
 }
 
 /* The arena will free `block` and those that follow it. */

@@ -4,25 +4,7 @@
 
 #include "base/private.h"
 
-#include <spry/table.h>
-
-/* The binary protocol's type ids, to which other protocols translate theirs. */
-typedef enum {
-    SPRY_WIRE_STOP = 0,
-    SPRY_WIRE_INVALID = 1,
-    SPRY_WIRE_BOOL = 2,
-    SPRY_WIRE_I8 = 3,
-    SPRY_WIRE_DOUBLE = 4,
-    SPRY_WIRE_I16 = 6,
-    SPRY_WIRE_I32 = 8,
-    SPRY_WIRE_I64 = 10,
-    SPRY_WIRE_BYTES = 11,
-    SPRY_WIRE_STRUCT = 12,
-    SPRY_WIRE_MAP = 13,
-    SPRY_WIRE_SET = 14,
-    SPRY_WIRE_LIST = 15,
-    SPRY_WIRE_UUID = 16,
-} SpryWireType;
+#include <spry/codec.h>
 
 static inline SpryWireType spry_wire_type_of(SpryKind kind) {
     static const uint8_t by_kind[] = {
