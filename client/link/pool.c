@@ -117,10 +117,19 @@ static SpryLaneSupply supply_of(const SpryLinkPool *pool, SpryTime waiting_since
     };
 }
 
+static bool last_link_takes(const SpryLinkPool *pool, const SpryTraffic *call) {
+    const SpryLink *link = pool->last_link;
+    return link && pool->last_sent_at == now_of(pool)
+           && spry_lane_takes_more(&link->pipeline.lane, profile_of(pool, call)) && spry_link_has_room(link)
+           && !spry_delivery_is_unconfirmed(&link->delivery);
+}
+
 SpryLaneChoice spry_link_pool_pick(const SpryLinkPool *pool, const SpryTraffic *call, SpryTime waiting_since) {
     const SpryPin *pin = pin_of(pool, call);
     if (pin)
         return (SpryLaneChoice){ spry_link_has_room(&pin->link->link) ? &pin->link->link : NULL, false };
+    if (last_link_takes(pool, call))
+        return (SpryLaneChoice){ pool->last_link, false };
     SpryLaneSearch search = {
         .road = &pool->road, .call = call, .profile = profile_of(pool, call), .now = now_of(pool)
     };
@@ -221,6 +230,8 @@ void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *excha
             pool->pins = g_new0(SpryPin, PINS);
         pool->pins[call->strand % PINS] = (SpryPin){ pooled(link), exchange->ends_at };
     } else {
+        pool->last_link = link;
+        pool->last_sent_at = now_of(pool);
         exchange->passage = spry_lane_enter(&link->pipeline.lane, &pool->road, learn_kind(pool, call->kind),
                                             call->deadline, now_of(pool));
     }
@@ -274,6 +285,8 @@ static void on_closed(SpryLinkPool *pool, SpryPooledLink *closed) {
     g_queue_unlink(&pool->links, &closed->place);
     ask_for_review(pool);
     spry_link_descriptors_give_back();
+    if (pool->last_link == &closed->link)
+        pool->last_link = NULL;
     for (size_t i = 0; pool->pins && i < PINS; i++)
         if (pool->pins[i].link == closed)
             pool->pins[i].link = NULL;

@@ -22,6 +22,8 @@ struct SpryLinkPool {
     SpryPin *pins;     /* Where each strand's last oneway went. NULL until there is one. */
     GHashTable *kinds; /* Of the calls that it has sent. Likewise. */
     SpryKnownKind *last_kind;
+    SpryLink *last_link;   /* Of the last call that was sent, ... */
+    SpryTime last_sent_at; /* ... and when. */
     SpryRoad road;
     SpryTime dialled_at; /* When it last began to connect, or 0. */
     SpryCapacity capacity;

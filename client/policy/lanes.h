@@ -68,6 +68,12 @@ static inline void spry_lane_leave(SpryLane *lane, SpryPassage passage) {
 void spry_lane_on_reply(SpryLane *lane, SpryPassage passage, SpryTime sent_at, SpryTime now);
 void spry_lane_on_abandon(SpryPassage passage, SpryTime sent_at, SpryTime now);
 
+/* Whether a call simply joins the lane that has just taken another. Deep in a pipeline, one search serves a few. */
+static inline bool spry_lane_takes_more(const SpryLane *lane, const SpryProfile *profile) {
+    const unsigned run = 8;
+    return lane->last == profile && !lane->slow_calls && lane->calls > run && lane->calls % run;
+}
+
 /* One choice. The caller sets the first group, zeroes the rest, and offers the lanes that have room, oldest first. So
  * the youngest fall idle when the load does. */
 typedef struct {

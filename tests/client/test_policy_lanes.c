@@ -51,6 +51,7 @@ static bool is_counted(const Call *call) {
 
 static void answer(World *world, unsigned index) {
     Link *link = world->links[index];
+    g_assert(link);
     for (Call *call; (call = g_queue_peek_head(&link->calls)) && world->now >= call->sent_at + call->stream->takes;) {
         if (!link->usage.answered_at)
             spry_capacity_on_first_reply(&world->capacity, &link->usage, index, world->now);
@@ -108,7 +109,8 @@ static void arrive(World *world, Stream *stream, GRand *dice) {
     SpryTime second = (world->now - START) / SPRY_SECOND;
     if (second < stream->from_s || second >= stream->until_s)
         return;
-    for (double due = (double)stream->per_second * TICK / SPRY_SECOND; g_rand_double(dice) < due; due -= 1)
+    unsigned ticks = SPRY_SECOND / TICK;
+    for (unsigned due = (stream->per_second + g_rand_int(dice) % ticks) / ticks; due; due--)
         g_queue_push_tail(&world->waiting, g_memdup2(&(Call){ .stream = stream, .made_at = world->now }, sizeof(Call)));
 }
 

@@ -103,7 +103,7 @@ static void keep_echo(const GError *error, SpryBytes bytes G_GNUC_UNUSED, void *
 
 START_TEST(client_refuses_calls_beyond_its_bytes_until_others_end) {
     uint16_t port;
-    g_auto(Peer) frozen = peer_listen(&port);
+    G_GNUC_UNUSED g_auto(Peer) frozen = peer_listen(&port);
     g_autoptr(SpryClient) client = client_of_two(SPRY_CLIENT_OPTIONS(.max_buffered = 2500), port, port);
     static const uint8_t zeros[4000];
     for (size_t calls = 2, len = 1000; calls; calls--, len = sizeof zeros) { /* One alone may be of any size. */
