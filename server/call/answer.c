@@ -60,7 +60,7 @@ static unsigned status_of_refused_oneway(SpryResult result) {
 void spry_answer_with_exception(SpryAnswer *answer, const SpryQuestion *question, SpryResult result,
                                 SpryExceptionType type, const char *text) {
     g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    SpryRefusal body = { { spry_str(valid ? valid : text), type }, refusals[result] };
+    SpryRefusal body = { { spry_str(valid ? valid : text), type }, (int32_t)refusals[result] };
     set_result(answer, result, body.exception.message.data);
     if (!question->limits.is_oneway)
         write_reply(answer, question, SPRY_MESSAGE_EXCEPTION, body.reason ? &spry_refusal_type : &spry_exception_type,

@@ -28,7 +28,8 @@ static bool evict_one(SpryTime now) {
     SpryClaim *claim = SPRY_CONTAINER_OF(member, SpryClaim, member);
     spry_crowd_remove(&crowd, member);
     evicted++;
-    claim->is_evicted = claim->eviction_is_posted = true;
+    claim->eviction_is_posted = true;
+    claim->is_evicted = true;
     spry_loop_post(claim->loop, &claim->eviction);
     return true;
 }

@@ -43,7 +43,7 @@ void spry_replies_drop_queued(SpryReplies *replies);
 /* Gives up on every call that is out, each with an error. Returns how many there were. */
 unsigned spry_replies_abandon(SpryReplies *replies);
 /* A job for the loop of a call whose handler is itself waiting for the drain: lets the drain go on without it. */
-void spry_replies_excuse(void *call);
+void spry_replies_excuse(void *data);
 
 /* Brings the server's count of buffered bytes up to date, and returns it. */
 static inline size_t spry_replies_count_bytes(SpryReplies *replies) {

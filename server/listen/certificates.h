@@ -14,8 +14,8 @@ SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GErro
 /* Accepts NULL. */
 void spry_certificates_free(SpryCertificates *certificates);
 
-/* For a SpryLayerMaker. */
-SpryLayer *spry_certificates_make_layer(void *certificates);
+/* For a SpryLayerMaker, whose data is the certificates. */
+SpryLayer *spry_certificates_make_layer(void *data);
 
 /* On failure the ones in use stay. */
 bool spry_certificates_reload(SpryCertificates *certificates, GError **error);

@@ -111,7 +111,7 @@ END_TEST
 
 START_TEST(reader_that_takes_nothing_is_closed) {
     capture_warnings();
-    g_autoptr(Fixture) fixture = SERVE(.read_timeout_ms = 1000);
+    g_autoptr(Fixture) fixture = SERVE(.read_timeout_ms = 4000); /* The request must arrive in this time too. */
     g_auto(Peer) peer = peer_connect(fixture->port);
     peer_send_echo(peer, 1, 16 << 20);
     g_autofree char *log = await_warnings();

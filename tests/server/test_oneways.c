@@ -41,8 +41,8 @@ static void drain(Fixture *fixture) {
 
 START_TEST(they_wait_for_a_full_pool_while_calls_are_rejected) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue = SPRY_NONE);
-    g_auto(Peer) holder = hold_a_worker(fixture), first = peer_connect(fixture->port),
-                 second = peer_connect(fixture->port), caller = peer_connect(fixture->port);
+    g_auto(Peer) holder G_GNUC_UNUSED = hold_a_worker(fixture), first = peer_connect(fixture->port),
+                        second = peer_connect(fixture->port), caller = peer_connect(fixture->port);
     send_notes(first, 100);
     send_notes(second, 100);
     await_oneways(fixture, 2);
@@ -61,8 +61,8 @@ END_TEST
 
 START_TEST(no_timeout_ends_their_wait) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue_timeout_ms = _i ? 0 : 500, .task_timeout_ms = _i ? 500 : 0);
-    g_auto(Peer) holder = hold_a_worker(fixture), peer = peer_connect(fixture->port),
-                 caller = peer_connect(fixture->port);
+    g_auto(Peer) holder G_GNUC_UNUSED = hold_a_worker(fixture), peer = peer_connect(fixture->port),
+                        caller = peer_connect(fixture->port);
     send_notes(peer, 1);
     await_oneways(fixture, 1);
     peer_send_message(caller, CALL, "ping", 1, "00");
@@ -85,7 +85,7 @@ START_TEST(they_wait_for_the_budget_of_bytes_and_pass_it_one_at_a_time) {
         PEERS = 6
     };
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .max_buffered = _i ? SIZE / 2 : 2 * SIZE);
-    g_auto(Peer) holder = hold_a_worker(fixture);
+    g_auto(Peer) holder G_GNUC_UNUSED = hold_a_worker(fixture);
     for (int i = 0; i < PEERS; i++) {
         g_auto(Peer) peer = peer_connect(fixture->port);
         send_padded_note(peer, SIZE);
@@ -183,7 +183,7 @@ static void expect_response(Peer peer, const char *status, const char *text) {
 
 START_TEST(http_acknowledges_one_when_its_handler_starts) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue = SPRY_NONE);
-    g_auto(Peer) holder = hold_a_worker(fixture), peer = peer_connect(fixture->port);
+    g_auto(Peer) holder G_GNUC_UNUSED = hold_a_worker(fixture), peer = peer_connect(fixture->port);
     post(peer, "[1,\"note\",4,0,{\"1\":{\"i64\":-2}}]");
     await_oneways(fixture, 1);
     latch_open(&fixture->release);
@@ -198,7 +198,7 @@ END_TEST
 /* After a while the client asks whether this is a server that never responds to a oneway. */
 START_TEST(spry_client_waits_for_that_and_goes_on) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue = SPRY_NONE);
-    g_auto(Peer) holder = hold_a_worker(fixture);
+    g_auto(Peer) holder G_GNUC_UNUSED = hold_a_worker(fixture);
     g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.transport = SPRY_TRANSPORT_HTTP));
     g_autoptr(SpryClient) timer = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.transport = SPRY_TRANSPORT_HTTP));
     for (int i = 0; i < 3; i++)

@@ -62,6 +62,7 @@ class Drain(Case):
     def test_request_that_is_still_arriving_is_served(self):
         server, request = self.serve(), post(add(2, 3))
         idle, peer = self.connect(server), self.connect(server)
+        self.assert_serves(idle)
         peer.sendall(request[:-5])
         server.process.terminate()
         self.assert_closed(idle)

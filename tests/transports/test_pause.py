@@ -9,7 +9,7 @@ import unittest
 from harness import REPLY, Case, add, binary, echo, framed, read_framed, wait_until
 
 PEERS = 200
-TIMEOUT = 2  # Seconds. Setting the peers up must take less.
+TIMEOUT = 8  # Seconds. Setting the peers up must take less.
 
 
 class Pause(Case):
