@@ -3,18 +3,18 @@
 #include "idl/emit/allowance.h"
 
 enum {
-    ALLOWANCE = 260,
-    STRUCT_COST = 2,   /* In fields, beside its own. */
-    MOST_FIELDS = 256, /* What the library can take over from a compiled decoder. */
+    ALLOWANCE = 240,
+    STRUCT_COST = 2, /* In fields, beside its own. */
     MOST_REQUIRED = 64,
 };
+
+_Static_assert(ALLOWANCE - STRUCT_COST <= 256, "The library takes over no wider struct from a compiled decoder.");
 
 static bool can_be_compiled(const IdlDefinition *definition) {
     unsigned required = 0;
     for (const IdlField *field = definition->fields; field; field = field->next)
         required += field->presence == IDL_FIELD_REQUIRED;
-    return definition->kind != IDL_UNION && definition->count && definition->count <= MOST_FIELDS
-           && required <= MOST_REQUIRED;
+    return definition->kind != IDL_UNION && definition->count && required <= MOST_REQUIRED;
 }
 
 static void add_struct(GHashTable *set, const IdlType *type) {

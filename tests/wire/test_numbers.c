@@ -27,7 +27,7 @@ static List random_list(size_t count, size_t width) {
     List list = { spry_arena_alloc(arena, count, width), spry_arena_alloc(arena, count, width), g_byte_array_new() };
     for (size_t i = 0; i < count; i++) {
         int64_t number = (int64_t)((uint64_t)g_rand_int(random) << 32 | g_rand_int(random));
-        number >>= 64 - 8 * width + g_rand_int(random) % (8 * width);
+        number >>= g_rand_int_range(random, 64 - 8 * (int)width, 64);
         int32_t medium = (int32_t)number;
         int16_t small = (int16_t)number;
         memcpy(list.items + i * width, width == 8 ? (void *)&number : width == 4 ? (void *)&medium : &small, width);

@@ -37,7 +37,7 @@ SPRY_INLINE bool spry_store_zigzag(uint64_t zigzag, void *number, size_t width) 
         *(int32_t *)number = (int32_t)spry_unzigzag(zigzag);
     else
         *(int16_t *)number = (int16_t)spry_unzigzag(zigzag);
-    return SPRY_LIKELY(zigzag <= UINT64_MAX >> (64 - 8 * width));
+    return width == 8 || SPRY_LIKELY(zigzag >> 8 * width == 0);
 }
 
 /* For a varint of more than eight bytes, the first eight of which gave `low`. Returns as spry_get_varint does. */
