@@ -73,7 +73,8 @@ bool spry_pool_withdraw_call(SpryPool *pool, SpryCallTask *call) {
         spry_shares_remove(&pool->shares, &call->ticket);
     pool->admitted -= had_place;
     pool->removed += had_place;
-    bool is_withdrawn = had_place || spry_queue_remove(&pool->standby, &call->task);
+    bool is_withdrawn = had_place || spry_queue_remove(&pool->standby, &call->task)
+                        || spry_queue_remove(&pool->over_share, &call->task);
     if (pool->shut_down)
         pthread_cond_broadcast(&pool->settled);
     spry_pool_unlock(pool);

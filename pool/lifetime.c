@@ -25,6 +25,7 @@ static void forget_threads(SpryPool *pool) {
     pool->admitted = pool->reserved = 0;
     spry_queue_init(&pool->queue, false);
     spry_queue_init(&pool->standby, false);
+    spry_queue_init(&pool->over_share, false);
     pool->shares.all = (SpryShare){ 0 };
     pool->threads = pool->starting = pool->aside = pool->living = pool->living_aside = pool->in_shutdown = 0;
     g_queue_init(&pool->parked);

@@ -11,9 +11,10 @@ struct SpryPool {
     pthread_mutex_t lock;
     SpryTaskQueue queue;
     SpryShares shares;
-    SpryTaskQueue standby; /* Calls that must run, and wait for a place. Their connections bound them. */
-    GQueue parked;         /* Of idle workers. The head parked last, and has the warmest stack. */
-    uint32_t waking;       /* Workers that have been woken and have not looked at the queue yet. */
+    SpryTaskQueue standby;    /* Calls that must run, and wait for a place. Their connections bound them. */
+    SpryTaskQueue over_share; /* More of them, whose method had all its places. They must not hold up the others. */
+    GQueue parked;            /* Of idle workers. The head parked last, and has the warmest stack. */
+    uint32_t waking;          /* Workers that have been woken and have not looked at the queue yet. */
     bool shut_down;
     size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
     size_t reserved;
@@ -44,7 +45,8 @@ static inline size_t spry_pool_waiting(const SpryPool *pool) {
 
 /* Whether a task is queued or is still to come. */
 static inline bool spry_pool_has_backlog(const SpryPool *pool) {
-    return spry_pool_waiting(pool) || pool->reserved || pool->standby.length || pool->starting;
+    return spry_pool_waiting(pool) || pool->reserved || pool->standby.length || pool->over_share.length
+           || pool->starting;
 }
 
 /* How many tasks the pool holds when it has `threads`, whether they are busy, parked or waking. */

@@ -88,18 +88,28 @@ SpryStatus spry_pool_find_place(SpryPool *pool, SpryTask *task) {
     return SPRY_OK;
 }
 
-/* A call stays in the list until it has its place, so that the pool never seems to have run dry. */
+/* Says whether the first of `line` has got a place. If not, it goes to the end of those that are over their share. */
+static bool admit_first(SpryPool *pool, SpryTaskQueue *line, SpryTime now) {
+    SpryTask *task = spry_queue_pop(line);
+    if (spry_shares_judge(&pool->shares, spry_task_ticket(task), now) != SPRY_SHARE_ENTERS) {
+        spry_queue_push(&pool->over_share, task);
+        return false;
+    }
+    spry_shares_enter(&pool->shares, spry_task_ticket(task));
+    pool->admitted++;
+    pool->submitted++;
+    return true;
+}
+
+/* Calls stay in their lists while a thread starts, so that the pool never seems to have run dry. */
 static void admit_standby(SpryPool *pool) {
     if (pool->threads + pool->starting < pool->settings.max_threads && !spry_pool_has_room(pool))
         spry_worker_start(pool, NULL);
     SpryTime now = spry_now();
-    for (SpryTask *task; spry_pool_has_room(pool) && (task = spry_queue_peek(&pool->standby));) {
-        if (spry_shares_judge(&pool->shares, spry_task_ticket(task), now) != SPRY_SHARE_ENTERS)
-            break;
-        spry_shares_enter(&pool->shares, spry_task_ticket(spry_queue_pop(&pool->standby)));
-        pool->admitted++;
-        pool->submitted++;
-    }
+    for (bool may_enter = true; may_enter && pool->over_share.length && spry_pool_has_room(pool);)
+        may_enter = admit_first(pool, &pool->over_share, now);
+    while (pool->standby.length && spry_pool_has_room(pool))
+        admit_first(pool, &pool->standby, now);
 }
 
 static inline SpryTicket *next_call(SpryPool *pool) {
@@ -133,7 +143,7 @@ static void put_back(SpryPool *pool, SpryTask *task) {
 
 void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
-    if (SPRY_UNLIKELY(pool->standby.length))
+    if (SPRY_UNLIKELY(pool->standby.length | pool->over_share.length))
         admit_standby(pool);
     if (!pool->waking && pool->parked.head && (pool->queue.length || next_call(pool) || has_run_dry(pool))) {
         next = unpark(pool);

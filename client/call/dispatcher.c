@@ -1,5 +1,9 @@
 #include "client/call/dispatcher.h"
 
+enum {
+    MOST_PASSED_BY = 1024, /* In one round, so that a long backlog does not make every round slow. */
+};
+
 static void schedule(SpryClientDispatcher *dispatcher) {
     spry_loop_defer(dispatcher->context.loop, &dispatcher->update);
 }
@@ -30,12 +34,13 @@ static void give_up_on_unreachable(SpryClientDispatcher *dispatcher) {
         spry_client_call_give_up(call, why);
 }
 
-/* Calls keep their order, but one that holds out for certain servers is passed by. */
+/* Calls keep their order, but one that holds out for certain servers or links is passed by. */
 static void dispatch(SpryClientDispatcher *dispatcher) {
     SpryTime now = dispatcher->context.loop->now;
     spry_fleet_tend(&dispatcher->fleet);
     give_up_on_unreachable(dispatcher);
     begin_round(dispatcher, now);
+    unsigned passed_by = 0;
     for (SpryClientCall *call = spry_call_queue_first(&dispatcher->calls), *next; call; call = next) {
         next = spry_call_queue_next(call);
         if (spry_client_call_has_expired(call, now)) {
@@ -45,10 +50,10 @@ static void dispatch(SpryClientDispatcher *dispatcher) {
         SpryChoice choice = choose(dispatcher, call, now);
         if (choice.send_to)
             spry_client_call_send(call, spry_backend_of(choice.send_to), choice.link);
-        else if (choice.holds_out)
-            spry_timer_set_by(&dispatcher->timer, call->waiting_since + SPRY_STAGGER);
-        else
+        else if (!choice.holds_out || ++passed_by > MOST_PASSED_BY)
             break;
+        else if (call->waiting_since + SPRY_STAGGER > now)
+            spry_timer_set_by(&dispatcher->timer, call->waiting_since + SPRY_STAGGER);
     }
     if (spry_call_queue_first(&dispatcher->calls))
         spry_timer_set_by(&dispatcher->timer, spry_balancer_next_round(balancer_of(dispatcher), now));

@@ -42,7 +42,7 @@ static void note_loss(SpryBackend *backend) {
 static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand) {
     const SpryLinkPool *links = &spry_backend_of((SpryCandidate *)candidate)->links;
     SpryLaneChoice choice = spry_link_pool_pick(links, demand->traffic, demand->waiting_since);
-    return (SpryVacancy){ choice.link, choice.wants_link };
+    return (SpryVacancy){ choice.link, choice.wants_link, choice.is_pinned };
 }
 
 void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {

@@ -127,9 +127,10 @@ static bool last_link_takes(const SpryLinkPool *pool, const SpryTraffic *call) {
 SpryLaneChoice spry_link_pool_pick(const SpryLinkPool *pool, const SpryTraffic *call, SpryTime waiting_since) {
     const SpryPin *pin = pin_of(pool, call);
     if (pin)
-        return (SpryLaneChoice){ spry_link_has_room(&pin->link->link) ? &pin->link->link : NULL, false };
+        return spry_link_has_room(&pin->link->link) ? (SpryLaneChoice){ .link = &pin->link->link }
+                                                    : (SpryLaneChoice){ .is_pinned = true };
     if (last_link_takes(pool, call))
-        return (SpryLaneChoice){ pool->last_link, false };
+        return (SpryLaneChoice){ .link = pool->last_link };
     SpryLaneSearch search = {
         .road = &pool->road, .call = call, .profile = profile_of(pool, call), .now = now_of(pool)
     };
@@ -141,7 +142,7 @@ SpryLaneChoice spry_link_pool_pick(const SpryLinkPool *pool, const SpryTraffic *
             break;
     }
     if (spry_lane_search_is_settled(&search))
-        return (SpryLaneChoice){ search.best_clear.link, false };
+        return (SpryLaneChoice){ .link = search.best_clear.link };
     SpryLaneSupply supply = supply_of(pool, waiting_since);
     SpryLaneChoice choice = spry_lane_search_end(&search, &supply);
     choice.wants_link &= !pool->connecting;

@@ -94,6 +94,7 @@ typedef struct {
     uint64_t send_cost, connect_cost;
     uint64_t busy_cost; /* The least among the fast servers that have no room just now. */
     SpryChoice choice;
+    bool has_met_pin;
 } Search;
 
 static bool admits(const Search *search, const SpryCandidate *candidate) {
@@ -144,6 +145,7 @@ static void weigh(Search *search, SpryCandidate *candidate, Benchmark best) {
     if (cost >= search->send_cost)
         return;
     SpryVacancy vacancy = balancer->find_vacancy(candidate, search->demand);
+    search->has_met_pin |= vacancy.is_pinned;
     if (!vacancy.link && candidate->in_flight && slowness == SPRY_PAR)
         search->busy_cost = MIN(search->busy_cost, cost);
     if (vacancy.link) {
@@ -218,7 +220,7 @@ static void choose_by_load(Search *search) {
         search->choice = (SpryChoice){ .connect_to = search->choice.connect_to };
     if (search->choice.send_to)
         note_pick(search, search->choice.send_to);
-    search->choice.holds_out = search->shuns_tried;
+    search->choice.holds_out = search->shuns_tried || search->has_met_pin;
 }
 
 /* By key. */
@@ -277,7 +279,8 @@ SpryChoice spry_balancer_choose(SpryBalancer *balancer, const SpryDemand *demand
     if (only->id == demand->excluded || !is_eligible(balancer, only, now))
         return (SpryChoice){ 0 };
     SpryVacancy vacancy = balancer->find_vacancy(only, demand);
-    return (SpryChoice){ vacancy.link ? only : NULL, vacancy.link, .connect_to = vacancy.wants_link ? only : NULL };
+    return (SpryChoice){ vacancy.link ? only : NULL, vacancy.link, .connect_to = vacancy.wants_link ? only : NULL,
+                         .holds_out = vacancy.is_pinned };
 }
 
 SpryTime spry_balancer_next_round(const SpryBalancer *balancer, SpryTime now) {

@@ -33,6 +33,7 @@ static inline void spry_server_set_add(SpryServerSet *set, SpryServerId id) {
 typedef struct {
     void *link;      /* The one that would take the call, or NULL if none has room. */
     bool wants_link; /* None is idle, and it may have another. */
+    bool is_pinned;  /* The call must wait for one certain link. */
 } SpryVacancy;
 
 /* A call, as the balancer reads it. */
@@ -51,7 +52,7 @@ typedef struct {
     SpryCandidate *send_to;
     void *link; /* From the vacancy of that one. */
     SpryCandidate *connect_to;
-    bool holds_out; /* The call waits for certain servers, so others may well find one. */
+    bool holds_out; /* The call waits for certain servers or links, so others may well find one. */
 } SpryChoice;
 
 typedef struct {

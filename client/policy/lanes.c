@@ -110,13 +110,14 @@ SpryLaneChoice spry_lane_search_end(const SpryLaneSearch *search, const SpryLane
     unsigned eager = search->road->eager;
     if (search->best_alike.link && search->taken >= MAX(eager, supply->bound / 4 * 3)
         && !is_quick(search->road, search->profile))
-        return (SpryLaneChoice){ search->best_alike.link, false };
+        return (SpryLaneChoice){ .link = search->best_alike.link };
     if (search->best_clear.link) {
         bool is_busy = search->best_clear.load > 1;
-        return (SpryLaneChoice){ search->best_clear.link, is_busy && supply->can_grow && supply->working < eager };
+        return (SpryLaneChoice){ search->best_clear.link,
+                                 .wants_link = is_busy && supply->can_grow && supply->working < eager };
     }
     bool waits = supply->can_grow && is_worth_waiting(search, supply);
-    return (SpryLaneChoice){ waits ? NULL : search->least_bad.link, supply->can_grow };
+    return (SpryLaneChoice){ waits ? NULL : search->least_bad.link, .wants_link = supply->can_grow };
 }
 
 /* A server that defers its calls takes any number, so only lateness shows that a full lane is a jam. From then on some

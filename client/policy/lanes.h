@@ -108,6 +108,7 @@ typedef struct {
 typedef struct {
     void *link; /* NULL if the call must wait. */
     bool wants_link;
+    bool is_pinned; /* It waits for the lane of its oneway, while other calls may well find one. */
 } SpryLaneChoice;
 
 SpryLaneChoice spry_lane_search_end(const SpryLaneSearch *search, const SpryLaneSupply *supply);

@@ -42,8 +42,8 @@ typedef struct {
     uint32_t hedge_after_ms;       /* For a call that sets none. Default: calls are not hedged. */
     size_t max_buffered;           /* The most bytes of requests in flight at once. Default: 512 MiB. */
     /* Optional. Says whether a result, or else a declared exception, speaks against the server that sent it. The caller
-     * gets it either way. `result` points to the return value, and is NULL for void or with `thrown`. Runs on an IO
-     * loop, so it must not block. */
+     * gets it either way, unless a hedge is still in flight. `result` points to the return value, and is NULL for void
+     * or with `thrown`. Runs on an IO loop, so it must not block. */
     bool (*is_failure)(const char *method, const void *result, const GError *thrown, void *data);
     void *failure_data; /* For that. It must outlive every call. */
     uint64_t reserved;  /* Leave zero. */

@@ -23,7 +23,7 @@ typedef enum {
     SPRY_ERROR_PROTOCOL,      /* Bytes cannot be decoded, or a value cannot be encoded or is too large. */
     SPRY_ERROR_TRANSPORT,     /* The connection could not be made or was lost, or HTTP gave an error status. */
     SPRY_ERROR_TIMEOUT,       /* The call's deadline passed. */
-    SPRY_ERROR_OVERLOADED,    /* The server, or the callback pool, had no room for the call. */
+    SPRY_ERROR_OVERLOADED,    /* The server, its handler, the client or the callback pool had no room for the call. */
     SPRY_ERROR_SHUTTING_DOWN, /* The server, or this process, takes no more calls. */
     SPRY_ERROR_THROWN,        /* The handler threw an exception that the IDL declares. */
     SPRY_ERROR_APPLICATION,   /* The server answered with any other exception. */
@@ -45,7 +45,7 @@ typedef enum {
     SPRY_EXCEPTION_PROTOCOL_ERROR = 7,
 } SpryExceptionType;
 
-/* Whether a failed call certainly did not reach its handler, so that repeating it is safe. Accepts any error. */
+/* Whether a failed call certainly had no effect, so that repeating it is safe. Accepts any error. */
 SPRY_API bool spry_error_not_run(const GError *error);
 
 /* The type of the TApplicationException that the server sent, else SPRY_EXCEPTION_NONE. Accepts any error. */

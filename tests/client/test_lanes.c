@@ -75,6 +75,25 @@ START_TEST(other_threads_do_not_follow_a_oneway) {
 }
 END_TEST
 
+/* The server reads nothing behind the first oneway, so the rest fill their connection and then wait in the client. */
+START_TEST(other_threads_pass_calls_that_wait_for_a_oneways_connection) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    open_two(fixture, client);
+    ck_assert(probe_note(client, NULL, -1, NULL));
+    latch_wait(&fixture->started);
+    static const uint8_t megabyte[1 << 20];
+    for (int i = 0; i < 40; i++)
+        ck_assert(probe_echo_async(client, NULL, (SpryBytes){ megabyte, sizeof megabyte }, NULL, NULL, NULL));
+    pthread_t other;
+    void *succeeded;
+    pthread_create(&other, NULL, add_once, client);
+    pthread_join(other, &succeeded);
+    ck_assert(succeeded);
+    latch_open(&fixture->release);
+}
+END_TEST
+
 static Result noted = RESULT;
 
 static void ask_what_is_noted(const GError *error G_GNUC_UNUSED, void *client) {
@@ -144,6 +163,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, connections_follow_slow_calls_up_and_down);
     tcase_add_test(tests, connections_leave_the_process_its_descriptors);
     tcase_add_test(tests, other_threads_do_not_follow_a_oneway);
+    tcase_add_test(tests, other_threads_pass_calls_that_wait_for_a_oneways_connection);
     tcase_add_test(tests, callback_of_a_oneway_follows_it);
     tcase_add_loop_test(tests, call_leaves_a_jammed_connection_only_when_the_oneway_has_run, 0, 2);
 }

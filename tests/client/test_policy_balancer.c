@@ -23,7 +23,7 @@ typedef struct {
 
 static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand G_GNUC_UNUSED) {
     Server *server = (Server *)candidate;
-    return (SpryVacancy){ server->has_room ? server : NULL, server->wants_link };
+    return (SpryVacancy){ server->has_room ? server : NULL, .wants_link = server->wants_link };
 }
 
 static Fleet *fleet_new(void) {

@@ -44,7 +44,7 @@ static unsigned vacancies_asked;
 static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand G_GNUC_UNUSED) {
     Server *server = (Server *)candidate;
     vacancies_asked++;
-    return (SpryVacancy){ server->is_connected ? server : NULL, !server->is_connected };
+    return (SpryVacancy){ server->is_connected ? server : NULL, .wants_link = !server->is_connected };
 }
 
 static void dismiss(SpryCandidate *candidate) {

@@ -59,6 +59,45 @@ START_TEST(they_wait_for_a_full_pool_while_calls_are_rejected) {
 }
 END_TEST
 
+static Latch last_worker_is_taken = LATCH, last_worker_may_go = LATCH;
+
+static void take_last_worker(SpryTask *task G_GNUC_UNUSED) {
+    latch_open(&last_worker_is_taken);
+    latch_wait(&last_worker_may_go);
+}
+
+START_TEST(those_of_a_stuck_method_hold_up_no_other_methods) {
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS(.workers = 16, .queue = 4));
+    SpryService *other = fixture_service(fixture);
+    spry_service_set_name(other, "Other");
+    ck_assert(spry_server_add(fixture->server, fixture_service(fixture), NULL));
+    ck_assert(spry_server_add(fixture->server, other, NULL));
+    fixture_start(fixture);
+
+    Peer peers[15 + 4 + 2 + 1]; /* They run, are queued, are over their share, and call the other service. */
+    size_t last = G_N_ELEMENTS(peers) - 1;
+    for (size_t i = 0; i <= last; i++)
+        peers[i] = peer_connect(fixture->port);
+    for (size_t i = 0; i < last; i++)
+        peer_send_message(peers[i], ONEWAY, "note", 1, HELD);
+    await_oneways(fixture, last);
+    latch_wait_for(&fixture->started, 15);
+    static SpryTask task = { .run = take_last_worker };
+    ck_assert_int_eq(spry_pool_submit(spry_server_pool(fixture->server), &task), SPRY_OK);
+    latch_wait(&last_worker_is_taken);
+
+    peer_send_message(peers[last], ONEWAY, "Other:note", 1, HELD);
+    await_oneways(fixture, last + 1);
+    latch_open(&last_worker_may_go);
+    latch_wait_for(&fixture->started, 16);
+    latch_open(&fixture->release);
+    for (size_t i = 0; i <= last; i++)
+        peer_close(peers[i]);
+    drain(fixture);
+    ck_assert_int_eq(fixture->noted, -(int64_t)G_N_ELEMENTS(peers));
+}
+END_TEST
+
 START_TEST(no_timeout_ends_their_wait) {
     g_autoptr(Fixture) fixture = SERVE(.workers = 1, .queue_timeout_ms = _i ? 0 : 500, .task_timeout_ms = _i ? 500 : 0);
     g_auto(Peer) holder G_GNUC_UNUSED = hold_a_worker(fixture), peer = peer_connect(fixture->port),
@@ -240,6 +279,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, they_wait_for_a_full_pool_while_calls_are_rejected);
+    tcase_add_test(tests, those_of_a_stuck_method_hold_up_no_other_methods);
     tcase_add_loop_test(tests, no_timeout_ends_their_wait, 0, 2);
     tcase_add_loop_test(tests, they_wait_for_the_budget_of_bytes_and_pass_it_one_at_a_time, 0, 2);
     tcase_add_test(tests, drain_runs_those_that_wait_and_those_that_cross_its_close);
