@@ -179,7 +179,7 @@ static bool encode(SpryWriter *out, const SpryType *type, const void *value) {
     out->seam.write = &writes;
     if (SPRY_LIKELY(encode_root(out, type, value)))
         return true;
-    if (!out->has_left_tables)
+    if (!out->has_left_tables || out->fault.cause == SPRY_FAULT_NO_MEMORY)
         return false;
     out->buffer->len = start;
     *out = (SpryWriter){ .seam.write = &writes, .buffer = out->buffer, .by_tables = true };
