@@ -111,13 +111,13 @@ char *spry_acceptor_init(SpryAcceptor *acceptor, const SpryServerOptions *settin
 
 static void watch_listeners(void *data) {
     SpryAcceptor *acceptor = data;
-    spry_descriptors_note_use(acceptor->listeners.each[0].fd);
     spry_listeners_watch(&acceptor->listeners, acceptor->loop, accept_waiting);
 }
 
 void spry_acceptor_open(SpryAcceptor *acceptor, SpryShard *shards, SpryStats *stats) {
     acceptor->shards = shards;
     acceptor->stats = stats;
+    spry_descriptors_note_use(acceptor->listeners.each[0].fd);
     spry_loop_call(acceptor->loop, watch_listeners, acceptor);
 }
 
