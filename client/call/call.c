@@ -174,7 +174,7 @@ static SpryAttemptStart start_attempt(SpryClientCall *call, SpryBackend *backend
 
 static void on_followed(SpryFollower *follower, const void *server) {
     SpryClientCall *call = SPRY_CONTAINER_OF(follower, SpryClientCall, follower);
-    call->request.traffic.followed = server;
+    spry_request_on_followed(&call->request, server);
     enqueue(call);
 }
 
@@ -191,7 +191,8 @@ void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink 
 
 bool spry_client_call_send_second(SpryClientCall *call, SpryBackend *backend, SpryLink *link) {
     bool has_started = start_attempt(call, backend, link) == SPRY_ATTEMPT_STARTED;
-    backend->hedges += has_started;
+    if (has_started)
+        spry_backend_count_hedge(backend);
     return has_started;
 }
 

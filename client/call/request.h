@@ -40,13 +40,13 @@ struct SpryRequest {
     const SpryMethod *method;
     SpryRequestTerms terms;
     SpryAmbient ambient; /* For its callback. */
-    SpryTraffic traffic;
     SpryMessageHeader header;
     SpryBuffer message; /* Not framed yet, and kept for further attempts. */
     SpryArena *arena;   /* Gets the reply. */
     void (*on_headers)(SpryHeaders headers, void *data);
     void *headers_data;
 
+    SpryTraffic traffic;
     size_t buffered; /* Its part of the factory's. */
     SpryHeaders headers;
     unsigned entered; /* How many interceptors are owed their `after`. */
@@ -100,6 +100,11 @@ void spry_request_uncount_attempt(SpryRequest *request);
 /* Takes such a copy, to name in the errors that follow. */
 static inline void spry_request_set_server(SpryRequest *request, const char *server) {
     request->server = server;
+}
+
+/* `server` has run the oneways that it follows. NULL if nothing is known of them. */
+static inline void spry_request_on_followed(SpryRequest *request, const void *server) {
+    request->traffic.followed = server;
 }
 
 /* An error of the SPRY_ERROR domain that begins with the method and the server's address. */

@@ -51,6 +51,10 @@ void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *excha
     spry_link_pool_send(&backend->links, link, exchange, outgoing);
 }
 
+void spry_backend_count_hedge(SpryBackend *backend) {
+    backend->hedges++;
+}
+
 static void end_attempt(SpryBackend *backend, SpryVerdict verdict, SpryTime sent_at) {
     spry_balancer_on_end(&backend->list->balancer, &backend->candidate, verdict, sent_at, now_of(backend));
 }

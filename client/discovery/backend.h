@@ -57,8 +57,9 @@ typedef enum {
     SPRY_REPLY_UNREAD,
 } SpryReplyKind;
 
-/* An attempt begins with this, ... */
+/* An attempt begins with the first of these, and a hedge with both, ... */
 void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing);
+void spry_backend_count_hedge(SpryBackend *backend);
 
 /* ... and ends with one of these. Three are for the handlers of its exchange, ... */
 void spry_backend_on_reply(SpryBackend *backend, SpryLink *link, const SpryExchange *exchange, SpryReplyKind kind);
