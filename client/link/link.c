@@ -11,8 +11,13 @@ static void advance(SpryLink *link, SpryLinkState state) {
 }
 
 void spry_link_drain(SpryLink *link) {
+    link->is_scout = false;
     advance(link, SPRY_LINK_DRAINING);
     spry_link_schedule(link);
+}
+
+void spry_link_make_scout(SpryLink *link) {
+    link->is_scout = true;
 }
 
 void spry_link_keep_open(SpryLink *link, bool is_kept_open) {
@@ -167,6 +172,8 @@ static void fail_all(SpryLink *link, SpryExchangeFailure failure) {
 
 /* A close is the server's right, unless it costs calls or comes at once. */
 static void report_loss(SpryLink *link) {
+    if (link->is_scout && !link->failure)
+        link->tell(link, SPRY_LINK_FIRST_REPLY);
     spry_http_link_take_bad_status(&link->http, NULL);
     bool came_at_once = !link->pipeline.has_replied && now_of(link) < link->opened_at + PROBATION;
     if (link->state == SPRY_LINK_OPEN && came_at_once)
@@ -240,6 +247,10 @@ static void open_link(SpryLink *link) {
     link->opened_at = now_of(link);
     spry_timer_set(&link->timer, SPRY_NEVER);
     link->tell(link, SPRY_LINK_OPENED);
+    if (link->is_scout) {
+        advance(link, SPRY_LINK_DRAINING);
+        spry_channel_end_output(link->channel);
+    }
 }
 
 static void update(SpryJob *job) {
@@ -255,7 +266,8 @@ static void update(SpryJob *job) {
         follow_shutdown(link);
     if (link->state != SPRY_LINK_LOST && (link->failure || !spry_link_can_receive(link)))
         lose(link);
-    if (link->state == SPRY_LINK_DRAINING && !spry_link_load(link) && !(link->is_kept_open && is_running))
+    if (link->state == SPRY_LINK_DRAINING && !spry_link_load(link)
+        && !((link->is_kept_open || link->is_scout) && is_running))
         begin_closing(link);
     if (link->state >= SPRY_LINK_CLOSING && !link->update.deferred && !lingers(link))
         close_link(link);

@@ -41,6 +41,7 @@ struct SpryLink {
     SpryLinkListener tell;
     SpryLinkState state;
     bool is_kept_open; /* For a late reply, although it is draining. */
+    bool is_scout;     /* Until it is told to drain. */
 
     SpryJob update;
     SpryTimer timer;      /* Ends the negotiation, and after that asks for an update. */
@@ -60,6 +61,8 @@ struct SpryLink {
 
 /* Starts to connect. Borrows `remote` until it has closed. */
 void spry_link_start(SpryLink *link, SpryRemote *remote, SpryLinkListener tell);
+/* Right after that. It sends only its FIN, and takes the server's close for its first reply. */
+void spry_link_make_scout(SpryLink *link);
 void spry_link_drain(SpryLink *link);
 void spry_link_keep_open(SpryLink *link, bool is_kept_open);
 

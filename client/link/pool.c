@@ -178,6 +178,15 @@ static SpryLinkUsage usage_of(const SpryPooledLink *each) {
     return usage;
 }
 
+static void send_scout(SpryLinkPool *pool) {
+    for (GList *place = pool->links.head; place; place = place->next)
+        if (pooled(place->data)->link.is_scout)
+            spry_link_drain(place->data);
+    spry_link_pool_grow(pool);
+    spry_link_make_scout(&pool->connecting->link);
+    spry_capacity_on_scout(&pool->capacity, now_of(pool));
+}
+
 static void review(SpryTimer *timer) {
     SpryLinkPool *pool = SPRY_CONTAINER_OF(timer, SpryLinkPool, review);
     if (spry_link_pool_is_empty(pool))
@@ -201,6 +210,8 @@ static void review(SpryTimer *timer) {
         chosen->yields = chosen->link.opened_at != 0;
         spry_link_drain(&chosen->link);
     }
+    if (decision.wants_scout && !pool->connecting)
+        send_scout(pool);
 }
 
 static void ask_for_review(SpryLinkPool *pool) {
@@ -212,11 +223,13 @@ static void ask_for_review(SpryLinkPool *pool) {
 
 static void note_unanswered(SpryLinkPool *pool, SpryLinkUsage *usage, const SpryTraffic *call) {
     SpryTime timeout = call->deadline - now_of(pool);
-    if (!usage->asked_at || timeout < usage->timeout / 2)
+    bool is_first = !usage->asked_at || (usage->has_only_oneways && !call->is_oneway);
+    if (is_first || timeout < usage->timeout / 2)
         ask_for_review(pool);
     usage->timeout = MIN(usage->timeout, timeout);
-    if (usage->asked_at)
+    if (!is_first)
         return;
+    usage->has_only_oneways = call->is_oneway;
     usage->asked_at = now_of(pool);
     usage->expected = profile_of(pool, call)->latency;
 }
@@ -230,6 +243,7 @@ void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *excha
         if (!pool->pins)
             pool->pins = g_new0(SpryPin, PINS);
         pool->pins[call->strand % PINS] = (SpryPin){ pooled(link), exchange->ends_at };
+        spry_lane_on_oneway(&link->pipeline.lane, now_of(pool));
     } else {
         pool->last_link = link;
         pool->last_sent_at = now_of(pool);
@@ -256,7 +270,11 @@ static SpryTime least(SpryTime so_far, SpryTime time) {
     return so_far ? MIN(so_far, time) : time;
 }
 
-static void on_opened(SpryLinkPool *pool, const SpryLink *link) {
+static void on_opened(SpryLinkPool *pool, SpryLink *link) {
+    if (link->is_scout) {
+        pooled(link)->usage.asked_at = now_of(pool);
+        ask_for_review(pool);
+    }
     pool->connecting = NULL;
     pool->road.round_trip = least(pool->road.round_trip, link->dial_time);
     pool->road.open_time = least(pool->road.open_time, link->opened_at - link->dialled_at);

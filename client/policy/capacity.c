@@ -3,6 +3,7 @@
 #define PATIENCE (100 * SPRY_MS)
 #define LEAST_PATIENCE (10 * SPRY_MS)
 #define MOST_PATIENCE SPRY_SECOND
+#define SCOUT_DELAY (20 * SPRY_MS) /* A call that follows the oneway makes a scout needless. */
 #define FIRST_LIMIT_TIME SPRY_SECOND
 #define LONGEST_LIMIT_TIME (60 * SPRY_SECOND)
 #define GROWTH_PAUSE SPRY_SECOND
@@ -43,6 +44,10 @@ bool spry_capacity_allows_another(const SpryCapacity *capacity, unsigned working
 
 void spry_capacity_on_dialled(SpryCapacity *capacity, SpryTime dial_time) {
     capacity->dial_time = dial_time;
+}
+
+void spry_capacity_on_scout(SpryCapacity *capacity, SpryTime now) {
+    capacity->scouted_at = now;
 }
 
 void spry_capacity_on_yielded(SpryCapacity *capacity, SpryTime now) {
@@ -91,7 +96,8 @@ static int choose_yielding(const SpryLinkUsage *links, unsigned count) {
 static SpryTime overdue_at(const SpryCapacity *capacity, const SpryLinkUsage *link, unsigned older,
                            const SpryLinkUsage *yielding) {
     SpryTime patience = MIN(PATIENCE + capacity->reply_time, MOST_PATIENCE) * (older < capacity->served ? TRUST : 1);
-    SpryTime since = MAX(MAX(link->asked_at, capacity->yielded_at), capacity->sightings ? 0 : yielding->answered_at);
+    SpryTime asked_at = link->has_only_oneways ? capacity->scouted_at : link->asked_at;
+    SpryTime since = MAX(MAX(asked_at, capacity->yielded_at), capacity->sightings ? 0 : yielding->answered_at);
     bool is_trusted = !capacity->sightings && (capacity->served > 1 || yielding->is_pinned);
     SpryTime usual = is_trusted ? link->expected / 4 * 5 : 0;
     return since + MAX(MIN(patience, link->timeout / 4), MAX(usual, LEAST_PATIENCE));
@@ -102,22 +108,32 @@ static SpryCapacityDecision review_dial(SpryCapacity *capacity, const SpryLinkUs
                                         SpryTime now) {
     const SpryLinkUsage *link = &links[last];
     if (!link->dialled_at || !link->ahead)
-        return (SpryCapacityDecision){ -1, SPRY_NEVER };
+        return (SpryCapacityDecision){ -1, SPRY_NEVER, false };
     SpryTime due = link->dialled_at + PATIENCE + 3 * capacity->dial_time;
     if (now < due)
-        return (SpryCapacityDecision){ -1, due };
+        return (SpryCapacityDecision){ -1, due, false };
     sight_limit(capacity, link->ahead, now);
-    return (SpryCapacityDecision){ (int)last, now };
+    return (SpryCapacityDecision){ (int)last, now, false };
+}
+
+static bool may_be_waiting(const SpryLinkUsage *link) {
+    return link->asked_at && !link->answered_at && !(link->has_only_oneways && link->is_overtaken);
 }
 
 SpryCapacityDecision spry_capacity_review(SpryCapacity *capacity, const SpryLinkUsage *links, unsigned count,
                                           SpryTime now) {
     SpryCapacityDecision decision = review_dial(capacity, links, count - 1, now);
     for (unsigned i = 1; i < count && decision.yielding < 0; i++) {
-        int yielding = links[i].asked_at && !links[i].answered_at ? choose_yielding(links, i) : -1;
+        int yielding = may_be_waiting(&links[i]) ? choose_yielding(links, i) : -1;
         if (yielding < 0)
             continue;
-        SpryTime due = overdue_at(capacity, &links[i], i, &links[yielding]);
+        bool needs_scout = links[i].has_only_oneways && links[i].asked_at >= capacity->scouted_at;
+        SpryTime due =
+            needs_scout ? links[i].asked_at + SCOUT_DELAY : overdue_at(capacity, &links[i], i, &links[yielding]);
+        if (now >= due && needs_scout) {
+            decision.wants_scout = true;
+            continue;
+        }
         if (now >= due) {
             capacity->yielded_at = now;
             decision.yielding = yielding;
@@ -139,7 +155,7 @@ SpryCapacityDecision spry_capacity_find_surplus(const SpryLinkUsage *links, unsi
             idlest = (int)i;
     }
     if (working < 2 || idlest < 0)
-        return (SpryCapacityDecision){ -1, count > 1 ? now + LONGEST_IDLE : SPRY_NEVER };
+        return (SpryCapacityDecision){ -1, count > 1 ? now + LONGEST_IDLE : SPRY_NEVER, false };
     SpryTime due = links[idlest].used_at + LONGEST_IDLE;
-    return (SpryCapacityDecision){ now >= due ? idlest : -1, due };
+    return (SpryCapacityDecision){ now >= due ? idlest : -1, due, false };
 }

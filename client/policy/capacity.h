@@ -5,6 +5,9 @@
  * its calls and closes. If the reply follows at once, that shows how many the server serves, and the client keeps to
  * that number for a while. A server that is merely slow loses a connection, which is replaced.
  *
+ * A connection that has only oneways is owed no reply. So a scout goes after it, which is a connection that sends only
+ * its FIN. The server's close is the scout's reply, and shows that the server has got to those before it.
+ *
  * Beyond the first few, connections are added only as the server shows that it serves them, and idle ones close. */
 #ifndef SPRY_CLIENT_POLICY_CAPACITY_H
 #define SPRY_CLIENT_POLICY_CAPACITY_H
@@ -22,6 +25,7 @@ typedef struct {
     SpryTime used_at;
     unsigned load;
     bool is_working;
+    bool has_only_oneways;
     bool is_pinned;    /* The server may not have run its last oneway yet. */
     bool is_overtaken; /* A younger one had a reply before it, so it was not waiting for a place. */
 } SpryLinkUsage;
@@ -35,6 +39,7 @@ typedef struct {
     SpryTime dial_time, reply_time; /* How long the last connection took, and the last first reply. */
     SpryTime yielded_at;            /* When a connection was last told to yield, ... */
     SpryTime vacated_at;            /* ... and when one did. */
+    SpryTime scouted_at;            /* When the last scout was dialled. */
     SpryTime grow_at;               /* No further connection is opened before this, beside those that work. */
     SpryJitter jitter;
 } SpryCapacity;
@@ -42,6 +47,7 @@ typedef struct {
 typedef struct {
     int yielding; /* The link to drain, or -1. */
     SpryTime again_at;
+    bool wants_scout;
 } SpryCapacityDecision;
 
 /* What limits a server's connections, whatever the server does. */
@@ -67,6 +73,7 @@ unsigned spry_capacity_limit(const SpryCapacity *capacity, SpryTime now);
 bool spry_capacity_allows_another(const SpryCapacity *capacity, unsigned working, unsigned most, SpryTime now);
 
 void spry_capacity_on_dialled(SpryCapacity *capacity, SpryTime dial_time);
+void spry_capacity_on_scout(SpryCapacity *capacity, SpryTime now);
 /* One that was told to yield has ended its output. */
 void spry_capacity_on_yielded(SpryCapacity *capacity, SpryTime now);
 /* One has failed while others work. */

@@ -7,9 +7,10 @@
 #define LONGEST_GUESS SPRY_SECOND
 
 enum {
-    MEMORY = 256,     /* The samples that a mean stands for. */
-    FULL_LANE = 128,  /* A spry server works on no more of one connection's calls at once. */
-    GUESS_SHARE = 16, /* A kind that has had no reply is taken to need this part of its timeout. */
+    MEMORY = 256,           /* The samples that a mean stands for. */
+    FULL_LANE = 128,        /* A spry server works on no more of one connection's calls at once. */
+    GUESS_SHARE = 16,       /* A kind that has had no reply is taken to need this part of its timeout. */
+    MOST_ONEWAY_LANES = 16, /* They stay open until a reply has followed. */
 };
 
 static void add_sample(SpryTime *mean, unsigned *count, SpryTime sample) {
@@ -72,27 +73,33 @@ static SpryTime delay_in(const SpryLaneSearch *search, const SpryLane *lane) {
     return delay > SLACK + own / 2 ? delay : 0;
 }
 
-/* Oneways gather, since none waits for a reply, and each lane that has one is lost to other calls. */
-static bool is_clear(const SpryLaneSearch *search, const SpryLane *lane, bool has_oneway) {
-    if (has_oneway && !search->call->is_oneway)
-        return false;
+static bool is_clear(const SpryLaneSearch *search, const SpryLane *lane) {
     return !lane->slow_calls || (!search->road->is_ordered && lane->calls < FULL_LANE);
 }
 
+static bool is_better(struct SpryLaneOffer offer, const struct SpryLaneOffer *best) {
+    if (offer.delay != best->delay)
+        return offer.delay < best->delay;
+    return offer.load != best->load ? offer.load < best->load : offer.oneway_at < best->oneway_at;
+}
+
 static void keep_better(struct SpryLaneOffer *best, struct SpryLaneOffer offer) {
-    if (!best->link || offer.delay < best->delay || (offer.delay == best->delay && offer.load < best->load))
+    if (!best->link || is_better(offer, best))
         *best = offer;
 }
 
+/* Nothing tells how long a oneway takes, so its lane is clear for no other strand. A oneway looks at every lane, to
+ * count those that are lost in this way. */
 bool spry_lane_search_offer(SpryLaneSearch *search, const SpryLane *lane, bool has_oneway, void *link) {
-    bool is_stranger = has_oneway != search->call->is_oneway;
-    struct SpryLaneOffer offer = { link, 2 * lane->calls + is_stranger, delay_in(search, lane) };
-    if (!offer.delay && is_clear(search, lane, has_oneway)) {
+    bool is_oneway = search->call->is_oneway;
+    struct SpryLaneOffer offer = { link, lane->calls, delay_in(search, lane), has_oneway ? lane->oneway_at : 0 };
+    if (!offer.delay && !has_oneway && is_clear(search, lane)) {
         keep_better(&search->best_clear, offer);
-        return offer.load && ++search->clear < search->road->eager;
+        return is_oneway || (offer.load && ++search->clear < search->road->eager);
     }
     search->taken++;
-    if (!offer.delay && !has_oneway && lane->last == search->profile)
+    search->with_oneways += has_oneway;
+    if (!offer.delay && (is_oneway ? has_oneway : !has_oneway && lane->last == search->profile))
         keep_better(&search->best_alike, offer);
     keep_better(&search->least_bad, offer);
     return true;
@@ -106,13 +113,18 @@ static bool is_worth_waiting(const SpryLaneSearch *search, const SpryLaneSupply 
 }
 
 /* No kind takes the last quarter of the lanes while it can join its like, so that quicker kinds still find one. */
+static bool must_join_its_like(const SpryLaneSearch *search, const SpryLaneSupply *supply) {
+    if (search->call->is_oneway)
+        return search->with_oneways >= MIN(supply->bound * 3 / 4, MOST_ONEWAY_LANES);
+    return search->taken >= MAX(search->road->eager, supply->bound / 4 * 3) && !is_quick(search->road, search->profile);
+}
+
 SpryLaneChoice spry_lane_search_end(const SpryLaneSearch *search, const SpryLaneSupply *supply) {
     unsigned eager = search->road->eager;
-    if (search->best_alike.link && search->taken >= MAX(eager, supply->bound / 4 * 3)
-        && !is_quick(search->road, search->profile))
+    if (search->best_alike.link && must_join_its_like(search, supply))
         return (SpryLaneChoice){ .link = search->best_alike.link };
     if (search->best_clear.link) {
-        bool is_busy = search->best_clear.load > 1;
+        bool is_busy = search->best_clear.load > 0;
         return (SpryLaneChoice){ search->best_clear.link,
                                  .wants_link = is_busy && supply->can_grow && supply->working < eager };
     }

@@ -41,6 +41,7 @@ typedef struct {
     SpryTime moved_at;          /* Its last reply, or when it was last without a call. */
     SpryTime due_at;            /* When its calls should have ended. */
     const SpryProfile *last;    /* Of its last call. */
+    SpryTime oneway_at;         /* When it last took one. */
 } SpryLane;
 
 /* A call in a lane. */
@@ -59,6 +60,11 @@ typedef struct {
 
 SpryPassage spry_lane_enter(SpryLane *lane, const SpryRoad *road, SpryProfile *profile, SpryTime deadline,
                             SpryTime now);
+
+static inline void spry_lane_on_oneway(SpryLane *lane, SpryTime now) {
+    lane->oneway_at = now;
+}
+
 /* One of the next two may come before this. */
 static inline void spry_lane_leave(SpryLane *lane, SpryPassage passage) {
     lane->calls--;
@@ -82,11 +88,12 @@ typedef struct {
     const SpryProfile *profile;
     SpryTime now;
 
-    unsigned clear, taken; /* How many of those offered. */
+    unsigned clear, taken, with_oneways; /* How many of those offered. */
     struct SpryLaneOffer {
         void *link;
         unsigned load;
         SpryTime delay;
+        SpryTime oneway_at; /* Of one that may still be running, or 0. */
     } best_clear, best_alike, least_bad;
 } SpryLaneSearch;
 
@@ -96,7 +103,8 @@ bool spry_lane_search_offer(SpryLaneSearch *search, const SpryLane *lane, bool h
 /* Whether `best_clear` is the choice whatever the supply, which then need not be counted. */
 static inline bool spry_lane_search_is_settled(const SpryLaneSearch *search) {
     unsigned eager = search->road->eager;
-    return search->best_clear.link && search->taken < eager && (!search->best_clear.load || search->clear == eager);
+    return search->best_clear.link && !search->call->is_oneway && search->taken < eager
+           && (!search->best_clear.load || search->clear == eager);
 }
 
 typedef struct {

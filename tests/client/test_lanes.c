@@ -4,6 +4,7 @@
 #include "tests/probe/results.h"
 
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 enum {
     FULL_LANE = 128,
@@ -53,6 +54,23 @@ static void *add_once(void *client) {
     return probe_add(client, NULL, 2, 3, NULL, NULL) ? client : NULL;
 }
 
+static void *note_once(void *client) {
+    return probe_note(client, NULL, 1, NULL) ? client : NULL;
+}
+
+static void *note_and_add(void *client) {
+    return note_once(client) ? add_once(client) : NULL;
+}
+
+/* `calls` returns NULL if one fails. */
+static void call_on_another_thread(void *(*calls)(void *client), SpryClient *client) {
+    pthread_t other;
+    void *succeeded;
+    pthread_create(&other, NULL, calls, client);
+    pthread_join(other, &succeeded);
+    ck_assert(succeeded);
+}
+
 static void open_two(const Fixture *fixture, SpryClient *client) {
     while (backend_on(client, fixture->port).connections < 2) {
         ck_assert(probe_ping_async(client, NULL, NULL, NULL, NULL));
@@ -66,12 +84,24 @@ START_TEST(other_threads_do_not_follow_a_oneway) {
     open_two(fixture, client);
     ck_assert(probe_note(client, NULL, -1, NULL));
     latch_wait(&fixture->started);
-    pthread_t other;
-    void *succeeded;
-    pthread_create(&other, NULL, add_once, client);
-    pthread_join(other, &succeeded);
-    ck_assert(succeeded);
+    call_on_another_thread(_i ? note_and_add : add_once, client);
     latch_open(&fixture->release);
+}
+END_TEST
+
+/* It serves each connection to its end, as TSimpleServer does. */
+START_TEST(server_of_one_connection_gets_the_oneways_of_every_thread) {
+    const int threads = 3;
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    g_autoptr(SpryClient) client = client_of_two(SPRY_CLIENT_OPTIONS(), port, port);
+    for (int i = 0; i < threads; i++)
+        call_on_another_thread(note_once, client);
+    for (int served = 0; served < threads;) {
+        g_auto(Peer) peer = peer_accept(listener);
+        for (; served < threads && recv(peer, &(char){ 0 }, 1, MSG_PEEK) > 0; served++)
+            ck_assert_int_eq(peer_receive(peer).type, ONEWAY);
+    }
 }
 END_TEST
 
@@ -85,11 +115,7 @@ START_TEST(other_threads_pass_calls_that_wait_for_a_oneways_connection) {
     static const uint8_t megabyte[1 << 20];
     for (int i = 0; i < 40; i++)
         ck_assert(probe_echo_async(client, NULL, (SpryBytes){ megabyte, sizeof megabyte }, NULL, NULL, NULL));
-    pthread_t other;
-    void *succeeded;
-    pthread_create(&other, NULL, add_once, client);
-    pthread_join(other, &succeeded);
-    ck_assert(succeeded);
+    call_on_another_thread(add_once, client);
     latch_open(&fixture->release);
 }
 END_TEST
@@ -162,7 +188,8 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, connections_follow_slow_calls_up_and_down);
     tcase_add_test(tests, connections_leave_the_process_its_descriptors);
-    tcase_add_test(tests, other_threads_do_not_follow_a_oneway);
+    tcase_add_loop_test(tests, other_threads_do_not_follow_a_oneway, 0, 2);
+    tcase_add_test(tests, server_of_one_connection_gets_the_oneways_of_every_thread);
     tcase_add_test(tests, other_threads_pass_calls_that_wait_for_a_oneways_connection);
     tcase_add_test(tests, callback_of_a_oneway_follows_it);
     tcase_add_loop_test(tests, call_leaves_a_jammed_connection_only_when_the_oneway_has_run, 0, 2);

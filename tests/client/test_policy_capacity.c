@@ -122,7 +122,22 @@ START_TEST(call_gets_its_usual_time_unless_the_server_may_serve_only_one) {
 }
 END_TEST
 
+START_TEST(connection_of_oneways_costs_another_only_if_its_scout_has_no_reply) {
+    SpryCapacity capacity = { 0 };
+    SpryLinkUsage links[] = { SERVED(0), WAITING(0) };
+    links[1].has_only_oneways = true;
+    SpryCapacityDecision decision = spry_capacity_review(&capacity, links, 2, AT(500));
+    ck_assert(decision.wants_scout && decision.yielding < 0);
+    spry_capacity_on_scout(&capacity, AT(500));
+    decision = spry_capacity_review(&capacity, links, 2, AT(550));
+    ck_assert(!decision.wants_scout && decision.yielding < 0);
+    links[1].is_overtaken = _i;
+    ck_assert_int_eq(spry_capacity_review(&capacity, links, 2, AT(5000)).yielding, _i ? -1 : 0);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, connection_of_oneways_costs_another_only_if_its_scout_has_no_reply, 0, 2);
     tcase_add_loop_test(tests, call_gets_its_usual_time_unless_the_server_may_serve_only_one, 0, 3);
     tcase_add_test(tests, bound_follows_what_the_server_serves_and_the_descriptors);
     tcase_add_test(tests, connection_with_a_oneway_is_no_surplus_nor_is_the_last);

@@ -202,7 +202,23 @@ START_TEST(call_waits_for_a_distant_lane_only_if_it_stands_to_lose_more) {
 }
 END_TEST
 
+/* Of six lanes, the first `_i` have oneways, and the second has had its own for longest. */
+START_TEST(oneways_of_other_strands_spread_but_leave_lanes_for_calls) {
+    SpryRoad road = { true, EAGER, 50 * US, TICK };
+    SpryLane lanes[6] = { 0 };
+    SpryTraffic oneway = { .is_oneway = true, .deadline = SPRY_NEVER };
+    SpryLaneSearch search = { .road = &road, .call = &oneway, .profile = &(SpryProfile){ 0 }, .now = START };
+    for (int i = 0; i < 6; i++) {
+        spry_lane_on_oneway(&lanes[i], i == 1 ? START - 1 : START);
+        ck_assert(spry_lane_search_offer(&search, &lanes[i], i < _i, &lanes[i]));
+    }
+    SpryLaneChoice choice = spry_lane_search_end(&search, &(SpryLaneSupply){ 6, 6, false, START });
+    ck_assert_ptr_eq(choice.link, &lanes[_i < 4 ? _i : 1]);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, oneways_of_other_strands_spread_but_leave_lanes_for_calls, 0, 6);
     tcase_add_loop_test(tests, slow_calls_hold_up_no_others, 0, 20);
     tcase_add_loop_test(tests, any_number_of_slow_calls_leave_lanes_for_quick_ones, 0, 4);
     tcase_add_loop_test(tests, quick_calls_keep_to_a_few_lanes, 0, 2);
