@@ -71,7 +71,7 @@ static bool call(SpryStockProtocol *protocol, SpryArena *arena, GError **error) 
 
     g_autoptr(GError) failure = NULL;
     if (method->outcome)
-        spry_turn_lend(caller->client->settings.url.servers, method->name);
+        spry_turn_lend(caller->client->settings->url.servers, method->name);
     bool called = spry_stub_call(caller->client, &caller->options, method, args, arena, result, &failure);
     spry_turn_reclaim();
     if (!called)

@@ -1,6 +1,7 @@
 /* A client, as the program holds it: its parts and its lifetime.
  *
- * The program and each call hold a reference, so a callback may use the client that it came from. */
+ * The program and each call hold a reference, so a callback may use the client that it came from. A session is a client
+ * too. It has requests and a queue of its own, and shares the rest with the root: the client that has the address. */
 #ifndef SPRY_CLIENT_CLIENT_H
 #define SPRY_CLIENT_CLIENT_H
 
@@ -9,18 +10,34 @@
 
 struct SpryClient {
     atomic_uint references;
-    SpryClientSettings settings;
+    void (*end)(SpryClient *client); /* On the thread that drops the last of those. */
+    const SpryClientSettings *settings;
     SpryRequestFactory requests;
-    SpryClientEntry entry;
 
     /* The loop's. */
-    SpryClientDispatcher dispatcher;
+    SpryClientDispatcher *dispatcher;
+    SpryCallQueue *calls; /* The dispatcher's, or the session's. */
     struct {
         SpryJob submit; /* At the end of the turn, under one lock. */
         SpryPool *pool;
         SpryTask *first, **end;
     } callbacks;
 };
+
+typedef struct {
+    SpryClient client;
+    SpryClientSettings settings;
+    SpryClientEntry entry;
+    SpryClientDispatcher dispatcher;
+} SpryRootClient;
+
+static inline SpryRootClient *spry_client_root(const SpryClient *client) {
+    return SPRY_CONTAINER_OF(client->dispatcher, SpryRootClient, dispatcher);
+}
+
+/* Any thread. It starts with one reference, and its `end` sees to it that it is cleared. */
+void spry_client_init(SpryClient *client, SpryRootClient *root, SpryCallQueue *calls, void (*end)(SpryClient *client));
+void spry_client_clear(SpryClient *client);
 
 /* Any thread. */
 SPRY_PRIVATE void spry_client_ref(SpryClient *client);

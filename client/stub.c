@@ -8,7 +8,7 @@
 #include <spry/stub.h>
 
 static SpryCallQueue *queue_of(SpryClient *client) {
-    return &client->dispatcher.calls;
+    return client->calls;
 }
 
 /* On success the call counts as in flight, for the client and for a shutdown, until `release`. */
@@ -123,7 +123,7 @@ static bool reserve_callback(AsyncCall *async) {
     if (!async->callback && !spry_request_has_hooks(request))
         return true;
     GError *error = NULL;
-    SpryPool *own = async->client->settings.options.callback_pool;
+    SpryPool *own = async->client->settings->options.callback_pool;
     async->pool = own ? own : spry_callback_pool(&error);
     if (!async->pool)
         return spry_request_refuse_with(request, error);

@@ -95,7 +95,7 @@ START_TEST(loser_that_replies_keeps_its_connection) {
     peer_send_message(race->peers[1], REPLY, "add", race->seqid, SUM(6));
     while (backend_on(race->client, race->ports[1]).in_flight)
         sched_yield();
-    spry_loop_sync(spry_client_dispatcher_loop(&race->client->dispatcher));
+    spry_loop_sync(spry_client_dispatcher_loop(race->client->dispatcher));
     SpryBackendStats winner = backend_on(race->client, race->ports[0]),
                      loser = backend_on(race->client, race->ports[1]);
     ck_assert(loser.connections == 1 && loser.latency.count == 1 && winner.hedges + loser.hedges == 1);
@@ -119,7 +119,7 @@ static void hold_loop(void *latches) {
 
 START_TEST(replies_that_come_together_complete_the_call_once) {
     g_autoptr(Race) race = race_start(0);
-    SpryLoop *loop = spry_client_dispatcher_loop(&race->client->dispatcher);
+    SpryLoop *loop = spry_client_dispatcher_loop(race->client->dispatcher);
     Latch latches[2] = { LATCH, LATCH };
     spry_loop_call(loop, hold_loop, latches);
     latch_wait(&latches[0]);

@@ -159,7 +159,7 @@ START_TEST(servers_that_left_take_no_memory) {
     for (unsigned i = 0; i < 21000; i++) {
         g_autofree char *list = g_strdup_printf("127.0.0.1:%u,127.0.0.1:1", 2 + i);
         ck_assert(spry_client_set_servers(client, list, NULL));
-        spry_loop_sync(spry_client_dispatcher_loop(&client->dispatcher));
+        spry_loop_sync(spry_client_dispatcher_loop(client->dispatcher));
         before = i == 1000 ? heap_bytes() : before;
     }
     ck_assert_uint_lt(heap_bytes(), before + 200000);
