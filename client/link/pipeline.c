@@ -41,17 +41,33 @@ void spry_pipeline_send(SpryPipeline *pipeline, SpryExchange *exchange, SpryOutg
         if (!pipeline->calls.head || exchange->seqid > pipeline->top_seqid)
             pipeline->top_seqid = exchange->seqid;
         g_queue_push_tail_link(&pipeline->calls, &exchange->place);
-        g_hash_table_insert(pipeline->by_seqid, GINT_TO_POINTER(exchange->seqid), exchange);
+        if (!pipeline->unindexed)
+            pipeline->unindexed = &exchange->place;
     }
     spry_loop_defer(pipeline->loop, pipeline->update);
+}
+
+SpryExchange *spry_pipeline_find(SpryPipeline *pipeline, int32_t seqid) {
+    for (; pipeline->unindexed; pipeline->unindexed = pipeline->unindexed->next) {
+        SpryExchange *call = pipeline->unindexed->data;
+        g_hash_table_insert(pipeline->by_seqid, GINT_TO_POINTER(call->seqid), call);
+    }
+    return g_hash_table_lookup(pipeline->by_seqid, GINT_TO_POINTER(seqid));
+}
+
+static void unlink_call(SpryPipeline *pipeline, SpryExchange *call) {
+    if (pipeline->unindexed == &call->place)
+        pipeline->unindexed = call->place.next;
+    else
+        g_hash_table_remove(pipeline->by_seqid, GINT_TO_POINTER(call->seqid));
+    g_queue_unlink(&pipeline->calls, &call->place);
 }
 
 void spry_pipeline_remove(SpryPipeline *pipeline, SpryExchange *exchange) {
     if (exchange->is_oneway) {
         g_queue_unlink(&pipeline->oneways, &exchange->place);
     } else {
-        g_queue_unlink(&pipeline->calls, &exchange->place);
-        g_hash_table_remove(pipeline->by_seqid, GINT_TO_POINTER(exchange->seqid));
+        unlink_call(pipeline, exchange);
         spry_lane_leave(&pipeline->lane, exchange->passage);
     }
     spry_loop_defer(pipeline->loop, pipeline->update);
@@ -66,6 +82,7 @@ void spry_pipeline_abandon(SpryPipeline *pipeline, SpryExchange *exchange) {
 
 void spry_pipeline_hand_over(SpryPipeline *pipeline, SpryExchange *from, SpryExchange *to,
                              const SpryExchangeHandlers *handlers) {
+    spry_pipeline_find(pipeline, from->seqid); /* So `unindexed` cannot point to it. */
     *to = *from;
     to->handlers = handlers;
     to->place = (GList){ .data = to };
@@ -79,9 +96,9 @@ void spry_pipeline_note_late_reply(SpryPipeline *pipeline) {
 }
 
 /* Most come in order. */
-static SpryExchange *match_reply(const SpryPipeline *pipeline, int32_t seqid) {
+static SpryExchange *match_reply(SpryPipeline *pipeline, int32_t seqid) {
     SpryExchange *oldest = pipeline->calls.head ? pipeline->calls.head->data : NULL;
-    return oldest && oldest->seqid == seqid ? oldest : g_hash_table_lookup(pipeline->by_seqid, GINT_TO_POINTER(seqid));
+    return oldest && oldest->seqid == seqid ? oldest : spry_pipeline_find(pipeline, seqid);
 }
 
 /* An HTTP response is its request's whatever its seqid, unless an earlier request has had none. */

@@ -21,8 +21,9 @@ struct SpryPipeline {
     SpryChannel *channel; /* Borrowed. NULL until it is attached. */
 
     GQueue calls;         /* Those that await a reply, oldest first. */
-    GHashTable *by_seqid; /* The same. */
     SpryLane lane;        /* The same, as policy/lanes reads them. */
+    GHashTable *by_seqid; /* The same, before ... */
+    GList *unindexed;     /* ... this one, or NULL. Calls that come and go in order never need the table. */
     int32_t top_seqid;    /* None of them has a higher one. */
     GQueue oneways;       /* Those that have not succeeded yet. */
     uint64_t first_end;   /* Where its first exchange ends in the output. */
@@ -51,8 +52,11 @@ static inline SpryExchange *spry_pipeline_first(const SpryPipeline *pipeline) {
     return pipeline->calls.head ? pipeline->calls.head->data : spry_pipeline_oneway(pipeline);
 }
 
-static inline bool spry_pipeline_has_seqid(const SpryPipeline *pipeline, int32_t seqid) {
-    return seqid <= pipeline->top_seqid && g_hash_table_contains(pipeline->by_seqid, GINT_TO_POINTER(seqid));
+/* The call with that seqid, or NULL. */
+SpryExchange *spry_pipeline_find(SpryPipeline *pipeline, int32_t seqid);
+
+static inline bool spry_pipeline_has_seqid(SpryPipeline *pipeline, int32_t seqid) {
+    return seqid <= pipeline->top_seqid && spry_pipeline_find(pipeline, seqid);
 }
 
 /* Whether the kernel has taken all of it. */
