@@ -6,26 +6,61 @@
 enum {
     FOLLOW_UP_MS = 2000, /* How long callbacks may go on making calls. A chain of them could be endless. */
     LAST_CALLBACKS_MS = 1000,
+    TALLIES = 64,
     POLL_US = 2000, /* The hooks poll, so that calls need no lock to be counted. */
 };
 
 static void (*announce_phase)(SpryClientPhase phase);
 
 static atomic_bool refusing;
-static atomic_uint unfinished; /* Calls in flight, and those whose callbacks have yet to return. */
 static atomic_uint deliveries, failed_deliveries;
 static _Thread_local bool in_callback;
 
+/* Counts the calls in flight, and those whose callbacks have yet to return. Threads write to different ones, so that no
+ * cache line is written by every call of the process. A call may leave through another than it entered. */
+typedef struct {
+    _Alignas(64) atomic_uint entered;
+    atomic_uint left;
+} Tally;
+
+static Tally tallies[TALLIES];
+
+static Tally *own_tally(void) {
+    static atomic_uint threads;
+    static _Thread_local Tally *own;
+    if (G_UNLIKELY(!own))
+        own = &tallies[threads++ % TALLIES];
+    return own;
+}
+
+/* In this order it may count a call that has ended, but misses none. */
+static unsigned count_unfinished(void) {
+    unsigned count = 0;
+    for (size_t i = 0; i < TALLIES; i++)
+        count -= tallies[i].left;
+    for (size_t i = 0; i < TALLIES; i++)
+        count += tallies[i].entered;
+    return count;
+}
+
+static unsigned count_deliveries(void) {
+    return deliveries;
+}
+
+/* The second look keeps a call from slipping past the shutdown, and the first keeps refusals out of its count. */
 bool spry_calls_enter(bool blocking) {
-    unfinished++;
-    if (!refusing || (blocking && in_callback))
+    bool is_exempt = blocking && in_callback;
+    if (refusing && !is_exempt)
+        return false;
+    own_tally()->entered++;
+    if (!refusing || is_exempt)
         return true;
     spry_calls_leave();
     return false;
 }
 
 void spry_calls_leave(void) {
-    unfinished--;
+    own_tally()->left++;
 }
 
 void spry_deliveries_enter(void) {
@@ -43,13 +78,13 @@ void spry_calls_set_in_callback(bool is_in) {
 
 static void excuse_own_callback(bool entering) {
     if (in_callback)
-        atomic_fetch_add(&unfinished, entering ? -1U : 1U);
+        atomic_fetch_add(entering ? &own_tally()->left : &own_tally()->entered, 1);
 }
 
 /* Returns how many are left. */
-static unsigned await_none(const atomic_uint *count, SpryTime deadline) {
+static unsigned await_none(unsigned (*count)(void), SpryTime deadline) {
     unsigned left;
-    while ((left = *count) && spry_now() < deadline)
+    while ((left = count()) && spry_now() < deadline)
         g_usleep(POLL_US);
     return left;
 }
@@ -59,15 +94,15 @@ static bool finish_calls(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError *
     SpryTime now = spry_now(), deadline = spry_after(now, timeout_ms);
     SpryTime cancel_at = deadline - MIN(timeout_ms / 4, LAST_CALLBACKS_MS) * SPRY_MS;
     unsigned failed_before = failed_deliveries;
-    await_none(&unfinished, MIN(spry_after(now, FOLLOW_UP_MS), cancel_at));
+    await_none(count_unfinished, MIN(spry_after(now, FOLLOW_UP_MS), cancel_at));
     refusing = true;
-    unsigned calls = await_none(&unfinished, cancel_at);
+    unsigned calls = await_none(count_unfinished, cancel_at);
     announce_phase(SPRY_CLIENT_FLUSHING);
-    if (calls || await_none(&deliveries, cancel_at)) {
+    if (calls || await_none(count_deliveries, cancel_at)) {
         announce_phase(SPRY_CLIENT_ABORTING);
-        await_none(&unfinished, deadline);
+        await_none(count_unfinished, deadline);
     }
-    unsigned undelivered = await_none(&deliveries, deadline);
+    unsigned undelivered = await_none(count_deliveries, deadline);
     undelivered += failed_deliveries - failed_before;
 
     g_autoptr(GString) left = g_string_new(NULL);
@@ -87,7 +122,7 @@ static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GErr
         spry_pool_shutdown(pool);
         spry_pool_wait(pool, timeout_ms);
     }
-    if (!unfinished)
+    if (!count_unfinished())
         return true;
     g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "client callbacks are still running");
     return false;
