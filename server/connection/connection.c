@@ -80,9 +80,10 @@ static void report(SpryConnection *connection) {
     spry_count(&tally->sent_bytes, status->sent - connection->counted_out);
     connection->counted_in = status->received;
     connection->counted_out = status->sent;
-    spry_crowd_report(&connection->claim.member,
-                      spry_has_work(replies) ? SPRY_NEVER : MAX(replies->active_at, status->read_at),
-                      connection->dispatcher.last_called);
+    if (status->received) /* Else a loop that is late would make a silent connection look active. */
+        spry_crowd_report(&connection->claim.member,
+                          spry_has_work(replies) ? SPRY_NEVER : MAX(replies->active_at, status->read_at),
+                          connection->dispatcher.last_called);
 }
 
 static void update(SpryJob *job) {

@@ -104,11 +104,20 @@ static SpryCrowdMember *find_silent(SpryCrowdHost *host, SpryTime now) {
     return NULL;
 }
 
-/* A young silent member is waited for, so that a flood of them never costs a caller its place. */
+/* Less than half an even share. Such hosts never hold half of the connections, so sparing them cannot let idle ones
+ * fill the server. */
+static bool is_modest(const SpryCrowd *crowd, const SpryCrowdHost *host) {
+    return 2 * (uint64_t)size_of(host) * g_hash_table_size(crowd->hosts) < crowd->count;
+}
+
+/* A young silent member is waited for, so that a flood of them never costs a caller its place. A large host with
+ * nothing idle is passed over, but not for a modest one: it could take all their places by keeping its own in use. */
 SpryCrowdMember *spry_crowd_choose(SpryCrowd *crowd, SpryTime now) {
     GSequenceIter *rank = crowd->count ? g_sequence_get_begin_iter(crowd->ranking) : NULL;
     for (int looks = 0; rank && !g_sequence_iter_is_end(rank) && looks < LOOKS_AT_HOSTS; looks++) {
         SpryCrowdHost *host = g_sequence_get(rank);
+        if (is_modest(crowd, host))
+            break;
         SpryCrowdMember *member = find_silent(host, now);
         member = member ? member : find_idlest(&host->callers, now);
         if (member)

@@ -31,7 +31,7 @@ typedef struct {
 void spry_crowd_add(SpryCrowd *crowd, SpryCrowdMember *member, const char *host, SpryTime now);
 void spry_crowd_remove(SpryCrowd *crowd, SpryCrowdMember *member);
 
-/* Any thread. */
+/* Any thread. Until its first report, a member has been silent since it was added. */
 static inline void spry_crowd_report(SpryCrowdMember *member, SpryTime idle_since, bool has_called) {
     atomic_store_explicit(&member->idle_since, idle_since, memory_order_relaxed);
     atomic_store_explicit(&member->has_called, has_called, memory_order_relaxed);

@@ -3,7 +3,7 @@
 #include "tests/support/suite.h"
 
 static SpryCrowd crowd;
-static SpryCrowdMember members[8];
+static SpryCrowdMember members[16];
 
 static void join(int index, const char *host, SpryTime now, SpryTime idle_since, bool has_called) {
     spry_crowd_add(&crowd, &members[index], host, now);
@@ -25,6 +25,25 @@ START_TEST(largest_host_gives_its_silent_and_then_its_idlest) {
     for (const int *next = (const int[]){ 4, 2, 1, 0, -1 }; *next >= 0; next++)
         expect_to_go(*next, 10 * SPRY_SECOND);
     ck_assert_ptr_null(spry_crowd_choose(&crowd, 10 * SPRY_SECOND));
+}
+END_TEST
+
+START_TEST(modest_host_keeps_its_idle_while_the_largest_has_none) {
+    SpryTime now = 10 * SPRY_SECOND;
+    join(0, "modest", 0, 0, false);
+    join(1, "modest", 0, 0, true);
+    for (int i = 2; i < 12; i++)
+        join(i, "greedy", now, _i ? SPRY_NEVER : now, true);
+    ck_assert_ptr_null(spry_crowd_choose(&crowd, now + SPRY_MS));
+    spry_crowd_report(&members[7], now - SPRY_SECOND, true);
+    expect_to_go(7, now + SPRY_MS);
+}
+END_TEST
+
+START_TEST(busy_host_does_not_shield_a_multitude_of_idle_ones) {
+    for (int i = 0; i < 16; i++)
+        join(i, i < 8 ? "busy" : (char[]){ (char)('a' + i), 0 }, 0, i < 8 ? SPRY_NEVER : 0, true);
+    ck_assert_int_ge(spry_crowd_choose(&crowd, SPRY_SECOND) - members, 8);
 }
 END_TEST
 
@@ -55,6 +74,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, largest_host_gives_its_silent_and_then_its_idlest);
+    tcase_add_loop_test(tests, modest_host_keeps_its_idle_while_the_largest_has_none, 0, 2);
+    tcase_add_test(tests, busy_host_does_not_shield_a_multitude_of_idle_ones);
     tcase_add_test(tests, newcomer_is_waited_for_before_a_caller_has_to_go);
     tcase_add_test(tests, first_request_that_is_still_arriving_is_spared);
     tcase_add_test(tests, limit_keeps_a_reserve);

@@ -112,6 +112,16 @@ START_TEST(port_checks_leak_nothing_and_log_nothing) {
 }
 END_TEST
 
+/* Leaves one for the test's next connection, and none for the server to accept it with. */
+static GArray *use_up_descriptors(void) {
+    limit_descriptors(100);
+    GArray *files = g_array_new(false, false, sizeof(int));
+    for (int fd; (fd = dup(STDOUT_FILENO)) >= 0;)
+        g_array_append_val(files, fd);
+    close(g_array_index(files, int, --files->len));
+    return files;
+}
+
 /* The second warning comes a second after the first, and says how many attempts failed in between. */
 START_TEST(acceptor_rests_while_descriptors_are_short) {
     capture_warnings();
@@ -119,11 +129,7 @@ START_TEST(acceptor_rests_while_descriptors_are_short) {
     g_auto(Peer) served = peer_connect(fixture->port);
     peer_call_i32(served, "later", 0); /* An idle connection would have to make room. */
     latch_wait(&fixture->started);
-    limit_descriptors(100);
-    g_autoptr(GArray) files = g_array_new(false, false, sizeof(int));
-    for (int fd; (fd = dup(served)) >= 0;)
-        g_array_append_val(files, fd);
-    close(g_array_index(files, int, --files->len));
+    g_autoptr(GArray) files = use_up_descriptors();
     g_auto(Peer) waiting = peer_connect(fixture->port);
 
     g_autofree char *log = await_warnings_until(2);
@@ -133,6 +139,38 @@ START_TEST(acceptor_rests_while_descriptors_are_short) {
     peer_expect_reply(served, "later", 0);
     peer_ping(waiting); /* It gets the descriptor of the other, which is idle now. */
     peer_expect_end(served);
+    spry_close_all(files);
+}
+END_TEST
+
+static Latch opened = LATCH, may_go_on = LATCH;
+
+/* Holds the loop at the second connection, and turns that one away. */
+static bool stall_at_second(SpryConnection *connection G_GNUC_UNUSED, void *data G_GNUC_UNUSED) {
+    latch_open(&opened);
+    if (latch_count(&opened) != 2)
+        return true;
+    latch_wait(&may_go_on);
+    return false;
+}
+
+START_TEST(silent_connection_goes_before_a_caller_though_its_loop_was_late) {
+    capture_warnings();
+    g_autoptr(Fixture) fixture = SERVE(.on_open = stall_at_second);
+    g_auto(Peer) caller = peer_connect(fixture->port);
+    peer_ping(caller);
+    g_auto(Peer) second = peer_connect(fixture->port);
+    latch_wait_for(&opened, 2);
+    g_auto(Peer) silent = peer_connect(fixture->port);
+    g_usleep(200 * G_TIME_SPAN_MILLISECOND); /* Longer than a newcomer is waited for. */
+    latch_open(&may_go_on);
+    peer_expect_end(second);
+    latch_wait_for(&opened, 3);
+
+    g_autoptr(GArray) files = use_up_descriptors();
+    g_auto(Peer) waiting G_GNUC_UNUSED = peer_connect(fixture->port);
+    peer_expect_end(silent);
+    peer_ping(caller);
     spry_close_all(files);
 }
 END_TEST
@@ -214,7 +252,7 @@ START_TEST(backlog_holds_a_crowd_that_arrives_together) {
     limit_descriptors(2 * CROWD + 100);
     for (size_t i = 0; i < CROWD; i++)
         crowd[i] = socket(AF_INET, SOCK_STREAM, 0);
-    limit_descriptors((unsigned)crowd[0]);
+    limit_descriptors(0);
     struct sockaddr_in address = { AF_INET, htons(fixture->port), { htonl(INADDR_LOOPBACK) }, { 0 } };
     for (size_t i = 0; i < CROWD; i++)
         ck_assert_int_eq(connect(crowd[i], (struct sockaddr *)&address, sizeof address), 0);
@@ -251,6 +289,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, ssh_banner_costs_one_connection);
     tcase_add_test(tests, port_checks_leak_nothing_and_log_nothing);
     tcase_add_test(tests, acceptor_rests_while_descriptors_are_short);
+    tcase_add_test(tests, silent_connection_goes_before_a_caller_though_its_loop_was_late);
     tcase_add_test(tests, replies_leave_without_delay);
     tcase_add_test(tests, vanished_peer_would_be_noticed);
     tcase_add_test(tests, flood_with_tiny_timeouts_answers_every_call);
