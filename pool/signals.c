@@ -21,6 +21,14 @@ static struct {
 } state;
 static sem_t signalled, may_run;
 
+#ifdef __SANITIZE_THREAD__
+/* GCC 12's ThreadSanitizer sets up a thread's record of signals in its first blocking call, and loses one that arrives
+ * meanwhile. For the main thread, which gets them, that would be just after the server says that it is ready. */
+__attribute__((constructor)) static void block_once(void) {
+    g_usleep(1);
+}
+#endif
+
 /* A child has this handler for a moment after fork, and after vfork until it execs. The signal is not for us then. */
 static void pass_on(int number) {
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
