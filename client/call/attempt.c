@@ -89,7 +89,9 @@ SpryAttemptStart spry_attempt_start(SpryAttempt *attempt, SpryRequest *request, 
     static const SpryExchangeHandlers handlers = { on_replied, on_delivered, on_failed };
     SpryOutgoing outgoing;
     outgoing.handlers = &handlers;
-    if (!spry_request_frame(request, backend->remote.http.request_start, &outgoing))
+    const char *http_start =
+        link->pipeline.is_http ? spry_http_link_start_request(&link->http, request->headers) : NULL;
+    if (!spry_request_frame(request, http_start, &outgoing))
         return SPRY_ATTEMPT_OUT_OF_MEMORY;
     if (!spry_link_admit_seqid(link, outgoing.seqid)) {
         spry_buffer_clear(&outgoing.frame);

@@ -27,8 +27,9 @@ typedef struct {
     SpryExchangeFailureKind kind;
     SpryErrorCode code;
     bool not_run;
-    bool is_passing;     /* Another attempt may fare better. */
-    bool is_unexplained; /* The server just went away. */
+    bool is_passing;      /* Another attempt may fare better. */
+    bool is_unexplained;  /* The server just went away. */
+    SpryTime retry_after; /* For so long the server wants no calls, or 0. */
     const char *why;
 } SpryExchangeFailure;
 

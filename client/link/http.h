@@ -1,34 +1,42 @@
-/* What HTTP adds to a pipeline: responses that carry a status and no message, and oneways that wait for one.
+/* What HTTP adds to a pipeline: cookies, responses that carry a status and no message, and oneways that wait for one.
  *
  * Over any other transport there is no response, and so these find nothing to do. */
 #ifndef SPRY_CLIENT_LINK_HTTP_H
 #define SPRY_CLIENT_LINK_HTTP_H
 
-#include "client/config/address.h"
+#include "client/link/context.h"
 #include "client/link/pipeline.h"
+#include "client/policy/cookies.h"
 #include "client/policy/status.h"
 
 /* What the links to one server share. */
 typedef struct {
-    char *request_start; /* The request line and the Host header. */
+    GString *head;    /* The start of the last request. NULL over another transport. */
+    size_t fixed_len; /* What all requests start with. */
+    SpryCookieJar cookies;
     SpryOnewayManner oneway_manner;
 } SpryHttpOrigin;
 
 /* `named` is the server as the program wrote it. */
-void spry_http_origin_init(SpryHttpOrigin *origin, const SpryEndpoint *named, const char *path);
+void spry_http_origin_init(SpryHttpOrigin *origin, const SpryEndpoint *named, const SpryLinkContext *context);
 void spry_http_origin_clear(SpryHttpOrigin *origin);
 
 typedef struct {
     SpryPipeline *pipeline;
     SpryHttpOrigin *origin;
-    bool was_probed; /* An OPTIONS request follows its oneway. */
+    bool was_probed;  /* An OPTIONS request follows its oneway. */
+    bool is_personal; /* Its request has credentials or cookies of its own, and so nothing to do with the client's. */
 } SpryHttpLink;
 
-/* For each successful response, and then for one with no message. The second is false if nothing explains that. */
+/* For the request that is about to be sent with `headers`: its first lines, which last until the next call. */
+const char *spry_http_link_start_request(SpryHttpLink *http, SpryHeaders headers);
+
+/* For each whole response, and then for one with no message. The second is false if nothing explains that. */
 void spry_http_link_note_response(SpryHttpLink *http, SpryHeaders headers);
 bool spry_http_link_take_empty_response(SpryHttpLink *http);
 
-/* If the response under way has a status that fails its exchange, ends that and returns true. `why` may be NULL. */
+/* If the response under way has a status that fails its exchange, ends that and returns true. `why` is the scanner's
+ * refusal, or NULL if the input is gone. */
 bool spry_http_link_take_bad_status(SpryHttpLink *http, const char *why);
 
 /* Whether a oneway succeeds by a response, and not by being sent. */

@@ -9,7 +9,7 @@ void spry_remote_init(SpryRemote *remote, SpryLinkContext *context, const SpryEn
         .tls_name = g_strdup(given_name ? given_name : own_name),
     };
     remote->address = spry_str(spry_endpoint_text(&remote->endpoint));
-    spry_http_origin_init(&remote->http, named, context->settings->url.http_path);
+    spry_http_origin_init(&remote->http, named, context);
 }
 
 void spry_remote_clear(SpryRemote *remote) {

@@ -21,9 +21,22 @@ void spry_health_init(SpryHealth *health, uint64_t seed) {
     *health = (SpryHealth){ .jitter = { seed } };
 }
 
+static void obey_hold(SpryHealth *health) {
+    health->back_at = MAX(health->back_at, health->held_until);
+    health->last_resort_at = MAX(health->last_resort_at, health->held_until);
+}
+
+/* Up to a fifth more, so that the clients that were told the same do not all return at once. */
+void spry_health_hold(SpryHealth *health, SpryTime wait, SpryTime now) {
+    SpryTime until = now + wait + spry_jitter(&health->jitter, wait / 5);
+    health->held_until = MAX(health->held_until, until);
+    obey_hold(health);
+}
+
 static void leave_out(SpryHealth *health, SpryTime time, SpryTime last_resort_wait, SpryTime now) {
     health->back_at = now + spry_jitter(&health->jitter, time);
     health->last_resort_at = now + spry_jitter(&health->jitter, last_resort_wait);
+    obey_hold(health);
 }
 
 static SpryTime doubled(unsigned count, SpryTime first, SpryTime longest) {
@@ -57,6 +70,7 @@ static void take_back(SpryHealth *health, SpryTime now) {
     health->ejection = SPRY_EJECTION_NONE;
     health->failures = 0;
     health->back_at = health->last_resort_at = health->fresh_at = now;
+    obey_hold(health);
 }
 
 static void recover(SpryHealth *health, SpryTime now) {

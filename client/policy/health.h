@@ -38,6 +38,7 @@ typedef struct {
     SpryTime fresh_at;             /* When it was new, or last came back. */
     SpryTime back_at;              /* When the pause or the ejection is over, ... */
     SpryTime last_resort_at;       /* ... and when it may be cut short. */
+    SpryTime held_until;           /* The server has asked for no calls before this. Neither of those is earlier. */
     SpryTime replied_at;           /* 0 if it never has. */
     SpryTime silent_at;            /* When a timeout last counted as a failure. */
     SpryJitter jitter;
@@ -47,6 +48,8 @@ void spry_health_init(SpryHealth *health, uint64_t seed);
 
 void spry_health_observe(SpryHealth *health, SpryHealthEvent event, SpryTime now);
 void spry_health_on_reply(SpryHealth *health, SpryTime now);
+/* The server has asked for no calls for that long. */
+void spry_health_hold(SpryHealth *health, SpryTime wait, SpryTime now);
 /* Returns whether the server has been silent since the call was sent, and so is ejected. */
 bool spry_health_on_timeout(SpryHealth *health, SpryTime sent_at, SpryTime now);
 

@@ -48,7 +48,7 @@ bool spry_retries_allow(SpryRetries *retries, const SpryFailedCall *call, unsign
     if (call->attempts > (uint64_t)retries->max_retries + call->was_cut_off)
         return false;
     if (call->code == SPRY_ERROR_OVERLOADED)
-        return call->has_untried_server && spend(retries);
+        return (call->has_untried_server || call->was_postponed) && spend(retries);
     if (call->not_run)
         return borrow(retries, loans);
     return call->is_idempotent && call->code == SPRY_ERROR_TRANSPORT && spend(retries);

@@ -28,6 +28,7 @@ typedef struct {
     bool is_idempotent;
     bool was_cut_off; /* In any attempt, a connection closed while it was being written. */
     bool has_untried_server;
+    bool was_postponed; /* The server has said when to try again. */
 } SpryFailedCall;
 
 void spry_retries_init(SpryRetries *retries, uint32_t max_retries, uint32_t percent, uint32_t connections);

@@ -1,10 +1,15 @@
 #include "client/policy/status.h"
 
+#include "client/policy/http_date.h"
+
 #include <http_parser.h>
 #include <stdlib.h>
 
+#define SHORTEST_WAIT (50 * SPRY_MS)
+
 enum {
     OLD_CPP_SERVERS = 24,
+    LONGEST_WAIT_S = 60, /* One wrong header must not shut a server out for hours. */
 };
 
 /* A 302 or 303 may follow a request that was carried out. A balancer sends 502 to 504 also when it has lost the server
@@ -40,6 +45,19 @@ SpryStatusMeaning spry_http_status_meaning(unsigned status) {
     default:
         return (SpryStatusMeaning){ .code = SPRY_ERROR_TRANSPORT };
     }
+}
+
+SpryTime spry_http_retry_after(unsigned status, SpryHeaders headers, int64_t unix_now) {
+    SpryStr value = spry_headers_get(headers, "Retry-After");
+    if (!value.len || (status != HTTP_STATUS_TOO_MANY_REQUESTS && status != HTTP_STATUS_SERVICE_UNAVAILABLE))
+        return 0;
+    g_autofree char *text = g_strndup(value.data, value.len);
+    int64_t seconds;
+    if (strspn(text, "0123456789") == value.len)
+        seconds = g_ascii_strtoll(text, NULL, 10);
+    else if (!spry_http_seconds_until(text, headers, unix_now, &seconds))
+        return 0;
+    return seconds > 0 ? MIN(seconds, LONGEST_WAIT_S) * SPRY_SECOND : SHORTEST_WAIT;
 }
 
 /* That server's answer to OPTIONS has no name and no length. A line's end follows a value, and stops strtoul. */

@@ -2,6 +2,8 @@
 #ifndef SPRY_CLIENT_POLICY_STATUS_H
 #define SPRY_CLIENT_POLICY_STATUS_H
 
+#include "base/clock.h"
+
 #include <spry/error.h>
 #include <spry/transport.h>
 
@@ -17,6 +19,9 @@ typedef struct {
 
 /* For a status from SPRY_FIRST_FAILED_STATUS on. */
 SpryStatusMeaning spry_http_status_meaning(unsigned status);
+
+/* How long the server wants no calls, by the Retry-After of a 429 or 503: at most a minute, or 0 if it has not said. */
+SpryTime spry_http_retry_after(unsigned status, SpryHeaders headers, int64_t unix_now);
 
 /* Whether a server responds to oneways. Apache's C++ server before 0.24 does not. */
 typedef enum {

@@ -281,7 +281,9 @@ void spry_channel_read(SpryWatch *watch) {
     }
     do {
         bool is_large = MAX(channel->in.awaited, channel->in.waiting.len) >= LARGE_FRAME;
-        if (is_large && spry_channel_can_deliver(channel) ? read_large_frame(channel) : read_small_frames(channel))
+        bool has_ended =
+            is_large && spry_channel_can_deliver(channel) ? read_large_frame(channel) : read_small_frames(channel);
+        if (has_ended && !channel->in.is_scanning) /* The read after that scan meets the end again. */
             note_end(channel);
         if (SPRY_LIKELY(!spry_channel_has_layers(channel)))
             break;

@@ -1,59 +1,8 @@
 /* What the client makes of each HTTP response, from a server that the test plays by hand. */
-#include "tests/probe/fixture.h"
-#include "tests/probe/peer.h"
-#include "tests/probe/results.h"
+#include "tests/probe/scene.h"
 
-#include <sys/socket.h>
-
-#define EMPTY "Content-Length: 0\r\n\r\n"
 #define TEN "0123456789"
 #define HUNDRED TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN
-
-typedef struct {
-    Peer listener, peer;
-    SpryClient *client;
-    Result result;
-    char request[1024];
-} Scene;
-
-static Scene *scene_new(const char *path, uint32_t max_retries) {
-    uint16_t port;
-    Scene *scene = g_new(Scene, 1);
-    *scene = (Scene){ .listener = peer_listen(&port), .peer = -1, .result = RESULT };
-    g_autofree char *address = g_strdup_printf("http://127.0.0.1:%u%s", port, path);
-    SpryClientOptions options = SPRY_CLIENT_OPTIONS(.protocol = SPRY_PROTOCOL_JSON, .max_retries = max_retries);
-    g_autoptr(GError) error = NULL;
-    assert_ok(scene->client = spry_client_new(address, &options, &error), error);
-    return scene;
-}
-
-static void scene_free(Scene *scene) {
-    spry_client_free(scene->client);
-    peer_close(scene->peer);
-    peer_close(scene->listener);
-    g_free(scene);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
-
-static void receive(Scene *scene) {
-    if (scene->peer < 0)
-        scene->peer = peer_accept(scene->listener);
-    ssize_t len = recv(scene->peer, scene->request, sizeof scene->request - 1, 0);
-    ck_assert_int_gt(len, 0);
-    scene->request[len] = '\0';
-}
-
-static void start(Scene *scene, bool oneway, uint32_t timeout_ms) {
-    SpryCallOptions options = SPRY_CALL_OPTIONS(.timeout_ms = timeout_ms);
-    scene->result = (Result)RESULT;
-    ck_assert(oneway ? probe_note_async(scene->client, &options, 1, keep_void, &scene->result, NULL)
-                     : probe_add_async(scene->client, &options, 2, 3, keep_i64, &scene->result, NULL));
-    receive(scene);
-}
-
-static void respond(const Scene *scene, const char *response) {
-    peer_send(scene->peer, response, strlen(response));
-}
 
 static const struct {
     const char *response;
@@ -77,9 +26,9 @@ static const struct {
 };
 
 START_TEST(status_is_named_and_judged) {
-    g_autoptr(Scene) scene = scene_new("", SPRY_NONE);
-    start(scene, _i % 2, 0);
-    respond(scene, failures[_i / 2].response);
+    g_autoptr(Scene) scene = SCENE(.max_retries = SPRY_NONE);
+    scene_start(scene, _i % 2, 0);
+    scene_respond(scene, failures[_i / 2].response);
     latch_wait(&scene->result.done);
     ck_assert_ptr_null(strstr(scene->result.error->message, "cannot read"));
     ck_assert_ptr_null(strpbrk(scene->result.error->message, "\r\n\x1b"));
@@ -94,10 +43,10 @@ static const char *const acknowledgements[] = {
 };
 
 START_TEST(any_success_acknowledges_a_oneway_and_no_call) {
-    g_autoptr(Scene) scene = scene_new("", 0);
+    g_autoptr(Scene) scene = SCENE();
     for (int i = 0; i < 3; i++) {
-        start(scene, i < 2, 0);
-        respond(scene, acknowledgements[_i]);
+        scene_start(scene, i < 2, 0);
+        scene_respond(scene, acknowledgements[_i]);
         if (i < 2)
             expect_value(&scene->result, 0);
     }
@@ -107,89 +56,85 @@ END_TEST
 
 /* The client has waited for a while, and asks whether the server has read past the oneway. */
 static void expect_probe(Scene *scene) {
-    receive(scene);
+    scene_receive(scene);
     ck_assert(g_str_has_prefix(scene->request, "OPTIONS / HTTP/1.1\r\n"));
     ck_assert_uint_eq(latch_count(&scene->result.done), 0);
 }
 
 START_TEST(slow_refusal_fails_a_oneway) {
-    g_autoptr(Scene) scene = scene_new("", 0);
-    start(scene, true, 0);
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, true, 0);
     expect_probe(scene);
-    respond(scene, "HTTP/1.1 401 No\r\n" EMPTY);
+    scene_respond(scene, "HTTP/1.1 401 No\r\n" EMPTY);
     expect_failure(&scene->result, SPRY_ERROR_TRANSPORT, true, "HTTP 401");
 }
 END_TEST
 
 START_TEST(oneway_without_a_response_times_out) {
-    g_autoptr(Scene) scene = scene_new("", 0);
-    start(scene, true, 0);
-    respond(scene, "HTTP/1.1 200 OK\r\nServer: Thrift/0.24.0\r\n" EMPTY);
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, true, 0);
+    scene_respond(scene, "HTTP/1.1 200 OK\r\nServer: Thrift/0.24.0\r\n" EMPTY);
     expect_value(&scene->result, 0);
-    start(scene, true, 600);
+    scene_start(scene, true, 600);
     expect_failure(&scene->result, SPRY_ERROR_TIMEOUT, false, "no HTTP response");
     peer_expect_end(scene->peer);
 }
 END_TEST
 
 START_TEST(exception_fails_a_oneway) {
-    g_autoptr(Scene) scene = scene_new("", 0);
-    start(scene, true, 0);
-    respond(scene, "HTTP/1.1 200 OK\r\nContent-Length: 33\r\n\r\n[1,\"note\",3,1,{\"1\":{\"str\":\"No\"}}]");
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, true, 0);
+    scene_respond(scene, "HTTP/1.1 200 OK\r\nContent-Length: 33\r\n\r\n[1,\"note\",3,1,{\"1\":{\"str\":\"No\"}}]");
     expect_failure(&scene->result, SPRY_ERROR_APPLICATION, false, "No");
 }
 END_TEST
 
 /* Python's server closes only when the handler has returned. */
 START_TEST(head_without_a_length_acknowledges_a_oneway) {
-    g_autoptr(Scene) scene = scene_new("", 0);
-    start(scene, true, SPRY_NONE);
-    respond(scene, "HTTP/1.0 200 OK\r\n\r\n");
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, true, SPRY_NONE);
+    scene_respond(scene, "HTTP/1.0 200 OK\r\n\r\n");
     expect_value(&scene->result, 0);
 }
 END_TEST
 
-#define FIVE(seqid) "Content-Length: 29\r\n\r\n[1,\"add\",2," seqid ",{\"0\":{\"i64\":5}}]"
-
 /* What Apache's C++ server before 0.24 sends. It never answers a oneway. */
 START_TEST(old_cpp_server_is_not_waited_for) {
-    g_autoptr(Scene) scene = scene_new("", 0);
-    start(scene, _i, 0);
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, _i, 0);
     if (_i) {
         expect_probe(scene);
-        respond(scene, "HTTP/1.1 200 OK\r\nAccess-Control-Allow-Methods: POST, OPTIONS\r\n\r\n");
-        peer_close(scene->peer);
-        scene->peer = -1;
+        scene_respond(scene, "HTTP/1.1 200 OK\r\nAccess-Control-Allow-Methods: POST, OPTIONS\r\n\r\n");
+        scene_hang_up(scene);
     } else {
-        respond(scene, "HTTP/1.1 200 OK\r\nServer: Thrift/0.17.0\r\n" FIVE("1"));
+        scene_respond(scene, "HTTP/1.1 200 OK\r\nServer: Thrift/0.17.0\r\n" FIVE("1"));
     }
     expect_value(&scene->result, _i ? 0 : 5);
     for (int i = 0; i < 2; i++) {
-        start(scene, true, SPRY_NONE);
+        scene_start(scene, true, SPRY_NONE);
         expect_value(&scene->result, 0);
     }
 }
 END_TEST
 
 START_TEST(response_belongs_to_its_request) {
-    g_autoptr(Scene) scene = scene_new("", 0);
-    start(scene, false, 5000);
-    respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("0"));
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, false, 5000);
+    scene_respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("0"));
     expect_value(&scene->result, 5);
-    start(scene, false, 5000);
-    respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("9"));
+    scene_start(scene, false, 5000);
+    scene_respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("9"));
     expect_failure(&scene->result, SPRY_ERROR_PROTOCOL, false, "the seqid 9");
 }
 END_TEST
 
 START_TEST(call_that_crosses_a_408_is_sent_again) {
-    g_autoptr(Scene) scene = scene_new("", 0);
-    start(scene, false, 0);
-    respond(scene, "HTTP/1.1 408 Late\r\n" EMPTY);
-    peer_close(scene->peer);
-    scene->peer = -1;
-    receive(scene);
-    respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("1"));
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, false, 0);
+    scene_respond(scene, "HTTP/1.1 408 Late\r\n" EMPTY);
+    scene_hang_up(scene);
+    scene_receive(scene);
+    scene_respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("1"));
     expect_value(&scene->result, 5);
 }
 END_TEST
@@ -203,11 +148,11 @@ static const char *const targets[][2] = {
 };
 
 START_TEST(url_keeps_a_query_of_its_own) {
-    g_autoptr(Scene) scene = scene_new(targets[_i][0], 0);
-    start(scene, false, 0);
+    g_autoptr(Scene) scene = scene_new(targets[_i][0], SCENE_OPTIONS());
+    scene_start(scene, false, 0);
     g_autofree char *line = g_strdup_printf("POST %s HTTP/1.1\r\n", targets[_i][1]);
     assert_contains(scene->request, line);
-    respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("1"));
+    scene_respond(scene, "HTTP/1.1 200 OK\r\n" FIVE("1"));
     expect_value(&scene->result, 5);
 }
 END_TEST
@@ -253,11 +198,11 @@ START_TEST(void_method_that_throws_what_the_idl_lacks_fails) {
         append_hex(body, is_compact ? "8241 01 04 70696e67" : "80010002 00000004 70696e67 00000001");
         append_hex(body, void_replies[_i].fields);
     }
-    g_autoptr(Scene) scene = scene_new("", 0);
+    g_autoptr(Scene) scene = SCENE();
     ck_assert(probe_ping_async(scene->client, NULL, keep_void, &scene->result, NULL));
-    receive(scene);
+    scene_receive(scene);
     g_autofree char *head = g_strdup_printf("HTTP/1.1 200 OK\r\nContent-Length: %u\r\n\r\n", body->len);
-    respond(scene, head);
+    scene_respond(scene, head);
     peer_send(scene->peer, body->data, body->len);
     if (void_replies[_i].has_thrown)
         expect_failure(&scene->result, SPRY_ERROR_APPLICATION, false, "an exception that this client's IDL lacks");

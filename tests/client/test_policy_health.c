@@ -95,7 +95,22 @@ START_TEST(seed_alone_decides_the_jitter) {
 }
 END_TEST
 
+START_TEST(nothing_shortens_the_wait_that_a_server_has_asked_for) {
+    SpryHealth health;
+    spry_health_init(&health, 1);
+    spry_health_hold(&health, 10 * SPRY_SECOND, AT(0));
+    spry_health_hold(&health, SPRY_SECOND, AT(1));
+    spry_health_observe(&health, SPRY_HEALTH_FAILED, AT(2));
+    ck_assert(!spry_health_allows_last_resort(&health, AT(9999)));
+    spry_health_on_reply(&health, AT(3));
+    ck_assert(!spry_health_allows_last_resort(&health, AT(9999)));
+    ck_assert_int_eq(spry_health_state(&health, AT(9999)), SPRY_HEALTH_PAUSED);
+    ck_assert_int_eq(spry_health_state(&health, AT(12000)), SPRY_HEALTH_GOOD);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, nothing_shortens_the_wait_that_a_server_has_asked_for);
     tcase_add_test(tests, ejection_doubles_with_each_failed_probe_until_a_reply);
     tcase_add_test(tests, connections_that_fail_together_are_one_failure);
     tcase_add_test(tests, calls_that_time_out_together_are_one_failure);

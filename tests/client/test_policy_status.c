@@ -33,7 +33,38 @@ START_TEST(only_an_old_cpp_server_leaves_oneways_unanswered) {
 }
 END_TEST
 
+START_TEST(retry_after_is_seconds_or_a_date) {
+    static const struct {
+        unsigned status;
+        const char *value;
+        SpryTime ms;
+    } cases[] = {
+        { 429, "7", 7000 },
+        { 503, "0", 50 },
+        { 429, "99999999999999999999999", 60000 },
+        { 500, "7", 0 },
+        { 429, "-7", 0 },
+        { 429, "soon", 0 },
+        { 429, "", 0 },
+        { 503, "Sun, 06 Nov 1994 08:49:47 GMT", 10000 },
+        { 503, "Sunday, 06-Nov-94 08:49:47 GMT", 10000 },
+        { 503, "Sun Nov  6 08:49:47 1994", 10000 },
+        { 503, "Sun, 06 Nov 1994 08:00:00 GMT", 50 },
+        { 503, "Sun, 31 Nov 1994 08:49:47 GMT", 0 },
+        { 503, "Sun, 06 Now 1994 08:49:47 GMT", 0 },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        SpryHeaderField fields[] = { { SPRY_STR("Retry-After"), spry_str(cases[i].value) },
+                                     { SPRY_STR("Date"), SPRY_STR("Sun, 06 Nov 1994 08:49:37 GMT") } };
+        SpryTime by_own_clock = spry_http_retry_after(cases[i].status, (SpryHeaders){ fields, 1 }, 784111777);
+        SpryTime by_servers = spry_http_retry_after(cases[i].status, (SpryHeaders){ fields, 2 }, 0);
+        ck_assert_msg(by_own_clock == cases[i].ms * SPRY_MS && by_servers == by_own_clock, "%s", cases[i].value);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, retry_after_is_seconds_or_a_date);
     tcase_add_test(tests, status_says_whether_the_call_ran_and_whether_to_try_again);
     tcase_add_test(tests, only_an_old_cpp_server_leaves_oneways_unanswered);
 }

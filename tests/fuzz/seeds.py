@@ -4,6 +4,7 @@ spry must accept those named good-*, and refuse those named bad-*. Usage: seeds.
 """
 import shutil
 import re
+import gzip
 import struct
 import sys
 from collections.abc import Iterator
@@ -70,6 +71,10 @@ def wrappings(message: bytes, is_reply: bool) -> Iterator[tuple[str, int, bytes]
     yield "http", HTTP, start + b"Connection: keep-alive\r\nContent-Length: %d\r\n\r\n%b" % (len(message), message)
     yield "chunked", HTTP, start + b"Transfer-Encoding: chunked\r\n\r\n1;a=b\r\n%b\r\n%x\r\n%b\r\n0\r\nA: b\r\n\r\n" % (
         message[:1], len(message) - 1, message[1:])
+    if is_reply:
+        packed = gzip.compress(message, mtime=0)
+        yield "gzip", HTTP, start + b"Content-Encoding: gzip\r\nSet-Cookie: a=1; Path=/; Max-Age=9\r\n" + (
+            b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(packed), packed))
 
 
 def framing_seeds(samples: Path) -> Seeds:
@@ -84,6 +89,7 @@ def framing_seeds(samples: Path) -> Seeds:
             yield f"good-{wrapping}-{name}", bytes([transport | 4 * is_reply]) + CUTS + 2 * frame
             yield f"limited-{wrapping}-{name}", bytes([transport | 4 * is_reply | 8]) + CUTS + frame
     yield "good-until-closed", bytes([HTTP | 4 | 16]) + CUTS + b"HTTP/1.0 200 OK\r\n\r\n" + messages["old"]
+    yield "good-challenge", bytes([HTTP | 4]) + CUTS + 2 * b"HTTP/1.1 401 No\r\nContent-Length: 2\r\n\r\nno"
     yield "bad-browser", b"\0" + CUTS + b"GET / HTTP/1.1\r\nUpgrade: h2c\r\nContent-Encoding: gzip\r\n\r\n"
     yield "bad-tls", b"\0" + CUTS + b"\x16\3\1\2\0"
 

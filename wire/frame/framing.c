@@ -48,6 +48,11 @@ SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner) {
     return is_http ? spry_http_response_head(&scanner->progress->http) : (SpryResponseHead){ 0 };
 }
 
+SpryHeaders spry_scanner_response_headers(const SpryScanner *scanner) {
+    const SpryBuffer *fields = &scanner->progress->fields;
+    return (SpryHeaders){ (const void *)fields->data, fields->len / sizeof(SpryHeaderField) };
+}
+
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer) {
     static const unsigned statuses[] = {
         [SPRY_REFUSED_MALFORMED] = HTTP_STATUS_BAD_REQUEST,

@@ -23,8 +23,11 @@ const char *spry_scanner_refusal(const SpryScanner *scanner);
 bool spry_scanner_met_visitor(const SpryScanner *scanner);
 bool spry_scanner_met_oversize(const SpryScanner *scanner);
 
-/* Of the HTTP response that is arriving, or was refused. One whose status is 300 or more always is. */
+/* Of the HTTP response that is arriving, or was refused. One whose status is 300 or more has a refusal, and is refused
+ * unless it is a 401 that the connection outlasts. That is complete, with no message. */
 SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner);
+/* Its headers, for as long as the input of the last scan lasts. */
+SpryHeaders spry_scanner_response_headers(const SpryScanner *scanner);
 
 /* Writes the last words to a refused peer, if its transport has a form for them. */
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer);

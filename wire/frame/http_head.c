@@ -12,6 +12,14 @@ bool spry_http_header_is(SpryHeaders headers, const char *name, const char *valu
     return found.len == strlen(value) && g_ascii_strncasecmp(found.data, value, found.len) == 0;
 }
 
+SpryHttpEncoding spry_http_encoding(SpryHeaders headers) {
+    static const char name[] = "Content-Encoding";
+    if (!spry_headers_get(headers, name).len || spry_http_header_is(headers, name, "identity"))
+        return SPRY_ENCODING_NONE;
+    bool is_gzip = spry_http_header_is(headers, name, "gzip") || spry_http_header_is(headers, name, "x-gzip");
+    return is_gzip ? SPRY_ENCODING_GZIP : SPRY_ENCODING_OTHER;
+}
+
 /* A line's end follows the value in the input, and stops strtoul. */
 bool spry_http_is_old_cpp_client(SpryHeaders headers) {
     static const char prefix[] = "Thrift/0.";

@@ -9,6 +9,14 @@
 /* In any case of letters. */
 bool spry_http_header_is(SpryHeaders headers, const char *name, const char *value);
 
+typedef enum {
+    SPRY_ENCODING_NONE,
+    SPRY_ENCODING_GZIP,
+    SPRY_ENCODING_OTHER,
+} SpryHttpEncoding;
+
+SpryHttpEncoding spry_http_encoding(SpryHeaders headers);
+
 /* Such a client must get no response to a oneway. */
 bool spry_http_is_old_cpp_client(SpryHeaders headers);
 

@@ -12,6 +12,7 @@ void spry_progress_free(SpryProgress *progress) {
         inflateEnd(&progress->inflater);
     spry_buffer_clear(&progress->places);
     spry_buffer_clear(&progress->fields);
+    spry_buffer_clear(&progress->packed);
     spry_buffer_clear(&progress->unpacked);
     g_free(progress->refusal);
     g_free(progress);

@@ -16,7 +16,8 @@ typedef struct {
     size_t body_len;                      /* As declared, if it was. */
     size_t data_end;                      /* Where the last data of a chunk ended, or the head. */
     bool has_length, is_chunked, is_last; /* As the head said: the parser lets trailers change its flags. */
-    bool in_value, was_told_to_continue;
+    bool is_gzipped;
+    bool in_value, was_told_to_continue, has_ended;
 } SpryHttpProgress;
 
 typedef struct {
@@ -46,9 +47,11 @@ struct SpryProgress {
         SpryHttpProgress http;
     };
     z_stream inflater; /* It has no `state` until the first step. */
+    size_t inflated_input;
     bool is_inflating;
     SpryBuffer places;   /* SpryFieldPlace, while the frame is partial. */
     SpryBuffer fields;   /* SpryHeaderField. */
+    SpryBuffer packed;   /* The chunks of a gzipped body, joined. */
     SpryBuffer unpacked; /* The message, if it is not in the input as it stands. */
     char *refusal;       /* Why the frame was refused, or NULL. */
     SpryFrameRefusal refusal_kind;

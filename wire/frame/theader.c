@@ -2,6 +2,7 @@
 
 #include "wire/codec/varint.h"
 #include "wire/frame/framed.h"
+#include "wire/frame/inflate.h"
 #include "wire/frame/signature.h"
 
 #include <endian.h>
@@ -14,8 +15,7 @@ enum {
     TRANSFORM_ZLIB = 1,
     INFO_PAIRS = 1,
     WORD = 4,
-    LONGEST_SIZES = 10,    /* Two varints. */
-    STEP_INPUT = 32 << 10, /* Input can take long and give nothing. */
+    LONGEST_SIZES = 10, /* Two varints. */
 };
 
 /* Big-endian. */
@@ -72,42 +72,6 @@ static SpryScan read_transforms(SpryScanner *scanner, SpryReader *in, bool *is_d
     return SPRY_SCAN_COMPLETE;
 }
 
-/* Returns zlib's status. The output grows with what comes out, and stops a byte past the limit. */
-static int inflate_step(z_stream *stream, SpryBytes packed, SpryBuffer *out, size_t limit) {
-    int status = stream->state ? Z_OK : inflateInit(stream);
-    if (status != Z_OK)
-        return status;
-    if (out->len == out->capacity && !spry_buffer_resize(out, MIN(8 * MAX(out->len, packed.len), limit + 1)))
-        return Z_MEM_ERROR;
-    stream->next_in = packed.data + stream->total_in;
-    stream->avail_in = (uInt)MIN(packed.len - stream->total_in, (size_t)STEP_INPUT);
-    stream->next_out = out->data + out->len;
-    stream->avail_out = (uInt)MIN(MIN(out->capacity, limit + 1) - out->len, (size_t)SPRY_SCAN_STEP);
-    status = inflate(stream, Z_NO_FLUSH);
-    out->len = stream->total_out;
-    return status;
-}
-
-/* The first scan inflates nothing, so that the caller chooses when that happens. */
-static SpryScan inflate_message(SpryScanner *scanner, SpryBytes *message) {
-    size_t budget = spry_decode_budget(scanner->max_decoded, message->len);
-    size_t limit = MIN(spry_largest_message(scanner), budget);
-    SpryProgress *progress = spry_progress(scanner);
-    SpryBuffer *out = &progress->unpacked;
-    int status = progress->is_inflating ? inflate_step(&progress->inflater, *message, out, limit) : Z_OK;
-    progress->is_inflating = true;
-
-    if (out->len > limit)
-        return spry_refuse_as(scanner, SPRY_REFUSED_LARGE_MESSAGE,
-                              "a message of %zu bytes inflates to over the limit of %zu, which is %s", message->len,
-                              limit, limit == budget ? "max_decoded" : "max_message");
-    if (status != Z_OK && status != Z_STREAM_END)
-        return spry_refuse(scanner, "the message cannot be inflated: %s",
-                           status == Z_BUF_ERROR ? "it is truncated" : zError(status));
-    *message = (SpryBytes){ out->data, out->len };
-    return status == Z_OK ? SPRY_SCAN_UNFINISHED : SPRY_SCAN_COMPLETE;
-}
-
 /* The header is small, and is read again at each scan of a partial frame; its pairs only at the last. */
 SpryScan spry_scan_theader(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
     SpryBytes rest;
@@ -136,7 +100,7 @@ SpryScan spry_scan_theader(SpryScanner *scanner, SpryBytes input, SpryFrame *fra
     if (scan == SPRY_SCAN_PARTIAL && is_deflated)
         return scan;
     if (is_deflated)
-        scan = inflate_message(scanner, &message);
+        scan = spry_inflate_message(scanner, SPRY_PACKED_ZLIB, &message);
     if (scan == SPRY_SCAN_UNFINISHED && message.len < 2)
         return scan;
     if (scan == SPRY_SCAN_REFUSED
