@@ -3,6 +3,7 @@
 #define SPRY_BASE_CLOCK_H
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <spry/base.h>
 #include <time.h>
 
@@ -34,5 +35,8 @@ uint32_t spry_ms_until(SpryTime deadline);
 
 /* Waits once, as pthread_cond_wait does. False if `deadline` has passed. */
 bool spry_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *lock, SpryTime deadline);
+
+/* For a semaphore's only waiter. False if `deadline` passes first. A signal's handler does not end the wait. */
+bool spry_sem_wait_until(sem_t *semaphore, SpryTime deadline);
 
 #endif

@@ -9,7 +9,6 @@
 #include "base/thread.h"
 #include "pool/lifetime.h"
 
-#include <errno.h>
 #include <semaphore.h>
 #include <string.h>
 
@@ -22,14 +21,15 @@ enum {
 
 typedef struct {
     SpryPool *pool;
-    SpryTask *task;   /* Taken, and not yet started. */
-    GList link;       /* In the pool's `parked`. */
-    sem_t bell;       /* Rung once for each time that `woken` is set. */
-    bool woken;       /* Under the lock: another thread took this one off `parked`. */
-    bool resting;     /* It parked, and has not looked at `woken` since. */
-    bool has_left;    /* It no longer counts among the pool's `threads`. */
-    uint32_t idle_ms; /* How long it rests before it asks whether to retire. */
-    unsigned asides;  /* How deeply it has stepped aside. */
+    SpryTask *task;    /* Taken, and not yet started. */
+    GList link;        /* In the pool's `parked`. */
+    sem_t bell;        /* Rung once for each time that `woken` is set. */
+    bool woken;        /* Under the lock: another thread took this one off `parked`. */
+    bool resting;      /* It parked, and has not looked at `woken` since. */
+    bool has_left;     /* It no longer counts among the pool's `threads`. */
+    uint32_t idle_ms;  /* How long it rests before it asks whether to retire. */
+    unsigned asides;   /* How deeply it has stepped aside. */
+    SpryErrand errand; /* Under the lock: what it does while it is parked. */
 } Worker;
 
 static _Thread_local Worker *own_worker;
@@ -58,6 +58,8 @@ static Worker *unpark(SpryPool *pool) {
     Worker *worker = g_queue_pop_head_link(&pool->parked)->data;
     worker->woken = true;
     pool->waking++;
+    if (SPRY_UNLIKELY(worker->errand.interrupt))
+        worker->errand.interrupt(worker->errand.data);
     return worker;
 }
 
@@ -168,11 +170,7 @@ static bool hear_bell(Worker *self, uint32_t timeout_ms) {
         spry_sem_wait(&self->bell);
         return true;
     }
-    struct timespec until = spry_timespec(spry_after(spry_now(), timeout_ms));
-    while (sem_clockwait(&self->bell, CLOCK_MONOTONIC, &until) != 0)
-        if (errno != EINTR)
-            return false;
-    return true;
+    return spry_sem_wait_until(&self->bell, spry_after(spry_now(), timeout_ms));
 }
 
 /* With the lock held, as for the next five. */
@@ -364,6 +362,15 @@ bool spry_worker_start(SpryPool *pool, SpryTask *task) {
     pool->largest_threads = MAX(pool->largest_threads, pool->threads);
     sem_post(&worker->bell);
     return true;
+}
+
+bool spry_worker_set_errand(SpryErrand errand) {
+    Worker *self = own_worker;
+    pthread_mutex_lock(&self->pool->lock);
+    bool is_idle = self->resting && !self->woken;
+    self->errand = is_idle ? errand : (SpryErrand){ 0 };
+    pthread_mutex_unlock(&self->pool->lock);
+    return is_idle;
 }
 
 void spry_worker_enter_shutdown(void) {

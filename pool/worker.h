@@ -26,6 +26,16 @@ void spry_workers_wake_all(SpryPool *pool);
 /* Unlocks, then wakes a worker if one is needed. It touches the pool no more once it has unlocked. */
 void spry_pool_unlock(SpryPool *pool);
 
+/* Something that an idle worker does instead of sleeping. When the pool needs the worker, any thread calls `interrupt`,
+ * under the pool's lock. */
+typedef struct {
+    void (*interrupt)(void *data);
+    void *data;
+} SpryErrand;
+
+/* Inside a task's `finish`, which ends the errand with a zeroed one. False if the worker is needed already. */
+bool spry_worker_set_errand(SpryErrand errand);
+
 /* Bracket a thread's running of the shutdown hooks, or its wait for them. Meanwhile no hook waits for this thread,
  * and if it is a worker its pool goes on without it. They nest. */
 void spry_worker_enter_shutdown(void);

@@ -168,12 +168,20 @@ bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *inte
     return true;
 }
 
+static bool has_inline_method(const SpryRouter *router) {
+    for (uint32_t i = 0; i < router->by_index->len; i++)
+        if (spry_router_at(router, i)->is_inline)
+            return true;
+    return false;
+}
+
 /* All that can fail at the start. */
 static bool acquire(SpryServer *server, GError **error) {
     SpryServerConfig *config = &server->config;
     SpryServerOptions *settings = &config->settings;
     if (config->router.services->len == 0)
         return spry_bad_option(error, "the server has no service; add one with spry_server_add");
+    server->commons.may_vacate_loops = !settings->loops && !has_inline_method(&config->router);
     if ((settings->reflection && !spry_reflection_add(&config->router, error))
         || !spry_admin_init(&server->admin, settings, error))
         return false;

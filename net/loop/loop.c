@@ -7,14 +7,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define LATE (10 * SPRY_MS) /* More than libevent's coarse clock explains. */
+/* How often the loop's own thread looks after a loop that it has vacated. */
+#define LOOK_IN (4 * SPRY_MS)
 
 static _Thread_local SpryLoop *current;
-
-static void wake(SpryLoop *loop) {
-    spry_mailbox_wake(&loop->mailbox);
-    loop->now = spry_now();
-}
 
 static void run_jobs(SpryJob *job) {
     while (job) {
@@ -35,20 +31,97 @@ static void follow_catching_up(SpryLoop *loop) {
 }
 
 static inline void run_deferred(SpryLoop *loop) {
-    while (loop->deferred) {
+    while (loop->deferred && loop->runner != SPRY_RUN_BY_DISMISSED_GUEST) {
         SpryJob *deferred = g_steal_pointer(&loop->deferred);
         loop->deferred_end = &loop->deferred;
         run_jobs(deferred);
     }
 }
 
+static inline void serve_events(SpryLoop *loop) {
+    bool may_wait = !loop->chores.waiting && !loop->deferred && spry_mailbox_sleep(&loop->mailbox);
+    event_base_loop(loop->base, may_wait ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
+    if (G_UNLIKELY(loop->catching_up_to))
+        follow_catching_up(loop);
+}
+
+/* Guests. */
+
+/* Says whether the loop is vacant now, and so no longer this thread's. */
+static bool vacate_if_asked(SpryLoop *loop) {
+    bool is_asked = loop->expects_guest;
+    loop->expects_guest = false;
+    return is_asked && !loop->stopped && !loop->deferred && !loop->chores.waiting
+           && spry_mailbox_vacate(&loop->mailbox);
+}
+
+static void on_recall(SpryJob *job) {
+    atomic_flag_clear(&SPRY_CONTAINER_OF(job, SpryLoop, recall)->is_recalled);
+}
+
+static void post_recall(SpryLoop *loop) {
+    if (!atomic_flag_test_and_set(&loop->is_recalled))
+        spry_loop_post(loop, &loop->recall);
+}
+
+void spry_loop_recall(SpryLoop *loop) {
+    if (current != loop)
+        post_recall(loop);
+    else if (loop->runner == SPRY_RUN_BY_GUEST)
+        loop->runner = SPRY_RUN_BY_RECALLED_GUEST;
+}
+
+/* A guest that has stayed from one look to the next has nothing to do, and is sent away so that all can sleep. */
+static void await_return(SpryLoop *loop) {
+    for (unsigned seen = loop->visits; !spry_mailbox_await_hand_back(&loop->mailbox, spry_now() + LOOK_IN);) {
+        if (spry_mailbox_occupy(&loop->mailbox))
+            return;
+        unsigned visits = loop->visits;
+        if (visits == seen)
+            post_recall(loop);
+        seen = visits;
+    }
+}
+
+bool spry_loop_enter(SpryLoop *loop) {
+    if (current || !spry_mailbox_occupy(&loop->mailbox))
+        return false;
+    current = loop;
+    loop->runner = SPRY_RUN_BY_GUEST;
+    loop->now = spry_now();
+    atomic_fetch_add_explicit(&loop->visits, 1, memory_order_relaxed);
+    return true;
+}
+
+void spry_loop_serve(SpryLoop *loop) {
+    run_deferred(loop);
+    while (loop->runner == SPRY_RUN_BY_GUEST && !loop->expects_guest && !loop->chores.waiting
+           && spry_mailbox_is_empty(&loop->mailbox)) {
+        serve_events(loop);
+        spry_mailbox_wake(&loop->mailbox);
+        run_deferred(loop);
+    }
+}
+
+bool spry_loop_dismiss_guest(SpryLoop *loop) {
+    if (loop->runner != SPRY_RUN_BY_OWN_THREAD)
+        loop->runner = SPRY_RUN_BY_DISMISSED_GUEST;
+    return loop->runner != SPRY_RUN_BY_OWN_THREAD;
+}
+
+void spry_loop_leave(SpryLoop *loop) {
+    current = NULL;
+    loop->runner = SPRY_RUN_BY_OWN_THREAD;
+    if (!vacate_if_asked(loop))
+        spry_mailbox_hand_back(&loop->mailbox);
+}
+
+/* The loop's own thread. */
+
 static void run_loop(void *data) {
     SpryLoop *loop = current = data;
     while (!loop->stopped) {
-        bool may_wait = !loop->chores.waiting && spry_mailbox_sleep(&loop->mailbox);
-        event_base_loop(loop->base, may_wait ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
-        if (G_UNLIKELY(loop->catching_up_to))
-            follow_catching_up(loop);
+        serve_events(loop);
         SpryJob *posted = spry_mailbox_take(&loop->mailbox);
         loop->now = spry_now();
         run_jobs(posted);
@@ -57,6 +130,8 @@ static void run_loop(void *data) {
             spry_chores_run(&loop->chores, &loop->now);
             run_deferred(loop);
         }
+        if (vacate_if_asked(loop))
+            await_return(loop);
     }
 }
 
@@ -105,6 +180,7 @@ static bool watch_mailbox(SpryLoop *loop) {
 SpryLoop *spry_loop_start(const char *name, GError **error) {
     SpryLoop *loop = g_new0(SpryLoop, 1);
     loop->stop.run = on_stop;
+    loop->recall.run = on_recall;
     loop->chores.slice = SPRY_CHORE_SLICE;
     loop->deferred_end = &loop->deferred;
     if (spry_mailbox_init(&loop->mailbox))
@@ -168,66 +244,4 @@ void spry_loop_sync(SpryLoop *loop) {
     spry_loop_post(loop, &sync.job);
     spry_sem_wait(&sync.reached);
     sem_destroy(&sync.reached);
-}
-
-static void on_ready(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data) {
-    SpryWatch *watch = data;
-    SpryLoop *loop = watch->loop;
-    wake(loop);
-    loop->is_behind |= watch->served_at < loop->catching_up_to;
-    watch->served_at = loop->now;
-    watch->ready(watch);
-}
-
-void spry_watch_init(SpryWatch *watch, SpryLoop *loop, int fd, short what, void (*ready)(SpryWatch *watch)) {
-    *watch = (SpryWatch){ .loop = loop, .ready = ready, .served_at = loop->now };
-    event_assign(&watch->event, loop->base, fd, (short)(what | EV_PERSIST), on_ready, watch);
-}
-
-bool spry_watch_set(SpryWatch *watch, bool on) {
-    if (on == watch->on)
-        return true;
-    if (!on)
-        event_del(&watch->event);
-    else if (event_add(&watch->event, NULL) < 0)
-        return false;
-    watch->on = on;
-    return true;
-}
-
-static bool must_catch_up(SpryLoop *loop, SpryTime deadline) {
-    if (loop->now - deadline < LATE || deadline <= loop->caught_up_to)
-        return false;
-    if (!loop->catching_up_to) {
-        loop->catching_up_to = loop->now;
-        loop->is_behind = true;
-    }
-    return true;
-}
-
-/* libevent's clock is coarse, so its timers can fire early. */
-static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data) {
-    SpryTimer *timer = data;
-    wake(timer->loop);
-    if (timer->loop->now < timer->deadline || must_catch_up(timer->loop, timer->deadline)) {
-        spry_timer_set(timer, timer->deadline);
-        return;
-    }
-    timer->deadline = SPRY_NEVER;
-    timer->due(timer);
-}
-
-void spry_timer_init(SpryTimer *timer, SpryLoop *loop, void (*due)(SpryTimer *timer)) {
-    *timer = (SpryTimer){ .loop = loop, .due = due, .deadline = SPRY_NEVER };
-    event_assign(&timer->event, loop->base, -1, 0, on_timer, timer);
-}
-
-void spry_timer_set(SpryTimer *timer, SpryTime deadline) {
-    timer->deadline = deadline;
-    if (deadline == SPRY_NEVER) {
-        event_del(&timer->event);
-        return;
-    }
-    SpryTime micros = (MAX(deadline - timer->loop->now, 0) + 999) / 1000;
-    event_add(&timer->event, &(struct timeval){ .tv_sec = micros / 1000000, .tv_usec = micros % 1000000 });
 }

@@ -1,6 +1,10 @@
 /* An event loop on a thread of its own. A turn waits for events and runs their callbacks, then the posted jobs, then
  * the deferred ones, then some of the chores and what those defer. Only that thread touches the loop, its watches,
- * timers and chores, unless a function says otherwise. */
+ * timers and chores, unless a function says otherwise.
+ *
+ * A thread that would only wait for the loop, and be waited for in turn, may run it as a guest. The loop is that
+ * thread's meanwhile, and two wake-ups are saved. A guest runs neither posted jobs nor chores: when one comes it
+ * leaves, and the loop's own thread goes on. */
 #ifndef SPRY_NET_LOOP_LOOP_H
 #define SPRY_NET_LOOP_LOOP_H
 
@@ -17,6 +21,13 @@ enum {
     SPRY_SCRATCH_SIZE = 64 << 10,
 };
 
+typedef enum {
+    SPRY_RUN_BY_OWN_THREAD,
+    SPRY_RUN_BY_GUEST,
+    SPRY_RUN_BY_RECALLED_GUEST,  /* It leaves after this turn. */
+    SPRY_RUN_BY_DISMISSED_GUEST, /* It leaves without running what is deferred. */
+} SpryLoopRunner;
+
 typedef struct {
     SpryMailbox mailbox;
     pthread_t thread;
@@ -27,6 +38,11 @@ typedef struct {
     SpryTime now; /* As of the start of the running callback or of the jobs, or later. */
     SpryJob *deferred, **deferred_end;
     SpryChores chores;
+    SpryLoopRunner runner;
+    bool expects_guest; /* It is to be vacated after this turn. */
+    SpryJob recall;
+    atomic_flag is_recalled; /* That job is posted. */
+    atomic_uint visits;
     SpryTime caught_up_to;              /* What had arrived by then has been read. */
     SpryTime catching_up_to;            /* While late timers wait for the same to hold of this time; else 0. */
     bool is_behind;                     /* This turn has not shown that it does. */
@@ -62,6 +78,24 @@ static inline void spry_loop_defer(SpryLoop *loop, SpryJob *job) {
     *loop->deferred_end = job;
     loop->deferred_end = &job->next;
 }
+
+/* Leaves the loop vacant at the end of this turn. A post ends that at once, but a descriptor or a timer waits for a
+ * guest or for up to 4 ms. */
+static inline void spry_loop_expect_guest(SpryLoop *loop) {
+    loop->expects_guest = true;
+}
+
+/* Any other thread. True if the loop was vacant: it is now this guest's, which may call the next and must leave. */
+bool spry_loop_enter(SpryLoop *loop);
+/* Runs turns until the loop is to be vacated or needs its own thread. That is soon so if nothing happens. */
+void spry_loop_serve(SpryLoop *loop);
+/* Vacates the loop if a turn has asked for that, and else returns it to its own thread. It may be gone afterwards. */
+void spry_loop_leave(SpryLoop *loop);
+
+/* Any thread. Has spry_loop_serve return soon. */
+void spry_loop_recall(SpryLoop *loop);
+/* Says whether a guest runs the loop. If so, what is deferred from now on runs on the loop's own thread. */
+bool spry_loop_dismiss_guest(SpryLoop *loop);
 
 /* Calls `ready` in each turn in which a descriptor is ready, while it is on. */
 typedef struct SpryWatch SpryWatch;

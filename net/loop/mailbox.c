@@ -4,10 +4,11 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static SpryJob sleep_mark;
+static SpryJob sleep_mark, vacancy_mark;
 
 bool spry_mailbox_init(SpryMailbox *mailbox) {
     *mailbox = (SpryMailbox){ .fd = eventfd(0, EFD_CLOEXEC) };
+    sem_init(&mailbox->handed_back, 0, 0);
     return mailbox->fd >= 0;
 }
 
@@ -19,16 +20,19 @@ void spry_mailbox_clear(SpryMailbox *mailbox) {
         mailbox->signals_due -= signals;
     }
     close(mailbox->fd);
+    sem_destroy(&mailbox->handed_back);
 }
 
 void spry_mailbox_post(SpryMailbox *mailbox, SpryJob *job) {
     int fd = mailbox->fd; /* The job may be the one that ends the loop. */
     SpryJob *newest = atomic_load_explicit(&mailbox->newest, memory_order_relaxed);
     do
-        job->next = newest == &sleep_mark ? NULL : newest;
+        job->next = newest == &sleep_mark || newest == &vacancy_mark ? NULL : newest;
     while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, job));
     if (newest == &sleep_mark)
         eventfd_write(fd, 1);
+    else if (newest == &vacancy_mark)
+        spry_mailbox_hand_back(mailbox);
 }
 
 bool spry_mailbox_sleep(SpryMailbox *mailbox) {
@@ -53,4 +57,22 @@ SpryJob *spry_mailbox_take(SpryMailbox *mailbox) {
         oldest = job;
     }
     return oldest;
+}
+
+bool spry_mailbox_vacate(SpryMailbox *mailbox) {
+    SpryJob *empty = NULL;
+    return atomic_compare_exchange_strong(&mailbox->newest, &empty, &vacancy_mark);
+}
+
+void spry_mailbox_hand_back(SpryMailbox *mailbox) {
+    sem_post(&mailbox->handed_back);
+}
+
+bool spry_mailbox_occupy(SpryMailbox *mailbox) {
+    SpryJob *mark = &vacancy_mark;
+    return atomic_compare_exchange_strong(&mailbox->newest, &mark, NULL);
+}
+
+bool spry_mailbox_await_hand_back(SpryMailbox *mailbox, SpryTime deadline) {
+    return spry_sem_wait_until(&mailbox->handed_back, deadline);
 }

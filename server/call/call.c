@@ -3,7 +3,7 @@
 
 #include "base/ambient.h"
 #include "base/log.h"
-#include "pool/task.h"
+#include "pool/worker.h"
 #include "server/observe/runners.h"
 
 static _Thread_local SpryCall *current;
@@ -183,12 +183,31 @@ static void run_task(SpryTask *task) {
     run(SPRY_CONTAINER_OF(task, SpryCall, work.task), spry_task_started(task));
 }
 
+static void recall(void *loop) {
+    spry_loop_recall(loop);
+}
+
+/* The worker sends the reply and reads the next request itself, for as long as its pool does not need it. */
+static void bring_back(SpryCall *call, SpryLoop *loop) {
+    call->place.back.run(&call->place.back);
+    if (spry_worker_set_errand((SpryErrand){ recall, loop })) {
+        spry_loop_serve(loop);
+        spry_worker_set_errand((SpryErrand){ 0 });
+    }
+    spry_loop_leave(loop);
+}
+
 /* The call's place in the pool is free by now, so a caller who has seen the reply finds room for its next call. */
 static void finish_task(SpryTask *task, bool ran G_GNUC_UNUSED) {
     SpryCall *call = SPRY_CONTAINER_OF(task, SpryCall, work.task);
     call->returned_at = spry_task_ended(task);
-    if (reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED))
-        spry_loop_post(call->caller->loop, &call->place.back);
+    if (!reach(call, SPRY_CALL_RETURNED, SPRY_CALL_FINISHED))
+        return;
+    SpryLoop *loop = call->caller->loop;
+    if (call->finds_loop_vacant && spry_loop_enter(loop))
+        bring_back(call, loop);
+    else
+        spry_loop_post(loop, &call->place.back);
 }
 
 /* The clock is read once a call: one handler's end serves as the next one's start. */

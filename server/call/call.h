@@ -52,6 +52,7 @@ struct SpryCall {
     SpryCaller *caller;
     SpryQuestion question; /* Constant while the call is out. */
     SpryCallPlace place;
+    bool finds_loop_vacant; /* Its worker should try to enter the loop. Constant too. */
     atomic_uint state;
     SpryCallTask work;
 

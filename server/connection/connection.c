@@ -103,7 +103,11 @@ static void update(SpryJob *job) {
         spry_closing_watch(&connection->closing, dispatcher);
     }
     report(connection);
-    if (SPRY_UNLIKELY(status->state == SPRY_CHANNEL_CLOSED))
+    if (SPRY_LIKELY(status->state != SPRY_CHANNEL_CLOSED))
+        return;
+    if (spry_loop_dismiss_guest(peer->caller.loop)) /* The program's hooks run on the loop's own thread. */
+        spry_peer_schedule(peer);
+    else
         wind_down(connection);
 }
 

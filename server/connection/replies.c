@@ -134,7 +134,7 @@ void spry_replies_lend(SpryCall *call, size_t size) {
     if (SPRY_UNLIKELY(spry_can_expire(&call->question.limits)))
         watch_time(replies, call);
     if (!call->question.route->is_inline)
-        spry_shard_submit(replies->peer.shard, call);
+        spry_shard_submit(replies->peer.shard, call, replies->first == call && !replies->oneway);
     else if (spry_call_run_inline(call))
         take_back(&call->place.back);
 }

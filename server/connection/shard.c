@@ -39,11 +39,20 @@ void spry_shard_flush(SpryShard *shard) {
         spry_call_turn_away(call, SPRY_OVERLOAD_OVER_SHARE); /* It may be another loop's. */
 }
 
+/* With one connection, whose only call is out, the loop has nothing to serve until that call's worker is done. */
 static void on_turn_end(SpryJob *job) {
-    spry_shard_flush(SPRY_CONTAINER_OF(job, SpryShard, submit));
+    SpryShard *shard = SPRY_CONTAINER_OF(job, SpryShard, submit);
+    bool is_alone = shard->batch_len == 1 && shard->has_only_call && shard->connections.length == 1
+                    && shard->commons->may_vacate_loops && shard->stage == SPRY_SHARD_SERVING;
+    if (spry_rally_note(&shard->rally, is_alone, shard->loop->now)) {
+        SPRY_CONTAINER_OF(shard->batch, SpryCall, work.task)->finds_loop_vacant = true;
+        spry_loop_expect_guest(shard->loop);
+    }
+    spry_shard_flush(shard);
 }
 
-void spry_shard_submit(SpryShard *shard, SpryCall *call) {
+void spry_shard_submit(SpryShard *shard, SpryCall *call, bool is_only_call) {
+    shard->has_only_call = is_only_call;
     if (shard->batch_pool != call->question.route->pool)
         spry_shard_flush(shard);
     shard->batch_pool = call->question.route->pool;

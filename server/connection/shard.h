@@ -3,6 +3,7 @@
 #define SPRY_SERVER_CONNECTION_SHARD_H
 
 #include "base/log.h"
+#include "net/loop/rally.h"
 #include "server/connection/ledger.h"
 #include "server/policy/budget.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     SpryBudget budget;
     SpryLedger ledger;
     SpryLogLimit peer_log;
+    bool may_vacate_loops;               /* They serve no other server, and run none of the program's handlers. */
     void (*release)(SpryServer *server); /* Each shard holds the server until its last call is back. */
 } SpryShardCommons;
 
@@ -38,6 +40,8 @@ typedef struct {
     SpryPool *batch_pool;
     SpryTask *batch, **batch_end;
     unsigned batch_len;
+    bool has_only_call; /* The last of the batch is the only call of its connection. */
+    SpryRally rally;
 
     SpryCall *spare_calls;
     unsigned spare_count;
@@ -60,8 +64,8 @@ void spry_shard_remove(SpryShard *shard, GList *place);
 SpryCall *spry_shard_new_call(SpryShard *shard, SpryCaller *caller);
 void spry_shard_free_call(SpryShard *shard, SpryCall *call);
 
-/* Hands `call` to its pool, with the others of this turn. */
-void spry_shard_submit(SpryShard *shard, SpryCall *call);
+/* Hands `call` to its pool, with the others of this turn. `is_only_call` is about its connection. */
+void spry_shard_submit(SpryShard *shard, SpryCall *call, bool is_only_call);
 /* Hands them over now. Those that the pool refuses come back at once, and a oneway waits for a place. */
 void spry_shard_flush(SpryShard *shard);
 
