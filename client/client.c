@@ -76,7 +76,10 @@ static void stop(void *dispatcher) {
 }
 
 static void end_root(SpryClient *client) {
-    spry_clients_stop_reporting(&spry_client_root(client)->entry);
+    SpryRootClient *root = spry_client_root(client);
+    spry_clients_stop_reporting(&root->entry);
+    if (root->hook.free_data)
+        root->hook.free_data(root->hook.data);
     spry_loop_call(loop_of(client), stop, client->dispatcher);
 }
 

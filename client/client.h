@@ -8,6 +8,8 @@
 #include "base/private.h"
 #include "client/registry.h"
 
+#include <spry/session.h>
+
 struct SpryClient {
     atomic_uint references;
     void (*end)(SpryClient *client); /* On the thread that drops the last of those. */
@@ -29,10 +31,19 @@ typedef struct {
     SpryClientSettings settings;
     SpryClientEntry entry;
     SpryClientDispatcher dispatcher;
+    struct {
+        SpryConnectHook run; /* Or NULL. */
+        void *data;
+        GDestroyNotify free_data;
+    } hook;
 } SpryRootClient;
 
 static inline SpryRootClient *spry_client_root(const SpryClient *client) {
     return SPRY_CONTAINER_OF(client->dispatcher, SpryRootClient, dispatcher);
+}
+
+static inline bool spry_client_is_root(const SpryClient *client) {
+    return client->calls == &client->dispatcher->calls;
 }
 
 /* Any thread. It starts with one reference, and its `end` sees to it that it is cleared. */

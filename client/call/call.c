@@ -245,6 +245,11 @@ void spry_client_call_give_up(SpryClientCall *call, const char *why_unreachable)
     complete(call, error);
 }
 
+void spry_client_call_fail(SpryClientCall *call, const char *why) {
+    dequeue(call);
+    complete(call, spry_request_error(&call->request, SPRY_ERROR_TRANSPORT, true, "%s", why));
+}
+
 void spry_client_call_abort(SpryClientCall *call) {
     dequeue(call);
     complete(call, spry_request_error(&call->request, SPRY_ERROR_SHUTTING_DOWN, true, SPRY_TEXT_ABORTED));

@@ -103,6 +103,7 @@ static inline bool spry_client_call_has_expired(const SpryClientCall *call, Spry
 void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink *link);
 void spry_client_call_time_out(SpryClientCall *call);
 void spry_client_call_give_up(SpryClientCall *call, const char *why_unreachable);
+void spry_client_call_fail(SpryClientCall *call, const char *why);
 void spry_client_call_abort(SpryClientCall *call);
 
 /* For a SprySendSecond. It may fail. */

@@ -17,9 +17,18 @@ void spry_request_factory_clear(SpryRequestFactory *factory) {
     g_array_unref(factory->interceptors);
 }
 
+bool spry_request_factory_is_unused(const SpryRequestFactory *factory) {
+    return factory->next_seqid == 1;
+}
+
+void spry_request_factory_inherit(SpryRequestFactory *factory, SpryRequestFactory *parent) {
+    parent->next_seqid++;
+    g_array_append_vals(factory->interceptors, parent->interceptors->data, parent->interceptors->len);
+}
+
 bool spry_request_factory_intercept(SpryRequestFactory *factory, const SpryClientInterceptor *interceptor,
                                     GError **error) {
-    g_return_val_if_fail(factory->next_seqid == 1, false);
+    g_return_val_if_fail(spry_request_factory_is_unused(factory), false);
     SpryClientInterceptor copy;
     if (!spry_options_copy(&copy, sizeof copy, interceptor, "SPRY_CLIENT_INTERCEPTOR", error))
         return false;

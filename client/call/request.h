@@ -20,6 +20,10 @@ typedef struct {
 
 void spry_request_factory_init(SpryRequestFactory *factory, const SpryClientSettings *settings, SpryFleet *fleet);
 void spry_request_factory_clear(SpryRequestFactory *factory);
+/* Whether it has made no request, and has no heir. */
+bool spry_request_factory_is_unused(const SpryRequestFactory *factory);
+/* For a new one. It gets the interceptors of `parent`. */
+void spry_request_factory_inherit(SpryRequestFactory *factory, SpryRequestFactory *parent);
 /* As spry_client_intercept. */
 bool spry_request_factory_intercept(SpryRequestFactory *factory, const SpryClientInterceptor *interceptor,
                                     GError **error);

@@ -40,7 +40,9 @@ static void note_loss(SpryBackend *backend) {
 /* Attempts. */
 
 static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand *demand) {
-    const SpryLinkPool *links = &spry_backend_of((SpryCandidate *)candidate)->links;
+    SpryLinkPool *links = &spry_backend_of((SpryCandidate *)candidate)->links;
+    if (SPRY_UNLIKELY(!demand->traffic))
+        return (SpryVacancy){ .link = links }; /* Any server has room for a link that is yet to be opened. */
     SpryLaneChoice choice = spry_link_pool_pick(links, demand->traffic, demand->waiting_since);
     return (SpryVacancy){ choice.link, choice.wants_link, choice.is_pinned };
 }
@@ -69,14 +71,15 @@ static void on_rejection(SpryBackend *backend, SpryLink *link, SpryReplyKind kin
         observe(backend, SPRY_HEALTH_DRAINING);
         if (has_peers(backend))
             spry_link_pool_drain_all(&backend->links);
-        spry_link_drain(link);
+        spry_link_retire(link, "the server is shutting down");
     }
 }
 
+/* A connect hook may fail after its calls had their replies, and must then be repeated ever more rarely. */
 void spry_backend_on_reply(SpryBackend *backend, SpryLink *link, const SpryExchange *exchange, SpryReplyKind kind) {
     if (kind == SPRY_REPLY_WRONG)
         observe(backend, SPRY_HEALTH_FAILED);
-    else
+    else if (SPRY_LIKELY(link->is_ready))
         note_reply(backend);
     spry_histogram_record(&backend->latency, now_of(backend) - exchange->sent_at);
     end_attempt(backend,
@@ -117,7 +120,7 @@ const char *spry_backend_time_out(SpryBackend *backend, SpryLink *link, SpryExch
     backend->timed_out++;
     if (cause.blames_server && spry_health_on_timeout(&backend->candidate.health, exchange->sent_at, now_of(backend))) {
         spry_link_pool_drain_idle(&backend->links);
-        if (backend->owner && has_peers(backend))
+        if (backend->owner && has_peers(backend) && !spry_link_is_exclusive(link))
             set_silent_link(backend, link);
     }
     end_attempt(backend, cause.blames_server ? SPRY_VERDICT_TIMED_OUT : SPRY_VERDICT_NONE, exchange->sent_at);
@@ -230,6 +233,21 @@ void spry_backends_init(SpryBackends *list, SpryLinkContext *context) {
 void spry_backends_clear(SpryBackends *list) {
     spry_balancer_clear(&list->balancer);
     g_ptr_array_unref(list->all);
+}
+
+void spry_backends_add_seeker(SpryBackends *list, GList *place, SpryJob *job) {
+    place->data = job;
+    g_queue_push_tail_link(&list->seekers, place);
+}
+
+void spry_backends_forget_seeker(SpryBackends *list, GList *place) {
+    g_queue_unlink(&list->seekers, place);
+    place->data = NULL;
+}
+
+void spry_backends_wake_seekers(const SpryBackends *list) {
+    for (GList *place = list->seekers.head; place; place = place->next)
+        spry_loop_defer(list->context->loop, place->data);
 }
 
 void spry_backends_visit(SpryBackends *list, void (*visit)(const SpryBackendStats *stats, void *data), void *data) {

@@ -13,6 +13,7 @@ typedef struct {
     pthread_mutex_t lock; /* The loop changes `all` only with it held, so other threads may read that way. */
     GPtrArray *all;
     SpryBalancer balancer; /* Has those that are not removed. */
+    GQueue seekers;        /* Jobs that wait for a name's lookup. */
 } SpryBackends;
 
 typedef struct {
@@ -38,6 +39,11 @@ void spry_backends_clear(SpryBackends *list);
 /* Any thread. As spry_client_stats. */
 void spry_backends_visit(SpryBackends *list, void (*visit)(const SpryBackendStats *stats, void *data), void *data);
 
+/* `job` is deferred at each wake until it is forgotten. `place` starts as all zero, and has data in between. */
+void spry_backends_add_seeker(SpryBackends *list, GList *place, SpryJob *job);
+void spry_backends_forget_seeker(SpryBackends *list, GList *place);
+void spry_backends_wake_seekers(const SpryBackends *list);
+
 /* `named` is the server as the program wrote it, and `host` one of its addresses. It starts in service. */
 SpryBackend *spry_backend_add(SpryBackends *list, void *owner, const SpryEndpoint *named, const char *host);
 /* Its attempts still finish. It is freed with its last link. */
@@ -46,6 +52,10 @@ void spry_backend_set_in_service(SpryBackend *backend, bool is_in_service);
 
 static inline SpryBackend *spry_backend_of(SpryCandidate *candidate) {
     return SPRY_CONTAINER_OF(candidate, SpryBackend, candidate);
+}
+
+static inline SpryBackend *spry_backend_of_link(const SpryLink *link) {
+    return SPRY_CONTAINER_OF(link->remote, SpryBackend, remote);
 }
 
 typedef enum {

@@ -103,6 +103,12 @@ void spry_fleet_connect(SpryBackend *backend) {
     spry_link_pool_grow(&backend->links);
 }
 
+SpryLink *spry_fleet_connect_held(SpryBackend *backend, SpryLinkHolder *holder) {
+    if (spry_health_is_failing(&backend->candidate.health))
+        spry_target_refresh(backend->owner);
+    return spry_link_pool_open_held(&backend->links, holder);
+}
+
 void spry_fleet_schedule_links(SpryFleet *fleet) {
     for (guint i = 0; i < fleet->backends.all->len; i++)
         spry_link_pool_schedule(&backend_at(fleet, i)->links);
@@ -135,6 +141,10 @@ const char *spry_fleet_why_waiting(const SpryFleet *fleet) {
         const SpryLinkPool *links = &backend_at(fleet, i)->links;
         if (spry_link_pool_is_connected(links))
             return spry_link_pool_has_room(links) ? " before it was sent" : ", as the server is not ready for more";
+        if (spry_link_pool_has_link_in(links, SPRY_LINK_PREPARING))
+            return " while the connect hook ran";
+        if (spry_link_pool_has_link_in(links, SPRY_LINK_HELD))
+            return " before it was sent";
     }
     return spry_fleet_is_empty(fleet) ? " while looking the name up" : " while connecting";
 }

@@ -32,6 +32,8 @@ static inline bool spry_fleet_is_empty(const SpryFleet *fleet) {
 void spry_fleet_tend(SpryFleet *fleet);
 /* Opens another link to a backend that is in service. */
 void spry_fleet_connect(SpryBackend *backend);
+/* The same for one that only `holder` may use. */
+SpryLink *spry_fleet_connect_held(SpryBackend *backend, SpryLinkHolder *holder);
 /* Has every link look at its context again. */
 void spry_fleet_schedule_links(SpryFleet *fleet);
 

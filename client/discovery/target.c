@@ -92,6 +92,7 @@ static void take_answer(void *data, GArray *addresses, const char *why) {
         target->failure = g_strdup(why);
     }
     context->on_change(context);
+    spry_backends_wake_seekers(target->list);
 }
 
 void spry_target_refresh(SpryTarget *target) {

@@ -6,6 +6,8 @@
 #include "client/process/shutdown.h"
 #include "net/loop/loop.h"
 
+typedef struct SpryLink SpryLink;
+
 typedef struct SpryLinkContext SpryLinkContext;
 struct SpryLinkContext {
     SpryLoop *loop;
@@ -13,6 +15,8 @@ struct SpryLinkContext {
     SpryClientPhase phase;
     /* A server or a connection has changed, so calls that wait may have a new chance. It only defers a job. */
     void (*on_change)(SpryLinkContext *context);
+    /* Optional. Gets each link that has negotiated its layers, and begins to prepare it or drains it. */
+    void (*prepare)(SpryLink *link);
 };
 
 #endif

@@ -10,10 +10,39 @@ static void advance(SpryLink *link, SpryLinkState state) {
     link->state = MAX(link->state, state);
 }
 
-void spry_link_drain(SpryLink *link) {
+static void dismiss_holder(SpryLink *link, const char *why) {
+    SpryLinkHolder *holder = link->preparer ? link->preparer : g_steal_pointer(&link->holder);
+    if (holder)
+        holder->lose(holder, why);
+}
+
+void spry_link_retire(SpryLink *link, const char *why) {
     link->is_scout = false;
     advance(link, SPRY_LINK_DRAINING);
+    dismiss_holder(link, why);
     spry_link_schedule(link);
+}
+
+/* A preparer that was cut short would fail, and the server would get the blame. */
+void spry_link_drain(SpryLink *link) {
+    if (link->preparer)
+        link->is_unwanted = true;
+    else
+        spry_link_retire(link, "the client closed the connection");
+}
+
+char *spry_link_explain_loss(const SpryLink *link, const char *why) {
+    return g_strdup_printf("the session with %s is lost: %s", link->remote->address.data, why);
+}
+
+void spry_link_hold(SpryLink *link, SpryLinkHolder *holder) {
+    link->is_held = true;
+    link->holder = holder;
+}
+
+void spry_link_let_go(SpryLink *link) {
+    link->holder = NULL;
+    spry_link_drain(link);
 }
 
 void spry_link_make_scout(SpryLink *link) {
@@ -85,7 +114,7 @@ static void on_pipeline_event(SpryPipeline *pipeline, SpryPipelineEvent event) {
         link->tell(link, SPRY_LINK_SIGN_OF_LIFE);
         break;
     case SPRY_PIPELINE_SPENT:
-        spry_link_drain(link);
+        spry_link_retire(link, "its connection could not be used after the last HTTP response");
         break;
     }
 }
@@ -166,6 +195,10 @@ SpryTimeoutCause spry_link_explain_timeout(const SpryLink *link, const SpryExcha
 /* The end. */
 
 static void fail_all(SpryLink *link, SpryExchangeFailure failure) {
+    dismiss_holder(link, failure.why);
+    g_autofree char *loss = link->is_held && link->is_ready ? spry_link_explain_loss(link, failure.why) : NULL;
+    if (loss)
+        failure.why = loss;
     failure.kind = link->layers.auth == SPRY_CLIENT_AUTH_DENIED ? SPRY_EXCHANGE_DENIED : SPRY_EXCHANGE_LOST;
     spry_pipeline_fail_all(&link->pipeline, failure);
 }
@@ -176,9 +209,10 @@ static void report_loss(SpryLink *link) {
         link->tell(link, SPRY_LINK_FIRST_REPLY);
     spry_http_link_take_bad_status(&link->http, NULL);
     bool came_at_once = !link->pipeline.has_replied && now_of(link) < link->opened_at + PROBATION;
-    if (link->state == SPRY_LINK_OPEN && came_at_once)
+    bool was_in_use = link->state == SPRY_LINK_OPEN || link->state == SPRY_LINK_HELD;
+    if (was_in_use && came_at_once)
         link->tell(link, SPRY_LINK_REFUSED);
-    if (link->state == SPRY_LINK_OPEN && (spry_link_load(link) || link->failure || came_at_once))
+    if (was_in_use && (spry_link_load(link) || link->failure || came_at_once))
         link->tell(link, SPRY_LINK_BROKE);
 
     if (link->failure) {
@@ -196,7 +230,8 @@ static void begin_closing(SpryLink *link) {
         return;
     link->state = SPRY_LINK_CLOSING;
     spry_delivery_dismiss_followers(&link->delivery);
-    if (link->opened_at)
+    dismiss_holder(link, "the client closed the connection");
+    if (link->is_ready)
         link->tell(link, SPRY_LINK_ENDED);
     if (spry_delivery_is_owed(&link->delivery))
         spry_channel_end_output(link->channel);
@@ -242,11 +277,39 @@ static void close_link(SpryLink *link) {
 
 /* The start, and the steps between. */
 
+static void become_ready(SpryLink *link) {
+    advance(link, link->is_held ? SPRY_LINK_HELD : SPRY_LINK_OPEN);
+    link->is_ready = true;
+    link->tell(link, SPRY_LINK_OPENED);
+}
+
+void spry_link_begin_preparing(SpryLink *link, SpryLinkHolder *preparer) {
+    advance(link, SPRY_LINK_PREPARING);
+    link->preparer = preparer;
+}
+
+void spry_link_end_preparing(SpryLink *link, const char *failure) {
+    link->preparer = NULL;
+    if (failure) {
+        g_clear_pointer(&link->failure, g_free);
+        fail(link, SPRY_ERROR_TRANSPORT, g_strdup(failure));
+        link->tell(link, SPRY_LINK_UNREACHABLE);
+        spry_link_retire(link, failure);
+    } else if (link->is_unwanted || link->state != SPRY_LINK_PREPARING) {
+        spry_link_drain(link);
+    } else {
+        become_ready(link);
+        spry_link_schedule(link);
+    }
+}
+
 static void open_link(SpryLink *link) {
-    advance(link, SPRY_LINK_OPEN);
     link->opened_at = now_of(link);
     spry_timer_set(&link->timer, SPRY_NEVER);
-    link->tell(link, SPRY_LINK_OPENED);
+    if (link->context->prepare && !link->is_scout && link->state < SPRY_LINK_DRAINING)
+        link->context->prepare(link);
+    else
+        become_ready(link);
     if (link->is_scout) {
         advance(link, SPRY_LINK_DRAINING);
         spry_channel_end_output(link->channel);
@@ -269,7 +332,10 @@ static void update(SpryJob *job) {
     if (link->state == SPRY_LINK_DRAINING && !spry_link_load(link)
         && !((link->is_kept_open || link->is_scout) && is_running))
         begin_closing(link);
-    if (link->state >= SPRY_LINK_CLOSING && !link->update.deferred && !lingers(link))
+    const SpryLinkHolder *holder = link->preparer ? link->preparer : link->holder;
+    if (SPRY_UNLIKELY(holder))
+        spry_loop_defer(context->loop, holder->wake);
+    else if (link->state >= SPRY_LINK_CLOSING && !link->update.deferred && !lingers(link))
         close_link(link);
     context->on_change(context);
 }

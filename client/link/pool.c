@@ -21,6 +21,7 @@ struct SpryKnownKind {
 struct SpryPooledLink {
     SpryLink link; /* First, so that the list of these is one of links too. */
     SpryLinkPool *pool;
+    GQueue *list; /* One of the pool's two. */
     GList place;
     SpryLinkUsage usage; /* Its history. A review adds how it stands. */
     bool yields;         /* It was drained so that the server gets to another. */
@@ -58,6 +59,17 @@ bool spry_link_pool_has_room(const SpryLinkPool *pool) {
         if (spry_link_has_room(place->data))
             return true;
     return false;
+}
+
+static bool has_link_in(const GQueue *list, SpryLinkState state) {
+    for (GList *place = list->head; place; place = place->next)
+        if (pooled(place->data)->link.state == state)
+            return true;
+    return false;
+}
+
+bool spry_link_pool_has_link_in(const SpryLinkPool *pool, SpryLinkState state) {
+    return has_link_in(&pool->links, state) || has_link_in(&pool->held, state);
 }
 
 /* Choosing a link. */
@@ -153,7 +165,8 @@ SpryLaneChoice spry_link_pool_pick(const SpryLinkPool *pool, const SpryTraffic *
 bool spry_link_pool_hold_back(SpryLinkPool *pool, SpryLink *link, const SpryTraffic *call, SpryFollower *follower) {
     const SpryPin *pin = pin_of(pool, call);
     const GQueue *calls = &link->pipeline.calls;
-    if (!pin || call->is_oneway || !calls->head || pool->remote->context->settings->options.connections == 1)
+    if (!pin || &pin->link->link != link || call->is_oneway || !calls->head
+        || pool->remote->context->settings->options.connections == 1)
         return false;
     const SpryExchange *oldest = calls->head->data, *youngest = calls->tail->data;
     if (youngest->ends_at < pin->oneway_end
@@ -189,7 +202,7 @@ static void send_scout(SpryLinkPool *pool) {
 
 static void review(SpryTimer *timer) {
     SpryLinkPool *pool = SPRY_CONTAINER_OF(timer, SpryLinkPool, review);
-    if (spry_link_pool_is_empty(pool))
+    if (!pool->links.head)
         return;
     SpryLinkUsage *usages = g_new(SpryLinkUsage, pool->links.length);
     unsigned count = 0;
@@ -234,15 +247,20 @@ static void note_unanswered(SpryLinkPool *pool, SpryLinkUsage *usage, const Spry
     usage->expected = profile_of(pool, call)->latency;
 }
 
+static void set_pin(SpryLinkPool *pool, const SpryTraffic *oneway, SpryPin pin) {
+    if (!pool->pins)
+        pool->pins = g_new0(SpryPin, PINS);
+    pool->pins[oneway->strand % PINS] = pin;
+}
+
 void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {
     const SpryTraffic *call = outgoing->traffic;
     if (SPRY_UNLIKELY(!pooled(link)->usage.answered_at))
         note_unanswered(pool, &pooled(link)->usage, call);
     spry_link_send(link, exchange, outgoing);
     if (call->is_oneway) {
-        if (!pool->pins)
-            pool->pins = g_new0(SpryPin, PINS);
-        pool->pins[call->strand % PINS] = (SpryPin){ pooled(link), exchange->ends_at };
+        if (!spry_link_is_exclusive(link))
+            set_pin(pool, call, (SpryPin){ pooled(link), exchange->ends_at });
         spry_lane_on_oneway(&link->pipeline.lane, now_of(pool));
     } else {
         pool->last_link = link;
@@ -260,8 +278,12 @@ static bool can_afford_draining(const SpryLinkPool *pool) {
 
 void spry_link_pool_abandon(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, bool blames_link) {
     spry_link_abandon(link, exchange);
-    if (blames_link && (!spry_link_load(link) || can_afford_draining(pool)))
+    if (spry_link_is_exclusive(link)) {
+        if (pool->remote->context->settings->options.calls_per_connection != SPRY_UNLIMITED)
+            spry_link_retire(link, "a call timed out or was cancelled, and no other can follow it on its connection");
+    } else if (blames_link && (!spry_link_load(link) || can_afford_draining(pool))) {
         spry_link_drain(link);
+    }
 }
 
 /* The links' events. */
@@ -270,14 +292,19 @@ static SpryTime least(SpryTime so_far, SpryTime time) {
     return so_far ? MIN(so_far, time) : time;
 }
 
+static void end_connecting(SpryLinkPool *pool, const SpryPooledLink *link) {
+    if (pool->connecting == link)
+        pool->connecting = NULL;
+}
+
 static void on_opened(SpryLinkPool *pool, SpryLink *link) {
     if (link->is_scout) {
         pooled(link)->usage.asked_at = now_of(pool);
         ask_for_review(pool);
     }
-    pool->connecting = NULL;
+    end_connecting(pool, pooled(link));
     pool->road.round_trip = least(pool->road.round_trip, link->dial_time);
-    pool->road.open_time = least(pool->road.open_time, link->opened_at - link->dialled_at);
+    pool->road.open_time = least(pool->road.open_time, now_of(pool) - link->dialled_at);
 }
 
 static void on_first_reply(SpryLinkPool *pool, SpryPooledLink *answered) {
@@ -289,6 +316,11 @@ static void on_first_reply(SpryLinkPool *pool, SpryPooledLink *answered) {
     answered->usage.answered_at = now_of(pool);
     if (answered->usage.asked_at)
         spry_capacity_on_first_reply(&pool->capacity, &answered->usage, older, now_of(pool));
+    if (answered->link.is_held) {
+        g_queue_unlink(answered->list, &answered->place);
+        answered->list = &pool->held;
+        g_queue_push_tail_link(answered->list, &answered->place);
+    }
     ask_for_review(pool);
 }
 
@@ -301,7 +333,7 @@ static void on_refused(SpryLinkPool *pool) {
 }
 
 static void on_closed(SpryLinkPool *pool, SpryPooledLink *closed) {
-    g_queue_unlink(&pool->links, &closed->place);
+    g_queue_unlink(closed->list, &closed->place);
     ask_for_review(pool);
     spry_link_descriptors_give_back();
     if (pool->last_link == &closed->link)
@@ -309,8 +341,7 @@ static void on_closed(SpryLinkPool *pool, SpryPooledLink *closed) {
     for (size_t i = 0; pool->pins && i < PINS; i++)
         if (pool->pins[i].link == closed)
             pool->pins[i].link = NULL;
-    if (pool->connecting == closed)
-        pool->connecting = NULL;
+    end_connecting(pool, closed);
 }
 
 static void on_link_event(SpryLink *link, SpryLinkEvent event) {
@@ -319,6 +350,8 @@ static void on_link_event(SpryLink *link, SpryLinkEvent event) {
         spry_capacity_on_dialled(&pool->capacity, link->dial_time);
     else if (event == SPRY_LINK_OPENED)
         on_opened(pool, link);
+    else if (event == SPRY_LINK_UNREACHABLE)
+        end_connecting(pool, pooled(link));
     else if (event == SPRY_LINK_FIRST_REPLY)
         on_first_reply(pool, pooled(link));
     else if (event == SPRY_LINK_REFUSED)
@@ -333,19 +366,26 @@ static void on_link_event(SpryLink *link, SpryLinkEvent event) {
         g_free(pooled(link));
 }
 
-void spry_link_pool_grow(SpryLinkPool *pool) {
+static SpryPooledLink *add_link(SpryLinkPool *pool) {
     SpryPooledLink *added = g_new(SpryPooledLink, 1);
-    *added = (SpryPooledLink){
-        .pool = pool,
-        .place.data = added,
-        .usage = { .ahead = count_working(pool), .timeout = SPRY_NEVER },
-    };
+    *added = (SpryPooledLink){ .pool = pool, .list = &pool->links, .place.data = added, .usage.timeout = SPRY_NEVER };
     spry_link_descriptors_take();
     spry_link_start(&added->link, pool->remote, on_link_event);
-    g_queue_push_tail_link(&pool->links, &added->place);
-    pool->connecting = added;
+    g_queue_push_tail_link(added->list, &added->place);
+    return added;
+}
+
+void spry_link_pool_grow(SpryLinkPool *pool) {
+    pool->connecting = add_link(pool);
+    pool->connecting->usage.ahead = count_working(pool);
     pool->dialled_at = now_of(pool);
     ask_for_review(pool);
+}
+
+SpryLink *spry_link_pool_open_held(SpryLinkPool *pool, SpryLinkHolder *holder) {
+    SpryLink *link = &add_link(pool)->link;
+    spry_link_hold(link, holder);
+    return link;
 }
 
 void spry_link_pool_pause_growth(SpryLinkPool *pool) {
@@ -354,7 +394,8 @@ void spry_link_pool_pause_growth(SpryLinkPool *pool) {
 
 void spry_link_pool_drain_all(SpryLinkPool *pool) {
     for (GList *place = pool->links.head; place; place = place->next)
-        spry_link_drain(place->data);
+        if (!pooled(place->data)->link.is_held)
+            spry_link_drain(place->data);
 }
 
 void spry_link_pool_drain_idle(SpryLinkPool *pool) {
@@ -365,6 +406,8 @@ void spry_link_pool_drain_idle(SpryLinkPool *pool) {
 
 void spry_link_pool_schedule(SpryLinkPool *pool) {
     for (GList *place = pool->links.head; place; place = place->next)
+        spry_link_schedule(place->data);
+    for (GList *place = pool->held.head; place; place = place->next)
         spry_link_schedule(place->data);
 }
 

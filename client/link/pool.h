@@ -17,10 +17,11 @@ typedef void (*SpryLinkPoolListener)(SpryLinkPool *pool, SpryLink *link, SpryLin
 struct SpryLinkPool {
     SpryRemote *remote;
     SpryLinkPoolListener tell;
-    GQueue links; /* Oldest first. */
-    SpryPooledLink *connecting;
-    SpryPin *pins;     /* Where each strand's last oneway went. NULL until there is one. */
-    GHashTable *kinds; /* Of the calls that it has sent. Likewise. */
+    GQueue links; /* Oldest first. A held one stays only until its first reply, since others may have to yield to it. */
+    GQueue held;  /* After that, so that choosing among the rest costs no more. */
+    SpryPooledLink *connecting; /* Never a held one. */
+    SpryPin *pins;              /* Where each strand's last oneway went. NULL until there is one. */
+    GHashTable *kinds;          /* Of the calls that it has sent. Likewise. */
     SpryKnownKind *last_kind;
     SpryLink *last_link;   /* Of the last call that was sent, ... */
     SpryTime last_sent_at; /* ... and when. */
@@ -35,7 +36,7 @@ void spry_link_pool_init(SpryLinkPool *pool, SpryRemote *remote, SpryLinkPoolLis
 void spry_link_pool_clear(SpryLinkPool *pool);
 
 static inline bool spry_link_pool_is_empty(const SpryLinkPool *pool) {
-    return !pool->links.head;
+    return !pool->links.head && !pool->held.head;
 }
 
 /* Whether one of its links is working. */
@@ -47,9 +48,13 @@ bool spry_link_pool_must_reconnect(const SpryLinkPool *pool);
 
 /* Opens a link, for a choice that wants one. */
 void spry_link_pool_grow(SpryLinkPool *pool);
+/* Opens one that only `holder` may use. No bound applies to it, and the pool never drains it to save connections. */
+SpryLink *spry_link_pool_open_held(SpryLinkPool *pool, SpryLinkHolder *holder);
 /* One link has failed while others work. */
 void spry_link_pool_pause_growth(SpryLinkPool *pool);
 
+/* Whether one of its links is in that state. */
+bool spry_link_pool_has_link_in(const SpryLinkPool *pool, SpryLinkState state);
 /* Whether one of its links could take a call. */
 bool spry_link_pool_has_room(const SpryLinkPool *pool);
 /* The link that should take this call, and whether to open another. */
@@ -57,9 +62,10 @@ SpryLaneChoice spry_link_pool_pick(const SpryLinkPool *pool, const SpryTraffic *
 /* For the link that was picked. True if the call should not be sent yet, and now waits there as `follower`. */
 bool spry_link_pool_hold_back(SpryLinkPool *pool, SpryLink *link, const SpryTraffic *call, SpryFollower *follower);
 void spry_link_pool_send(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing);
-/* With `blames_link`, that drains too, if the pool can afford it. */
+/* With `blames_link`, that drains too, if the pool can afford it and no holder needs it. */
 void spry_link_pool_abandon(SpryLinkPool *pool, SpryLink *link, SpryExchange *exchange, bool blames_link);
 
+/* These leave held links alone. */
 void spry_link_pool_drain_all(SpryLinkPool *pool);
 void spry_link_pool_drain_idle(SpryLinkPool *pool);
 /* Has each link look at its context again. */

@@ -42,7 +42,7 @@ typedef struct {
     SpryServerId excluded;      /* ... and never to this one. NULL and 0 for none. */
     uint64_t key_hash;          /* Or 0. */
     SpryTime waiting_since;
-    const SpryTraffic *traffic; /* For the vacancies. */
+    const SpryTraffic *traffic; /* For the vacancies. NULL if it will open a connection of its own. */
 } SpryDemand;
 
 typedef SpryVacancy (*SpryFindVacancy)(const SpryCandidate *candidate, const SpryDemand *demand);

@@ -12,6 +12,7 @@ enum {
     MAX_POOL_SIZE = 100000,
     MAX_QUEUED = 65536,
     RESOLVERS = 4,
+    HOOK_THREADS = 256,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Guards the rest, and the setting of `callbacks`. */
@@ -19,7 +20,7 @@ static SpryLoop *loops[MAX_LOOPS];
 static unsigned next_loop;
 static uint32_t pool_size; /* 0 unless the program has set it. */
 static _Atomic(SpryPool *) callbacks;
-static SpryPool *resolvers;
+static SpryPool *resolvers, *connect_hooks;
 
 static bool is_forked; /* Set only in a child, while that has one thread. */
 
@@ -107,4 +108,13 @@ SpryPool *spry_resolver_pool(void) {
             &SPRY_POOL_OPTIONS(.name = "thrift-dns", .max_threads = RESOLVERS, .max_queued = MAX_QUEUED), NULL);
     pthread_mutex_unlock(&lock);
     return resolvers;
+}
+
+SpryPool *spry_connect_hook_pool(void) {
+    pthread_mutex_lock(&lock);
+    if (!connect_hooks)
+        connect_hooks = spry_pool_new(
+            &SPRY_POOL_OPTIONS(.name = "thrift-hook", .max_threads = HOOK_THREADS, .max_queued = MAX_QUEUED), NULL);
+    pthread_mutex_unlock(&lock);
+    return connect_hooks;
 }

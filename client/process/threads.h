@@ -22,5 +22,7 @@ SpryPool *spry_callback_pool_if_started(void);
 
 /* The pool that looks names up, which blocks. */
 SpryPool *spry_resolver_pool(void);
+/* The one that runs connect hooks. */
+SpryPool *spry_connect_hook_pool(void);
 
 #endif

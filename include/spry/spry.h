@@ -13,6 +13,7 @@
 #include <spry/scheduler.h>
 #include <spry/server.h>
 #include <spry/service.h>
+#include <spry/session.h>
 #include <spry/shutdown.h>
 #include <spry/transport.h>
 #include <spry/value.h>

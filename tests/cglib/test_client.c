@@ -60,6 +60,20 @@ START_TEST(exceptions_arrive_as_they_do_on_a_stock_connection) {
 }
 END_TEST
 
+START_TEST(a_stock_client_keeps_to_a_session) {
+    fixture = serve_shop(SPRY_SERVER_OPTIONS(), NULL);
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL), session = spry_session_new(client);
+    protocol = spry_cglib_protocol_new(&shop_spry_table, session, NULL, NULL);
+    shop = g_object_new(TYPE_SHOP_CLIENT, "input_protocol", protocol, "output_protocol", protocol, NULL);
+    gint32 version;
+    g_autoptr(GError) error = NULL;
+    ck_assert(base_if_version(BASE_IF(shop), &version, NULL));
+    g_clear_pointer(&fixture, fixture_free);
+    ck_assert(!base_if_version(BASE_IF(shop), &version, &error));
+    assert_contains(error->message, "is lost");
+}
+END_TEST
+
 START_TEST(call_after_a_timeout_never_reads_the_stale_reply) {
     start(500);
     gint32 value = -1;
@@ -141,6 +155,7 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, finish);
     tcase_add_test(tests, results_oneways_and_inherited_methods_work);
     tcase_add_test(tests, exceptions_arrive_as_they_do_on_a_stock_connection);
+    tcase_add_test(tests, a_stock_client_keeps_to_a_session);
     tcase_add_test(tests, call_after_a_timeout_never_reads_the_stale_reply);
     tcase_add_test(tests, sends_may_come_before_their_receives);
     tcase_add_test(tests, reply_that_the_stubs_would_lose_is_an_error);
