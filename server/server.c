@@ -4,6 +4,7 @@
  * so a handler may answer however late it likes. */
 #include "base/options.h"
 #include "base/thread.h"
+#include "net/login/errand.h"
 #include "net/loop/loops.h"
 #include "pool/pool.h"
 #include "server/admin/admin.h"
@@ -117,6 +118,17 @@ static bool add_layers(SpryServer *server, GError **error) {
     return server->certificates != NULL;
 }
 
+static bool add_login(SpryServer *server, GError **error) {
+    SpryServerLogin *login = &server->config.login;
+    if (!spry_accounts_settle(&login->accounts, &server->config.settings, error))
+        return false;
+    if (!login->accounts.mechanisms)
+        return true;
+    login->pool = spry_login_pool_new("thrift-login");
+    g_ptr_array_add(server->own_pools, login->pool);
+    return true;
+}
+
 SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     SpryServerOptions settings;
     if (!spry_server_settle(&settings, options, error))
@@ -142,7 +154,8 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     server->config.settings.pool = spry_pool_ref(settings.pool ? settings.pool : add_pool(server, workers));
     if (settings.loops)
         spry_loops_ref(settings.loops);
-    if (spry_browser_rules_init(&server->config.browser_rules, &settings, error) && add_layers(server, error))
+    if (spry_browser_rules_init(&server->config.browser_rules, &settings, error) && add_layers(server, error)
+        && add_login(server, error))
         return server;
     destroy(server);
     return NULL;

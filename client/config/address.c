@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "client/config/query.h"
+#include "net/login/secret.h"
 #include "net/socket/socket.h"
 
 bool spry_endpoint_parse(SpryEndpoint *endpoint, const char *text, uint16_t default_port, GError **error) {
@@ -29,7 +30,7 @@ bool spry_endpoint_parse(SpryEndpoint *endpoint, const char *text, uint16_t defa
 void spry_endpoint_clear(SpryEndpoint *endpoint) {
     g_free(endpoint->host);
     g_free(endpoint->user);
-    g_free(endpoint->password);
+    spry_secret_free(endpoint->password);
 }
 
 char *spry_endpoint_text(const SpryEndpoint *endpoint) {
@@ -83,9 +84,14 @@ bool spry_url_parse(SpryUrl *url, const char *address, SpryClientOptions *option
     g_autofree char *escaped = g_uri_escape_string(path ? path : "", G_URI_RESERVED_CHARS_ALLOWED_IN_PATH "%", false);
     g_autoptr(GString) http_path = g_string_new(escaped);
     *url = (SpryUrl){ .servers = after_scheme ? after_scheme : start };
-    if ((after_scheme && !read_scheme(url, options, start, error))
-        || (query && !spry_query_read(query, options, strings, http_path, error)))
+    if (after_scheme && !read_scheme(url, options, start, error))
         return false;
+    SpryQuery named = { .options = *options };
+    if (!spry_options_copy(&named.login, sizeof named.login, options->login, "SPRY_LOGIN_OPTIONS", error)
+        || (query && !spry_query_read(query, &named, strings, http_path, error)))
+        return false;
+    *options = named.options;
+    url->login = named.login;
     url->http_path = g_string_chunk_insert(strings, http_path->str);
     return !*escaped || options->transport == SPRY_TRANSPORT_HTTP
            || spry_bad_option(error, "the address has the path \"/%s\", which only HTTP takes", escaped);

@@ -19,9 +19,10 @@ char *spry_endpoint_text(const SpryEndpoint *endpoint);
 GArray *spry_endpoints_parse(const char *list, uint16_t default_port, GError **error);
 
 typedef struct {
-    const char *servers;   /* For spry_endpoints_parse. */
-    uint16_t default_port; /* Or 0. */
-    const char *http_path; /* Percent-encoded, without its first slash, and with the server's own query. */
+    const char *servers;    /* For spry_endpoints_parse. */
+    uint16_t default_port;  /* Or 0. */
+    const char *http_path;  /* Percent-encoded, without its first slash, and with the server's own query. */
+    SpryLoginOptions login; /* That of the options, as the query leaves it. Its text may be the program's. */
 } SpryUrl;
 
 /* Takes `address` apart, and sets the options that its scheme and query name. All text goes into `strings`. */

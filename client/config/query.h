@@ -4,9 +4,13 @@
 
 #include <spry/client.h>
 
-/* Sets the options that `query` names, with their text in `strings`. Appends the other parameters to `http_path`. */
-bool spry_query_read(const char *query, SpryClientOptions *options, GStringChunk *strings, GString *http_path,
-                     GError **error);
+typedef struct {
+    SpryClientOptions options;
+    SpryLoginOptions login; /* In place of `options.login`. */
+} SpryQuery;
+
+/* Sets what `text` names, with its text in `strings`. Appends the other parameters to `http_path`. */
+bool spry_query_read(const char *text, SpryQuery *query, GStringChunk *strings, GString *http_path, GError **error);
 
 /* As in an address. Each ends with NULL. */
 extern const char *const spry_protocol_names[], *const spry_transport_names[];

@@ -2,6 +2,8 @@
 
 #include "base/options.h"
 #include "client/config/query.h"
+#include "net/login/mechanisms.h"
+#include "net/login/names.h"
 #include "pool/pool.h"
 
 enum {
@@ -30,11 +32,36 @@ static bool check(const SpryClientOptions *options, GError **error) {
     return !options->tls_key || options->tls_cert || spry_bad_option(error, "a TLS key needs its certificate");
 }
 
-static bool read_proxy(SpryEndpoint *proxy, const char *text, GError **error) {
-    if (!spry_endpoint_parse(proxy, text, SOCKS_PORT, error))
+static bool read_proxy(SpryEndpoint *proxy, const SpryClientOptions *options, GError **error) {
+    g_autoptr(GError) failure = NULL;
+    if (!spry_endpoint_parse(proxy, options->proxy, SOCKS_PORT, error))
         return false;
-    return !proxy->user || (proxy->password && strlen(proxy->user) <= UINT8_MAX && strlen(proxy->password) <= UINT8_MAX)
-           || spry_bad_option(error, "the proxy needs USER:PASSWORD before its @, each of at most 255 bytes");
+    if (proxy->user && !proxy->password)
+        proxy->password = spry_secret_fetch(&options->proxy_password, "SPRY_PROXY_PASSWORD", &failure);
+    if (failure)
+        return spry_bad_option(error, "the proxy needs USER:PASSWORD before its @, or the password from elsewhere: %s",
+                               failure->message);
+    return !proxy->user || (strlen(proxy->user) <= UINT8_MAX && strlen(proxy->password) <= UINT8_MAX)
+           || spry_bad_option(error, "the proxy's user and password must each be at most 255 bytes");
+}
+
+/* SASL has frames of its own, which stand in for the framed transport's. */
+static bool read_login(SpryClientSettings *settings, GError **error) {
+    const SpryLoginOptions *login = &settings->url.login;
+    SpryClientOptions *options = &settings->options;
+    if (!login->mechanism)
+        return !options->login || spry_bad_option(error, "the login has no mechanism");
+    options->login = NULL;
+    settings->credentials = spry_credentials_new(login, error);
+    if (!settings->credentials || !spry_mechanism_load(login->mechanism, error))
+        return false;
+    if (options->transport == SPRY_TRANSPORT_FRAMED)
+        options->transport = SPRY_TRANSPORT_UNFRAMED;
+    return spry_mechanism_is_http(login->mechanism) == (options->transport == SPRY_TRANSPORT_HTTP)
+           || spry_bad_option(error, "the login \"%s\" is %s", spry_mechanism_name(login->mechanism),
+                              spry_mechanism_is_http(login->mechanism)
+                                  ? "HTTP's; start the address with http:// or https://"
+                                  : "SASL's, which HTTP does not carry; use auth=basic, bearer or negotiate");
 }
 
 static void fill_in(SpryClientSettings *settings) {
@@ -73,7 +100,8 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
         || !spry_settle_max_decoded(&options->max_decoded, error))
         return false;
     fill_in(settings);
-    if (!check(options, error) || (options->proxy && !read_proxy(&settings->proxy, options->proxy, error)))
+    if (!check(options, error) || (options->proxy && !read_proxy(&settings->proxy, options, error))
+        || !read_login(settings, error))
         return false;
     if (options->tls)
         settings->tls = spry_tls_client_context(&(SpryTlsFiles){ options->tls_cert, options->tls_key, options->tls_ca },
@@ -98,6 +126,7 @@ GArray *spry_client_settings_read_servers(const SpryClientSettings *settings, co
 void spry_client_settings_clear(SpryClientSettings *settings) {
     g_clear_pointer(&settings->options.callback_pool, spry_pool_unref);
     spry_endpoint_clear(&settings->proxy);
+    spry_credentials_unref(settings->credentials);
     g_string_chunk_free(settings->strings);
     SSL_CTX_free(settings->tls);
 }

@@ -4,6 +4,7 @@
 
 #include "client/config/address.h"
 #include "net/layer/tls_context.h"
+#include "net/login/credentials.h"
 #include "wire/frame/framing.h"
 
 typedef struct {
@@ -11,8 +12,9 @@ typedef struct {
     GStringChunk *strings;      /* Owns the text that is needed later. */
     uint32_t eager_connections; /* So many to a server are opened as soon as the others are busy. */
     SpryUrl url;
-    SpryEndpoint proxy; /* Its host is NULL if there is none. */
-    SSL_CTX *tls;       /* Or NULL. */
+    SpryEndpoint proxy;           /* Its host is NULL if there is none. */
+    SSL_CTX *tls;                 /* Or NULL. */
+    SpryCredentials *credentials; /* NULL without a login. */
 } SpryClientSettings;
 
 /* The settings need clearing even if this fails. */

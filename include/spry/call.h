@@ -8,6 +8,7 @@
 #define SPRY_CALL_H
 
 #include <spry/error.h>
+#include <spry/login.h>
 #include <spry/transport.h>
 
 G_BEGIN_DECLS
@@ -49,6 +50,9 @@ SPRY_API void *spry_call_data(const SpryCall *call);
 SPRY_API const char *spry_call_service(const SpryCall *call);
 SPRY_API const char *spry_call_method(const SpryCall *call);
 SPRY_API SpryConnection *spry_call_connection(const SpryCall *call);
+
+/* Who has logged in to make the call. NULL if, and only if, the server asks for no login. */
+SPRY_API const SpryIdentity *spry_call_identity(const SpryCall *call);
 
 /* Those that came with the request, over THeader or HTTP. */
 SPRY_API SpryHeaders spry_call_headers(const SpryCall *call);

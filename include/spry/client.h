@@ -5,6 +5,7 @@
 
 #include <spry/error.h>
 #include <spry/histogram.h>
+#include <spry/login.h>
 #include <spry/pool.h>
 #include <spry/transport.h>
 
@@ -32,7 +33,7 @@ typedef struct {
     gboolean tls;
     gboolean tls_insecure;         /* Accepts any server, and so anyone who stands in for it. */
     uint32_t timeout_ms;           /* The deadline of a call that sets none. Default: 30 s. SPRY_NONE: none. */
-    uint32_t connect_timeout_ms;   /* To connect, and again for the TLS handshake. Default: 5 s. */
+    uint32_t connect_timeout_ms;   /* To connect, and again for TLS and the login. Default: 5 s. */
     uint32_t max_calls;            /* In flight at once, each until its callback starts. Default: 100,000. */
     uint32_t connections;          /* The most in use to each server. Default: as the load needs, up to 128. */
     uint32_t calls_per_connection; /* 1 suits servers that cannot pipeline, and HTTP has no other. Default: no limit. */
@@ -45,8 +46,10 @@ typedef struct {
      * gets it either way, unless a hedge is still in flight. `result` points to the return value, and is NULL for void
      * or with `thrown`. Runs on an IO loop, so it must not block. */
     bool (*is_failure)(const char *method, const void *result, const GError *thrown, void *data);
-    void *failure_data; /* For that. It must outlive every call. */
-    uint64_t reserved;  /* Leave zero. */
+    void *failure_data;            /* For that. It must outlive every call. */
+    const SpryLoginOptions *login; /* Optional. It is copied. */
+    SprySecret proxy_password;     /* For a `proxy` with a USER@ alone, read once. Default: SPRY_PROXY_PASSWORD. */
+    uint64_t reserved;             /* Leave zero. */
 } SpryClientOptions;
 #define SPRY_CLIENT_OPTIONS(...) ((SpryClientOptions){ .size = sizeof(SpryClientOptions), __VA_ARGS__ })
 

@@ -30,6 +30,7 @@ typedef enum {
     SPRY_ERROR_WOULD_BLOCK,   /* A blocking call was made on an IO thread. */
     SPRY_ERROR_ABANDONED,     /* A shutdown gave up on unfinished work. */
     SPRY_ERROR_CANCELLED,     /* A call or a future was cancelled, or its work gave up. */
+    SPRY_ERROR_LOGIN,         /* A login was refused, or the client has no credentials for it. */
 } SpryErrorCode;
 
 /* The `type` field of Thrift's TApplicationException. A peer may send numbers that are not listed. */

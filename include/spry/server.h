@@ -27,7 +27,7 @@ typedef struct {
     bool (*on_open)(SpryConnection *connection, void *data);
     /* Optional. Runs there once a connection that was let in has closed and all its calls have ended. */
     void (*on_close)(SpryConnection *connection, void *data);
-    void *data; /* For those three. */
+    void *data; /* For those three, and for the three that check logins. */
     /* Optional, in place of `workers` and `queue`. It stays the caller's, as for spry_service_set_pool. */
     SpryPool *pool;
     SpryLoops *loops;          /* Optional, in place of `io_threads`. */
@@ -60,6 +60,17 @@ typedef struct {
      * `queue` is set, and otherwise as many as fit in `max_buffered`. */
     uint32_t max_deferred;
     gboolean no_adaptive; /* Serve calls in the order of their arrival, and shed none. */
+    /* Optional. Only callers that log in by one of these mechanisms are served: a list such as "plain,gssapi". */
+    const char *login;
+    const char *login_qop;       /* The least protection: "auth", which is the default, "auth-int" or "auth-conf". */
+    const char *login_keytab;    /* For Kerberos. Default: the system's. */
+    const char *login_principal; /* As SpryLoginOptions has it. Default: any in the keytab. */
+    const char *login_file;      /* Lines of USER:SECRET, read for each login, for the functions below that are NULL. */
+    /* These run on login threads, several at once, and may block. The caller is told the message of `error`. With
+     * SPRY_ERROR_OVERLOADED it learns that the check could not be made, and with any other that it was refused. */
+    bool (*check_password)(const char *user, const char *password, void *data, GError **error); /* PLAIN and Basic. */
+    char *(*check_token)(const char *token, void *data, GError **error);  /* Bearer. Returns the user, or NULL. */
+    char *(*find_password)(const char *user, void *data, GError **error); /* DIGEST-MD5. spry frees both results. */
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 

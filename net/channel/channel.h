@@ -94,6 +94,8 @@ static inline bool spry_channel_can_deliver(const SpryChannel *channel) {
 const SpryScanner *spry_channel_scanner(const SpryChannel *channel);
 /* NULL if it has none of that type. Any thread once a message has been delivered. */
 const SpryLayer *spry_channel_layer(const SpryChannel *channel, const SpryLayerType *type);
+/* Who has logged in to it, or NULL. Any thread, likewise. */
+const SpryIdentity *spry_channel_identity(const SpryChannel *channel);
 /* What the channel is negotiating, such as "TLS handshake", or NULL. */
 const char *spry_channel_negotiation(const SpryChannel *channel);
 

@@ -117,6 +117,11 @@ const SpryLayer *spry_channel_layer(const SpryChannel *channel, const SpryLayerT
     return layer;
 }
 
+const SpryIdentity *spry_channel_identity(const SpryChannel *channel) {
+    const SpryLayer *top = channel->top;
+    return top->type->identity ? top->type->identity(top) : NULL;
+}
+
 const char *spry_channel_negotiation(const SpryChannel *channel) {
     SpryLayer **place = find_unopened((SpryChannel *)channel);
     return place ? (*place)->type->negotiation : NULL;

@@ -5,7 +5,7 @@
 #ifndef SPRY_NET_LAYER_LAYER_H
 #define SPRY_NET_LAYER_LAYER_H
 
-#include <spry/base.h>
+#include <spry/login.h>
 
 typedef enum {
     SPRY_LAYER_OPTIONAL, /* The peer's first bytes will tell whether it uses this layer. */
@@ -37,6 +37,8 @@ typedef struct {
     /* Optional. Writes its last words, before the FIN. */
     void (*end_output)(SpryLayer *layer);
     void (*free)(SpryLayer *layer);
+    /* Optional. Who has logged in, once it is open. */
+    const SpryIdentity *(*identity)(const SpryLayer *layer);
 } SpryLayerType;
 
 /* Begins each layer's own struct. The channel writes `below`, and the layer the rest. */

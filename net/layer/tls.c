@@ -150,7 +150,13 @@ static void free_tls(SpryLayer *layer) {
 }
 
 const SpryLayerType spry_tls_layer_type = {
-    "TLS handshake", negotiate, decrypt, has_input, encrypt, say_goodbye, free_tls,
+    .negotiation = "TLS handshake",
+    .negotiate = negotiate,
+    .read = decrypt,
+    .has_input = has_input,
+    .write = encrypt,
+    .end_output = say_goodbye,
+    .free = free_tls,
 };
 
 static Tls *new_tls(SpryLayerState state) {

@@ -3,6 +3,7 @@
 #define SPRY_SERVER_CONFIG_CONFIG_H
 
 #include "net/layer/layer.h"
+#include "server/config/login.h"
 #include "server/policy/browsers.h"
 #include "server/service/router.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     GArray *interceptors; /* SpryServerInterceptor */
     GArray *layers;       /* The SpryLayerMaker of each layer of a connection. */
     char *address;
+    SpryServerLogin login;
 } SpryServerConfig;
 
 #endif

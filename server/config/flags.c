@@ -77,6 +77,11 @@ static const struct {
     { "tls-cert", "FILE", FIELD(tls_cert), "Serve TLS with this PEM certificate chain" },
     { "tls-key", "FILE", FIELD(tls_key), "Its private key, unless the same file holds it" },
     { "tls-client-ca", "FILE", FIELD(tls_client_ca), "Require client certificates that this CA signed" },
+    { "login", "LIST", FIELD(login), "Serve only callers that log in by one of these, such as plain,gssapi" },
+    { "login-file", "FILE", FIELD(login_file), "Check passwords and tokens against its lines of USER:SECRET" },
+    { "login-keytab", "FILE", FIELD(login_keytab), "Holds the server's Kerberos keys (the system's)" },
+    { "login-principal", "NAME", FIELD(login_principal), "Take tickets for this name only (any in the keytab)" },
+    { "login-qop", "LEVEL", FIELD(login_qop), "Least protection: auth, auth-int or auth-conf (auth)" },
     { "admin-host", "HOST", FIELD(admin_host), "Name or address of the admin endpoint; * for all (127.0.0.1)" },
     { "admin-token-file", "FILE", FIELD(admin_token_file), "Holds the token that lets that endpoint resize pools" },
 };

@@ -22,9 +22,11 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
         s->admin_host = "127.0.0.1";
     if (!s->host && (s->port || !s->unix_path))
         s->host = "127.0.0.1";
-    const char **texts[] = { &s->host,          &s->unix_path,  &s->tls_cert,         &s->tls_key,
-                             &s->tls_client_ca, &s->admin_host, &s->admin_token_file, &s->socket_name,
-                             &s->allow_origins, &s->allow_hosts };
+    const char **texts[] = {
+        &s->host,       &s->unix_path,        &s->tls_cert,     &s->tls_key,         &s->tls_client_ca,
+        &s->admin_host, &s->admin_token_file, &s->socket_name,  &s->allow_origins,   &s->allow_hosts,
+        &s->login,      &s->login_qop,        &s->login_keytab, &s->login_principal, &s->login_file
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_intern_string(*texts[i]);
     s->max_message = spry_size_option(s->max_message, SPRY_DEFAULT_MAX_MESSAGE);

@@ -7,6 +7,7 @@
 #include "server/connection/closing.h"
 #include "server/connection/departure.h"
 #include "server/connection/descriptors.h"
+#include "server/connection/guard.h"
 
 typedef enum {
     CONNECTION_OPEN,
@@ -132,7 +133,8 @@ static void attach(SpryJob *job) {
     const SpryServerConfig *config = peer->caller.config;
     SpryScanner scanner = { .max_message = config->settings.max_message, .max_decoded = config->settings.max_decoded };
     job->run = update;
-    peer->channel = spry_channel_new(peer->caller.loop, connection->fd, scanner, &spry_dispatch_handlers,
+    peer->channel = spry_channel_new(peer->caller.loop, connection->fd, scanner,
+                                     config->login.pool ? &spry_guard_handlers : &spry_dispatch_handlers,
                                      &connection->dispatcher, job);
     spry_timer_init(&peer->timer, peer->caller.loop, on_timer);
     spry_dispatcher_init(&connection->dispatcher);

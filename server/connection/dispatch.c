@@ -99,12 +99,6 @@ typedef struct {
     SpryReader args; /* Or the fault, if the header cannot be read. */
 } Request;
 
-/* Clients refuse a reply that keeps the service's prefix. */
-static SpryStr bare_name(SpryStr name) {
-    const char *colon = memchr(name.data, ':', name.len);
-    return colon ? (SpryStr){ colon + 1, name.len - (size_t)(colon + 1 - name.data) } : name;
-}
-
 /* A connection tends to call one method again, and comparing a name costs less than looking it up. */
 static const SpryRoute *find_route(SpryDispatcher *dispatcher, SpryStr name) {
     const SpryRouteName *found = dispatcher->last_called;
@@ -123,7 +117,7 @@ SPRY_INLINE bool read_request(SpryDispatcher *dispatcher, const SpryFrame *frame
     const SpryServerOptions *settings = &peer->caller.config->settings;
     const SpryRoute *route = question->route = find_route(dispatcher, question->header.name);
     request->full_name = question->header.name;
-    question->header.name = route ? route->name : bare_name(request->full_name);
+    question->header.name = route ? route->name : spry_bare_name(request->full_name);
     question->envelope = frame->envelope;
     question->headers = (SpryHeaders){ 0 };
     question->states_timeout = false;

@@ -14,6 +14,12 @@ typedef struct {
     bool has_sent_oneways, sent_oneway_last;
 } SpryDispatcher;
 
+/* Clients refuse a reply that keeps the service's prefix. */
+static inline SpryStr spry_bare_name(SpryStr name) {
+    const char *colon = memchr(name.data, ':', name.len);
+    return colon ? (SpryStr){ colon + 1, name.len - (size_t)(colon + 1 - name.data) } : name;
+}
+
 /* Their owner is a SpryDispatcher. */
 extern const SpryChannelHandlers spry_dispatch_handlers;
 

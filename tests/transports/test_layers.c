@@ -79,7 +79,7 @@ static void free_inversion(SpryLayer *layer) {
 }
 
 static const SpryLayerType inversion = {
-    "inversion", negotiate_inversion, read_inverted, has_no_input, write_inverted, NULL, free_inversion,
+    "inversion", negotiate_inversion, read_inverted, has_no_input, write_inverted, .free = free_inversion,
 };
 
 static SpryLayer *make_inversion(void *data G_GNUC_UNUSED) {
