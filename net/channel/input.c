@@ -187,11 +187,19 @@ static size_t deliver(SpryChannel *channel, const uint8_t *data, size_t len) {
     return used;
 }
 
+/* For bytes that the peer has announced, and may take its time with. */
+static bool make_room(SpryBuffer *waiting, size_t len, size_t capacity) {
+    if (!spry_buffer_resize(waiting, capacity))
+        return false;
+    spry_block_begin_slack(waiting->block, len);
+    return true;
+}
+
 /* Makes these bytes all that waits, in a block of their own size: the one that held them may be far larger. */
 static void keep_waiting(SpryChannel *channel, const uint8_t *data, size_t len) {
     SpryBuffer rest = { 0 };
     bool kept = !len
-                || (spry_buffer_resize(&rest, MAX(len, MIN(channel->in.awaited, GROWTH * len)))
+                || (make_room(&rest, len, MAX(len, MIN(channel->in.awaited, GROWTH * len)))
                     && spry_buffer_append(&rest, data, len));
     spry_buffer_clear(&channel->in.waiting);
     channel->in.waiting = rest;
@@ -245,7 +253,7 @@ static bool read_large_frame(SpryChannel *channel) {
     size_t awaited = channel->in.awaited, end = awaited ? awaited : waiting->len + OPEN_ENDED_READ;
     size_t deserved = awaited ? MIN(end, GROWTH * waiting->len) : 4 * waiting->len;
     bool grows = waiting->len == waiting->capacity || (deserved == awaited && deserved > waiting->capacity);
-    if (grows && !spry_buffer_resize(waiting, deserved)) {
+    if (grows && !make_room(waiting, waiting->len, deserved)) {
         spry_channel_garble(channel, OUT_OF_MEMORY);
         return false;
     }
@@ -365,6 +373,7 @@ const uint8_t *spry_channel_keep(SpryChannel *channel, const SpryFrame *frame, S
             block = take_leading_frame(channel, frame->size);
     }
     if (block) {
+        spry_block_end_slack(block);
         spry_arena_adopt(arena, block);
         count_held(channel);
         return frame->message.data;

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#include <sched.h>
+
 START_TEST(a_block_holds_what_was_asked_and_wastes_at_most_half) {
     for (size_t power = 2; power <= 8 << 20; power *= 2) {
         const size_t edges[] = { power, power + power / 2 };
@@ -21,7 +23,15 @@ START_TEST(a_block_holds_what_was_asked_and_wastes_at_most_half) {
 }
 END_TEST
 
+static void move_to(int core) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)core, &one);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+}
+
 START_TEST(a_freed_chain_is_recycled) {
+    move_to(sched_getcpu());
     SpryBlock *first = spry_block_new(200000), *second = first->next = spry_block_new(5000);
     first->data[0] = 'a';
     second->data[100] = 'b';
@@ -48,6 +58,53 @@ START_TEST(the_cache_is_bounded) {
         spry_block_free(chain);
     }
     ck_assert_uint_eq(kept, 16);
+}
+END_TEST
+
+/* Returns how many of them were recycled ones. */
+static unsigned take_marked(SpryBlock **chain, unsigned count, size_t capacity) {
+    unsigned marked = 0;
+    while (count--) {
+        SpryBlock *block = spry_block_new(capacity);
+        marked += block->data[capacity / 2] == 'm';
+        memset(block->data, 'm', capacity);
+        block->next = *chain;
+        *chain = block;
+    }
+    return marked;
+}
+
+START_TEST(what_one_core_frees_reaches_the_others) {
+    cpu_set_t cores;
+    sched_getaffinity(0, sizeof cores, &cores);
+    SpryBlock *chain = NULL;
+    unsigned recycled = 0;
+    for (int core = 0, visited = 0; visited < MIN(CPU_COUNT(&cores), 2); core++) {
+        if (!CPU_ISSET((size_t)core, &cores))
+            continue;
+        move_to(core);
+        recycled = take_marked(&chain, 256, 16000);
+        spry_block_free(g_steal_pointer(&chain));
+        visited++;
+    }
+    ck_assert(CPU_COUNT(&cores) == 1 || recycled >= 256 - (512 << 10) / 16000);
+}
+END_TEST
+
+START_TEST(partly_filled_blocks_keep_few_pages_of_their_earlier_use) {
+    const size_t capacity = (1 << 20) - sizeof(SpryBlock), len = 5000;
+    for (int round = 0; round < 2; round++) {
+        SpryBlock *chain = NULL;
+        take_marked(&chain, 30, capacity);
+        unsigned kept = 0;
+        for (SpryBlock *block = chain; block; block = block->next) {
+            spry_block_begin_slack(block, len);
+            ck_assert_int_eq(block->data[len - 1], 'm');
+            kept += block->data[capacity / 2] == 'm';
+        }
+        ck_assert_uint_eq(kept, 8);
+        spry_block_free(chain);
+    }
 }
 END_TEST
 
@@ -86,5 +143,7 @@ void add_tests(TCase *tests) {
     if (!SPRY_EXACT_ALLOCATIONS) {
         tcase_add_test(tests, a_freed_chain_is_recycled);
         tcase_add_test(tests, the_cache_is_bounded);
+        tcase_add_test(tests, what_one_core_frees_reaches_the_others);
+        tcase_add_test(tests, partly_filled_blocks_keep_few_pages_of_their_earlier_use);
     }
 }
