@@ -89,7 +89,7 @@ int cli_bench(int argc, char **argv) {
     if (!results)
         return cli_finish(error);
 
-    (flags.json ? cli_print_summary_json : cli_print_summary)(target.method->name.text, &plan, results);
+    (flags.json ? cli_print_summary_json : cli_print_summary)(target.steps->method->name.text, &plan, results);
     int status = cli_finish(NULL);
     return status ? status : status_of(results);
 }

@@ -14,6 +14,8 @@ void cli_target_clear(CliTarget *target) {
     g_strfreev(target->header_texts);
     g_free(target->timeout);
     g_free(target->max_message);
+    for (size_t i = 0; i < target->step_count; i++)
+        json_decref(target->steps[i].json);
     g_clear_pointer(&target->program, idl_program_free);
 }
 
@@ -54,16 +56,37 @@ static bool check_carries_headers(const CliTarget *target, GError **error) {
                    || misuse(error, "only THeader and HTTP carry a --header: add ?transport=header to the address")));
 }
 
-static bool check_operands(const CliTarget *target, const CliCommand *command, GError **error) {
+static bool is_then(const char *operand) {
+    return operand && g_str_equal(operand, "then");
+}
+
+/* The word is never valid as ARGS, and a method may still have that name. */
+static bool split_steps(CliTarget *target, const CliCommand *command, GError **error) {
+    target->steps = cli_allocate(target->program, g_strv_length(target->operands), sizeof(CliStep));
+    for (char **operand = target->operands + 1;; operand++) {
+        if (!*operand)
+            return misuse(error, target->step_count ? "name a method after `then`" : "name a method after the address");
+        CliStep *step = &target->steps[target->step_count++];
+        step->name = *operand++;
+        if (*operand && !is_then(*operand))
+            step->given = *operand++;
+        if (!*operand)
+            return true;
+        if (!is_then(*operand))
+            return misuse(error, "the arguments are one JSON object, in single quotes for the shell");
+        if (!command->takes_several)
+            return misuse(error, "it takes one method");
+    }
+}
+
+static bool check_operands(CliTarget *target, const CliCommand *command, GError **error) {
     guint count = target->operands ? g_strv_length(target->operands) : 0;
     if (count == 0)
         return misuse(error, "name the server's address, such as 127.0.0.1:9090");
     if (!command->takes_method)
         return count == 1 || misuse(error, "it takes one address");
-    if (count == 1)
-        return misuse(error, "name a method after the address");
-    if (count > 3)
-        return misuse(error, "the arguments are one JSON object, in single quotes for the shell");
+    if (!split_steps(target, command, error))
+        return false;
     if (target->allows_neg_keys && !target->idl_files)
         return misuse(error, "--allow-neg-keys goes with --idl");
     return !target->include_dirs || target->idl_files || misuse(error, "--include goes with --idl");
@@ -151,15 +174,42 @@ static bool take_service_of_address(CliTarget *target, GError **error) {
     return true;
 }
 
+/* A client has one prefix for all its calls. */
+static bool find_method(CliTarget *target, const CliCatalog *catalog, CliStep *step, const char *service,
+                        GError **error) {
+    step->method = cli_find_method(catalog, step->name, &service, error);
+    if (!step->method)
+        return false;
+    if (step != target->steps && g_strcmp0(service, target->options.service) != 0)
+        return cli_fail(error, CLI_EXIT_USAGE,
+                        "%s and %s differ in the service that they name, and one command calls only one",
+                        target->steps->name, step->name);
+    target->options.service = service;
+    step->table = cli_method_table(target->program, step->method);
+    return true;
+}
+
 bool cli_target_prepare(CliTarget *target, GError **error) {
-    g_autoptr(json_t) json = cli_load_arguments(target->operands[2], error);
+    CliStep *end = target->steps + target->step_count;
+    for (CliStep *step = target->steps; step < end; step++)
+        if (!(step->json = cli_load_arguments(step->given, error)))
+            return false;
     CliCatalog catalog;
-    if (!json || !take_service_of_address(target, error) || !load_catalog(target, &catalog, error))
+    if (!take_service_of_address(target, error) || !load_catalog(target, &catalog, error))
         return false;
-    target->method = cli_find_method(&catalog, target->operands[1], &target->options.service, error);
-    if (!target->method)
-        return false;
-    target->table = cli_method_table(target->program, target->method);
-    target->args = cli_read_arguments(target->program, target->method, target->operands[2], json, error);
-    return target->args != NULL;
+
+    const char *service = target->options.service;
+    GPtrArray *results = idl_array(target->program);
+    for (CliStep *step = target->steps; step < end; step++) {
+        if (!find_method(target, &catalog, step, service, error))
+            return false;
+        step->references = idl_array(target->program);
+        step->args = cli_read_arguments(target->program, step->method, step->given, step->json,
+                                        (CliEarlier){ results, step->references }, error);
+        g_clear_pointer(&step->json, json_decref);
+        if (!step->args)
+            return false;
+        g_ptr_array_add(results, step->method->result ? step->method->result->type : NULL);
+    }
+    return true;
 }

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "cli/catalog.h"
+#include "cli/value/json.h"
 
 #include <spry/client.h>
 
@@ -11,11 +12,22 @@ typedef struct {
     const char *name, *operands, *summary, *description; /* For --help. */
     const GOptionEntry *entries;                         /* Its own flags. */
     bool takes_method;
+    bool takes_several; /* With `then` between them. */
 } CliCommand;
+
+/* A METHOD and its ARGS. */
+typedef struct {
+    const char *name, *given; /* As typed. The second may be NULL. */
+    json_t *json;             /* From cli_target_prepare on, as is the rest. */
+    const IdlMethod *method;
+    SpryMethod *table;
+    const void *args;
+    GPtrArray *references; /* The CliReferences among those. */
+} CliStep;
 
 /* Starts as {0}. */
 typedef struct {
-    char **operands; /* ADDRESS, and then perhaps METHOD and ARGS. */
+    char **operands; /* ADDRESS, and then perhaps the steps. */
     char **idl_files, **include_dirs, **header_texts;
     char *timeout, *max_message;
     gboolean allows_neg_keys;
@@ -23,9 +35,8 @@ typedef struct {
     IdlProgram *program;       /* Owns what follows. */
     SpryClientOptions options; /* For spry_client_new. No call is ever repeated. */
     SpryHeaders headers;
-    const IdlMethod *method; /* From cli_target_prepare on, as are the next two. */
-    SpryMethod *table;
-    const void *args;
+    CliStep *steps;
+    size_t step_count;
 } CliTarget;
 
 void cli_target_clear(CliTarget *target);
@@ -40,7 +51,7 @@ bool cli_parse_quantity(const char *name, const char *text, SpryUnit unit, uint6
 /* Asks the server for its IDL, which then lives in `arena`. */
 bool cli_target_reflect(const CliTarget *target, SpryArena *arena, SpryIdl *idl, GError **error);
 
-/* Finds the method, in the files or the server's IDL, and reads its arguments. */
+/* Finds the methods, in the files or the server's IDL, and reads their arguments. */
 bool cli_target_prepare(CliTarget *target, GError **error);
 
 #endif

@@ -105,7 +105,7 @@ static void complete(SpryFunction callback, const GError *error, const void *res
 static void send_call(Load *load, SpryTime due) {
     Call *call = g_memdup2(&(Call){ load, due }, sizeof *call);
     g_autoptr(GError) error = NULL;
-    if (spry_stub_call_async(load->client, &load->options, load->target->table, load->target->args,
+    if (spry_stub_call_async(load->client, &load->options, load->target->steps->table, load->target->steps->args,
                              (SpryFunction)on_ended, call, &error))
         return;
     g_free(call);
@@ -227,7 +227,8 @@ static void catch_signals(void) {
 /* Each call in flight holds a copy of the request. */
 static uint64_t limit_in_flight(const CliTarget *target, const CliPlan *plan, GError **error) {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(GBytes) request = spry_encode(target->table->args, target->args, SPRY_PROTOCOL_BINARY, &failure);
+    g_autoptr(GBytes) request =
+        spry_encode(target->steps->table->args, target->steps->args, SPRY_PROTOCOL_BINARY, &failure);
     if (!request)
         return cli_fail(error, CLI_EXIT_USAGE, "%s", failure->message);
     uint64_t most = CLAMP(MAX_BYTES_IN_FLIGHT / g_bytes_get_size(request), 1, CLI_MAX_IN_FLIGHT);
@@ -259,7 +260,7 @@ CliResults *cli_run_load(const CliTarget *target, const CliPlan *plan, GError **
 
     g_autoptr(SpryCanceller) canceller = spry_canceller_new();
     g_autoptr(CliResults) results = g_new0(CliResults, 1);
-    target->table->complete = complete;
+    target->steps->table->complete = complete;
     Load load = {
         .target = target,
         .plan = plan,

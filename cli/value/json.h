@@ -2,7 +2,7 @@
 #ifndef SPRY_CLI_VALUE_JSON_H
 #define SPRY_CLI_VALUE_JSON_H
 
-#include "idl/model/model.h"
+#include "cli/value/reference.h"
 
 #include <jansson.h>
 
@@ -14,7 +14,7 @@ json_t *cli_load_arguments(const char *given, GError **error);
 /* The arguments of `method`, which the program owns, from the `json` that was loaded for `given`. NULL with an error
  * that names the one at fault. */
 const void *cli_read_arguments(IdlProgram *program, const IdlMethod *method, const char *given, json_t *json,
-                               GError **error);
+                               CliEarlier earlier, GError **error);
 
 /* Prints `*value` to stdout: as `{"LABEL": value}` if there is a label, and indented only for a terminal. */
 void cli_print_value(const char *label, const IdlType *type, const void *value);

@@ -72,6 +72,7 @@ typedef struct {
     const IdlMethod *method;
     GString *path; /* Of the value being read, such as `.batch.items[2]`. A failure leaves it as it is. */
     bool reads_files;
+    CliEarlier earlier;
     GError **error;
 } Reader;
 
@@ -335,8 +336,39 @@ static bool read_fields(Reader *in, const IdlDefinition *owner, json_t *json, vo
     return true;
 }
 
+/* The number in {"$1": "path"}, or 0. In a first call that is just a map. */
+static guint64 call_referred_to(const Reader *in, json_t *json) {
+    guint64 number = 0;
+    void *member = in->earlier.results->len && json_object_size(json) == 1 ? json_object_iter(json) : NULL;
+    if (member && *json_object_iter_key(member) == '$' && word_of(json_object_iter_value(member)))
+        g_ascii_string_to_unsigned(json_object_iter_key(member) + 1, 10, 1, G_MAXINT32, &number, NULL);
+    return number;
+}
+
+static bool read_reference(Reader *in, const IdlType *type, json_t *json, size_t number, void *value) {
+    if (number > in->earlier.results->len)
+        return refuse(in, "%s refers to call %zu, which does not come before this one", shown(in, json), number);
+    const IdlType *found = in->earlier.results->pdata[number - 1];
+    if (!found)
+        return refuse(in, "%s refers to call %zu, which has no result", shown(in, json), number);
+    const char *path = idl_format(in->program, "%s", word_of(json_object_iter_value(json_object_iter(json))));
+    const char *why = cli_follow_path(in->program, path, &found, &(const void *){ NULL });
+    if (why)
+        return refuse(in, "in %s, %s", shown(in, json), why);
+    if (found != type)
+        return refuse(in, "expected %s, but %s is %s", cli_type_name(in->program, type), shown(in, json),
+                      cli_type_name(in->program, found));
+    CliReference *reference = IDL_NEW(in->program, CliReference);
+    *reference = (CliReference){ number - 1, path, value };
+    g_ptr_array_add(in->earlier.references, reference);
+    return true;
+}
+
 /* `*value` starts as zeroes. */
 static bool read_value(Reader *in, const IdlType *type, json_t *json, void *value) {
+    size_t number = call_referred_to(in, json);
+    if (number)
+        return read_reference(in, type, json, number, value);
     switch (type->kind) {
     case IDL_BOOL:
         *(bool *)value = json_is_true(json);
@@ -370,9 +402,9 @@ static bool read_value(Reader *in, const IdlType *type, json_t *json, void *valu
 }
 
 const void *cli_read_arguments(IdlProgram *program, const IdlMethod *method, const char *given, json_t *json,
-                               GError **error) {
+                               CliEarlier earlier, GError **error) {
     g_autoptr(GString) path = g_string_new(NULL);
-    Reader in = { program, method, path, is_typed_out(given), error };
+    Reader in = { program, method, path, is_typed_out(given), earlier, error };
     void *args = cli_allocate(program, 1, cli_size_of_fields(method->args));
     bool is_read = json_is_object(json)
                        ? read_fields(&in, method->args, json, args)

@@ -15,6 +15,6 @@ add_custom_command(OUTPUT python/family/Family.py python/reflection/SpryReflecti
   COMMAND ${SPRY_THRIFT} --gen py -out python ${here}/reflection.thrift VERBATIM)
 add_custom_target(cli-apache ALL DEPENDS python/family/Family.py)
 
-foreach(topic call json peers reflection bench tutorial)
+foreach(topic call session json peers reflection bench tutorial)
   spry_add_test(cli-${topic} ${SPRY_PYTHON} tests/cli/test_${topic}.py)
 endforeach()
