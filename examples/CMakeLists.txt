@@ -25,3 +25,4 @@ target_link_libraries(pool-primes PRIVATE spry)
 
 add_subdirectory(tutorial)
 add_subdirectory(incidents)
+add_subdirectory(hive)

@@ -64,6 +64,7 @@ struct OpenRequest {
 
 struct OpenReply {
   1: required Status status
+  2: required i32 protocol
   3: optional Session session
 }
 

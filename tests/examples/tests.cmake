@@ -6,3 +6,10 @@ spry_add_test(examples-demo examples/demo.sh ${PROJECT_BINARY_DIR}/bin)
 spry_add_test(examples-programs ${SPRY_PYTHON} tests/examples/test_programs.py)
 spry_add_test(examples-peak-hour ${SPRY_PYTHON} tests/examples/test_incidents.py ${PROJECT_BINARY_DIR}/bin PeakHour)
 spry_add_test(examples-dead-cache ${SPRY_PYTHON} tests/examples/test_incidents.py ${PROJECT_BINARY_DIR}/bin DeadCache)
+
+find_program(SPRY_THRIFT thrift REQUIRED)
+add_custom_command(OUTPUT python/hive/Hive.py DEPENDS ${PROJECT_SOURCE_DIR}/examples/hive/hive.thrift
+  COMMAND ${CMAKE_COMMAND} -E make_directory python
+  COMMAND ${SPRY_THRIFT} --gen py -out python ${PROJECT_SOURCE_DIR}/examples/hive/hive.thrift VERBATIM)
+add_custom_target(hive-apache ALL DEPENDS python/hive/Hive.py)
+spry_add_test(examples-hive ${SPRY_PYTHON} tests/examples/test_hive.py)

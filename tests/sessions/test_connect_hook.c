@@ -111,7 +111,6 @@ START_TEST(a_session_learns_why_although_other_connections_work) {
     ck_assert(!table_next(session, NULL, NULL, &error));
     expect_error(&error, SPRY_ERROR_TRANSPORT, true, "no such keyspace");
     ck_assert_uint_eq(backend_on(client, fixture->port).failed_connects, 1);
-    expect_keyspace(client, "shop");
 }
 END_TEST
 

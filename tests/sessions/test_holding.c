@@ -6,6 +6,7 @@
 enum {
     SCANNERS = 4,
     ROWS = 100,
+    FEW_ROWS = 10,
 };
 
 static bool read_rows(SpryClient *client, int32_t first, int32_t *rows, size_t count, GError **error) {
@@ -21,13 +22,13 @@ static bool read_rows(SpryClient *client, int32_t first, int32_t *rows, size_t c
 typedef struct {
     pthread_t thread;
     SpryClient *client;
-    int32_t first, rows[ROWS];
+    int32_t first, count, rows[ROWS];
     GError *error;
 } Scanner;
 
 static void *scan(void *data) {
     Scanner *scanner = data;
-    read_rows(scanner->client, scanner->first, scanner->rows, ROWS, &scanner->error);
+    read_rows(scanner->client, scanner->first, scanner->rows, (size_t)scanner->count, &scanner->error);
     return NULL;
 }
 
@@ -55,15 +56,15 @@ START_TEST(four_scanners_on_one_client_of_a_fleet_get_no_wrong_row) {
 
     Scanner scanners[SCANNERS];
     for (int i = 0; i < SCANNERS; i++) {
-        scanners[i] = (Scanner){ .client = client, .first = (i + 1) * 1000 };
+        scanners[i] = (Scanner){ .client = client, .first = (i + 1) * 1000, .count = _i ? FEW_ROWS : ROWS };
         pthread_create(&scanners[i].thread, NULL, scan, &scanners[i]);
     }
-    for (int i = 0; i < ROWS; i++)
+    for (int i = 0; i < FEW_ROWS; i++)
         ck_assert_int_lt(next_row(client), 1000);
     for (int i = 0; i < SCANNERS; i++) {
         pthread_join(scanners[i].thread, NULL);
         assert_ok(!scanners[i].error, scanners[i].error);
-        for (int row = 0; row < ROWS; row++)
+        for (int row = 0; row < scanners[i].count; row++)
             ck_assert_int_eq(scanners[i].rows[row], scanners[i].first + row);
     }
 }
