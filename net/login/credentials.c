@@ -18,6 +18,8 @@ static bool check(const SpryLoginOptions *options, GError **error) {
         return spry_bad_option(error, "the login \"%s\" needs a user, as in user=hive", name);
     if (options->user && !spry_is_user_name(options->user))
         return spry_bad_option(error, "the user must be 1 to 1024 bytes of UTF-8, with no control character");
+    if (mechanism == SPRY_MECHANISM_BASIC && strchr(options->user, ':'))
+        return spry_bad_option(error, "the login \"basic\" cannot carry a user with a colon");
     if (options->keytab && !spry_mechanism_is_kerberos(mechanism))
         return spry_bad_option(error, "the login \"%s\" takes no keytab", name);
     return options->principal || mechanism != SPRY_MECHANISM_GSSAPI

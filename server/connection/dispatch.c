@@ -22,6 +22,7 @@ void spry_dispatcher_init(SpryDispatcher *dispatcher) {
 }
 
 void spry_dispatcher_clear(SpryDispatcher *dispatcher) {
+    g_clear_pointer(&dispatcher->http_logins, spry_http_logins_free);
     spry_budget_repay(budget_of(dispatcher), dispatcher);
 }
 
@@ -85,7 +86,8 @@ void spry_dispatcher_pace(SpryDispatcher *dispatcher) {
     spry_replies_count_bytes(&dispatcher->replies);
     if (must_pause(dispatcher)) {
         spry_channel_pause(peer->channel);
-    } else if (spry_channel_is_paused(peer->channel)) {
+    } else if (spry_channel_is_paused(peer->channel)
+               && !(dispatcher->http_logins && spry_http_logins_await_check(dispatcher->http_logins))) {
         spry_channel_resume(peer->channel);
         spry_peer_schedule(peer);
     }
@@ -180,8 +182,10 @@ SPRY_RARE void refuse(SpryDispatcher *dispatcher, const Request *request, SpryAd
 }
 
 /* Nobody waits for a oneway, so its caller's deadline says nothing. */
-SPRY_RARE bool take_headers(SpryQuestion *question, SpryArena *arena, SpryHeaders headers) {
-    if (!spry_headers_copy(arena, headers, &question->headers))
+SPRY_RARE bool take_headers(const SpryDispatcher *dispatcher, SpryCall *call, SpryHeaders headers) {
+    SpryQuestion *question = &call->question;
+    if (!spry_headers_copy(&call->arena, headers, &question->headers)
+        || (dispatcher->http_logins && !spry_http_logins_stamp(dispatcher->http_logins, call)))
         return false;
     const char *timeout = spry_headers_get(question->headers, SPRY_HEADER_TIMEOUT).data;
     guint64 timeout_ms;
@@ -198,7 +202,7 @@ static void start(SpryDispatcher *dispatcher, const Request *request, const Spry
         return;
     SpryQuestion *question = &call->question;
     const uint8_t *message = spry_channel_keep(peer_of(dispatcher)->channel, frame, &call->arena);
-    if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(question, &call->arena, frame->headers))) {
+    if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(dispatcher, call, frame->headers))) {
         spry_answer_with_overload(&call->answer, question, SPRY_OVERLOAD_MEMORY);
         spry_replies_note_answered(call);
         return;
@@ -244,10 +248,12 @@ static void dispatch(SpryDispatcher *dispatcher, const SpryFrame *frame) {
         refuse(dispatcher, &request, admission);
 }
 
-static void respond(SpryDispatcher *dispatcher, unsigned status, SpryEnvelope envelope, const char *line) {
+void spry_dispatcher_respond(SpryDispatcher *dispatcher, unsigned status, SpryEnvelope envelope, const char *line) {
     SpryBuffer *notice = spry_replies_add_notice(&dispatcher->replies);
     if (notice)
         spry_http_say(notice, status, &envelope, line);
+    if (must_pause(dispatcher))
+        spry_channel_pause(peer_of(dispatcher)->channel);
 }
 
 SPRY_RARE void dispatch_http(SpryDispatcher *dispatcher, SpryFrame frame) {
@@ -255,12 +261,12 @@ SPRY_RARE void dispatch_http(SpryDispatcher *dispatcher, SpryFrame frame) {
     const char *forbidden = spry_browser_rules_check(&peer->caller.config->browser_rules, frame.headers,
                                                      peer->is_on_loopback, &frame.envelope.http_lines);
     if (forbidden) {
-        respond(dispatcher, HTTP_STATUS_FORBIDDEN, (SpryEnvelope){ .is_last = true }, forbidden);
+        spry_dispatcher_respond(dispatcher, HTTP_STATUS_FORBIDDEN, (SpryEnvelope){ .is_last = true }, forbidden);
         spry_peer_give_up(peer, forbidden);
     } else if (!frame.message.len) {
         g_autofree char *lines = spry_preflight_lines(frame.headers, frame.envelope.http_lines);
         frame.envelope.http_lines = lines;
-        respond(dispatcher, HTTP_STATUS_OK, frame.envelope, "ok");
+        spry_dispatcher_respond(dispatcher, HTTP_STATUS_OK, frame.envelope, "ok");
     } else {
         dispatch(dispatcher, &frame);
     }

@@ -3,14 +3,16 @@
 #ifndef SPRY_SERVER_CONNECTION_DISPATCH_H
 #define SPRY_SERVER_CONNECTION_DISPATCH_H
 
+#include "server/connection/http_login.h"
 #include "server/connection/replies.h"
 
-/* Only dispatch.c writes these. */
+/* Only dispatch.c writes these, but the guard makes `http_logins`. */
 typedef struct {
     SpryReplies replies;
     const SpryRouteName *last_called; /* The router's, or NULL. */
     uint64_t serve_until;             /* Requests that end past this offset of the input came too late. */
     size_t awaited_room;              /* The size of a oneway that is held back for the budget, or 0. */
+    SpryHttpLogins *http_logins;      /* NULL until an HTTP request has come to a server that asks for a login. */
     bool has_sent_oneways, sent_oneway_last;
 } SpryDispatcher;
 
@@ -30,6 +32,9 @@ void spry_dispatcher_clear(SpryDispatcher *dispatcher);
 
 /* The listeners have closed, so only what has arrived by now is in time. */
 void spry_dispatcher_close(SpryDispatcher *dispatcher);
+
+/* Within a handler of the channel: answers a request with that status and a line of text. */
+void spry_dispatcher_respond(SpryDispatcher *dispatcher, unsigned status, SpryEnvelope envelope, const char *line);
 
 /* Pauses or resumes the input, as the connection's load requires. */
 void spry_dispatcher_pace(SpryDispatcher *dispatcher);
