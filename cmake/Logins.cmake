@@ -13,3 +13,4 @@ function(spry_use_mechanism NAME MODULE PACKAGE SOURCE WHAT)
 endfunction()
 
 spry_use_mechanism(GSSAPI mit-krb5-gssapi libkrb5-dev net/login/kerberos.c Kerberos)
+spry_use_mechanism(CYRUS libsasl2 libsasl2-dev net/login/digest.c DIGEST-MD5)

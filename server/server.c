@@ -4,6 +4,7 @@
  * so a handler may answer however late it likes. */
 #include "base/options.h"
 #include "base/thread.h"
+#include "net/layer/sasl.h"
 #include "net/login/errand.h"
 #include "net/loop/loops.h"
 #include "pool/pool.h"
@@ -118,6 +119,11 @@ static bool add_layers(SpryServer *server, GError **error) {
     return server->certificates != NULL;
 }
 
+static SpryLayer *make_sasl_layer(void *data) {
+    const SpryServerConfig *config = data;
+    return spry_sasl_server_layer_new(&config->login.accounts, config->login.pool, config->settings.max_message);
+}
+
 static bool add_login(SpryServer *server, GError **error) {
     SpryServerLogin *login = &server->config.login;
     if (!spry_accounts_settle(&login->accounts, &server->config.settings, error))
@@ -126,6 +132,7 @@ static bool add_login(SpryServer *server, GError **error) {
         return true;
     login->pool = spry_login_pool_new("thrift-login");
     g_ptr_array_add(server->own_pools, login->pool);
+    g_array_append_vals(server->config.layers, &(SpryLayerMaker){ make_sasl_layer, &server->config }, 1);
     return true;
 }
 
@@ -255,6 +262,8 @@ void spry_server_free(SpryServer *server) {
         return;
     if (server->is_started) {
         spry_stopper_finish(&server->stopper);
+        if (server->config.login.pool) /* A check that is running uses the program's `data`. */
+            spry_pool_wait(server->config.login.pool, server->config.settings.drain_timeout_ms);
         spry_admin_close(&server->admin);
         spry_collector_remove(&server->exposition.collector);
         spry_monitor_stop(server->monitor);

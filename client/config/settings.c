@@ -52,6 +52,7 @@ static bool read_login(SpryClientSettings *settings, GError **error) {
     if (!login->mechanism)
         return !options->login || spry_bad_option(error, "the login has no mechanism");
     options->login = NULL;
+    settings->logins = g_new0(SpryLoginBook, 1);
     settings->credentials = spry_credentials_new(login, error);
     if (!settings->credentials || !spry_mechanism_load(login->mechanism, error))
         return false;
@@ -127,6 +128,9 @@ void spry_client_settings_clear(SpryClientSettings *settings) {
     g_clear_pointer(&settings->options.callback_pool, spry_pool_unref);
     spry_endpoint_clear(&settings->proxy);
     spry_credentials_unref(settings->credentials);
+    if (settings->logins)
+        g_free(settings->logins->refusal);
+    g_free(settings->logins);
     g_string_chunk_free(settings->strings);
     SSL_CTX_free(settings->tls);
 }

@@ -3,9 +3,17 @@
 #define SPRY_CLIENT_CONFIG_SETTINGS_H
 
 #include "client/config/address.h"
+#include "client/policy/lockout.h"
 #include "net/layer/tls_context.h"
 #include "net/login/credentials.h"
 #include "wire/frame/framing.h"
+
+/* How a client's logins have gone. Its loop's. */
+typedef struct {
+    SpryLockout lockout;
+    GQueue waiting; /* Turns. */
+    char *refusal;  /* The last. */
+} SpryLoginBook;
 
 typedef struct {
     SpryClientOptions options;  /* With defaults filled in. It holds a reference to `callback_pool`. */
@@ -14,7 +22,8 @@ typedef struct {
     SpryUrl url;
     SpryEndpoint proxy;           /* Its host is NULL if there is none. */
     SSL_CTX *tls;                 /* Or NULL. */
-    SpryCredentials *credentials; /* NULL without a login. */
+    SpryCredentials *credentials; /* NULL without a login, as is the next. */
+    SpryLoginBook *logins;
 } SpryClientSettings;
 
 /* The settings need clearing even if this fails. */

@@ -1,6 +1,10 @@
 #include "client/link/layers.h"
 
+#include "client/link/turn.h"
+#include "net/layer/sasl.h"
 #include "net/layer/tls.h"
+#include "net/login/mechanisms.h"
+#include "net/login/names.h"
 
 static bool is_about_certificate(uint8_t alert) {
     return (alert >= SSL_AD_BAD_CERTIFICATE && alert <= SSL_AD_CERTIFICATE_UNKNOWN) || alert == SSL_AD_UNKNOWN_CA
@@ -28,12 +32,60 @@ static bool wants_tls(const SpryClientSettings *settings) {
 static SpryLayer *make_tls(void *data) {
     SpryLinkLayers *layers = data;
     SpryRemote *remote = layers->remote;
-    SSL *session = spry_tls_client_session(remote->context->settings->tls, remote->tls_name, &remote->tls_ticket);
+    const SpryClientSettings *settings = remote->context->settings;
+    const char *name = settings->options.tls_server_name ? settings->options.tls_server_name : remote->name;
+    SSL *session = spry_tls_client_session(settings->tls, name, &remote->tls_ticket);
     if (session) {
         SSL_set_msg_callback(session, on_tls_message);
         SSL_set_msg_callback_arg(session, &layers->auth);
     }
     return spry_tls_client_layer_new(session);
+}
+
+/* Joins a SASL layer to its turn. It frees itself when the login ends. */
+typedef struct {
+    SprySaslOwner owner;
+    SpryLinkLayers *layers;
+    SpryLayer *layer;
+    SpryLoginTurn *turn; /* NULL until the layer starts. */
+} Login;
+
+static void on_turn(void *data, const char *secret, const GError *error) {
+    const Login *login = data;
+    const SpryRemote *remote = login->layers->remote;
+    if (error)
+        spry_sasl_layer_give_up(login->layer, error);
+    else
+        spry_sasl_layer_begin(login->layer,
+                              spry_client_dialogue_new(remote->context->settings->credentials, secret, remote->name),
+                              secret);
+}
+
+static void start_login(SprySaslOwner *owner) {
+    Login *login = (Login *)owner;
+    login->turn = spry_login_turn_ask(login->layers->remote, on_turn, login);
+}
+
+/* A server that has answered a login has taken the client's certificate. */
+static void end_login(SprySaslOwner *owner, const GError *error) {
+    Login *login = (Login *)owner;
+    if (!error)
+        spry_link_layers_assume_accepted(login->layers);
+    if (login->turn)
+        spry_login_turn_end(login->turn, error);
+    g_free(login);
+}
+
+static bool wants_sasl(const SpryClientSettings *settings) {
+    return settings->credentials && spry_mechanism_is_sasl(settings->credentials->options.mechanism);
+}
+
+static SpryLayer *make_sasl(void *data) {
+    Login *login = g_new(Login, 1);
+    *login = (Login){ .owner = { start_login, end_login }, .layers = data };
+    login->layer =
+        spry_sasl_client_layer_new(&login->owner, login->layers->remote->context->settings->options.max_message);
+    return login->layer;
 }
 
 /* The lowest first. */
@@ -45,6 +97,8 @@ static const struct {
 } kinds[] = {
     { &spry_tls_layer_type, wants_tls, make_tls,
       "the server closed the connection in the TLS handshake; it may not speak TLS" },
+    { &spry_sasl_layer_type, wants_sasl, make_sasl,
+      "the server closed the connection in the SASL login; it may not speak SASL" },
 };
 
 void spry_link_layers_add(SpryLinkLayers *layers, SpryRemote *remote, SpryChannel *channel) {

@@ -1,12 +1,10 @@
 #include "client/link/remote.h"
 
 void spry_remote_init(SpryRemote *remote, SpryLinkContext *context, const SpryEndpoint *named, const char *host) {
-    const char *given_name = context->settings->options.tls_server_name;
-    const char *own_name = named->port ? named->host : "localhost";
     *remote = (SpryRemote){
         .context = context,
         .endpoint = { .host = g_strdup(host), .port = named->port },
-        .tls_name = g_strdup(given_name ? given_name : own_name),
+        .name = g_strdup(named->port ? named->host : "localhost"),
     };
     remote->address = spry_str(spry_endpoint_text(&remote->endpoint));
     spry_http_origin_init(&remote->http, named, context);
@@ -15,7 +13,7 @@ void spry_remote_init(SpryRemote *remote, SpryLinkContext *context, const SpryEn
 void spry_remote_clear(SpryRemote *remote) {
     spry_endpoint_clear(&remote->endpoint);
     g_free((char *)remote->address.data);
-    g_free(remote->tls_name);
+    g_free(remote->name);
     SSL_SESSION_free(remote->tls_ticket);
     spry_http_origin_clear(&remote->http);
 }

@@ -9,7 +9,8 @@ typedef struct {
     SpryLinkContext *context;
     SpryEndpoint endpoint;
     SpryStr address; /* The same as text. Owned. */
-    char *tls_name;
+    char *name;      /* Its host, as the program wrote it. */
+    SpryLoginRecord logins;
     SSL_SESSION *tls_ticket; /* To resume with. The sessions keep it fresh. */
     SpryHttpOrigin http;
 } SpryRemote;

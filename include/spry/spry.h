@@ -7,6 +7,7 @@
 #include <spry/error.h>
 #include <spry/future.h>
 #include <spry/histogram.h>
+#include <spry/login.h>
 #include <spry/loops.h>
 #include <spry/metrics.h>
 #include <spry/pool.h>

@@ -10,7 +10,13 @@ static bool write_socket(SpryLayer *layer, const uint8_t *data, size_t len) {
     return true;
 }
 
-const SpryLayerType spry_socket_layer_type = { .read = read_socket, .write = write_socket };
+static void wake(SpryLayer *layer) {
+    SpryChannel *channel = SPRY_CONTAINER_OF(layer, SpryChannel, socket);
+    if (spry_channel_can_deliver(channel))
+        spry_channel_read(&channel->in.watch);
+}
+
+const SpryLayerType spry_socket_layer_type = { .read = read_socket, .write = write_socket, .wake = wake };
 
 /* Returns where the lowest layer that is not open is linked in, or NULL. */
 static SpryLayer **find_unopened(SpryChannel *channel) {
@@ -81,8 +87,18 @@ bool spry_channel_layers_have_input(const SpryChannel *channel) {
     return false;
 }
 
+/* The owner's timeout for a message covers one that has begun within a layer. */
+static void watch_partial(SpryChannel *channel) {
+    const SpryLayer *top = channel->top;
+    if (top->type->has_partial && channel->status.input == SPRY_INPUT_OPEN && !channel->status.partial_since
+        && top->type->has_partial(top))
+        channel->status.partial_since = channel->loop->now;
+}
+
 void spry_channel_check_layers(SpryChannel *channel) {
     SpryLayer **place = find_unopened(channel);
+    if (!place)
+        watch_partial(channel);
     if (!place || (*place)->state != SPRY_LAYER_FAILED || channel->status.state == SPRY_CHANNEL_FAILED)
         return;
     channel->status.state = SPRY_CHANNEL_FAILED;

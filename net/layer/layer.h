@@ -39,6 +39,10 @@ typedef struct {
     void (*free)(SpryLayer *layer);
     /* Optional. Who has logged in, once it is open. */
     const SpryIdentity *(*identity)(const SpryLayer *layer);
+    /* Optional, for the highest. Whether it awaits the rest of something, of which it can pass on nothing yet. */
+    bool (*has_partial)(const SpryLayer *layer);
+    /* The socket's alone. See spry_layer_wake. */
+    void (*wake)(SpryLayer *layer);
 } SpryLayerType;
 
 /* Begins each layer's own struct. The channel writes `below`, and the layer the rest. */
@@ -56,6 +60,13 @@ static inline SpryRead spry_layer_read(SpryLayer *layer, uint8_t *into, size_t r
 
 static inline bool spry_layer_write(SpryLayer *layer, const uint8_t *data, size_t len) {
     return layer->type->write(layer, data, len);
+}
+
+/* From a job or a timer: a negotiation has moved on without any input. The channel looks at its layers again. */
+static inline void spry_layer_wake(SpryLayer *layer) {
+    while (layer->below)
+        layer = layer->below;
+    layer->type->wake(layer);
 }
 
 /* Takes `why`. */

@@ -43,7 +43,7 @@ static bool try_secret(SpryCredentials *credentials, GError **error) {
 SpryCredentials *spry_credentials_new(const SpryLoginOptions *options, GError **error) {
     if (!check(options, error))
         return NULL;
-    const char *usual_principal = options->mechanism == SPRY_MECHANISM_NEGOTIATE ? "HTTP" : "null/default";
+    const char *usual_principal = options->mechanism == SPRY_MECHANISM_NEGOTIATE ? "HTTP" : SPRY_HADOOP_PRINCIPAL;
     SpryCredentials *credentials = g_new0(SpryCredentials, 1);
     credentials->references = 1;
     SpryLoginOptions *own = &credentials->options;

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+#define SPRY_HADOOP_PRINCIPAL "null/default" /* For DIGEST-MD5. */
+
 typedef struct {
     atomic_uint references;
     SpryLoginOptions options; /* With its own text, and the defaults filled in. */

@@ -4,6 +4,8 @@
 
 #include <spry/login.h>
 
+#define SPRY_TEXT_LOGIN_FAILED "the login failed: " /* Begins the failure of a link that is a SPRY_ERROR_LOGIN. */
+
 /* By their values. Each ends with NULL. */
 extern const char *const spry_mechanism_names[], *const spry_protection_names[];
 
