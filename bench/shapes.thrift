@@ -33,6 +33,18 @@ struct Line {
   2: Point stop
 }
 
+// As in a catalogue's IDL: mostly strings, some of them required, and ids that have gaps.
+struct Record {
+  1: required string name
+  2: required string owner
+  3: i64 created
+  5: string location
+  6: optional string comment
+  7: optional i32 retention
+  10: bool is_temporary
+  11: Point origin
+}
+
 // Each benchmark fills one field.
 union Shape {
   1: list<Wide> wide
@@ -43,4 +55,5 @@ union Shape {
   6: map<string, string> string_map
   7: list<string> long_strings
   8: list<i32> numbers
+  9: list<Record> records
 }

@@ -1,4 +1,4 @@
-/* Compiled codecs give the same bytes, values and faults as the walk over the tables. */
+/* Compiled codecs, and the loops that stand in for them, give the same bytes, values and faults as the general walk. */
 #include "shapes.h"
 #include "tests/wire/bytes.h"
 #include "tests/wire/paths.h"

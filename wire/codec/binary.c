@@ -119,6 +119,19 @@ SPRY_INLINE bool get_scalar(const uint8_t **at, SpryKind kind, void *value) {
     return true;
 }
 
+SPRY_INLINE const uint8_t *get_field(const uint8_t *at, int *id, SpryWireType *wire_type) {
+    int16_t number;
+    const uint8_t *body = spry_get_big16(at + 1, &number);
+    *id = number;
+    *wire_type = *at;
+    return body;
+}
+
+SPRY_INLINE const uint8_t *get_bool_field(const uint8_t *header G_GNUC_UNUSED, const uint8_t *body, bool *value) {
+    *value = *body;
+    return body + 1;
+}
+
 SPRY_INLINE bool get_few(const uint8_t **at, SpryLayout layout, size_t *count) {
     const uint8_t *types = *at;
     *at = get_short_size(types + 1 + layout.is_map, count);
@@ -195,7 +208,8 @@ SPRY_INLINE uint8_t *put_double(uint8_t *at, double value) {
 }
 
 SPRY_INLINE uint8_t *put_field(uint8_t *at, int16_t previous_id G_GNUC_UNUSED, int16_t id, SpryWireType wire_type) {
-    return spry_put_binary_header(at, id, wire_type);
+    *at = (uint8_t)wire_type;
+    return put_i16(at + 1, id);
 }
 
 SPRY_INLINE uint8_t *put_bool_field(uint8_t *at, int16_t previous_id, int16_t id, bool value) {

@@ -38,8 +38,8 @@ typedef struct {
     unsigned depth;
     bool copy_binary;     /* Otherwise decoded binaries point into the input. */
     bool strict;          /* Refuses a repeat of a field that is held by pointer. */
-    bool by_tables;       /* Leaves compiled decoders aside, as a strict reader does too. */
-    bool has_failed;      /* Within a compiled decoder, which cannot say so. */
+    bool is_general;      /* Leaves quick decoders of structs aside, as a strict reader does too. */
+    bool has_failed;      /* Within a quick decoder, which cannot say so. */
     uint32_t max_entries; /* If strict: of a map or a set. */
     uint8_t field_bool;   /* The compact protocol's: a value that came in its field's header. */
     bool first_field;     /* The JSON protocol's: a struct has just been opened. */
@@ -51,9 +51,8 @@ typedef struct {
     SpryEncoder seam; /* What compiled encoders see. Its `end` is that of the buffer, during a run of writes. */
     SpryBuffer *buffer;
     unsigned depth;
-    bool by_tables;       /* Leaves compiled encoders aside. */
-    bool has_left_tables; /* A compiled encoder has run. */
-    bool in_message;      /* The JSON protocol's: a header has been written, so the value ends a message. */
+    bool is_general; /* Leaves quick encoders of structs aside. */
+    bool in_message; /* The JSON protocol's: a header has been written, so the value ends a message. */
     SpryFault fault;
 } SpryWriter;
 

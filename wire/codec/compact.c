@@ -136,6 +136,24 @@ SPRY_INLINE bool get_scalar(const uint8_t **at, SpryKind kind, void *value) {
     return SPRY_LIKELY(*at) && spry_store_zigzag(zigzag, value, spry_number_width(kind));
 }
 
+SPRY_INLINE const uint8_t *get_field(const uint8_t *at, int *id, SpryWireType *wire_type) {
+    *wire_type = wire_types[*at & 0xf];
+    if (SPRY_LIKELY(*at >> 4)) {
+        *id += *at >> 4;
+        return at + 1;
+    }
+    SpryFieldHeader header = spry_compact_long_header(at);
+    *id = (int16_t)(header.key >> 8);
+    if (header.key == SPRY_KEY_OTHER)
+        *wire_type = SPRY_WIRE_INVALID;
+    return header.body;
+}
+
+SPRY_INLINE const uint8_t *get_bool_field(const uint8_t *header, const uint8_t *body, bool *value) {
+    *value = *header & SPRY_COMPACT_TRUE;
+    return body;
+}
+
 SPRY_INLINE bool get_few(const uint8_t **at, SpryLayout layout, size_t *count) {
     const uint8_t *bytes = *at;
     unsigned first = compact_types[spry_wire_type_of(layout.first)];

@@ -383,7 +383,7 @@ SPRY_INLINE bool decode_fields(SpryReader *in, const SpryType *type, void *value
 }
 
 enum {
-    FEW_FIELDS = 256, /* No struct with more has a compiled codec. */
+    FEW_FIELDS = 256, /* No struct with more has a quick decoder. */
 };
 
 /* Decodes a struct or union by its table. The caller counts the depth. */

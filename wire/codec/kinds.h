@@ -58,4 +58,11 @@ SPRY_INLINE bool spry_is_plain(SpryKind kind) {
         [SPRY_KIND_LIST] = family##_other, [SPRY_KIND_SET] = family##_other, [SPRY_KIND_MAP] = family##_other,         \
     }
 
+/* The function for `type` in a SpryReads or a SpryWrites. */
+#define SPRY_FUNCTION_FOR(table, type)                                                                                 \
+    ((type)->kind == SPRY_KIND_LIST ? (table).list[(type)->item->kind]                                                 \
+     : (type)->kind == SPRY_KIND_MAP && (type)->item->kind == SPRY_KIND_STRING                                         \
+         ? (table).string_map[(type)->value->kind]                                                                     \
+         : (table).value[(type)->kind])
+
 #endif

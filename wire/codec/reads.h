@@ -4,13 +4,21 @@
  *   read_compiled                          its member of SpryStructCodec
  *   get_short_size(at, &size)              returns the size's end. Right if `size` is below SPRY_SHORT_STRING
  *   get_scalar(&at, kind, value)           false if it is malformed
+ *   get_field(at, &id, &wire_type)         as read_field, for no STOP. Returns the header's end, up to three bytes on
+ *   get_bool_field(header, body, &value)   returns the field's end
  *   get_few(&at, layout, &count)           false unless it heads up to SPRY_FEW_ENTRIES entries of the right types
  *   read_numbers(in, kind, items, count)   takes as many as it can without a fault, and returns how many
  *
- * The three that start with get_ check no bounds. A quick way takes only what is plainly sound, and leaves the rest to
- * wire/codec/decoder.h. No byte is decoded twice: the general decoder goes on where a compiled one stopped, and hands
+ * Those that start with get_ check no bounds. A quick way takes only what is plainly sound, and leaves the rest to
+ * wire/codec/decoder.h. No byte is decoded twice: the general decoder goes on where a quick one stopped, and hands
  * the structs within to theirs. */
 #include "wire/codec/plain.h"
+
+enum {
+    MOST_REQUIRED = 64,                    /* What read_rest takes. */
+    READ_MARGIN = 3 + SPRY_LONGEST_VARINT, /* For get_field and get_scalar. */
+};
+_Static_assert(READ_MARGIN - SPRY_READ_MARGIN >= 0, "Compiled decoders rely on their own margin.");
 
 static const SpryReads reads;
 
@@ -34,23 +42,33 @@ SPRY_INLINE bool go_on_at(SpryReader *in, const uint8_t *at) {
     return SPRY_LIKELY(!in->has_failed);
 }
 
-SPRY_INLINE bool is_compiled(const SpryReader *in, const SpryType *type) {
-    return spry_struct_codec(type) && SPRY_LIKELY(!in->by_tables && !in->strict);
+static SpryReadValue read_by_rows;
+
+/* A compiled decoder, or else read_by_rows. */
+SPRY_INLINE bool has_quick_read(const SpryReader *in, const SpryType *type) {
+    return type->kind == SPRY_KIND_STRUCT && SPRY_LIKELY(type->count <= FEW_FIELDS)
+           && SPRY_LIKELY(type->required <= MOST_REQUIRED) && SPRY_LIKELY(!in->is_general && !in->strict);
+}
+
+SPRY_INLINE const uint8_t *read_quickly(SpryReader *in, const uint8_t *at, const SpryStructCodec *codec,
+                                        const SpryType *type, void *value) {
+    return codec ? codec->read_compiled(&in->seam, at, value) : read_by_rows(&in->seam, at, value, type);
 }
 
 SPRY_INLINE bool decode_struct(SpryReader *in, const SpryType *type, void *value) {
     return descend(in)
-           && (is_compiled(in, type) ? go_on_at(in, type->codec->read_compiled(&in->seam, in->at, value))
-                                     : walk_struct(in, type, value))
+           && (has_quick_read(in, type) ? go_on_at(in, read_quickly(in, in->at, spry_struct_codec(type), type, value))
+                                        : walk_struct(in, type, value))
            && ascend(in);
 }
 
-SPRY_INLINE bool decode_compiled_items(SpryReader *in, const SpryType *type, uint8_t *item, size_t count) {
+SPRY_INLINE bool decode_quick_items(SpryReader *in, const SpryType *type, uint8_t *item, size_t count) {
     if (!descend(in))
         return false;
+    const SpryStructCodec *codec = spry_struct_codec(type);
     const uint8_t *at = in->at;
     for (; count && SPRY_LIKELY(!in->has_failed); count--, item += type->size)
-        at = type->codec->read_compiled(&in->seam, at, item);
+        at = read_quickly(in, at, codec, type, item);
     return go_on_at(in, at) && ascend(in);
 }
 
@@ -77,8 +95,8 @@ SPRY_INLINE bool decode_list_of(SpryReader *in, SpryKind kind, const SpryType *t
         return false;
     uint8_t *items = (uint8_t *)list->data;
     size_t count = list->len;
-    if (kind == SPRY_KIND_STRUCT && count && is_compiled(in, type->item))
-        return decode_compiled_items(in, type->item, items, count);
+    if (kind == SPRY_KIND_STRUCT && count && has_quick_read(in, type->item))
+        return decode_quick_items(in, type->item, items, count);
     if (kind == SPRY_KIND_STRING && count > SPRY_FEW_ENTRIES)
         return decode_plain_entries(in, spry_list_layout(kind), type, *list);
     if (spry_number_width(kind) && count > SPRY_FEW_ENTRIES) {
@@ -160,12 +178,14 @@ static const uint8_t *read_rest(SpryDecoder *restrict seam, const uint8_t *at, v
     return position(in, decode_fields(in, type, value, (int16_t)id, seen));
 }
 
+#include "wire/codec/row_reads.h"
+
 static const SpryReads reads = {
     SPRY_BY_KIND(read_one), SPRY_BY_KIND(read_list_of), SPRY_BY_KIND(read_string_map_of), read_pointer, read_rest,
 };
 
 static bool decode(SpryReader *in, const SpryType *type, void *value) {
-    in->seam = (SpryDecoder){ &reads, in->end - MIN(spry_reader_left(in), SPRY_READ_MARGIN - 1) };
+    in->seam = (SpryDecoder){ &reads, in->end - MIN(spry_reader_left(in), READ_MARGIN - 1) };
     in->has_failed = false;
     return decode_struct(in, type, value);
 }

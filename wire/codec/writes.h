@@ -77,30 +77,34 @@ SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, SpryKind kind G_
     return has_room(out, at, PLAIN_OUTPUT) && put_short_string(&at, span) ? at : encode_any_bytes(out, at, span);
 }
 
-SPRY_INLINE bool writes_compiled(SpryWriter *out, const SpryType *type) {
-    if (!spry_struct_codec(type) || SPRY_UNLIKELY(out->by_tables))
-        return false;
-    out->has_left_tables = true;
-    return true;
+#include "wire/codec/row_writes.h"
+
+/* A compiled encoder, or else write_by_rows. */
+SPRY_INLINE bool has_quick_write(const SpryWriter *out, const SpryType *type) {
+    return type->kind == SPRY_KIND_STRUCT && SPRY_LIKELY(!out->is_general);
 }
 
-SPRY_INLINE uint8_t *encode_compiled(SpryWriter *out, uint8_t *at, const SpryType *type, const void *value) {
+SPRY_INLINE uint8_t *write_quickly(SpryWriter *out, uint8_t *at, const SpryStructCodec *codec, const SpryType *type,
+                                   const void *value) {
+    if (!codec)
+        return write_by_rows(&out->seam, at, value, type);
     at = leave_room(out, at);
-    return SPRY_LIKELY(at) ? type->codec->write_compiled(&out->seam, at, value) : NULL;
+    return SPRY_LIKELY(at) ? codec->write_compiled(&out->seam, at, value) : NULL;
 }
 
 SPRY_INLINE uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const void *value) {
     if (!enter(out))
         return NULL;
-    return leave(out, writes_compiled(out, type) ? encode_compiled(out, at, type, value)
+    return leave(out, has_quick_write(out, type) ? write_quickly(out, at, spry_struct_codec(type), type, value)
                                                  : walk_fields(out, at, type, value));
 }
 
-SPRY_INLINE uint8_t *encode_compiled_items(SpryWriter *out, uint8_t *at, const SpryType *type, SprySpan list) {
+SPRY_INLINE uint8_t *encode_quick_items(SpryWriter *out, uint8_t *at, const SpryType *type, SprySpan list) {
     if (!enter(out))
         return NULL;
+    const SpryStructCodec *codec = spry_struct_codec(type);
     for (; SPRY_LIKELY(at) && list.len; list.len--, list.data += type->size)
-        at = encode_compiled(out, at, type, list.data);
+        at = write_quickly(out, at, codec, type, list.data);
     return leave(out, at);
 }
 
@@ -120,8 +124,8 @@ SPRY_INLINE uint8_t *encode_list_of(SpryWriter *out, uint8_t *at, SpryKind kind,
         return NULL;
     SprySpan list = *span;
     at = put_list_of(at, kind, list.len);
-    if (kind == SPRY_KIND_STRUCT && list.len && writes_compiled(out, type->item))
-        return encode_compiled_items(out, at, type->item, list);
+    if (kind == SPRY_KIND_STRUCT && list.len && has_quick_write(out, type->item))
+        return encode_quick_items(out, at, type->item, list);
     if (spry_number_width(kind) && list.len > SPRY_FEW_ENTRIES)
         return encode_numbers(out, at, kind, type->item->size, list);
     return encode_items(out, at, kind, type->item, list);
@@ -173,15 +177,15 @@ static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType
     return encode_entries(out, at, type->item->kind, type->value->kind, type, map);
 }
 
-/* A compiled encoder does not say why or where it failed, so the tables are then walked, once, from the start. */
+/* A quick encoder does not say why or where it failed, so the general one then runs, once, from the start. */
 static bool encode(SpryWriter *out, const SpryType *type, const void *value) {
     size_t start = out->buffer->len;
     out->seam.write = &writes;
     if (SPRY_LIKELY(encode_root(out, type, value)))
         return true;
-    if (!out->has_left_tables || out->fault.cause == SPRY_FAULT_NO_MEMORY)
+    if (out->is_general || out->fault.cause == SPRY_FAULT_NO_MEMORY)
         return false;
     out->buffer->len = start;
-    *out = (SpryWriter){ .seam.write = &writes, .buffer = out->buffer, .by_tables = true };
+    *out = (SpryWriter){ .seam.write = &writes, .buffer = out->buffer, .is_general = true };
     return encode_root(out, type, value);
 }

@@ -13,7 +13,7 @@ const SpryType spry_string_type = BASE_TYPE(STRING, SpryStr, "string");
 const SpryType spry_binary_type = BASE_TYPE(BINARY, SpryBytes, "binary");
 const SpryType spry_uuid_type = BASE_TYPE(UUID, SpryUuid, "uuid");
 
-const SpryField *spry_field_by_id(const SpryType *type, int32_t id) {
+const SpryField *spry_search_fields(const SpryType *type, int32_t id) {
     uint32_t low = 0, high = type->count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;

@@ -60,8 +60,13 @@ typedef struct __attribute__((may_alias)) {
 /* Likewise for a field that is held by pointer. */
 typedef void *__attribute__((may_alias)) SpryPointer;
 
-/* NULL if `type` has no such field. */
-SPRY_PRIVATE const SpryField *spry_field_by_id(const SpryType *type, int32_t id) G_GNUC_PURE;
+SPRY_PRIVATE const SpryField *spry_search_fields(const SpryType *type, int32_t id) G_GNUC_PURE;
+
+/* NULL if `type` has no such field. Most types number theirs from 1 without a gap. */
+static inline const SpryField *spry_field_by_id(const SpryType *type, int32_t id) {
+    uint32_t row = (uint32_t)id - 1;
+    return row < type->count && type->fields[row].id == id ? &type->fields[row] : spry_search_fields(type, id);
+}
 
 /* The member of a union that `tag` names, or NULL. */
 static inline const SpryField *spry_field_by_tag(const SpryType *type, int32_t tag) {
