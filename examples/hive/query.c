@@ -1,7 +1,7 @@
 /* Runs SQL on HiveServer2, or on Spark's Thrift server, and prints the rows.
  *
- * The server closes a login's session, with its queries, when the connection ends. So all calls go through one session of
- * spry's. The address says how to log in. */
+ * The server closes a login's session, with its queries, when the connection ends. So all calls go through one session
+ * of spry's. The address says how to log in. */
 #include "rows.h"
 
 #include <spry/spry.h>
@@ -81,7 +81,8 @@ int main(int argc, char **argv) {
         return 2;
     }
     g_autoptr(GError) error = NULL;
-    g_autoptr(SpryClient) client = spry_client_new(argv[1], &SPRY_CLIENT_OPTIONS(.timeout_ms = QUERY_TIMEOUT_MS), &error);
+    g_autoptr(SpryClient) client =
+        spry_client_new(argv[1], &SPRY_CLIENT_OPTIONS(.timeout_ms = QUERY_TIMEOUT_MS), &error);
     if (client && run_all(client, argv + 2, &error))
         return 0;
     fprintf(stderr, "hive-query: %s\n", error->message);

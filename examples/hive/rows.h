@@ -1,4 +1,5 @@
-/* Prints a query's result with a tab between columns. Texts are quoted and escaped, so that none is taken for a NULL. */
+/* Prints a query's result with a tab between columns. Texts are quoted and escaped, so that none is taken for a NULL.
+ */
 #ifndef ROWS_H
 #define ROWS_H
 
