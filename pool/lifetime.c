@@ -22,13 +22,14 @@ static void forget_threads(SpryPool *pool) {
     if (!pool->living && !pool->starting)
         return;
     pool->shut_down = true;
-    pool->admitted = pool->reserved = 0;
+    pool->admitted = pool->reserved = pool->booked = 0;
     spry_queue_init(&pool->queue, false);
     spry_queue_init(&pool->standby, false);
     spry_queue_init(&pool->over_share, false);
     pool->shares.all = (SpryShare){ 0 };
     pool->threads = pool->starting = pool->aside = pool->living = pool->living_aside = pool->in_shutdown = 0;
     g_queue_init(&pool->parked);
+    g_queue_init(&pool->batches);
 }
 
 static void after_fork_in_child(void) {

@@ -14,6 +14,8 @@ struct SpryPool {
     SpryTaskQueue standby;    /* Calls that must run, and wait for a place. Their connections bound them. */
     SpryTaskQueue over_share; /* More of them, whose method had all its places. They must not hold up the others. */
     GQueue parked;            /* Of idle workers. The head parked last, and has the warmest stack. */
+    GQueue batches;           /* Those that are open, oldest first. */
+    size_t booked;            /* Their calls, less one for each. */
     uint32_t waking;          /* Workers that have been woken and have not looked at the queue yet. */
     bool shut_down;
     size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
@@ -40,7 +42,7 @@ struct SpryPool {
 };
 
 static inline size_t spry_pool_waiting(const SpryPool *pool) {
-    return pool->queue.length + pool->shares.all.waiting;
+    return pool->queue.length + pool->shares.all.waiting + pool->booked;
 }
 
 /* Whether a task is queued or is still to come. */
@@ -66,6 +68,18 @@ static inline void spry_pool_resize_shares(SpryPool *pool) {
     const SpryPoolOptions *sizes = &pool->settings;
     uint32_t made = CLAMP(pool->threads, MAX(sizes->core_threads, 1), sizes->max_threads);
     spry_shares_resize(&pool->shares, sizes->max_queued ? made : sizes->max_threads, sizes->max_queued);
+}
+
+static inline void spry_pool_record_times(SpryPool *pool, SpryTime submitted, SpryTime started, SpryTime ended) {
+    spry_histogram_record(&pool->queue_wait, started - submitted);
+    spry_histogram_record(&pool->run_time, ended - started);
+}
+
+/* Frees the place of a call that has run. */
+static inline void spry_pool_end_call(SpryPool *pool, SpryTask *call) {
+    spry_pool_record_times(pool, spry_task_submitted(call), spry_task_started(call), spry_task_ended(call));
+    spry_shares_end(&pool->shares, spry_task_ticket(call), spry_task_ended(call) - spry_task_started(call));
+    pool->admitted--;
 }
 
 /* Before the shares are asked. */

@@ -49,6 +49,17 @@ static inline SpryTask *spry_ticket_task(SpryTicket *ticket) {
     return &SPRY_CONTAINER_OF(ticket, SpryCallTask, ticket)->task;
 }
 
+/* Tasks in the order in which they were added. Starts zeroed. */
+typedef struct {
+    SpryTask *first, *last;
+} SpryTaskList;
+
+static inline void spry_task_list_add(SpryTaskList *list, SpryTask *task) {
+    task->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = task;
+    list->last = task;
+}
+
 /* Abandons those in a list of tasks that a shutdown took out, and returns the plain ones. Call it with no lock. */
 SpryTask *spry_tasks_abandon(SpryTask *tasks);
 

@@ -1,12 +1,13 @@
 /* The life of a pool's threads.
  *
- * A worker takes the lock once a task: it frees the place of the last one, and takes the next or parks. Only then does
- * it call `finish`. One worker is woken at a time, and wakes another only if it leaves work in the queue, so a burst of
- * short tasks stays on few threads while tasks that block spread over all. */
+ * A worker takes the lock once a task, or once a batch of calls: it frees the place of the last one, and takes the next
+ * or parks. Only then does it call `finish`. One worker is woken at a time, and wakes another only if it leaves work in
+ * the queue, so a burst of short tasks stays on few threads while tasks that block spread over all. */
 #include "pool/worker.h"
 
 #include "base/log.h"
 #include "base/thread.h"
+#include "pool/batch.h"
 #include "pool/lifetime.h"
 
 #include <semaphore.h>
@@ -30,6 +31,8 @@ typedef struct {
     uint32_t idle_ms;  /* How long it rests before it asks whether to retire. */
     unsigned asides;   /* How deeply it has stepped aside. */
     SpryErrand errand; /* Under the lock: what it does while it is parked. */
+    SpryBatch batch;   /* It begins with `task`. */
+    SpryTaskList done; /* Calls that have given up their places, and are yet to be finished. */
 } Worker;
 
 static _Thread_local Worker *own_worker;
@@ -147,7 +150,8 @@ void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
     if (SPRY_UNLIKELY(pool->standby.length | pool->over_share.length))
         admit_standby(pool);
-    if (!pool->waking && pool->parked.head && (pool->queue.length || next_call(pool) || has_run_dry(pool))) {
+    if (!pool->waking && pool->parked.head
+        && (pool->queue.length || pool->booked || next_call(pool) || has_run_dry(pool))) {
         next = unpark(pool);
     } else if (SPRY_UNLIKELY(needs_stand_in(pool))) {
         spry_worker_start(pool, NULL);
@@ -203,6 +207,8 @@ static bool may_retire(const SpryPool *pool) {
 /* Leaves the pool, takes a task or parks. */
 static void choose_next(Worker *self, bool idled_enough, SpryTime now) {
     SpryPool *pool = self->pool;
+    if (pool->booked)
+        spry_batches_tend(pool, now, &self->done);
     if (must_leave(pool) || (idled_enough && may_retire(pool))) {
         self->has_left = true;
         pool->threads--;
@@ -210,6 +216,8 @@ static void choose_next(Worker *self, bool idled_enough, SpryTime now) {
         return;
     }
     self->task = take_task(pool, now);
+    if (self->task && pool->shares.all.waiting && spry_task_kind(self->task) == SPRY_TASK_CALL)
+        spry_batch_open(&self->batch, pool, self->task, now);
     if (self->task)
         return;
     self->resting = true;
@@ -236,32 +244,61 @@ static void step_back(Worker *self) {
     }
 }
 
-/* Takes the time, and returns it. One task's end serves as the next one's start, unless a user's `finish` came between.
- */
+/* Takes the next task or parks, unlocks, and finishes the calls that have been ended. */
+static void move_on(Worker *self, bool idled_enough, SpryTime now) {
+    choose_next(self, idled_enough, now);
+    spry_pool_unlock(self->pool);
+    for (SpryTask *call; (call = self->done.first); call->finish(call, true))
+        self->done.first = call->next;
+}
+
+static SpryTime note_start(SpryTask *task, SpryTime now) {
+    task->reserved[SPRY_TASK_STARTED] = (uint64_t)MAX(now, spry_task_submitted(task));
+    return spry_task_started(task);
+}
+
+/* This and the next take the time, and return it. One task's end serves as the next one's start, unless a user's
+ * `finish` came between. */
+static SpryTime run_calls(Worker *self, SpryTime now) {
+    SpryPool *pool = self->pool;
+    SpryTask *call = NULL;
+    for (SpryTask *next = g_steal_pointer(&self->task); next; next = spry_batch_advance(&self->batch)) {
+        call = next;
+        note_start(call, now);
+        call->run(call);
+        now = spry_now();
+        call->reserved[SPRY_TASK_ENDED] = (uint64_t)now;
+    }
+
+    pthread_mutex_lock(&pool->lock);
+    if (self->batch.count)
+        spry_batch_end(&self->batch, pool, &self->done);
+    spry_pool_end_call(pool, call);
+    spry_task_list_add(&self->done, call);
+    move_on(self, pool->settings.keep_alive_ms == 0, now);
+    return now;
+}
+
+/* One that has no `finish` may be gone once it has run. */
 static SpryTime run_task(Worker *self, SpryTime now) {
     SpryPool *pool = self->pool;
     SpryTask *task = g_steal_pointer(&self->task);
     void (*finish)(SpryTask *, bool) = task->finish;
     SpryTaskKind kind = spry_task_kind(task);
-    SpryTime submitted = spry_task_submitted(task), started = MAX(now, submitted);
-    task->reserved[SPRY_TASK_STARTED] = (uint64_t)started;
+    SpryTime submitted = spry_task_submitted(task), started = note_start(task, now);
     task->run(task);
     SpryTime ended = spry_now();
 
     pthread_mutex_lock(&pool->lock);
-    spry_histogram_record(&pool->queue_wait, started - submitted);
-    spry_histogram_record(&pool->run_time, ended - started);
+    spry_pool_record_times(pool, submitted, started, ended);
     if (kind == SPRY_TASK_PERIODIC)
         pool->reserved++;
     else
         pool->admitted--;
-    if (kind == SPRY_TASK_CALL)
-        spry_shares_end(&pool->shares, spry_task_ticket(task), ended - started);
-    bool is_users_finish = finish && kind != SPRY_TASK_MUST_RUN && kind != SPRY_TASK_CALL;
+    bool is_users_finish = finish && kind != SPRY_TASK_MUST_RUN;
     if (is_users_finish)
         pool->finishing++;
-    choose_next(self, pool->settings.keep_alive_ms == 0, ended);
-    spry_pool_unlock(pool);
+    move_on(self, pool->settings.keep_alive_ms == 0, ended);
     if (!finish)
         return ended;
     task->reserved[SPRY_TASK_ENDED] = (uint64_t)ended;
@@ -279,10 +316,9 @@ static SpryTime look_for_task(Worker *self) {
 
     pthread_mutex_lock(&pool->lock);
     stop_resting(self, !timed_out);
-    choose_next(self, timed_out, now);
+    move_on(self, timed_out, now);
     if (timed_out)
         self->idle_ms = MAX(self->idle_ms, RETIRE_RETRY_MS);
-    spry_pool_unlock(pool);
     return now;
 }
 
@@ -299,7 +335,9 @@ static void work(void *data) {
     if (pool->settings.thread_start)
         pool->settings.thread_start(pool->settings.data);
     for (SpryTime now = spry_now(); !self->has_left;)
-        now = self->task ? run_task(self, now) : look_for_task(self);
+        now = !self->task                                    ? look_for_task(self)
+              : spry_task_kind(self->task) == SPRY_TASK_CALL ? run_calls(self, now)
+                                                             : run_task(self, now);
     if (pool->settings.thread_stop)
         pool->settings.thread_stop(pool->settings.data);
 
@@ -367,7 +405,7 @@ bool spry_worker_start(SpryPool *pool, SpryTask *task) {
 bool spry_worker_set_errand(SpryErrand errand) {
     Worker *self = own_worker;
     pthread_mutex_lock(&self->pool->lock);
-    bool is_idle = self->resting && !self->woken;
+    bool is_idle = self->resting && !self->woken && !self->done.first;
     self->errand = is_idle ? errand : (SpryErrand){ 0 };
     pthread_mutex_unlock(&self->pool->lock);
     return is_idle;

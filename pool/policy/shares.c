@@ -19,6 +19,7 @@ struct SpryShareLine {
     SpryMethodShare *method;
     SpryHost host;
     SpryTicket *first, *last;
+    unsigned booked;
     SpryPatience patience;
 };
 
@@ -100,7 +101,7 @@ static void free_line(void *line) {
 
 static gboolean is_unused(void *key, void *value G_GNUC_UNUSED, void *now) {
     const SpryShareLine *line = key;
-    return !line->share.waiting && !line->share.running
+    return !line->share.waiting && !line->share.running && !line->booked
            && !(now && spry_patience_is_current(&line->patience, *(SpryTime *)now));
 }
 
@@ -266,16 +267,20 @@ SpryTicket *spry_shares_find_victim(SpryShares *shares, const SpryTicket *ticket
     return line->last;
 }
 
-void spry_shares_enter(SpryShares *shares, SpryTicket *ticket) {
+static inline void insert(SpryShares *shares, SpryTicket *ticket, SpryTicket *previous, SpryTicket *next) {
     SpryShareLine *line = ticket->line;
     ticket->is_waiting = true;
-    ticket->next = NULL;
-    ticket->previous = line->last;
-    *(line->last ? &line->last->next : &line->first) = ticket;
-    line->last = ticket;
+    ticket->previous = previous;
+    ticket->next = next;
+    *(previous ? &previous->next : &line->first) = ticket;
+    *(next ? &next->previous : &line->last) = ticket;
     add_waiting(&line->method->share, &line->share);
     add_waiting(&shares->all, &line->method->share);
     shares->all.waiting++;
+}
+
+void spry_shares_enter(SpryShares *shares, SpryTicket *ticket) {
+    insert(shares, ticket, ticket->line->last, NULL);
 }
 
 static inline void take_out(SpryShares *shares, SpryTicket *ticket) {
@@ -319,24 +324,47 @@ SPRY_RARE void shed_if_late(SpryTicket *ticket, SpryTime now) {
         spry_patience_note_shed(&ticket->line->patience, now);
 }
 
-void spry_shares_start(SpryShares *shares, SpryTicket *ticket, SpryTime now) {
-    SpryShareLine *line = ticket->line;
-    SpryShare *method = &line->method->share;
+static inline void take_turn(SpryShares *shares, SpryTicket *ticket, SpryTime now) {
+    SpryShare *method = &ticket->line->method->share;
     shares->all.turn = method->next;
-    method->turn = line->share.next;
+    method->turn = ticket->line->share.next;
     take_out(shares, ticket);
-    shares->all.running++;
-    method->running++;
-    line->share.running++;
     if (SPRY_UNLIKELY(may_be_shed(ticket)))
         shed_if_late(ticket, now);
 }
 
+static inline void count_running(SpryShares *shares, SpryShareLine *line, int change) {
+    shares->all.running += (uint32_t)change;
+    line->method->share.running += (uint32_t)change;
+    line->share.running += (uint32_t)change;
+}
+
+void spry_shares_start(SpryShares *shares, SpryTicket *ticket, SpryTime now) {
+    count_running(shares, ticket->line, 1);
+    take_turn(shares, ticket, now);
+}
+
+SpryTicket *spry_shares_book_next(SpryShares *shares, SpryTime now) {
+    SpryTicket *ticket = spry_shares_next(shares);
+    if (!ticket || !spry_ticket_is_quick(ticket))
+        return NULL;
+    ticket->line->booked++;
+    take_turn(shares, ticket, now);
+    return ticket;
+}
+
+void spry_shares_start_booked(SpryShares *shares, SpryTicket *ticket) {
+    ticket->line->booked--;
+    count_running(shares, ticket->line, 1);
+}
+
+void spry_shares_cancel_booking(SpryShares *shares, SpryTicket *ticket) {
+    ticket->line->booked--;
+    insert(shares, ticket, NULL, ticket->line->first);
+}
+
 void spry_shares_end(SpryShares *shares, SpryTicket *ticket, SpryTime work) {
-    SpryShareLine *line = ticket->line;
-    shares->all.running--;
-    line->method->share.running--;
-    line->share.running--;
+    count_running(shares, ticket->line, -1);
     SpryMethodShare *method = ticket->method;
     if (SPRY_UNLIKELY(ticket->is_too_late || work < 0))
         return;

@@ -8,6 +8,8 @@
 
 #include "pool/policy/patience.h"
 
+#define SPRY_QUICK_CALL (SPRY_MS / 250)
+
 enum {
     SPRY_LONGEST_HOST = 48,
 };
@@ -105,6 +107,17 @@ SpryTicket *spry_shares_next(const SpryShares *shares);
 void spry_shares_start(SpryShares *shares, SpryTicket *ticket, SpryTime now);
 /* It has held its thread for `work`, which is negative if it did not run after all. */
 void spry_shares_end(SpryShares *shares, SpryTicket *ticket, SpryTime work);
+
+/* Whether its method's calls take less time than a thread needs to wake. */
+static inline bool spry_ticket_is_quick(const SpryTicket *ticket) {
+    return ticket->host && ticket->method->mean && ticket->method->mean < SPRY_QUICK_CALL;
+}
+
+/* Takes the next call, if it is quick, for a thread that has others to run first. It is then either started, or put
+ * back at the front of its line. */
+SpryTicket *spry_shares_book_next(SpryShares *shares, SpryTime now);
+void spry_shares_start_booked(SpryShares *shares, SpryTicket *ticket);
+void spry_shares_cancel_booking(SpryShares *shares, SpryTicket *ticket);
 
 /* What a line's callers have shown, or NULL if there is no such line. */
 SpryPatience *spry_shares_patience(SpryShares *shares, SpryMethodShare *method, const SpryHost *host);

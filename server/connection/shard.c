@@ -5,8 +5,12 @@
 
 #include <stdlib.h>
 
+/* Each batch may cost two switches of threads, yet a long turn must not delay its first request for long. */
+#define BATCH_TIME (SPRY_MS / 10)
+
 enum {
-    MAX_BATCH = 64, /* So that a long turn does not delay its first request for long. */
+    USUAL_BATCH = 64,
+    MAX_BATCH = 256, /* If they come within BATCH_TIME. */
     MAX_SPARE_CALLS = SPRY_EXACT_ALLOCATIONS ? 0 : 1024,
 };
 
@@ -58,7 +62,9 @@ void spry_shard_submit(SpryShard *shard, SpryCall *call, bool is_only_call) {
     shard->batch_pool = call->question.route->pool;
     *shard->batch_end = &call->work.task;
     shard->batch_end = &call->work.task.next;
-    if (++shard->batch_len == MAX_BATCH)
+    if (shard->batch_len++ == 0)
+        shard->batch_since = shard->loop->now;
+    if (shard->batch_len >= (shard->loop->now - shard->batch_since < BATCH_TIME ? MAX_BATCH : USUAL_BATCH))
         spry_shard_flush(shard);
     else
         spry_loop_defer(shard->loop, &shard->submit);

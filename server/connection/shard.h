@@ -40,6 +40,7 @@ typedef struct {
     SpryPool *batch_pool;
     SpryTask *batch, **batch_end;
     unsigned batch_len;
+    SpryTime batch_since;
     bool has_only_call; /* The last of the batch is the only call of its connection. */
     SpryRally rally;
 
