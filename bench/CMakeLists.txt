@@ -8,6 +8,11 @@ foreach(name IN ITEMS client codec epoll_echo fleet load overload pool)
 endforeach()
 target_sources(bench-load PRIVATE open_loop.c)
 
+add_library(bench-locks MODULE locks.c)
+set_target_properties(bench-locks PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_link_libraries(bench-locks PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(bench bench-locks)
+
 foreach(program IN ITEMS bench-shapes bench-shapes-tables)
   add_executable(${program} shapes.c)
   spry_generate(${program} shapes.thrift)

@@ -112,6 +112,7 @@ def figures(cores: list[int], command: Command, seconds: float) -> Sample:
 class Server:
     pid: int
     port: int
+    read_line: Callable[[], bytes]
 
     def kib(self, kind: str) -> int:
         return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{kind}:")[1].split()[0])
@@ -122,8 +123,8 @@ def serving(cores: list[int], command: Command) -> Iterator[Server]:
     with subprocess.Popen(pinned(cores, command), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             ready = process.stdout and re.match(rb"listening on .*:(\d+)", process.stdout.readline())
-            if not ready:
+            if not process.stdout or not ready:
                 raise Failure(f"{' '.join(map(str, command))} did not start")
-            yield Server(process.pid, int(ready[1]))
+            yield Server(process.pid, int(ready[1]), process.stdout.readline)
         finally:
             process.kill()

@@ -11,6 +11,7 @@ from suite import Suite
 
 ROOT = Path(__file__).resolve().parents[1]
 OVERLOAD = "overload"  # The scenes, and bench-overload, which has no peers and reports in sentences.
+LOCKS = "locks"  # So does this.
 
 
 def main() -> None:
@@ -29,7 +30,7 @@ def main() -> None:
     suite = Suite(options.build.resolve())
     benchmarks, scenes = suite.benchmarks(), suite.scenes()
     known = [*dict.fromkeys(name for benchmark in benchmarks for name in (benchmark.group, benchmark.name)),
-             OVERLOAD, *(scene.name for scene in scenes)]
+             LOCKS, OVERLOAD, *(scene.name for scene in scenes)]
     names = set(options.names or known)
     if unknown := names.difference(known):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}. Choose from: {', '.join(known)}")
@@ -45,6 +46,9 @@ def main() -> None:
         scene.run()
         print(*report.scene_lines(scene), "", sep="\n", flush=True)
     notes = {}
+    if LOCKS in names:
+        notes[LOCKS] = list(suite.locks(2 * options.seconds))
+        print(LOCKS, *notes[LOCKS], "", sep="\n")
     if OVERLOAD in names:
         notes[OVERLOAD] = [f"- {line}." for line in output(CORES, [suite.bin / "bench-overload"]).splitlines()]
         print(OVERLOAD, *notes[OVERLOAD], "", sep="\n")

@@ -1,5 +1,7 @@
 """Every benchmark: its workload, its contenders and its goals. docs/performance.md describes them."""
 import itertools
+import os
+import signal
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -137,6 +139,15 @@ class Suite:
             commands |= {name: self.server(name, load) for name in rivals}
             contenders = {name: partial(measure, command, load) for name, command in commands.items()}
             yield Benchmark("cores", f"cores-{workload}", contenders, goals, rivals, share=0.5)
+
+    def locks(self, seconds: float) -> Iterator[str]:
+        for workload, load in ("small", SMALL), ("pipelined", PIPELINED), ("struct", STRUCT):
+            counted: Command = ["env", f"LD_PRELOAD={self.bin / 'bench-locks.so'}", *self.spry("--io-threads", 2)]
+            with serving(CORES, counted) as server:
+                calls = figures(CORES, self.load(load, server.port), seconds)["rate"] * seconds
+                os.kill(server.pid, signal.SIGUSR2)
+                shared = parse(server.read_line().decode())["shared"]
+                yield f"- `{workload}`: {shared / calls:.2f} acquisitions of a shared lock for each call."
 
     def growth(self) -> Iterator[Benchmark]:
         def measure(load: Load, seconds: float) -> Sample:

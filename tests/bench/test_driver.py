@@ -106,7 +106,8 @@ class Report(unittest.TestCase):
             page, readme = (Path(shutil.copy(ROOT / name, folder)) for name in ("docs/performance.md", "README.md"))
             fixed = report.PART.sub(r"\1", page.read_text())
             for machine in "An earlier machine", report.machine(7, 0.7):
-                report.publish(page, readme, benchmarks, scenes, {"machine": [machine], "overload": []})
+                notes = {"machine": [machine], "locks": [], "overload": []}
+                report.publish(page, readme, benchmarks, scenes, notes)
             self.assertEqual(report.PART.sub(r"\1", page.read_text()), fixed)
             self.assertNotIn("An earlier machine", page.read_text())
             self.assertIn("| small | spry / nb-pool | 1.00 | 1.00 to 1.00 | ≥ 4.5 | MISSED |", page.read_text())
@@ -116,7 +117,7 @@ class Report(unittest.TestCase):
             self.assertIn("| 1 MiB echo | 1,234 | 1.0× | 1.0× |", readme.read_text())
             self.assertIn("spry 1,234 (1.0×)", ElementTree.parse(page.with_name(report.CHART)).getroot().itertext())
 
-            with self.assertRaisesRegex(Failure, "parts: machine, overload"):
+            with self.assertRaisesRegex(Failure, "parts: locks, machine, overload"):
                 report.publish(page, readme, benchmarks, scenes, {})
 
 
