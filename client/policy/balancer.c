@@ -29,8 +29,7 @@ void spry_balancer_add(SpryBalancer *balancer, SpryCandidate *candidate, SpryStr
         .id = spry_ring_hash((SpryBytes){ (const uint8_t *)address.data, address.len }),
         .is_in_service = true,
     };
-    spry_health_init(&candidate->health, spry_random_below(&balancer->jitter, UINT64_MAX));
-    candidate->health.fresh_at = now;
+    spry_health_init(&candidate->health, spry_random_below(&balancer->jitter, UINT64_MAX), now);
     spry_roster_add(&balancer->roster, candidate);
     spry_ring_clear(&balancer->ring);
 }

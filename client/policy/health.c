@@ -17,8 +17,8 @@ enum {
     PROBES_TO_PASS = 3,
 };
 
-void spry_health_init(SpryHealth *health, uint64_t seed) {
-    *health = (SpryHealth){ .jitter = { seed } };
+void spry_health_init(SpryHealth *health, uint64_t seed, SpryTime now) {
+    *health = (SpryHealth){ .fresh_at = now, .jitter = { seed } };
 }
 
 static void obey_hold(SpryHealth *health) {

@@ -44,7 +44,7 @@ typedef struct {
     SpryJitter jitter;
 } SpryHealth;
 
-void spry_health_init(SpryHealth *health, uint64_t seed);
+void spry_health_init(SpryHealth *health, uint64_t seed, SpryTime now);
 
 void spry_health_observe(SpryHealth *health, SpryHealthEvent event, SpryTime now);
 void spry_health_on_reply(SpryHealth *health, SpryTime now);

@@ -14,7 +14,7 @@ static void expect_left_out(const SpryHealth *health, SpryTime now, SpryTime tim
 
 START_TEST(ejection_doubles_with_each_failed_probe_until_a_reply) {
     SpryHealth health;
-    spry_health_init(&health, 1);
+    spry_health_init(&health, 1, 0);
     SpryTime now = AT(0);
     for (int i = 0; i < 400; i++) {
         SpryTime time = MIN(100 * SPRY_MS << MIN(i, 10), 10 * SPRY_SECOND);
@@ -34,7 +34,7 @@ END_TEST
 
 START_TEST(connections_that_fail_together_are_one_failure) {
     SpryHealth health;
-    spry_health_init(&health, 1);
+    spry_health_init(&health, 1, 0);
     for (int i = 0; i < 4; i++)
         spry_health_observe(&health, SPRY_HEALTH_FAILED, AT(i));
     expect_left_out(&health, AT(0), 100 * SPRY_MS);
@@ -43,7 +43,7 @@ END_TEST
 
 START_TEST(calls_that_time_out_together_are_one_failure) {
     SpryHealth health;
-    spry_health_init(&health, 1);
+    spry_health_init(&health, 1, 0);
     for (int i = 0; i < 6; i++)
         ck_assert(spry_health_on_timeout(&health, AT(i), AT(200 + i)));
     expect_left_out(&health, AT(205), 4 * SPRY_SECOND);
@@ -59,7 +59,7 @@ END_TEST
 
 START_TEST(timeout_among_replies_is_no_failure) {
     SpryHealth health;
-    spry_health_init(&health, 1);
+    spry_health_init(&health, 1, 0);
     spry_health_on_reply(&health, AT(100));
     ck_assert(!spry_health_on_timeout(&health, AT(0), AT(200)));
     ck_assert_int_eq(spry_health_state(&health, AT(200)), SPRY_HEALTH_GOOD);
@@ -68,7 +68,7 @@ END_TEST
 
 START_TEST(rejection_only_pauses) {
     SpryHealth health;
-    spry_health_init(&health, 1);
+    spry_health_init(&health, 1, 0);
     spry_health_observe(&health, SPRY_HEALTH_OVERLOADED, AT(0));
     expect_left_out(&health, AT(0), 50 * SPRY_MS);
     spry_health_observe(&health, SPRY_HEALTH_DRAINING, AT(100));
@@ -84,7 +84,7 @@ END_TEST
 
 static SpryTime first_change(uint64_t seed) {
     SpryHealth health;
-    spry_health_init(&health, seed);
+    spry_health_init(&health, seed, 0);
     spry_health_observe(&health, SPRY_HEALTH_FAILED, AT(0));
     return spry_health_next_change(&health, AT(0));
 }
@@ -97,7 +97,7 @@ END_TEST
 
 START_TEST(nothing_shortens_the_wait_that_a_server_has_asked_for) {
     SpryHealth health;
-    spry_health_init(&health, 1);
+    spry_health_init(&health, 1, 0);
     spry_health_hold(&health, 10 * SPRY_SECOND, AT(0));
     spry_health_hold(&health, SPRY_SECOND, AT(1));
     spry_health_observe(&health, SPRY_HEALTH_FAILED, AT(2));
