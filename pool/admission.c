@@ -4,6 +4,10 @@
 #include "pool/pool.h"
 #include "pool/worker.h"
 
+enum {
+    STOCK = 64,
+};
+
 static void stamp(SpryTask *task, bool must_run, SpryTime now) {
     if (must_run)
         task->reserved[SPRY_TASK_KIND] = SPRY_TASK_MUST_RUN;
@@ -125,11 +129,39 @@ bool spry_pool_withdraw(SpryPool *pool, SpryTask *task) {
     return removed;
 }
 
-SpryStatus spry_pool_reserve(SpryPool *pool) {
-    pthread_mutex_lock(&pool->lock);
+/* With the lock held, as for the next. */
+static SpryStatus reserve(SpryPool *pool) {
     SpryStatus status = admit(pool, NULL);
     pool->reserved += status == SPRY_OK;
     pool->rejected += status != SPRY_OK;
+    return status;
+}
+
+/* Only while no reservation could start a thread, or keep one from retiring. */
+static void restock(SpryPool *pool) {
+    bool is_steady = pool->threads == pool->settings.core_threads && pool->threads == pool->settings.max_threads;
+    if (!is_steady || pool->shut_down || pool->admitted + STOCK > spry_pool_places(pool, pool->threads))
+        return;
+    pool->admitted += STOCK;
+    pool->reserved += STOCK;
+    pool->stock += STOCK;
+}
+
+SpryStatus spry_pool_reserve(SpryPool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    SpryStatus status = reserve(pool);
+    spry_pool_unlock(pool);
+    return status;
+}
+
+SpryStatus spry_pool_reserve_from_stock(SpryPool *pool) {
+    for (size_t stock = pool->stock; stock;)
+        if (atomic_compare_exchange_weak(&pool->stock, &stock, stock - 1))
+            return SPRY_OK;
+    pthread_mutex_lock(&pool->lock);
+    spry_pool_return_stock(pool); /* Another thread may have been here first. */
+    SpryStatus status = reserve(pool);
+    restock(pool);
     spry_pool_unlock(pool);
     return status;
 }

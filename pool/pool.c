@@ -40,6 +40,7 @@ bool spry_pool_resize(SpryPool *pool, uint32_t core_threads, uint32_t max_thread
                       GError **error) {
     g_return_val_if_fail(pool, false);
     pthread_mutex_lock(&pool->lock);
+    spry_pool_return_stock(pool);
     SpryPoolOptions before = pool->settings;
     bool valid = spry_pool_resettle(&pool->settings, core_threads, max_threads, max_queued, error);
     spry_pool_resize_shares(pool);
@@ -54,6 +55,7 @@ bool spry_pool_resize(SpryPool *pool, uint32_t core_threads, uint32_t max_thread
 SpryTask *spry_pool_close(SpryPool *pool, bool take_back) {
     pthread_mutex_lock(&pool->lock);
     pool->shut_down = true;
+    spry_pool_return_stock(pool);
     size_t length = pool->queue.length;
     SpryTask *tasks = take_back ? spry_queue_take_droppable(&pool->queue) : NULL;
     pool->admitted -= length - pool->queue.length;

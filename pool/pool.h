@@ -19,6 +19,8 @@ bool spry_pool_withdraw(SpryPool *pool, SpryTask *task);
 /* Takes a place for a task that comes later, and makes sure of a thread to run it. The pool's work is not done while a
  * place is reserved. */
 SpryStatus spry_pool_reserve(SpryPool *pool);
+/* The same, mostly without the lock, for a pool that gets all its tasks in this way. Its bound stays exact. */
+SpryStatus spry_pool_reserve_from_stock(SpryPool *pool);
 /* Fills one reserved place with each task of the list. They always run, even after a shutdown. */
 void spry_pool_submit_reserved(SpryPool *pool, SpryTask *tasks);
 /* The same for a user's tasks, which spry_pool_shutdown_now may hand back. */

@@ -2,6 +2,7 @@
 #ifndef SPRY_POOL_STATE_H
 #define SPRY_POOL_STATE_H
 
+#include "base/hint.h"
 #include "base/histogram.h"
 #include "pool/queue.h"
 
@@ -39,7 +40,18 @@ struct SpryPool {
     atomic_uint references;   /* Each worker holds one. */
     GList registered;         /* Under the lock of the list of all pools. */
     SpryHistogram queue_wait, run_time;
+
+    SpryLineGap gap;
+    atomic_size_t
+        stock; /* Those of `reserved` that nobody has asked for yet. Any thread may take one, without the lock. */
 };
+
+/* Before anything that counts on the places being exact, or gone. */
+static inline void spry_pool_return_stock(SpryPool *pool) {
+    size_t places = atomic_exchange(&pool->stock, 0);
+    pool->reserved -= places;
+    pool->admitted -= places;
+}
 
 static inline size_t spry_pool_waiting(const SpryPool *pool) {
     return pool->queue.length + pool->shares.all.waiting + pool->booked;

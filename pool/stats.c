@@ -17,7 +17,7 @@ void spry_pool_stats(SpryPool *pool, SpryPoolStats *stats) {
         .largest_threads = pool->largest_threads,
         .active = (uint32_t)(taken - spry_pool_waiting(pool)),
         .queued = spry_pool_waiting(pool),
-        .reservations = pool->reserved,
+        .reservations = pool->reserved - pool->stock,
         .submitted = pool->submitted,
         .completed = pool->run_time.count,
         .removed = pool->removed,

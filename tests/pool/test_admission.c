@@ -235,7 +235,26 @@ START_TEST(the_default_is_a_thread_a_core_and_a_queue_of_1000) {
 }
 END_TEST
 
+START_TEST(stock_of_reservations_does_not_show_and_keeps_the_bound) {
+    g_autoptr(SpryPool) pool = spry_pool_new(&SPRY_POOL_OPTIONS(.max_threads = 2, .max_queued = 198), NULL);
+    unsigned places = _i ? 10 : 200;
+    for (unsigned i = 1; i <= places; i++) {
+        ck_assert_int_eq(spry_pool_reserve_from_stock(pool), SPRY_OK);
+        SpryPoolStats stats = SPRY_POOL_STATS;
+        spry_pool_stats(pool, &stats);
+        ck_assert(stats.reservations == i && stats.active == 0);
+    }
+    if (_i == 1)
+        ck_assert(spry_pool_resize(pool, 2, 2, 8, NULL));
+    if (_i == 2)
+        spry_pool_shutdown(pool);
+    ck_assert_int_eq(spry_pool_reserve_from_stock(pool), _i == 2 ? SPRY_SHUT_DOWN : SPRY_OVERLOADED);
+    spry_pool_unreserve(pool, places);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, stock_of_reservations_does_not_show_and_keeps_the_bound, 0, 3);
     tcase_add_test(tests, order_is_core_then_queue_then_maximum_then_refusal);
     tcase_add_test(tests, below_the_core_a_thread_starts_though_another_is_idle);
     tcase_add_loop_test(tests, a_batch_fills_exactly_the_threads_and_the_queue, 0, 4);
