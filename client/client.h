@@ -11,14 +11,15 @@
 #include <spry/session.h>
 
 struct SpryClient {
-    atomic_uint references;
-    void (*end)(SpryClient *client); /* On the thread that drops the last of those. */
+    void (*end)(SpryClient *client); /* On the thread that drops the last reference. */
     const SpryClientSettings *settings;
+    SpryClientDispatcher *dispatcher; /* The loop's, as is the next. */
+    SpryCallQueue *calls;             /* The dispatcher's, or the session's. */
     SpryRequestFactory requests;
+    atomic_uint references; /* Beside the counters of that, which every call writes too. */
+    SpryLineGap gap;
 
     /* The loop's. */
-    SpryClientDispatcher *dispatcher;
-    SpryCallQueue *calls; /* The dispatcher's, or the session's. */
     struct {
         SpryJob submit; /* At the end of the turn, under one lock. */
         SpryPool *pool;

@@ -1,18 +1,14 @@
 /* What generated stubs call: the start and the end of a call, on the program's threads, in its two forms. */
-#include "base/thread.h"
+#include "base/error.h"
+#include "client/call/blocking.h"
 #include "client/client.h"
 #include "client/process/threads.h"
 #include "pool/pool.h"
 
-#include <semaphore.h>
 #include <spry/stub.h>
 
-static SpryCallQueue *queue_of(SpryClient *client) {
-    return client->calls;
-}
-
 /* On success the call counts as in flight, for the client and for a shutdown, until `release`. */
-static bool admit(SpryClient *client, SpryRequest *request, bool is_blocking) {
+static bool admit(SpryRequest *request, bool is_blocking) {
     if (SPRY_UNLIKELY(spry_client_threads_are_gone()))
         return spry_request_refuse(request, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
     if (!spry_request_buffer(request))
@@ -20,38 +16,26 @@ static bool admit(SpryClient *client, SpryRequest *request, bool is_blocking) {
                                    "the client has max_buffered bytes of requests in flight already");
     if (!spry_calls_enter(is_blocking))
         return spry_request_refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down");
-    if (spry_call_queue_admit(queue_of(client)))
+    if (spry_request_admit(request))
         return true;
     spry_calls_leave();
     return spry_request_refuse(request, SPRY_ERROR_OVERLOADED, "the client has max_calls in flight already");
 }
 
-static void release(SpryClient *client) {
-    spry_call_queue_release(queue_of(client));
+static void release(SpryRequest *request) {
+    spry_request_release(request);
     spry_calls_leave();
 }
 
 /* The blocking form. */
 
-typedef struct {
-    sem_t done;
-    SpryClientCall call;
-} BlockingCall;
-
-static void wake_caller(SpryClientCall *call) {
-    sem_post(&SPRY_CONTAINER_OF(call, BlockingCall, call)->done);
-}
-
-static void submit_and_wait(SpryClient *client, BlockingCall *blocking) {
+static void submit_and_wait(SpryClient *client, SpryBlockingCall *blocking) {
     SpryRequest *request = &blocking->call.request;
     if (spry_loop_current()) {
         spry_request_refuse(request, SPRY_ERROR_WOULD_BLOCK, "an IO thread must not block; use the callback form");
-    } else if (admit(client, request, true)) {
-        sem_init(&blocking->done, 0, 0);
-        spry_client_call_submit(&blocking->call, queue_of(client), wake_caller);
-        spry_sem_wait(&blocking->done);
-        sem_destroy(&blocking->done);
-        release(client);
+    } else if (admit(request, true)) {
+        spry_blocking_call_run(blocking, client->calls);
+        release(request);
     }
 }
 
@@ -61,7 +45,7 @@ bool spry_stub_call(SpryClient *client, const SpryCallOptions *options, const Sp
     g_return_val_if_fail(arena || !result || !spry_type_has_pointers(spry_field_by_id(method->outcome, 0)->type),
                          false);
 
-    BlockingCall blocking;
+    SpryBlockingCall blocking;
     SpryRequest *request = &blocking.call.request;
     spry_client_ref(client);
     if (spry_request_init(request, &client->requests, options, method, args, arena))
@@ -88,13 +72,13 @@ typedef struct {
 static void free_async(AsyncCall *async, GError **error) {
     spry_request_clear(&async->call.request, error);
     spry_client_unref(async->client);
-    g_free(async);
+    spry_block_free(SPRY_CONTAINER_OF(async, SpryBlock, data));
 }
 
 static void run_callback(SpryTask *task) {
     AsyncCall *async = SPRY_CONTAINER_OF(task, AsyncCall, task);
     SpryRequest *request = &async->call.request;
-    spry_call_queue_release(queue_of(async->client)); /* The callback may make the next call. */
+    spry_request_release(request); /* The callback may make the next call. */
     SpryAmbient outer = spry_ambient;
     spry_ambient = request->ambient;
     spry_calls_set_in_callback(true);
@@ -113,7 +97,7 @@ static void on_async_done(SpryClientCall *call) {
         spry_client_queue_callback(async->client, async->pool, &async->task);
         return;
     }
-    spry_call_queue_release(queue_of(async->client));
+    spry_request_release(&call->request);
     free_async(async, NULL);
     spry_calls_leave();
 }
@@ -128,17 +112,28 @@ static bool reserve_callback(AsyncCall *async) {
     if (!async->pool)
         return spry_request_refuse_with(request, error);
 
-    SpryStatus status = spry_pool_reserve(async->pool);
+    SpryStatus status = own ? spry_pool_reserve(own) : spry_pool_reserve_from_stock(async->pool);
     if (status == SPRY_OVERLOADED)
         return spry_request_refuse(request, SPRY_ERROR_OVERLOADED, "the callback pool has no room for another call");
     return status == SPRY_OK
            || spry_request_refuse(request, SPRY_ERROR_SHUTTING_DOWN, "the callback pool has shut down");
 }
 
+static bool refuse_for_memory(const SpryMethod *method, GError **error) {
+    GError *refusal = g_error_new(SPRY_ERROR, SPRY_ERROR_SYSTEM, "calling %s: memory has run out", method->name);
+    spry_error_detail(refusal)->not_run = true;
+    g_propagate_error(error, refusal);
+    return false;
+}
+
 bool spry_stub_call_async(SpryClient *client, const SpryCallOptions *options, const SpryMethod *method,
                           const void *args, SpryFunction callback, void *data, GError **error) {
     g_return_val_if_fail(client, false);
-    AsyncCall *async = g_new(AsyncCall, 1); /* Field by field, so that the request's arrays are not zeroed. */
+    SpryBlock *block = spry_block_new(sizeof(AsyncCall));
+    if (SPRY_UNLIKELY(!block))
+        return refuse_for_memory(method, error);
+    AsyncCall *async =
+        (AsyncCall *)(void *)block->data; /* Field by field, so that the request's arrays are not zeroed. */
     async->client = client;
     async->pool = NULL;
     async->task = (SpryTask){ .run = run_callback };
@@ -147,12 +142,13 @@ bool spry_stub_call_async(SpryClient *client, const SpryCallOptions *options, co
 
     SpryRequest *request = &async->call.request;
     spry_client_ref(client);
-    if (spry_request_init(request, &client->requests, options, method, args, NULL) && admit(client, request, false)) {
+    if (spry_request_init(request, &client->requests, options, method, args, NULL) && admit(request, false)) {
         if (reserve_callback(async)) {
-            spry_client_call_submit(&async->call, queue_of(client), on_async_done);
+            spry_client_call_init(&async->call, client->calls, on_async_done);
+            spry_loop_post(spry_client_dispatcher_loop(client->dispatcher), &async->call.arrival);
             return true;
         }
-        release(client);
+        release(request);
     }
     spry_request_conclude(request);
     free_async(async, error);

@@ -2,6 +2,8 @@
 
 #include "client/policy/hedge.h"
 
+static void on_alarm(SpryAlarm *alarm);
+
 void spry_call_queue_init(SpryCallQueue *queue, const SpryLinkContext *context, const SpryFleet *fleet,
                           SpryJob *dispatch, SprySendSecond send_second) {
     const SpryClientOptions *options = &context->settings->options;
@@ -12,10 +14,12 @@ void spry_call_queue_init(SpryCallQueue *queue, const SpryLinkContext *context, 
         .send_second = send_second,
         .hedge_delays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
+    spry_deadlines_init(&queue->deadlines, context->loop, on_alarm);
     spry_retries_init(&queue->retries, options->max_retries, options->retry_percent, options->connections);
 }
 
 void spry_call_queue_clear(SpryCallQueue *queue) {
+    spry_deadlines_clear(&queue->deadlines);
     g_hash_table_unref(queue->hedge_delays);
 }
 
@@ -56,10 +60,11 @@ static void complete(SpryClientCall *call, GError *error) {
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         if (spry_attempt_is_in_flight(&call->attempts[i]))
             spry_attempt_abandon(&call->attempts[i]);
-    spry_timer_set(&call->timer, SPRY_NEVER);
+    spry_alarm_cancel(&call->alarm);
     if (call->request.terms.canceller)
         spry_canceller_remove(call->request.terms.canceller, &call->cancellable);
     spry_request_finish(&call->request, error);
+    spry_loop_load_remove(call->queue->context->load);
     call->done(call);
 }
 
@@ -85,7 +90,7 @@ static void plan_hedge(SpryClientCall *call) {
     SpryTime delay = ms == SPRY_HEDGE_P95 ? hedge_delay_of(call)->delay : ms * SPRY_MS;
     call->first_sent_at = now_of(call);
     if (delay && ms != SPRY_UNLIMITED)
-        spry_timer_set_by(&call->timer, call->first_sent_at + delay);
+        spry_alarm_set(&call->alarm, MIN(call->first_sent_at + delay, call->request.terms.deadline));
 }
 
 /* A hedge never waits in the queue, where it would hold up calls that have no attempt at all. If the other server is
@@ -100,7 +105,7 @@ static void hedge(SpryClientCall *call) {
         else
             next = MIN(next, now + (now - call->first_sent_at) / 4 + SPRY_MS);
     }
-    spry_timer_set(&call->timer, next);
+    spry_alarm_set(&call->alarm, next);
 }
 
 static void end_race(SpryClientCall *call) {
@@ -220,8 +225,8 @@ static void on_deadline(SpryClientCall *call) {
         spry_client_call_time_out(call);
 }
 
-static void on_timer(SpryTimer *timer) {
-    SpryClientCall *call = SPRY_CONTAINER_OF(timer, SpryClientCall, timer);
+static void on_alarm(SpryAlarm *alarm) {
+    SpryClientCall *call = SPRY_CONTAINER_OF(alarm, SpryClientCall, alarm);
     if (spry_client_call_has_expired(call, now_of(call)))
         on_deadline(call);
     else
@@ -269,17 +274,17 @@ static void on_arrival(SpryJob *job) {
     call->follower.resume = on_followed;
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)
         spry_attempt_init(&call->attempts[i]);
-    spry_timer_init(&call->timer, loop, on_timer);
-    spry_timer_set(&call->timer, terms->deadline);
-    spry_retries_on_call(&queue->retries, atomic_load_explicit(&queue->admitted, memory_order_relaxed));
+    spry_alarm_init(&call->alarm, &queue->deadlines);
+    spry_alarm_set(&call->alarm, terms->deadline);
+    spry_retries_on_call(&queue->retries, spry_request_count_admitted(&call->request));
+    spry_loop_load_add(queue->context->load, loop->now);
     enqueue(call);
     if (terms->canceller)
         spry_canceller_add(terms->canceller, &call->cancellable, loop, on_cancel);
 }
 
-void spry_client_call_submit(SpryClientCall *call, SpryCallQueue *queue, SpryClientCallDone done) {
+void spry_client_call_init(SpryClientCall *call, SpryCallQueue *queue, SpryClientCallDone done) {
     call->queue = queue;
     call->done = done;
     call->arrival = (SpryJob){ .run = on_arrival };
-    spry_loop_post(queue->context->loop, &call->arrival);
 }

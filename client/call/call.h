@@ -8,6 +8,7 @@
 
 #include "client/call/attempt.h"
 #include "client/call/canceller.h"
+#include "client/call/deadlines.h"
 #include "client/policy/retry.h"
 
 enum {
@@ -26,9 +27,9 @@ typedef struct {
     SpryJob *dispatch; /* Deferred when a call begins to wait. */
     SprySendSecond send_second;
     GQueue waiting; /* Oldest first. */
+    SpryDeadlines deadlines;
     SpryRetries retries;
     GHashTable *hedge_delays; /* By the method's name. */
-    atomic_uint admitted;     /* Any thread. */
 } SpryCallQueue;
 
 /* On the loop. The call is the program's again, and its request says how it has ended. */
@@ -38,7 +39,7 @@ struct SpryClientCall {
     SpryCallQueue *queue;
     SpryClientCallDone done;
     SpryJob arrival;
-    SpryTimer timer; /* For its hedge, and then for its deadline. */
+    SpryAlarm alarm; /* For its hedge, and then for its deadline. */
     SpryCancellable cancellable;
     GList place;           /* In the queue. */
     SpryFollower follower; /* In place of that, while it waits for a oneway. */
@@ -55,20 +56,9 @@ void spry_call_queue_init(SpryCallQueue *queue, const SpryLinkContext *context, 
                           SpryJob *dispatch, SprySendSecond send_second);
 void spry_call_queue_clear(SpryCallQueue *queue);
 
-/* Any thread. A call passes these two in order. The first is false if `max_calls` are between them. */
-static inline bool spry_call_queue_admit(SpryCallQueue *queue) {
-    if (queue->admitted++ < queue->context->settings->options.max_calls)
-        return true;
-    queue->admitted--;
-    return false;
-}
-
-static inline void spry_call_queue_release(SpryCallQueue *queue) {
-    queue->admitted--;
-}
-
-/* Any thread. Hands an admitted call, of which only the request is set, to the queue's loop. */
-void spry_client_call_submit(SpryClientCall *call, SpryCallQueue *queue, SpryClientCallDone done);
+/* Any thread. For an admitted call, of which only the request is set. Its `arrival` must then run on the queue's loop.
+ */
+void spry_client_call_init(SpryClientCall *call, SpryCallQueue *queue, SpryClientCallDone done);
 
 /* The rest is for the loop. */
 

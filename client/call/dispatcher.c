@@ -1,5 +1,7 @@
 #include "client/call/dispatcher.h"
 
+#include "client/process/threads.h"
+
 enum {
     MOST_PASSED_BY = 1024, /* In one round, so that a long backlog does not make every round slow. */
 };
@@ -12,9 +14,8 @@ static SpryBalancer *balancer_of(SpryClientDispatcher *dispatcher) {
     return &dispatcher->fleet.backends.balancer;
 }
 
-static void begin_round(SpryClientDispatcher *dispatcher, SpryTime now) {
-    unsigned load = atomic_load_explicit(&dispatcher->calls.admitted, memory_order_relaxed);
-    spry_balancer_begin_round(balancer_of(dispatcher), load, now);
+static void begin_round(SpryClientDispatcher *dispatcher, const SpryClientCall *any, SpryTime now) {
+    spry_balancer_begin_round(balancer_of(dispatcher), any ? spry_request_count_admitted(&any->request) : 0, now);
 }
 
 /* Asks the balancer, and opens the connection that it wants. */
@@ -39,7 +40,7 @@ static void dispatch(SpryClientDispatcher *dispatcher) {
     SpryTime now = dispatcher->context.loop->now;
     spry_fleet_tend(&dispatcher->fleet);
     give_up_on_unreachable(dispatcher);
-    begin_round(dispatcher, now);
+    begin_round(dispatcher, spry_call_queue_first(&dispatcher->calls), now);
     unsigned passed_by = 0;
     for (SpryClientCall *call = spry_call_queue_first(&dispatcher->calls), *next; call; call = next) {
         next = spry_call_queue_next(call);
@@ -62,7 +63,7 @@ static void dispatch(SpryClientDispatcher *dispatcher) {
 static bool send_second(SpryClientCall *call) {
     SpryClientDispatcher *dispatcher = SPRY_CONTAINER_OF(call->queue, SpryClientDispatcher, calls);
     SpryTime now = dispatcher->context.loop->now;
-    begin_round(dispatcher, now);
+    begin_round(dispatcher, call, now);
     SpryChoice choice = choose(dispatcher, call, now);
     return choice.send_to && spry_client_call_send_second(call, spry_backend_of(choice.send_to), choice.link);
 }
@@ -117,7 +118,7 @@ void spry_client_dispatcher_stop(SpryClientDispatcher *dispatcher, void (*stoppe
 
 void spry_client_dispatcher_init(SpryClientDispatcher *dispatcher, SpryLoop *loop, const SpryClientSettings *settings) {
     *dispatcher = (SpryClientDispatcher){
-        .context = { .loop = loop, .settings = settings, .on_change = on_change },
+        .context = { .loop = loop, .load = spry_client_loop_load(loop), .settings = settings, .on_change = on_change },
         .update.run = update,
     };
     spry_fleet_init(&dispatcher->fleet, &dispatcher->context);

@@ -14,8 +14,10 @@ typedef struct {
     const SpryClientSettings *settings;
     SpryFleet *fleet;     /* Names the servers in an error that concerns none of them. */
     GArray *interceptors; /* Constant from the first request on. */
+    SpryLineGap gap;      /* Every call writes to the rest. */
     atomic_uint next_seqid;
-    atomic_size_t buffered; /* The bytes of those in flight. */
+    atomic_uint admitted;   /* Those in flight, ... */
+    atomic_size_t buffered; /* ... and their bytes. */
 } SpryRequestFactory;
 
 void spry_request_factory_init(SpryRequestFactory *factory, const SpryClientSettings *settings, SpryFleet *fleet);
@@ -81,6 +83,24 @@ bool spry_request_refuse_with(SpryRequest *request, GError *error);
 
 /* Counts its bytes until it is finished or cleared. False if they would take the client past `max_buffered`. */
 bool spry_request_buffer(SpryRequest *request);
+
+/* It passes these two in order. The first is false if `max_calls` are between them. */
+static inline bool spry_request_admit(const SpryRequest *request) {
+    SpryRequestFactory *factory = request->factory;
+    if (factory->admitted++ < factory->settings->options.max_calls)
+        return true;
+    factory->admitted--;
+    return false;
+}
+
+static inline void spry_request_release(const SpryRequest *request) {
+    request->factory->admitted--;
+}
+
+/* Any thread. How many of its client's are between them. */
+static inline unsigned spry_request_count_admitted(const SpryRequest *request) {
+    return atomic_load_explicit(&request->factory->admitted, memory_order_relaxed);
+}
 
 /* Whether concluding it runs any of the program's code. */
 static inline bool spry_request_has_hooks(const SpryRequest *request) {

@@ -3,6 +3,7 @@
 #define LONGEST_WAIT SPRY_SECOND
 
 typedef struct {
+    SpryLoopLoad *load;
     SpryBackend *backend;
     SpryLink *link;
     SpryTime deadline; /* Its call's. */
@@ -12,6 +13,7 @@ typedef struct {
 
 static void free_straggler(Straggler *straggler) {
     spry_timer_set(&straggler->timer, SPRY_NEVER);
+    spry_loop_load_remove(straggler->load);
     g_free(straggler);
 }
 
@@ -40,7 +42,8 @@ void spry_straggler_start(SpryBackend *backend, SpryLink *link, SpryExchange *ex
     static const SpryExchangeHandlers handlers = { .replied = on_replied, .failed = on_failed };
     SpryLoop *loop = link->context->loop;
     Straggler *straggler = g_new(Straggler, 1);
-    *straggler = (Straggler){ .backend = backend, .link = link, .deadline = deadline };
+    *straggler = (Straggler){ .load = link->context->load, .backend = backend, .link = link, .deadline = deadline };
+    spry_loop_load_add(straggler->load, loop->now);
     spry_pipeline_hand_over(&link->pipeline, exchange, &straggler->exchange, &handlers);
     spry_timer_init(&straggler->timer, loop, on_timer);
     spry_timer_set(&straggler->timer, MIN(deadline, loop->now + LONGEST_WAIT));

@@ -49,7 +49,7 @@ static SpryVacancy find_vacancy(const SpryCandidate *candidate, const SpryDemand
 
 void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing) {
     spry_balancer_on_send(&backend->list->balancer, &backend->candidate);
-    backend->sent++;
+    spry_count(&backend->sent, 1);
     spry_link_pool_send(&backend->links, link, exchange, outgoing);
 }
 

@@ -29,7 +29,7 @@ typedef struct {
 
     /* Other threads read these. */
     atomic_uint connections;
-    atomic_ullong sent, rejected, timed_out, lost, failed, hedges, failed_connects;
+    SpryCounter sent, rejected, timed_out, lost, failed, hedges, failed_connects;
     SpryHistogram latency;
 } SpryBackend;
 

@@ -3,6 +3,7 @@
 #define SPRY_CLIENT_LINK_CONTEXT_H
 
 #include "client/config/settings.h"
+#include "client/process/load.h"
 #include "client/process/shutdown.h"
 #include "net/loop/loop.h"
 
@@ -11,6 +12,7 @@ typedef struct SpryLink SpryLink;
 typedef struct SpryLinkContext SpryLinkContext;
 struct SpryLinkContext {
     SpryLoop *loop;
+    SpryLoopLoad *load;
     const SpryClientSettings *settings;
     SpryClientPhase phase;
     /* A server or a connection has changed, so calls that wait may have a new chance. It only defers a job. */

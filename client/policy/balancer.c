@@ -317,7 +317,7 @@ static void judge(SpryBalancer *balancer, SpryCandidate *candidate, bool has_fai
 void spry_balancer_on_end(SpryBalancer *balancer, SpryCandidate *candidate, SpryVerdict verdict, SpryTime sent_at,
                           SpryTime now) {
     balancer->in_flight--;
-    candidate->in_flight--;
+    spry_adjust(&candidate->in_flight, -1);
     if (verdict == SPRY_VERDICT_NONE || (balancer->roster.all->len == 1 && !spry_health_is_failing(&candidate->health)))
         return;
     if (verdict == SPRY_VERDICT_ANSWERED || (verdict != SPRY_VERDICT_FAILED && now - sent_at > candidate->pace.mean))

@@ -101,7 +101,7 @@ typedef enum {
 /* An attempt passes these two. */
 static inline void spry_balancer_on_send(SpryBalancer *balancer, SpryCandidate *candidate) {
     balancer->in_flight++;
-    candidate->in_flight++;
+    spry_adjust(&candidate->in_flight, 1);
 }
 
 void spry_balancer_on_end(SpryBalancer *balancer, SpryCandidate *candidate, SpryVerdict verdict, SpryTime sent_at,

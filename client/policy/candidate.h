@@ -2,6 +2,7 @@
 #ifndef SPRY_CLIENT_POLICY_CANDIDATE_H
 #define SPRY_CLIENT_POLICY_CANDIDATE_H
 
+#include "base/counter.h"
 #include "client/policy/health.h"
 #include "client/policy/outlier.h"
 #include "client/policy/pace.h"

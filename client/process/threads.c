@@ -17,6 +17,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Guards the rest, and the setting of `callbacks`. */
 static SpryLoop *loops[MAX_LOOPS];
+static SpryLoopLoad loads[MAX_LOOPS]; /* Each is its loop's, and needs no lock. */
 static unsigned next_loop;
 static uint32_t pool_size; /* 0 unless the program has set it. */
 static _Atomic(SpryPool *) callbacks;
@@ -53,6 +54,15 @@ SpryLoop *spry_client_loop(GError **error) {
     SpryLoop *loop = loops[index];
     pthread_mutex_unlock(&lock);
     return loop;
+}
+
+SpryLoopLoad *spry_client_loop_load(const SpryLoop *loop) {
+    size_t index = 0;
+    pthread_mutex_lock(&lock);
+    while (loops[index] != loop)
+        index++;
+    pthread_mutex_unlock(&lock);
+    return &loads[index];
 }
 
 bool spry_set_callback_threads(uint32_t threads, GError **error) {

@@ -2,6 +2,7 @@
 #ifndef SPRY_CLIENT_PROCESS_THREADS_H
 #define SPRY_CLIENT_PROCESS_THREADS_H
 
+#include "client/process/load.h"
 #include "net/loop/loop.h"
 
 #include <spry/pool.h>
@@ -12,8 +13,9 @@
 /* Whether that is so. */
 bool spry_client_threads_are_gone(void);
 
-/* An IO loop for a new client. There is at most one for each core. NULL with `error` set, as for the next. */
+/* An IO loop for a new client. There is at most one for each core. NULL with `error` set, as for the pool. */
 SpryLoop *spry_client_loop(GError **error);
+SpryLoopLoad *spry_client_loop_load(const SpryLoop *loop);
 
 /* The pool for callbacks. */
 SpryPool *spry_callback_pool(GError **error);

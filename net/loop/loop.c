@@ -38,21 +38,28 @@ static inline void run_deferred(SpryLoop *loop) {
     }
 }
 
-static inline void serve_events(SpryLoop *loop) {
-    bool may_wait = !loop->chores.waiting && !loop->deferred && spry_mailbox_sleep(&loop->mailbox);
+static inline void run_events(SpryLoop *loop, bool may_wait) {
     event_base_loop(loop->base, may_wait ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
     if (G_UNLIKELY(loop->catching_up_to))
         follow_catching_up(loop);
+}
+
+static inline void serve_events(SpryLoop *loop) {
+    run_events(loop, !loop->chores.waiting && !loop->deferred && spry_mailbox_sleep(&loop->mailbox));
 }
 
 /* Guests. */
 
 /* Says whether the loop is vacant now, and so no longer this thread's. */
 static bool vacate_if_asked(SpryLoop *loop) {
-    bool is_asked = loop->expects_guest;
+    if (!loop->expects_guest)
+        return false;
+    sem_t *bell = g_steal_pointer(&loop->guest_bell);
     loop->expects_guest = false;
-    return is_asked && !loop->stopped && !loop->deferred && !loop->chores.waiting
-           && spry_mailbox_vacate(&loop->mailbox);
+    bool is_vacant = !loop->stopped && !loop->deferred && !loop->chores.waiting && spry_mailbox_vacate(&loop->mailbox);
+    if (bell)
+        sem_post(bell);
+    return is_vacant;
 }
 
 static void on_recall(SpryJob *job) {
@@ -93,10 +100,27 @@ bool spry_loop_enter(SpryLoop *loop) {
     return true;
 }
 
+void spry_loop_poll(SpryLoop *loop) {
+    run_events(loop, false);
+}
+
+static bool guest_stays(const SpryLoop *loop) {
+    return loop->runner == SPRY_RUN_BY_GUEST && !loop->expects_guest && !loop->chores.waiting
+           && spry_mailbox_is_empty(&loop->mailbox);
+}
+
+bool spry_loop_spin(SpryLoop *loop, SpryTime until) {
+    run_deferred(loop);
+    while (guest_stays(loop) && spry_now() < until) {
+        run_events(loop, false);
+        run_deferred(loop);
+    }
+    return !guest_stays(loop);
+}
+
 void spry_loop_serve(SpryLoop *loop) {
     run_deferred(loop);
-    while (loop->runner == SPRY_RUN_BY_GUEST && !loop->expects_guest && !loop->chores.waiting
-           && spry_mailbox_is_empty(&loop->mailbox)) {
+    while (guest_stays(loop)) {
         serve_events(loop);
         spry_mailbox_wake(&loop->mailbox);
         run_deferred(loop);

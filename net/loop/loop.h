@@ -40,6 +40,7 @@ typedef struct {
     SpryChores chores;
     SpryLoopRunner runner;
     bool expects_guest; /* It is to be vacated after this turn. */
+    sem_t *guest_bell;  /* To post then, or NULL. */
     SpryJob recall;
     atomic_flag is_recalled; /* That job is posted. */
     atomic_uint visits;
@@ -85,10 +86,22 @@ static inline void spry_loop_expect_guest(SpryLoop *loop) {
     loop->expects_guest = true;
 }
 
-/* Any other thread. True if the loop was vacant: it is now this guest's, which may call the next and must leave. */
+/* The same, if none is expected yet, for a guest that waits on `bell`. Woken any sooner, it could find the loop taken.
+ */
+static inline void spry_loop_invite(SpryLoop *loop, sem_t *bell) {
+    loop->expects_guest = true;
+    loop->guest_bell = bell;
+}
+
+/* Any other thread. True if the loop was vacant: it is now this guest's, which may call the next three and must leave.
+ */
 bool spry_loop_enter(SpryLoop *loop);
+/* Runs the callbacks of the events that have come while it was vacant, and waits for none. */
+void spry_loop_poll(SpryLoop *loop);
 /* Runs turns until the loop is to be vacated or needs its own thread. That is soon so if nothing happens. */
 void spry_loop_serve(SpryLoop *loop);
+/* The same without sleeping. False if `until` comes first. */
+bool spry_loop_spin(SpryLoop *loop, SpryTime until);
 /* Vacates the loop if a turn has asked for that, and else returns it to its own thread. It may be gone afterwards. */
 void spry_loop_leave(SpryLoop *loop);
 

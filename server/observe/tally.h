@@ -3,6 +3,7 @@
 #ifndef SPRY_SERVER_OBSERVE_TALLY_H
 #define SPRY_SERVER_OBSERVE_TALLY_H
 
+#include "base/counter.h"
 #include "base/hint.h"
 #include "base/histogram.h"
 #include "net/loop/loop.h"
@@ -29,12 +30,6 @@ typedef enum {
 
 /* "pool_full", "over_share" and so on. */
 const char *spry_overload_name(SpryOverload overload);
-
-typedef _Atomic uint64_t SpryCounter;
-
-static inline void spry_count(SpryCounter *counter, uint64_t amount) {
-    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount, memory_order_release);
-}
 
 typedef struct {
     SpryCounter received, ended[SPRY_RESULT_COUNT], overloads[SPRY_OVERLOAD_COUNT];

@@ -1,5 +1,5 @@
 /* A handler's deadline flows into the calls that it leads to, and a call that has expired ends as a timeout. */
-#include "tests/probe/fixture.h"
+#include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
 
@@ -120,7 +120,35 @@ START_TEST(expired_calls_all_end_as_timeouts) {
 }
 END_TEST
 
+/* The first ends early, so that the timer which it has set finds nothing due. The last is out of order. */
+START_TEST(deadlines_pass_in_any_order_and_never_early) {
+    static const uint32_t timeouts_ms[] = { 20, 60, 60, 100000, 40 };
+    uint16_t port;
+    g_auto(Peer) silent G_GNUC_UNUSED = peer_listen(&port);
+    g_autoptr(SpryClient) client = client_of_two(SPRY_CLIENT_OPTIONS(), port, port);
+    g_autoptr(SpryCanceller) early = spry_canceller_new(), late = spry_canceller_new();
+    spry_canceller_cancel(early);
+    Result results[] = { RESULT, RESULT, RESULT, RESULT, RESULT };
+    gint64 start = g_get_monotonic_time();
+    for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
+        ck_assert(probe_ping_async(client,
+                                   &SPRY_CALL_OPTIONS(.timeout_ms = timeouts_ms[i], .canceller = i ? late : early),
+                                   keep_void, &results[i], NULL));
+    latch_wait(&results[1].done);
+    ck_assert_int_ge(g_get_monotonic_time() - start, 60000);
+    latch_wait(&results[2].done);
+    latch_wait(&results[4].done);
+    spry_canceller_cancel(late);
+    for (size_t i = 0; i < G_N_ELEMENTS(results); i++) {
+        latch_wait(&results[i].done);
+        ck_assert_int_eq(results[i].error->code, i == 0 || i == 3 ? SPRY_ERROR_CANCELLED : SPRY_ERROR_TIMEOUT);
+        g_error_free(results[i].error);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, deadlines_pass_in_any_order_and_never_early);
     tcase_add_loop_test(tests, callers_deadline_flows_through_handlers_and_callbacks, 0, 3);
     tcase_add_loop_test(tests, detached_calls_and_oneways_inherit_nothing, 0, 3);
     tcase_add_test(tests, after_the_task_timeout_only_oneways_are_sent);
