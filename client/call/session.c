@@ -1,5 +1,9 @@
 #include "client/call/session.h"
 
+enum {
+    MOST_STAGGERS = 4, /* After so many servers, it is the network that is slow. */
+};
+
 static SpryLinkContext *context_of(const SprySession *session) {
     return session->fleet->backends.context;
 }
@@ -23,6 +27,7 @@ static void on_link_lost(SpryLinkHolder *holder, const char *why) {
         note_loss(session, session->link, why);
     if (!is_preparing(session))
         session->link = NULL;
+    spry_timer_set(&session->timer, SPRY_NEVER);
     schedule(session);
 }
 
@@ -33,12 +38,13 @@ static void stop_seeking(SprySession *session) {
     spry_backends_forget_seeker(&session->fleet->backends, &session->seeker);
 }
 
+/* After its first server, it always holds out for one that it has not tried. */
 static SpryBackend *choose(SprySession *session, const SpryClientCall *call, SpryTime now) {
     SpryBalancer *balancer = &session->fleet->backends.balancer;
     SpryDemand demand = {
         .tried = session->tried.count ? &session->tried : NULL,
         .key_hash = call->request.terms.key_hash,
-        .waiting_since = call->waiting_since,
+        .waiting_since = session->tried.count ? now : call->waiting_since,
     };
     spry_balancer_begin_round(balancer, balancer->in_flight + 1, now);
     SpryChoice choice = spry_balancer_choose(balancer, &demand, now);
@@ -59,6 +65,8 @@ static bool seek_for(SprySession *session, SpryClientCall *call) {
     } else if (backend) {
         spry_server_set_add(&session->tried, backend->candidate.id);
         session->link = spry_fleet_connect_held(backend, &session->holder);
+        if (session->tried.count <= MOST_STAGGERS && backends->all->len > 1)
+            spry_timer_set(&session->timer, now + (SPRY_STAGGER << (session->tried.count - 1)));
     } else {
         spry_timer_set(&session->timer, spry_balancer_next_round(&backends->balancer, now));
         spry_backends_add_seeker(backends, &session->seeker, &session->update);
@@ -85,6 +93,7 @@ static bool place(SprySession *session, SpryClientCall *call) {
 }
 
 static void finish(SprySession *session) {
+    spry_timer_set(&session->timer, SPRY_NEVER);
     spry_call_queue_clear(&session->calls);
     g_free(session->loss);
     session->stopped(session);
@@ -103,8 +112,13 @@ static void update(SpryJob *job) {
         finish(session);
 }
 
+/* A server that is slow to connect is given up for another. One that has begun a login is not. */
 static void on_timer(SpryTimer *timer) {
-    schedule(SPRY_CONTAINER_OF(timer, SprySession, timer));
+    SprySession *session = SPRY_CONTAINER_OF(timer, SprySession, timer);
+    if (session->link && session->link->state == SPRY_LINK_DIALLING
+        && spry_balancer_has_untried(&session->fleet->backends.balancer, &session->tried))
+        spry_link_let_go(g_steal_pointer(&session->link));
+    schedule(session);
 }
 
 void spry_session_prepare(SprySession *session, SpryLink *link) {

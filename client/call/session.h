@@ -19,7 +19,7 @@ struct SprySession {
     _Atomic(char *) loss;                  /* The error of every call, once it is lost. Other threads test it. */
     void (*stopped)(SprySession *session); /* Set once it is stopping. */
 
-    /* While its calls wait for a server to be chosen. */
+    /* Until it has connected. */
     SpryTimer timer;
     GList seeker;
     SpryServerSet tried;

@@ -1,4 +1,4 @@
-"""`hive-query` against a stand-in for HiveServer2, which asks for SASL PLAIN and keeps a session for each connection."""
+"""`hive-query` against a stand-in for HiveServer2, with SASL PLAIN and a session for each connection."""
 import contextlib
 import os
 import socketserver

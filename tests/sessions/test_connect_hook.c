@@ -148,7 +148,9 @@ static Latch hook_started = LATCH, hook_released = LATCH, data_freed = LATCH;
 static bool wait_for_test(SpryClient *connection, void *succeeded, GError **error) {
     latch_open(&hook_started);
     latch_wait(&hook_released);
-    return *(atomic_bool *)succeeded = table_seek(connection, NULL, 1, error);
+    bool has_called = table_seek(connection, NULL, 1, error);
+    *(atomic_bool *)succeeded = has_called;
+    return has_called;
 }
 
 static void note_freed(void *data G_GNUC_UNUSED) {

@@ -3,6 +3,9 @@
 #include "tests/probe/peer.h"
 #include "tests/sessions/table_server.h"
 
+#include <poll.h>
+#include <sys/socket.h>
+
 enum {
     SCANNERS = 4,
     ROWS = 100,
@@ -227,6 +230,22 @@ START_TEST(sessions_spread_over_a_fleet_unless_their_first_call_has_a_key) {
 }
 END_TEST
 
+START_TEST(a_server_that_is_slow_to_connect_holds_no_session_up) {
+    uint16_t port;
+    g_auto(Peer) listener = peer_listen(&port);
+    listen(listener, 0); /* The kernel ignores a connection that finds the backlog full. */
+    g_auto(Peer) filler G_GNUC_UNUSED = peer_connect(port);
+    poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, -1);
+    g_autoptr(Fixture) fixture = SERVE_TABLE();
+    g_autoptr(SpryClient) client =
+        client_of_two(SPRY_CLIENT_OPTIONS(.connect_timeout_ms = SPRY_NONE), port, fixture->port);
+    for (uint8_t i = 0; i < 4; i++) {
+        g_autoptr(SpryClient) session = spry_session_new(client);
+        ck_assert_int_eq(port_of(session, &SPRY_CALL_OPTIONS(.key = { i < 2 ? NULL : &i, 1 })), fixture->port);
+    }
+}
+END_TEST
+
 static void answer_next(Peer peer) {
     peer_send_message(peer, REPLY, "next", peer_receive(peer).seqid, "08 0000 00000007 00");
 }
@@ -306,6 +325,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_session_that_its_server_closes_while_idle_is_lost);
     tcase_add_test(tests, a_session_that_could_not_connect_is_not_lost);
     tcase_add_test(tests, sessions_spread_over_a_fleet_unless_their_first_call_has_a_key);
+    tcase_add_test(tests, a_server_that_is_slow_to_connect_holds_no_session_up);
     tcase_add_test(tests, a_shared_connection_yields_to_a_session_and_never_the_other_way);
     tcase_add_test(tests, a_session_has_its_clients_interceptors_and_its_own);
     tcase_add_test(tests, a_shutdown_fails_the_calls_of_a_session_that_do_not_finish);
