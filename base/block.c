@@ -183,7 +183,7 @@ void spry_block_begin_slack(SpryBlock *block, size_t len) {
     size_t page = (size_t)getpagesize(), unused = block->capacity - len;
     if (bin_of(size_of(block)) >= BINS || unused < 2 * page)
         return;
-    block->slack = unused;
+    block->slack = (uint32_t)unused;
     if (atomic_fetch_add(&slack, unused) + unused <= SLACK_LIMIT)
         return;
     spry_block_end_slack(block);

@@ -8,7 +8,7 @@
 
 #include "base/private.h"
 
-#include <spry/base.h>
+#include <spry/value.h>
 
 /* Under AddressSanitizer nothing is recycled or rounded up, so that it sees every overrun and late use. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -21,12 +21,18 @@
 
 typedef struct SpryBlock SpryBlock;
 struct SpryBlock {
-    SpryBlock *next; /* Its owner's, as is `len`. */
+    SpryBlock *next; /* Its owner's, as are `len` and `start`. */
     size_t len;
     size_t capacity;
-    size_t slack; /* See spry_block_begin_slack. */
+    uint32_t start; /* Of the bytes that are still to be sent. */
+    uint32_t slack; /* See spry_block_begin_slack. */
     _Alignas(16) uint8_t data[];
 };
+
+static inline bool spry_block_holds(const SpryBlock *block, SpryBytes bytes) {
+    size_t offset = (uintptr_t)bytes.data - (uintptr_t)block->data;
+    return offset < block->capacity && bytes.len <= block->capacity - offset;
+}
 
 /* An empty block of at least `capacity` bytes, or NULL if memory has run out. */
 SpryBlock *spry_block_new(size_t capacity);

@@ -120,6 +120,8 @@ size_t spry_channel_unread(const SpryChannel *channel);
 
 /* Queues the contents of `bytes`, and empties it. */
 void spry_channel_write(SpryChannel *channel, SpryBuffer *bytes);
+/* Queues each block's bytes from `start` to `len`, and frees the blocks. */
+void spry_channel_write_blocks(SpryChannel *channel, SpryBlock *blocks);
 /* Sends as much as the kernel takes, or a step's worth and the rest as a chore. */
 void spry_channel_flush(SpryChannel *channel);
 /* Sends FIN, after what is queued. Does nothing the second time. */

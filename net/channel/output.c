@@ -56,11 +56,6 @@ static void enqueue(SpryBlockQueue *queue, SpryBlock *block) {
     queue->last = block;
 }
 
-static void count_queued(SpryChannel *channel, size_t len) {
-    channel->status.unsent += len;
-    channel->status.held_output += len;
-}
-
 void spry_channel_gather(SpryChannel *channel, const uint8_t *data, size_t len) {
     while (len && (channel->status.output == SPRY_OUTPUT_OPEN || channel->out.is_wrapping)) {
         SpryBlock *block = channel->out.queue.last;
@@ -70,42 +65,61 @@ void spry_channel_gather(SpryChannel *channel, const uint8_t *data, size_t len) 
                 spry_channel_break_output(channel, ENOMEM);
                 return;
             }
-            block->len = 0;
+            block->len = block->start = 0;
             enqueue(&channel->out.queue, block);
         }
         size_t piece = MIN(len, block->capacity - block->len);
         memcpy(block->data + block->len, data, piece);
         block->len += piece;
-        count_queued(channel, piece);
+        channel->status.unsent += piece;
+        channel->status.held_output += piece;
         data += piece;
         len -= piece;
     }
 }
 
-static void write_through_layers(SpryChannel *channel, SpryBuffer *bytes) {
-    if (!channel->out.unwrapped.first && channel->status.unsent + bytes->len <= WRAPPED_AT_ONCE) {
-        if (!spry_layer_write(channel->top, bytes->data, bytes->len))
-            spry_channel_break_output(channel, EPROTO);
-    } else if (bytes->block || spry_buffer_resize(bytes, bytes->len)) {
-        count_queued(channel, bytes->len);
-        enqueue(&channel->out.unwrapped, spry_buffer_steal(bytes));
-    } else {
-        spry_channel_break_output(channel, ENOMEM);
+/* A block is held until all of it has passed. */
+static void queue_block(SpryChannel *channel, SpryBlock *block) {
+    channel->status.unsent += block->len - block->start;
+    channel->status.held_output += block->len;
+    enqueue(spry_channel_has_layers(channel) ? &channel->out.unwrapped : &channel->out.queue, block);
+}
+
+/* Deals with the bytes at once, or else returns false: they are to be queued in their own block. */
+static inline bool pass_on(SpryChannel *channel, const uint8_t *data, size_t len) {
+    if (!len || channel->status.output != SPRY_OUTPUT_OPEN)
+        return true;
+    if (SPRY_LIKELY(!spry_channel_has_layers(channel))) {
+        if (len <= COPY_LIMIT)
+            spry_channel_gather(channel, data, len);
+        return len <= COPY_LIMIT;
     }
+    if (channel->out.unwrapped.first || channel->status.unsent + len > WRAPPED_AT_ONCE)
+        return false;
+    if (!spry_layer_write(channel->top, data, len))
+        spry_channel_break_output(channel, EPROTO);
+    return true;
 }
 
 void spry_channel_write(SpryChannel *channel, SpryBuffer *bytes) {
-    if (!bytes->len || channel->status.output != SPRY_OUTPUT_OPEN) {
+    if (pass_on(channel, bytes->data, bytes->len)) {
         /* Nothing to queue. */
-    } else if (spry_channel_has_layers(channel)) {
-        write_through_layers(channel, bytes);
-    } else if (bytes->len > COPY_LIMIT && bytes->block) {
-        count_queued(channel, bytes->len);
-        enqueue(&channel->out.queue, spry_buffer_steal(bytes));
+    } else if (bytes->block || spry_buffer_resize(bytes, bytes->len)) {
+        queue_block(channel, spry_buffer_steal(bytes));
     } else {
-        spry_channel_gather(channel, bytes->data, bytes->len);
+        spry_channel_break_output(channel, ENOMEM);
     }
     spry_buffer_clear(bytes);
+}
+
+void spry_channel_write_blocks(SpryChannel *channel, SpryBlock *blocks) {
+    for (SpryBlock *block; (block = blocks);) {
+        blocks = g_steal_pointer(&block->next);
+        if (pass_on(channel, block->data + block->start, block->len - block->start))
+            spry_block_free(block);
+        else
+            queue_block(channel, block);
+    }
 }
 
 static void recycle(SpryLoop *loop, SpryBlock *block) {
@@ -116,16 +130,16 @@ static void recycle(SpryLoop *loop, SpryBlock *block) {
         spry_block_free(block);
 }
 
-/* A block is held until all of it has passed. */
 static inline void advance(SpryChannel *channel, SpryBlockQueue *queue, size_t len) {
-    queue->start += len;
-    for (SpryBlock *block; (block = queue->first) && queue->start >= block->len;) {
-        queue->start -= block->len;
+    for (SpryBlock *block; (block = queue->first) && len >= block->len - block->start;) {
+        len -= block->len - block->start;
         channel->status.held_output -= block->len;
         queue->first = block->next;
         recycle(channel->loop, block);
     }
-    if (!queue->first)
+    if (queue->first)
+        queue->first->start += (uint32_t)len;
+    else
         queue->last = NULL;
 }
 
@@ -134,9 +148,10 @@ static void wrap_piece(SpryChannel *channel) {
     SpryChannelStatus *status = &channel->status;
     SpryBlockQueue held = channel->out.unwrapped; /* Out of reach, in case the output breaks under the layers. */
     channel->out.unwrapped = (SpryBlockQueue){ 0 };
-    size_t len = MIN(held.first->len - held.start, (size_t)WRAPPED_AT_ONCE), unsent = status->unsent;
+    size_t len = MIN(held.first->len - held.first->start, (size_t)WRAPPED_AT_ONCE), unsent = status->unsent;
     channel->out.is_wrapping = true;
-    if (!spry_layer_write(channel->top, held.first->data + held.start, len) || status->output == SPRY_OUTPUT_BROKEN) {
+    if (!spry_layer_write(channel->top, held.first->data + held.first->start, len)
+        || status->output == SPRY_OUTPUT_BROKEN) {
         spry_channel_break_output(channel, EPROTO);
         empty(&held);
         return;
@@ -153,10 +168,10 @@ static void wrap_piece(SpryChannel *channel) {
 /* Returns how much of `most` is left. */
 static inline size_t send_once(SpryChannel *channel, size_t most) {
     struct iovec pieces[MAX_PIECES];
-    size_t count = 0, offered = 0, start = channel->out.queue.start;
+    size_t count = 0, offered = 0;
     for (SpryBlock *block = channel->out.queue.first; block && count < MAX_PIECES && offered < most;
-         block = block->next, start = 0) {
-        pieces[count] = (struct iovec){ block->data + start, MIN(block->len - start, most - offered) };
+         block = block->next) {
+        pieces[count] = (struct iovec){ block->data + block->start, MIN(block->len - block->start, most - offered) };
         offered += pieces[count++].iov_len;
     }
 

@@ -11,7 +11,6 @@ enum {
 
 typedef struct {
     SpryBlock *first, *last;
-    size_t start; /* Within `first`. */
 } SpryBlockQueue;
 
 struct SpryChannel {

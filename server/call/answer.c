@@ -4,13 +4,17 @@
 
 enum {
     LONGEST_ERROR = 400,
+    LEAST_SHRUNK = 1 << 10,
 };
 
 SPRY_INLINE bool write_reply(SpryAnswer *answer, const SpryQuestion *question, SpryMessageType kind,
                              const SpryType *type, const void *body, SpryFault *fault) {
     SpryMessageHeader header = { question->header.name, kind, question->header.seqid };
-    return spry_frame_write(&answer->bytes, &question->envelope, &header, type, body, fault)
-           && (spry_frame_seal(&answer->bytes, &question->envelope, answer->headers)
+    if (SPRY_UNLIKELY(answer->loans))
+        spry_loans_cancel(answer->loans);
+    return spry_frame_write_lending(&answer->bytes, answer->loans, &question->envelope, &header, type, body, fault)
+           && (spry_frame_seal_start(&answer->bytes, spry_loans_len(answer->loans), &question->envelope,
+                                     answer->headers)
                || spry_fault(fault, SPRY_FAULT_NO_MEMORY));
 }
 
@@ -22,15 +26,30 @@ static void set_result(SpryAnswer *answer, SpryResult result, const char *why) {
     }
 }
 
+/* Notes the size for the method's next reply, and gives back what this one had no use for. Threads may overwrite each
+ * other's news, which is only a guess. */
+static void fit_buffer(SpryBuffer *bytes, SpryRouteLoad *load, size_t guess) {
+    if (bytes->len > guess || bytes->len < guess / 2)
+        atomic_store_explicit(&load->next_reply, bytes->len + bytes->len / 16, memory_order_relaxed);
+    if (guess > LEAST_SHRUNK && bytes->len < bytes->capacity / 3)
+        spry_buffer_resize(bytes, bytes->len);
+}
+
+/* A method's replies tend to be alike, and a buffer that starts at their size never has to be copied. */
 void spry_answer_with_outcome(SpryAnswer *answer, const SpryQuestion *question, int32_t tag, const SpryType *type,
                               const void *body) {
     SpryFault fault;
+    size_t guess = atomic_load_explicit(&question->route->load->next_reply, memory_order_relaxed);
+    if (guess > answer->bytes.capacity)
+        spry_buffer_resize(&answer->bytes, guess);
     if (!write_reply(answer, question, SPRY_MESSAGE_REPLY, type, body, &fault))
         spry_answer_with_error(answer, question, SPRY_RESULT_FAILED,
                                SPRY_TEXT_HANDLER_FAILED "its answer cannot be encoded: %s",
                                spry_fault_text(&fault).text);
     else if (tag && tag != SPRY_TAG(0))
         set_result(answer, SPRY_RESULT_THROWN, spry_field_by_tag(question->route->method->outcome, tag)->type->name);
+    if (answer->bytes.block)
+        fit_buffer(&answer->bytes, question->route->load, guess);
 }
 
 /* Clients repeat a call on the strength of this, so once a handler may start, only that may set these results. */
@@ -115,5 +134,9 @@ void spry_answer_with_timeout(SpryAnswer *answer, const SpryQuestion *question, 
 void spry_answer_copy(SpryAnswer *answer, const SpryAnswer *from) {
     answer->result = from->result;
     answer->overload = from->overload;
+    if (!from->bytes.len || !spry_buffer_reserve(&answer->bytes, spry_answer_len(from)))
+        return;
     spry_buffer_append(&answer->bytes, from->bytes.data, from->bytes.len);
+    for (const SpryBlock *block = from->loans ? from->loans->first : NULL; block; block = block->next)
+        spry_buffer_append(&answer->bytes, block->data + block->start, block->len - block->start);
 }

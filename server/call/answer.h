@@ -30,12 +30,17 @@ static inline bool spry_is_acknowledged(const SpryQuestion *question) {
 
 typedef struct {
     SpryBuffer bytes; /* Empty if there is nothing to send, or memory has run out. */
+    SpryLoans *loans; /* Only if the request is large. Their chain follows `bytes`. */
     SpryHeaders headers;
     SpryResult result;
     SpryOverload overload; /* If that is the result. */
     bool keeps_why;
     char *why; /* A declared exception's name, or an error's text. */
 } SpryAnswer;
+
+static inline size_t spry_answer_len(const SpryAnswer *answer) {
+    return answer->bytes.len + spry_loans_len(answer->loans);
+}
 
 /* `body` is the outcome with the member `tag`, or with no `type` a SpryBytes that holds it encoded. */
 void spry_answer_with_outcome(SpryAnswer *answer, const SpryQuestion *question, int32_t tag, const SpryType *type,

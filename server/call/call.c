@@ -79,8 +79,10 @@ static void answer(SpryCall *call, int32_t tag, const SpryType *type, const void
     if (!may_answer(call))
         return;
     spry_answer_with_outcome(&call->answer, &call->question, tag, type, body);
-    if (SPRY_UNLIKELY(call->answer.bytes.len > SPRY_LIGHT_REQUEST || call->memory.for_reply))
-        spry_memory_note_reply(&call->memory, call->question.route->load, call->answer.bytes.len);
+    size_t len = spry_answer_len(&call->answer);
+    if (SPRY_UNLIKELY(len > SPRY_LIGHT_REQUEST || call->memory.for_reply))
+        spry_memory_note_reply(&call->memory, call->question.route->load,
+                               len - (call->answer.loans ? call->answer.loans->lent : 0));
     spry_call_end_answer(call);
 }
 
@@ -175,8 +177,8 @@ static void run(SpryCall *call, SpryTime now) {
     spry_budget_end_work(call->caller->books.budget, &call->memory);
     if (SPRY_UNLIKELY(!(call->state & SPRY_CALL_SETTLED)))
         note_deferred(call);
-    else if (call->arena.blocks)
-        spry_arena_clear(&call->arena); /* The next call then gets memory that is still in this core's cache. */
+    else
+        spry_call_clear_arena(call); /* The next call then gets memory that is still in this core's cache. */
 }
 
 static void run_task(SpryTask *task) {
@@ -235,6 +237,8 @@ void spry_call_init(SpryCall *call, SpryCaller *caller) {
 
 void spry_call_clear(SpryCall *call) {
     spry_buffer_clear(&call->answer.bytes);
+    if (SPRY_UNLIKELY(call->answer.loans))
+        spry_loans_free(call->answer.loans);
     if (SPRY_UNLIKELY(call->answer.why))
         g_free(call->answer.why);
 }

@@ -80,14 +80,21 @@ static inline bool spry_call_is(const SpryCall *call, unsigned states) {
     return (atomic_load(&call->state) & states) == states;
 }
 
+/* With the blocks that it has offered to the answer in vain. */
+static inline void spry_call_clear_arena(SpryCall *call) {
+    if (call->arena.blocks)
+        spry_arena_clear(&call->arena);
+    if (SPRY_UNLIKELY(call->answer.loans))
+        spry_loans_withdraw(call->answer.loans);
+}
+
 /* For its loop. */
 
 /* Readies new or recycled memory. */
 void spry_call_init(SpryCall *call, SpryCaller *caller);
 /* For a call that is back. Gives up all that it holds, but for its answer. */
 static inline void spry_call_drop_arguments(SpryCall *call) {
-    if (call->arena.blocks)
-        spry_arena_clear(&call->arena);
+    spry_call_clear_arena(call);
     if (call->memory.held)
         spry_memory_release(&call->memory);
     if (SPRY_UNLIKELY(call->counts_as_deferred))

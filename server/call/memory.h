@@ -33,7 +33,7 @@ bool spry_memory_charge(SpryMeter *meter, size_t size);
 
 /* Before the handler runs: takes as much as the method's replies usually need. */
 bool spry_memory_expect_reply(SpryCallMemory *memory, SpryRouteLoad *load);
-/* The reply has turned out to be `size` bytes. */
+/* The reply has turned out to take `size` bytes, beside those that the request has lent it. */
 void spry_memory_note_reply(SpryCallMemory *memory, SpryRouteLoad *load, size_t size);
 
 /* On the loop, once the call is back. */

@@ -3,14 +3,36 @@
 
 #include <spry/stub.h>
 
+/* The arguments are constant, so the reply may take over the blocks that hold them: the request's, and those that the
+ * arena has gained since `older`. What the program has allocated may change as soon as it has answered. */
+SPRY_RARE void offer_arguments(SpryCall *call, const SpryBlock *older) {
+    SpryLoans *loans = call->answer.loans = g_try_new0(SpryLoans, 1);
+    if (!loans)
+        return;
+    SpryBlock *block = call->arena.blocks;
+    call->arena = (SpryArena){ .meter = call->arena.meter };
+    for (bool is_decoded = true; block;) {
+        SpryBlock *next = g_steal_pointer(&block->next);
+        is_decoded &= block != older;
+        if (is_decoded || spry_block_holds(block, call->question.args))
+            spry_loans_offer(loans, block);
+        else
+            spry_arena_adopt(&call->arena, block);
+        block = next;
+    }
+}
+
 static void run_native(SpryCall *call) {
     const SpryRoute *route = call->question.route;
     const SpryType *type = route->method->args;
+    const SpryBlock *older = call->arena.blocks;
     void *args = spry_arena_take(&call->arena, MAX(type->size, 1));
     SpryReader in = spry_call_reader(call);
     in.fault.cause = SPRY_FAULT_NO_MEMORY;
 
     if (args && spry_codec(call->question.envelope.protocol)->read(&in, type, args)) {
+        if (SPRY_UNLIKELY(call->question.args.len >= SPRY_LEAST_LOAN) && !spry_call_is_oneway(call))
+            offer_arguments(call, older);
         spry_call_accept(call);
         route->method->invoke(route->handler, call, args);
     } else {

@@ -49,7 +49,7 @@ static void take_back(SpryJob *back) {
         return;
     }
     end_busy(replies, call);
-    charge(replies, call, call->answer.bytes.len);
+    charge(replies, call, spry_answer_len(&call->answer));
     call->place.is_out = false;
     if (replies->oneway == call)
         replies->oneway = NULL;
@@ -186,6 +186,8 @@ static void send_reply(SpryReplies *replies, SpryCall *call) {
         /* Its caller has been told all that it waits for. */
     } else if (SPRY_LIKELY(call->answer.bytes.len)) {
         write_response(peer, call, &call->answer.bytes);
+        if (SPRY_UNLIKELY(call->answer.loans))
+            spry_channel_write_blocks(peer->channel, spry_loans_take_chain(call->answer.loans));
     } else if (!spry_call_is_oneway(call) || spry_is_acknowledged(&call->question)) {
         spry_peer_give_up(peer, OUT_OF_MEMORY); /* The next reply would be taken for this one. */
         spry_channel_close(peer->channel);

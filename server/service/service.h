@@ -14,6 +14,7 @@ typedef struct {
     SpryMethodShare share;     /* Its pool's. */
     atomic_uint deferred;      /* Calls whose handlers have returned without answering. */
     atomic_size_t usual_reply; /* The size of its largest recent replies, if that is not light. */
+    atomic_size_t next_reply;  /* The room that its next reply is expected to need. */
 } SpryRouteLoad;
 
 typedef struct {

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "wire/codec/fault.h"
+#include "wire/codec/loans.h"
 #include "wire/value/arena.h"
 #include "wire/value/type.h"
 
@@ -50,6 +51,7 @@ typedef struct {
 typedef struct {
     SpryEncoder seam; /* What compiled encoders see. Its `end` is that of the buffer, during a run of writes. */
     SpryBuffer *buffer;
+    SpryLoans *loans; /* Optional. After a loan, `buffer` is their piece. */
     unsigned depth;
     bool is_general; /* Leaves quick encoders of structs aside. */
     bool in_message; /* The JSON protocol's: a header has been written, so the value ends a message. */

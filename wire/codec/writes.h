@@ -21,8 +21,24 @@ SPRY_INLINE uint8_t *leave_room(SpryWriter *out, uint8_t *at) {
     return SPRY_UNLIKELY(!at) || SPRY_LIKELY(out->seam.end - at >= SPRY_WRITE_ROOM) ? at : grow(&out->seam, at);
 }
 
+SPRY_RARE uint8_t *lend_or_copy(SpryWriter *out, uint8_t *at, SpryBytes bytes) {
+    at = make_room(out, at, STEP);
+    if (!at || !commit(out, put_size(at, (uint32_t)bytes.len)))
+        return NULL;
+    if (spry_loans_lend(out->loans, bytes)) {
+        out->buffer = &out->loans->piece;
+        return extend(out, STEP);
+    }
+    at = extend(out, STEP + bytes.len);
+    return at ? spry_put_raw(at, bytes.data, bytes.len) : NULL;
+}
+
 G_GNUC_NO_INLINE static uint8_t *encode_any_bytes(SpryWriter *out, uint8_t *at, const SprySpan *span) {
-    at = check_span(out, span) ? make_room(out, at, STEP + span->len) : NULL;
+    if (!check_span(out, span))
+        return NULL;
+    if (SPRY_UNLIKELY(span->len >= SPRY_LEAST_LOAN) && out->loans)
+        return lend_or_copy(out, at, (SpryBytes){ span->data, span->len });
+    at = make_room(out, at, STEP + span->len);
     return at ? spry_put_raw(put_size(at, (uint32_t)span->len), span->data, span->len) : NULL;
 }
 
@@ -179,13 +195,16 @@ static uint8_t *encode_map(SpryWriter *restrict out, uint8_t *at, const SpryType
 
 /* A quick encoder does not say why or where it failed, so the general one then runs, once, from the start. */
 static bool encode(SpryWriter *out, const SpryType *type, const void *value) {
-    size_t start = out->buffer->len;
+    SpryBuffer *buffer = out->buffer;
+    size_t start = buffer->len;
     out->seam.write = &writes;
     if (SPRY_LIKELY(encode_root(out, type, value)))
         return true;
     if (out->is_general || out->fault.cause == SPRY_FAULT_NO_MEMORY)
         return false;
-    out->buffer->len = start;
-    *out = (SpryWriter){ .seam.write = &writes, .buffer = out->buffer, .is_general = true };
+    if (out->loans)
+        spry_loans_cancel(out->loans);
+    buffer->len = start;
+    *out = (SpryWriter){ .seam.write = &writes, .buffer = buffer, .is_general = true };
     return encode_root(out, type, value);
 }

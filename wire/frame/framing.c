@@ -70,7 +70,7 @@ void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffe
 static const struct {
     const char *name;
     SpryScan (*scan)(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
-    bool (*seal)(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
+    bool (*seal)(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers);
 } transports[] = {
     [SPRY_TRANSPORT_FRAMED] = { "framed", spry_scan_framed, NULL },
     [SPRY_TRANSPORT_UNFRAMED] = { "unframed", spry_scan_unframed, NULL },
@@ -135,8 +135,9 @@ static bool write_body(SpryWriter *out, const SpryCodec *codec, const SpryType *
                       || spry_fault(&out->fault, SPRY_FAULT_NO_MEMORY);
 }
 
-bool spry_frame_write(SpryBuffer *buffer, const SpryEnvelope *envelope, const SpryMessageHeader *header,
-                      const SpryType *type, const void *value, SpryFault *fault) {
+bool spry_frame_write_lending(SpryBuffer *buffer, SpryLoans *loans, const SpryEnvelope *envelope,
+                              const SpryMessageHeader *header, const SpryType *type, const void *value,
+                              SpryFault *fault) {
     size_t prefix = envelope->transport == SPRY_TRANSPORT_FRAMED ? SPRY_FRAME_PREFIX : 0;
     buffer->len = 0;
     if (!spry_buffer_reserve(buffer, prefix))
@@ -144,9 +145,11 @@ bool spry_frame_write(SpryBuffer *buffer, const SpryEnvelope *envelope, const Sp
     buffer->len = prefix;
 
     const SpryCodec *codec = spry_codec(envelope->protocol);
-    SpryWriter out = { .buffer = buffer };
+    SpryWriter out = { .buffer = buffer, .loans = loans };
     bool written = codec->write_header(&out, header) && write_body(&out, codec, type, value);
-    size_t len = buffer->len - prefix;
+    if (SPRY_UNLIKELY(loans))
+        spry_loans_end(loans);
+    size_t len = buffer->len - prefix + spry_loans_len(loans);
     if (!written || len > SPRY_MAX_FRAME) {
         *fault = written ? (SpryFault){ .cause = SPRY_FAULT_TOO_LARGE } : out.fault;
         buffer->len = 0;
@@ -171,8 +174,8 @@ bool spry_frame_compress(SpryBuffer *buffer) {
     return true;
 }
 
-bool spry_frame_seal(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
-    if (!transports[envelope->transport].seal || transports[envelope->transport].seal(buffer, envelope, headers))
+bool spry_frame_seal_start(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers) {
+    if (!transports[envelope->transport].seal || transports[envelope->transport].seal(buffer, more, envelope, headers))
         return true;
     buffer->len = 0;
     return false;

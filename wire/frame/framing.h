@@ -33,14 +33,25 @@ SpryHeaders spry_scanner_response_headers(const SpryScanner *scanner);
 void spry_scanner_explain(const SpryScanner *scanner, const char *why, SpryBuffer *buffer);
 
 /* Replaces the contents of `buffer` with one message, whose body is `*value`. With no `type`, that is a SpryBytes which
- * is encoded already. */
-bool spry_frame_write(SpryBuffer *buffer, const SpryEnvelope *envelope, const SpryMessageHeader *header,
-                      const SpryType *type, const void *value, SpryFault *fault);
+ * is encoded already. With `loans`, which have no chain yet, the message may go on there. */
+bool spry_frame_write_lending(SpryBuffer *buffer, SpryLoans *loans, const SpryEnvelope *envelope,
+                              const SpryMessageHeader *header, const SpryType *type, const void *value,
+                              SpryFault *fault);
+
+static inline bool spry_frame_write(SpryBuffer *buffer, const SpryEnvelope *envelope, const SpryMessageHeader *header,
+                                    const SpryType *type, const void *value, SpryFault *fault) {
+    return spry_frame_write_lending(buffer, NULL, envelope, header, type, value, fault);
+}
 
 /* Comes next if the envelope says `compress`. It can take long, so it is not for a loop. False if memory runs out. */
 bool spry_frame_compress(SpryBuffer *buffer);
 
-/* Makes that message, or an empty acknowledgement, ready to send. Empties the buffer if memory runs out. */
-bool spry_frame_seal(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
+/* Makes that message, or an empty acknowledgement, ready to send. It has `more` bytes beyond the buffer's. Empties the
+ * buffer if memory runs out. */
+bool spry_frame_seal_start(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers);
+
+static inline bool spry_frame_seal(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
+    return spry_frame_seal_start(buffer, 0, envelope, headers);
+}
 
 #endif

@@ -12,12 +12,12 @@ static bool end_head(GString *head, const SpryEnvelope *envelope, const char *co
     return spry_buffer_prepend(body, head->str, head->len);
 }
 
-bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
+bool spry_seal_http(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers) {
     g_autoptr(GString) head = g_string_sized_new(256);
     g_string_append(head, envelope->http_start ? envelope->http_start : "HTTP/1.1 200 OK\r\n");
     for (size_t i = 0; i < headers.len; i++)
         g_string_append_printf(head, "%s: %s\r\n", headers.items[i].name.data, headers.items[i].value.data);
-    return end_head(head, envelope, "application/x-thrift", buffer->len, buffer);
+    return end_head(head, envelope, "application/x-thrift", buffer->len + more, buffer);
 }
 
 void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type,

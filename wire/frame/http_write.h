@@ -8,7 +8,7 @@
 
 #define SPRY_PLAIN_TEXT "text/plain; charset=utf-8"
 
-bool spry_seal_http(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
+bool spry_seal_http(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers);
 
 /* For a response that carries no Thrift message: puts the head for a body of `len` bytes before the contents of
  * `buffer`. This and the next leave the buffer empty if memory runs out. */

@@ -113,7 +113,7 @@ static uint8_t *put_text(uint8_t *at, SpryStr text) {
     return spry_put_raw(spry_put_varint(at, text.len), text.data, text.len);
 }
 
-bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers) {
+bool spry_seal_theader(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers) {
     size_t most = sizeof(FixedPart) + 3 * (size_t)LONGEST_SIZES;
     for (size_t i = 0; i < headers.len; i++)
         most += LONGEST_SIZES + headers.items[i].name.len + headers.items[i].value.len;
@@ -132,7 +132,7 @@ bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHea
 
     size_t len = (size_t)(at - prefix);
     FixedPart fixed = {
-        .length = htobe32((uint32_t)(len - SPRY_FRAME_PREFIX + buffer->len)),
+        .length = htobe32((uint32_t)(len - SPRY_FRAME_PREFIX + buffer->len + more)),
         .magic = htobe16(MAGIC),
         .flags = htobe16(envelope->any_order ? FLAG_ANY_ORDER : 0),
         .sequence = htobe32(envelope->sequence),

@@ -5,6 +5,6 @@
 #include "wire/frame/frame.h"
 
 SpryScan spry_scan_theader(SpryScanner *scanner, SpryBytes input, SpryFrame *frame);
-bool spry_seal_theader(SpryBuffer *buffer, const SpryEnvelope *envelope, SpryHeaders headers);
+bool spry_seal_theader(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers);
 
 #endif
