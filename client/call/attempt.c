@@ -67,6 +67,16 @@ static void on_delivered(SpryExchange *oneway) {
     attempt->ended(attempt->request, SPRY_ATTEMPT_ANSWERED, NULL);
 }
 
+static SpryAttemptEnd end_of(const SpryExchangeFailure *failure) {
+    if (failure->kind == SPRY_EXCHANGE_CUT_OFF)
+        return SPRY_ATTEMPT_CUT_OFF;
+    if (failure->kind == SPRY_EXCHANGE_CHALLENGED)
+        return SPRY_ATTEMPT_CHALLENGED;
+    if (!failure->is_passing)
+        return SPRY_ATTEMPT_FAILED_FOR_GOOD;
+    return failure->retry_after ? SPRY_ATTEMPT_POSTPONED : SPRY_ATTEMPT_FAILED;
+}
+
 static void on_failed(SpryExchange *exchange, const SpryExchangeFailure *failure) {
     SpryAttempt *attempt = attempt_of(exchange);
     SpryRequest *request = attempt->request;
@@ -76,11 +86,8 @@ static void on_failed(SpryExchange *exchange, const SpryExchangeFailure *failure
         attempt->ended(request, SPRY_ATTEMPT_UNSENT, NULL);
         return;
     }
-    SpryAttemptEnd end = failure->kind == SPRY_EXCHANGE_CUT_OFF ? SPRY_ATTEMPT_CUT_OFF
-                         : failure->is_passing                  ? SPRY_ATTEMPT_FAILED
-                                                                : SPRY_ATTEMPT_FAILED_FOR_GOOD;
     const char *hint = failure->is_unexplained ? spry_backend_hint(attempt->backend) : "";
-    attempt->ended(request, end,
+    attempt->ended(request, end_of(failure),
                    spry_request_error(request, failure->code, failure->not_run, "%s%s", failure->why, hint));
 }
 

@@ -9,6 +9,8 @@ typedef enum {
     SPRY_ATTEMPT_ANSWERED_BADLY, /* With one that the program counts as a failure. */
     SPRY_ATTEMPT_UNSENT,         /* Nothing of it has left, so it does not count, and has no error. */
     SPRY_ATTEMPT_CUT_OFF,        /* Its connection closed while it was being written. */
+    SPRY_ATTEMPT_CHALLENGED,     /* The server wants fresh credentials. */
+    SPRY_ATTEMPT_POSTPONED,      /* The server has said when to try again. */
     SPRY_ATTEMPT_FAILED,
     SPRY_ATTEMPT_FAILED_FOR_GOOD, /* A retry would fare no better. */
 } SpryAttemptEnd;

@@ -2,6 +2,10 @@
 
 #include "client/policy/hedge.h"
 
+enum {
+    MOST_CHALLENGES = 3, /* A cookie, a secret and its renewal may each be refused. */
+};
+
 static void on_alarm(SpryAlarm *alarm);
 
 void spry_call_queue_init(SpryCallQueue *queue, const SpryLinkContext *context, const SpryFleet *fleet,
@@ -43,6 +47,12 @@ static void enqueue(SpryClientCall *call) {
     call->waiting_since = loop->now;
     g_queue_push_tail_link(&call->queue->waiting, &call->place);
     spry_loop_defer(loop, call->queue->dispatch);
+}
+
+/* The calls of a session keep their order through a login. */
+static void enqueue_first(SpryClientCall *call) {
+    enqueue(call);
+    g_queue_push_head_link(&call->queue->waiting, g_queue_pop_tail_link(&call->queue->waiting));
 }
 
 static void dequeue(SpryClientCall *call) {
@@ -118,7 +128,7 @@ static void end_race(SpryClientCall *call) {
 
 /* Attempts. */
 
-static bool may_retry(SpryClientCall *call, const GError *error) {
+static bool may_retry(SpryClientCall *call, SpryAttemptEnd end, const GError *error) {
     SpryCallQueue *queue = call->queue;
     SpryFailedCall failed = {
         .code = (SpryErrorCode)error->code,
@@ -127,6 +137,7 @@ static bool may_retry(SpryClientCall *call, const GError *error) {
         .is_idempotent = call->request.terms.is_idempotent,
         .was_cut_off = call->was_cut_off,
         .has_untried_server = has_untried_server(call),
+        .was_postponed = end == SPRY_ATTEMPT_POSTPONED,
     };
     return queue->context->phase != SPRY_CLIENT_ABORTING && spry_retries_allow(&queue->retries, &failed, &call->loans);
 }
@@ -135,7 +146,11 @@ static void on_attempt_failed(SpryClientCall *call, SpryAttemptEnd end, GError *
     call->was_cut_off |= end == SPRY_ATTEMPT_CUT_OFF;
     if (count_in_flight(call)) {
         spry_request_note_failure(&call->request, error);
-    } else if (end != SPRY_ATTEMPT_FAILED_FOR_GOOD && may_retry(call, error)) {
+    } else if (end == SPRY_ATTEMPT_CHALLENGED && call->challenges++ < MOST_CHALLENGES) {
+        spry_request_uncount_attempt(&call->request);
+        spry_request_note_failure(&call->request, error);
+        enqueue_first(call);
+    } else if (end != SPRY_ATTEMPT_FAILED_FOR_GOOD && end != SPRY_ATTEMPT_CHALLENGED && may_retry(call, end, error)) {
         spry_request_note_failure(&call->request, error);
         enqueue(call);
     } else {
@@ -183,9 +198,33 @@ static void on_followed(SpryFollower *follower, const void *server) {
     enqueue(call);
 }
 
+static void on_login_news(SpryFollower *follower, const void *server G_GNUC_UNUSED) {
+    follower->resume = on_followed;
+    enqueue_first(SPRY_CONTAINER_OF(follower, SpryClientCall, follower));
+}
+
+/* False if the call now waits for its login, is left to a server that has not refused that, or has failed. */
+SPRY_RARE bool log_in(SpryClientCall *call, SpryBackend *backend, SpryLink *link) {
+    g_autoptr(GError) error = NULL;
+    if (spry_http_link_admit(&link->http, call->request.headers, &call->follower, &error))
+        return true;
+    if (!error) {
+        call->follower.resume = on_login_news;
+        return false;
+    }
+    spry_server_set_add(&call->tried, backend->candidate.id);
+    if (call->tried.count <= call->queue->retries.max_retries && has_untried_server(call))
+        enqueue(call);
+    else
+        complete(call, spry_request_error(&call->request, (SpryErrorCode)error->code, true, "%s", error->message));
+    return false;
+}
+
 void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink *link) {
     dequeue(call);
     if (spry_link_pool_hold_back(&backend->links, link, &call->request.traffic, &call->follower))
+        return;
+    if (SPRY_UNLIKELY(spry_http_link_has_login(&link->http)) && !log_in(call, backend, link))
         return;
     SpryAttemptStart start = start_attempt(call, backend, link);
     if (start == SPRY_ATTEMPT_NEEDS_OTHER_LINK)
@@ -195,6 +234,10 @@ void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink 
 }
 
 bool spry_client_call_send_second(SpryClientCall *call, SpryBackend *backend, SpryLink *link) {
+    g_autoptr(GError) error = NULL;
+    if (spry_http_link_has_login(&link->http)
+        && !spry_http_link_admit(&link->http, call->request.headers, NULL, &error))
+        return false;
     bool has_started = start_attempt(call, backend, link) == SPRY_ATTEMPT_STARTED;
     if (has_started)
         spry_backend_count_hedge(backend);
@@ -211,7 +254,8 @@ static void complete_late(SpryClientCall *call, bool not_run, const char *detail
 
 void spry_client_call_time_out(SpryClientCall *call) {
     dequeue(call);
-    complete_late(call, true, spry_fleet_why_waiting(call->queue->fleet));
+    bool logs_in = call->follower.resume == on_login_news;
+    complete_late(call, true, logs_in ? " while logging in" : spry_fleet_why_waiting(call->queue->fleet));
 }
 
 static void on_deadline(SpryClientCall *call) {
@@ -255,6 +299,16 @@ void spry_client_call_fail(SpryClientCall *call, const char *why) {
     complete(call, spry_request_error(&call->request, SPRY_ERROR_TRANSPORT, true, "%s", why));
 }
 
+void spry_client_call_turn_away(SpryClientCall *call, SpryTime held_until) {
+    dequeue(call);
+    GError *error = spry_request_steal_failure(&call->request);
+    if (!error)
+        error = spry_request_error(&call->request, SPRY_ERROR_OVERLOADED, true,
+                                   "the server has asked for no calls for another %u ms (Retry-After)",
+                                   spry_ms_until(held_until));
+    complete(call, error);
+}
+
 void spry_client_call_abort(SpryClientCall *call) {
     dequeue(call);
     complete(call, spry_request_error(&call->request, SPRY_ERROR_SHUTTING_DOWN, true, SPRY_TEXT_ABORTED));
@@ -270,6 +324,7 @@ static void on_arrival(SpryJob *job) {
     call->place = (GList){ .data = call };
     call->tried.count = call->loans = 0;
     call->was_cut_off = false;
+    call->challenges = 0;
     call->follower.line = NULL;
     call->follower.resume = on_followed;
     for (size_t i = 0; i < SPRY_MAX_ATTEMPTS_IN_FLIGHT; i++)

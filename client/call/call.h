@@ -42,11 +42,12 @@ struct SpryClientCall {
     SpryAlarm alarm; /* For its hedge, and then for its deadline. */
     SpryCancellable cancellable;
     GList place;           /* In the queue. */
-    SpryFollower follower; /* In place of that, while it waits for a oneway. */
+    SpryFollower follower; /* In place of that, while it waits for a oneway or an HTTP login. */
     SpryTime waiting_since;
     SpryTime first_sent_at;
     unsigned loans; /* Of policy/retry. */
     bool was_cut_off;
+    uint8_t challenges; /* The 401s that it was sent again after. */
     SpryServerSet tried;
     SpryAttempt attempts[SPRY_MAX_ATTEMPTS_IN_FLIGHT];
     SpryRequest request;
@@ -94,6 +95,7 @@ void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink 
 void spry_client_call_time_out(SpryClientCall *call);
 void spry_client_call_give_up(SpryClientCall *call, const char *why_unreachable);
 void spry_client_call_fail(SpryClientCall *call, const char *why);
+void spry_client_call_turn_away(SpryClientCall *call, SpryTime held_until);
 void spry_client_call_abort(SpryClientCall *call);
 
 /* For a SprySendSecond. It may fail. */

@@ -49,8 +49,11 @@ static void dispatch(SpryClientDispatcher *dispatcher) {
             continue;
         }
         SpryChoice choice = choose(dispatcher, call, now);
+        SpryTime held_until = choice.send_to ? 0 : spry_balancer_held_until(balancer_of(dispatcher), now);
         if (choice.send_to)
             spry_client_call_send(call, spry_backend_of(choice.send_to), choice.link);
+        else if (held_until > call->request.terms.deadline)
+            spry_client_call_turn_away(call, held_until);
         else if (!choice.holds_out || ++passed_by > MOST_PASSED_BY)
             break;
         else if (call->waiting_since + SPRY_STAGGER > now)
@@ -121,6 +124,7 @@ void spry_client_dispatcher_init(SpryClientDispatcher *dispatcher, SpryLoop *loo
         .context = { .loop = loop, .load = spry_client_loop_load(loop), .settings = settings, .on_change = on_change },
         .update.run = update,
     };
+    dispatcher->context.http_account = spry_http_account_new(&dispatcher->context);
     spry_fleet_init(&dispatcher->fleet, &dispatcher->context);
     spry_call_queue_init(&dispatcher->calls, &dispatcher->context, &dispatcher->fleet, &dispatcher->update,
                          send_second);
@@ -130,4 +134,5 @@ void spry_client_dispatcher_init(SpryClientDispatcher *dispatcher, SpryLoop *loo
 void spry_client_dispatcher_clear(SpryClientDispatcher *dispatcher) {
     spry_call_queue_clear(&dispatcher->calls);
     spry_fleet_clear(&dispatcher->fleet);
+    spry_http_account_free(dispatcher->context.http_account);
 }

@@ -155,7 +155,7 @@ static SpryEnvelope envelope_of(const SpryRequest *request) {
         .protocol = options->protocol,
         .sequence = (uint32_t)request->header.seqid,
         .any_order = true,
-        .compress = options->zlib,
+        .compress = options->zlib && options->transport == SPRY_TRANSPORT_HEADER,
     };
 }
 

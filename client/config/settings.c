@@ -22,8 +22,8 @@ static bool check(const SpryClientOptions *options, GError **error) {
         return false;
     if (options->transport == SPRY_TRANSPORT_HEADER && options->protocol == SPRY_PROTOCOL_JSON)
         return spry_bad_option(error, "THeader carries the binary and the compact protocol, and not JSON");
-    if (options->zlib && options->transport != SPRY_TRANSPORT_HEADER)
-        return spry_bad_option(error, "zlib needs the transport \"header\"");
+    if (options->zlib && options->transport != SPRY_TRANSPORT_HEADER && options->transport != SPRY_TRANSPORT_HTTP)
+        return spry_bad_option(error, "zlib needs the transport \"header\" or \"http\"");
     if (!options->tls && (options->tls_ca || options->tls_cert || options->tls_server_name || options->tls_insecure))
         return spry_bad_option(
             error, "a TLS option is set, and TLS is not: set `tls`, or start the address with thrift+tls://");

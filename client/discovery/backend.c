@@ -99,7 +99,13 @@ void spry_backend_on_delivery(SpryBackend *backend) {
 
 /* A link reports its own loss. An HTTP status that concerns the call alone must not eject the only server. */
 void spry_backend_on_failure(SpryBackend *backend, SpryLink *link, const SpryExchangeFailure *failure) {
-    end_attempt(backend, failure->kind == SPRY_EXCHANGE_UNSENT ? SPRY_VERDICT_NONE : SPRY_VERDICT_FAILED, 0);
+    bool is_challenge = failure->kind == SPRY_EXCHANGE_CHALLENGED;
+    end_attempt(backend,
+                failure->kind == SPRY_EXCHANGE_UNSENT || is_challenge ? SPRY_VERDICT_NONE : SPRY_VERDICT_FAILED, 0);
+    if (is_challenge)
+        return;
+    if (failure->retry_after)
+        spry_health_hold(&backend->candidate.health, failure->retry_after, now_of(backend));
     if (failure->code == SPRY_ERROR_OVERLOADED) {
         on_rejection(backend, link, SPRY_REPLY_OVERLOADED);
         return;

@@ -8,12 +8,14 @@
 #include "net/loop/loop.h"
 
 typedef struct SpryLink SpryLink;
+typedef struct SpryHttpAccount SpryHttpAccount;
 
 typedef struct SpryLinkContext SpryLinkContext;
 struct SpryLinkContext {
     SpryLoop *loop;
     SpryLoopLoad *load;
     const SpryClientSettings *settings;
+    SpryHttpAccount *http_account; /* NULL unless it logs in over HTTP. */
     SpryClientPhase phase;
     /* A server or a connection has changed, so calls that wait may have a new chance. It only defers a job. */
     void (*on_change)(SpryLinkContext *context);

@@ -21,6 +21,7 @@ typedef enum {
     SPRY_EXCHANGE_LOST,    /* ... or later. */
     SPRY_EXCHANGE_DENIED,  /* The server has refused the client's certificate. */
     SPRY_EXCHANGE_BAD_STATUS,
+    SPRY_EXCHANGE_CHALLENGED, /* A 401, which fresh credentials may overcome. */
 } SpryExchangeFailureKind;
 
 typedef struct {

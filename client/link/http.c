@@ -1,6 +1,14 @@
 #include "client/link/http.h"
 
+#include "net/login/names.h"
+
+#include <http_parser.h>
+
 #define PROBE_WAIT (250 * SPRY_MS)
+
+enum {
+    LONGEST_SCHEME = 20,
+};
 
 void spry_http_origin_init(SpryHttpOrigin *origin, const SpryEndpoint *named, const SpryLinkContext *context) {
     const SpryClientSettings *settings = context->settings;
@@ -12,13 +20,26 @@ void spry_http_origin_init(SpryHttpOrigin *origin, const SpryEndpoint *named, co
     origin->head = g_string_new(NULL);
     g_string_printf(origin->head, "POST /%s HTTP/1.1\r\nHost: %s\r\n%s", settings->url.http_path, escaped,
                     settings->options.zlib ? "Accept-Encoding: gzip\r\n" : "");
+    if (context->http_account) {
+        origin->login = spry_http_login_new(context->http_account, named->port ? named->host : "localhost");
+        origin->oneway_manner = SPRY_ONEWAYS_ACKNOWLEDGED;        /* The server that does not has no logins. */
+        g_string_append(origin->head, "X-XSRF-HEADER: true\r\n"); /* HiveServer2 and Knox can be set to insist on it. */
+    }
     origin->fixed_len = origin->head->len;
 }
 
 void spry_http_origin_clear(SpryHttpOrigin *origin) {
-    if (origin->head)
+    if (origin->head) {
+        explicit_bzero(origin->head->str, origin->head->allocated_len);
         g_string_free(origin->head, true);
+    }
+    spry_http_login_free(origin->login);
     spry_cookies_clear(&origin->cookies);
+}
+
+void spry_http_link_clear(SpryHttpLink *http) {
+    if (spry_http_link_has_login(http))
+        spry_http_login_end_pass(http->origin->login, &http->pass);
 }
 
 /* Requests. */
@@ -29,12 +50,23 @@ static bool is_personal(SpryHeaders headers) {
            || spry_headers_get(headers, "X-Hive-Delegation-Token").data;
 }
 
+bool spry_http_link_admit(SpryHttpLink *http, SpryHeaders headers, SpryFollower *follower, GError **error) {
+    SpryHttpOrigin *origin = http->origin;
+    http->logs_in = !spry_headers_get(headers, "Authorization").data;
+    bool has_cookies = !is_personal(headers) && !spry_cookies_are_empty(&origin->cookies);
+    return !http->logs_in || spry_http_login_admit(origin->login, &http->pass, has_cookies, follower, error);
+}
+
 const char *spry_http_link_start_request(SpryHttpLink *http, SpryHeaders headers) {
     SpryHttpOrigin *origin = http->origin;
     g_string_truncate(origin->head, origin->fixed_len);
     http->is_personal = is_personal(headers);
     if (!http->is_personal)
         spry_cookies_write(&origin->cookies, http->pipeline->loop->now, origin->head);
+    if (http->logs_in && http->pass.authorization) {
+        g_string_append(origin->head, "Authorization: ");
+        g_string_append(g_string_append(origin->head, http->pass.authorization->value), "\r\n");
+    }
     return origin->head->str;
 }
 
@@ -45,9 +77,15 @@ static int64_t unix_now(void) {
 }
 
 /* After a request that was not waited for, nobody knows whose response this is. */
-static void take_cookies(SpryHttpLink *http, SpryHeaders headers) {
-    if (!http->is_personal && !http->pipeline->unawaited)
-        spry_cookies_take(&http->origin->cookies, headers, http->pipeline->loop->now, unix_now());
+static bool take_cookies(SpryHttpLink *http, SpryHeaders headers) {
+    return !http->is_personal && !http->pipeline->unawaited
+           && spry_cookies_take(&http->origin->cookies, headers, http->pipeline->loop->now, unix_now());
+}
+
+static void note_success(SpryHttpLink *http, bool has_set_cookie) {
+    if (http->logs_in)
+        spry_http_login_on_success(http->origin->login, &http->pass, has_set_cookie);
+    http->logs_in = false;
 }
 
 static SpryResponseHead response_head(const SpryHttpLink *http) {
@@ -63,18 +101,49 @@ static void deliver(SpryHttpLink *http, SpryExchange *oneway) {
     oneway->handlers->delivered(oneway);
 }
 
+/* Names the schemes, and leaves out what follows them, which may be a token. */
+static void append_challenges(GString *text, SpryHeaders headers) {
+    size_t start = text->len;
+    for (size_t i = 0; i < headers.len; i++) {
+        SpryStr value = spry_headers_get((SpryHeaders){ &headers.items[i], 1 }, "WWW-Authenticate");
+        int len = 0;
+        while ((size_t)len < MIN(value.len, (size_t)LONGEST_SCHEME) && g_ascii_isalnum(value.data[len]))
+            len++;
+        if (len)
+            g_string_append_printf(text, "%s%.*s", text->len == start ? " (it takes " : ", ", len, value.data);
+    }
+    if (text->len > start)
+        g_string_append_c(text, ')');
+}
+
 static void fail(SpryHttpLink *http, SpryExchange *exchange, unsigned status, SpryHeaders headers, const char *why) {
     /* After a oneway that was not waited for, it may be the response to that. */
     SpryStatusMeaning meaning = spry_http_status_meaning(http->pipeline->unawaited ? SPRY_FIRST_FAILED_STATUS : status);
-    g_autofree char *bare = why ? NULL : g_strdup_printf("the server answered HTTP %u", status);
     SpryExchangeFailure failure = {
         .kind = SPRY_EXCHANGE_BAD_STATUS,
         .code = meaning.code,
         .not_run = meaning.not_run,
         .is_passing = meaning.is_passing,
         .retry_after = spry_http_retry_after(status, headers, unix_now()),
-        .why = why ? why : bare,
     };
+    g_autoptr(GString) text = g_string_new(why);
+    if (!why)
+        g_string_printf(text, "the server answered HTTP %u", status);
+    else if (http->pass.authorization && strchr(text->str, ':'))
+        spry_authorization_censor(http->pass.authorization, strchr(text->str, ':') + 1);
+    if (status == HTTP_STATUS_UNAUTHORIZED)
+        append_challenges(text, headers);
+
+    if (http->logs_in && status == HTTP_STATUS_UNAUTHORIZED && failure.not_run) {
+        failure.code = SPRY_ERROR_LOGIN;
+        if (spry_http_login_on_refusal(http->origin->login, &http->pass, text->str))
+            failure.kind = SPRY_EXCHANGE_CHALLENGED;
+        g_string_prepend(text, SPRY_TEXT_LOGIN_FAILED);
+    } else if (http->logs_in) {
+        spry_http_login_end_pass(http->origin->login, &http->pass);
+    }
+    http->logs_in = false;
+    failure.why = text->str;
     spry_pipeline_remove(http->pipeline, exchange);
     exchange->handlers->failed(exchange, &failure);
 }
@@ -105,7 +174,7 @@ void spry_http_link_note_response(SpryHttpLink *http, SpryHeaders headers) {
     if (response_head(http).status >= SPRY_FIRST_FAILED_STATUS)
         return;
     http->origin->oneway_manner = spry_http_oneway_manner(headers, http->was_probed);
-    take_cookies(http, headers);
+    note_success(http, take_cookies(http, headers));
 }
 
 bool spry_http_link_take_empty_response(SpryHttpLink *http) {
@@ -135,6 +204,7 @@ bool spry_http_link_settle_early(SpryHttpLink *http, SpryExchange *exchange) {
     if (!exchange->is_oneway || response_head(http).status / 100 != 2)
         return false;
     spry_pipeline_note_reply(http->pipeline);
+    note_success(http, false);
     if (!http->was_probed)
         http->origin->oneway_manner = SPRY_ONEWAYS_ACKNOWLEDGED;
     tell(http, SPRY_PIPELINE_SIGN_OF_LIFE);

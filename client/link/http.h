@@ -1,10 +1,11 @@
-/* What HTTP adds to a pipeline: cookies, responses that carry a status and no message, and oneways that wait for one.
+/* What HTTP adds to a pipeline: cookies, a login, responses that carry a status and no message, and oneways that wait
+ * for one.
  *
  * Over any other transport there is no response, and so these find nothing to do. */
 #ifndef SPRY_CLIENT_LINK_HTTP_H
 #define SPRY_CLIENT_LINK_HTTP_H
 
-#include "client/link/context.h"
+#include "client/link/http_login.h"
 #include "client/link/pipeline.h"
 #include "client/policy/cookies.h"
 #include "client/policy/status.h"
@@ -14,6 +15,7 @@ typedef struct {
     GString *head;    /* The start of the last request. NULL over another transport. */
     size_t fixed_len; /* What all requests start with. */
     SpryCookieJar cookies;
+    SpryHttpLogin *login; /* Or NULL. */
     SpryOnewayManner oneway_manner;
 } SpryHttpOrigin;
 
@@ -24,9 +26,21 @@ void spry_http_origin_clear(SpryHttpOrigin *origin);
 typedef struct {
     SpryPipeline *pipeline;
     SpryHttpOrigin *origin;
-    bool was_probed;  /* An OPTIONS request follows its oneway. */
-    bool is_personal; /* Its request has credentials or cookies of its own, and so nothing to do with the client's. */
+    bool was_probed;   /* An OPTIONS request follows its oneway. */
+    bool is_personal;  /* Its request has credentials or cookies of its own, and so nothing to do with the client's. */
+    bool logs_in;      /* It has the client's login, ... */
+    SpryHttpPass pass; /* ... with this. */
 } SpryHttpLink;
+
+/* When the link closes. */
+void spry_http_link_clear(SpryHttpLink *http);
+
+static inline bool spry_http_link_has_login(const SpryHttpLink *http) {
+    return http->origin->login != NULL;
+}
+
+/* If so, this comes before each request. As spry_http_login_admit. */
+bool spry_http_link_admit(SpryHttpLink *http, SpryHeaders headers, SpryFollower *follower, GError **error);
 
 /* For the request that is about to be sent with `headers`: its first lines, which last until the next call. */
 const char *spry_http_link_start_request(SpryHttpLink *http, SpryHeaders headers);

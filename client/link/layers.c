@@ -63,7 +63,7 @@ static void on_turn(void *data, const char *secret, const GError *error) {
 
 static void start_login(SprySaslOwner *owner) {
     Login *login = (Login *)owner;
-    login->turn = spry_login_turn_ask(login->layers->remote, on_turn, login);
+    login->turn = spry_login_turn_ask(login->layers->remote->context, &login->layers->remote->logins, on_turn, login);
 }
 
 /* A server that has answered a login has taken the client's certificate. */

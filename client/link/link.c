@@ -271,6 +271,7 @@ static void close_link(SpryLink *link) {
     spry_timer_set(&link->timer, SPRY_NEVER);
     spry_channel_free(link->channel);
     spry_pipeline_clear(&link->pipeline);
+    spry_http_link_clear(&link->http);
     g_free(link->failure);
     link->tell(link, SPRY_LINK_CLOSED);
 }

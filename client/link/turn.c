@@ -14,7 +14,8 @@ typedef struct {
 } Fetch;
 
 struct SpryLoginTurn {
-    SpryRemote *remote;
+    const SpryLinkContext *context;
+    SpryLoginRecord *server;
     SpryLoginGo go;
     void *data;
     Fetch *fetch; /* The errand's, while there is one. */
@@ -25,11 +26,11 @@ struct SpryLoginTurn {
 };
 
 static SpryLoginBook *book_of(const SpryLoginTurn *turn) {
-    return turn->remote->context->settings->logins;
+    return turn->context->settings->logins;
 }
 
 static SpryTime now_of(const SpryLoginTurn *turn) {
-    return turn->remote->context->loop->now;
+    return turn->context->loop->now;
 }
 
 /* A keytab that is out of date counts against its account as a wrong password does. A ticket does not. */
@@ -76,7 +77,7 @@ static void ask_policy(SpryTimer *timer) {
     leave_line(turn);
     SpryLockoutAdvice advice =
         error ? SPRY_LOCKOUT_HOLD
-              : spry_lockout_ask(&book->lockout, &turn->remote->logins, turn->fetch->fingerprint, now_of(turn), &until);
+              : spry_lockout_ask(&book->lockout, turn->server, turn->fetch->fingerprint, now_of(turn), &until);
     if (advice == SPRY_LOCKOUT_WAIT) {
         turn->place.data = turn;
         g_queue_push_tail_link(&book->waiting, &turn->place);
@@ -90,13 +91,14 @@ static void ask_policy(SpryTimer *timer) {
     turn->go(turn->data, turn->fetch->secret, error);
 }
 
-SpryLoginTurn *spry_login_turn_ask(SpryRemote *remote, SpryLoginGo go, void *data) {
+SpryLoginTurn *spry_login_turn_ask(const SpryLinkContext *context, SpryLoginRecord *server, SpryLoginGo go,
+                                   void *data) {
     static const SpryErrandType type = { fetch_secret, on_fetched, free_fetch };
-    SpryCredentials *credentials = remote->context->settings->credentials;
+    SpryCredentials *credentials = context->settings->credentials;
     SpryLoginTurn *turn = g_new(SpryLoginTurn, 1);
-    *turn = (SpryLoginTurn){ .remote = remote, .go = go, .data = data, .fetch = g_new(Fetch, 1) };
+    *turn = (SpryLoginTurn){ .context = context, .server = server, .go = go, .data = data, .fetch = g_new(Fetch, 1) };
     *turn->fetch = (Fetch){ .turn = turn, .credentials = spry_credentials_ref(credentials) };
-    spry_timer_init(&turn->timer, remote->context->loop, ask_policy);
+    spry_timer_init(&turn->timer, context->loop, ask_policy);
     if (credentials->constant || !can_lock_account(credentials))
         fetch_secret(turn->fetch);
     else if (!(turn->errand = spry_errand_start(spry_client_login_pool(), &type, turn->fetch)))
@@ -114,7 +116,7 @@ static void report(SpryLoginTurn *turn, const GError *error) {
         g_free(book->refusal);
         book->refusal = g_strdup(error->message);
     }
-    spry_lockout_end(&book->lockout, &turn->remote->logins, turn->fetch->fingerprint,
+    spry_lockout_end(&book->lockout, turn->server, turn->fetch->fingerprint,
                      !error       ? SPRY_LOGIN_ACCEPTED
                      : is_refused ? SPRY_LOGIN_REFUSED
                                   : SPRY_LOGIN_BROKE_OFF,

@@ -282,6 +282,16 @@ SpryChoice spry_balancer_choose(SpryBalancer *balancer, const SpryDemand *demand
                          .holds_out = vacancy.is_pinned };
 }
 
+SpryTime spry_balancer_held_until(const SpryBalancer *balancer, SpryTime now) {
+    SpryTime first = SPRY_NEVER;
+    for (guint i = 0; i < balancer->roster.all->len && first > now; i++) {
+        const SpryCandidate *each = spry_roster_at(&balancer->roster, i);
+        if (each->is_in_service)
+            first = MIN(first, each->health.held_until);
+    }
+    return first > now && first != SPRY_NEVER && !balancer->unresolved ? first : 0;
+}
+
 SpryTime spry_balancer_next_round(const SpryBalancer *balancer, SpryTime now) {
     SpryTime due = now + SPRY_STAGGER;
     for (guint i = 0; i < balancer->roster.members; i++) {

@@ -83,6 +83,8 @@ void spry_balancer_remove(SpryBalancer *balancer, SpryCandidate *candidate);
 /* A round is any number of choices at one time. `load` is how many calls the client has, sent or not. */
 void spry_balancer_begin_round(SpryBalancer *balancer, unsigned load, SpryTime now);
 SpryChoice spry_balancer_choose(SpryBalancer *balancer, const SpryDemand *demand, SpryTime now);
+/* If every server has asked for no calls, when the first will take them again; else 0. */
+SpryTime spry_balancer_held_until(const SpryBalancer *balancer, SpryTime now);
 /* When a call that has found no server should try again, if nothing happens until then. */
 SpryTime spry_balancer_next_round(const SpryBalancer *balancer, SpryTime now);
 

@@ -55,7 +55,7 @@ static void respond_with(Scene *scene, const char *lines, const GString *body, D
 
 START_TEST(reply_is_read_however_it_is_packed_and_delimited) {
     int members = _i / DELIMITINGS;
-    g_autoptr(Scene) scene = SCENE();
+    g_autoptr(Scene) scene = SCENE(.zlib = members == 1);
     for (size_t padding = 0; padding <= 600000; padding += 600000) {
         g_autoptr(GString) reply = padded_five(padding), packed = g_string_new(NULL);
         if (members == 2)
@@ -63,6 +63,7 @@ START_TEST(reply_is_read_however_it_is_packed_and_delimited) {
         if (members)
             append_gzip(packed, reply->str + members - 1, reply->len + 1 - (size_t)members);
         scene_start(scene, false, 0);
+        ck_assert_int_eq(strstr(scene->request, "\r\nAccept-Encoding: gzip\r\n") != NULL, members == 1);
         assert_contains(scene->request, "\r\n\r\n[1,\"add\",1,");
         respond_with(scene, members ? GZIPPED : "", members ? packed : reply, _i % DELIMITINGS);
         expect_value(&scene->result, 5);
@@ -147,6 +148,45 @@ START_TEST(connection_outlasts_a_challenge) {
 }
 END_TEST
 
+#define DATED "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n"
+
+static const char *const postponements[] = {
+    "HTTP/1.1 429 Slow\r\nRetry-After: 1\r\n" EMPTY,
+    "HTTP/1.1 503 Later\r\n" DATED "Retry-After: Sun, 06 Nov 1994 08:49:38 GMT\r\n" EMPTY,
+};
+
+START_TEST(call_is_sent_again_when_the_server_said) {
+    g_autoptr(Scene) scene = SCENE();
+    scene_call(scene, SPRY_CALL_OPTIONS(.idempotent = _i == 1));
+    scene_receive(scene);
+    SpryTime refused_at = spry_now();
+    scene_respond(scene, postponements[_i]);
+    scene_hang_up(scene);
+    scene_receive(scene);
+    ck_assert_int_ge(spry_now() - refused_at, SPRY_SECOND * 9 / 10);
+    scene_respond(scene, OK FIVE("1"));
+    expect_value(&scene->result, 5);
+}
+END_TEST
+
+START_TEST(call_that_may_have_run_is_not_sent_again) {
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, false, 0);
+    scene_respond(scene, postponements[1]);
+    expect_failure(&scene->result, SPRY_ERROR_TRANSPORT, false, "HTTP 503");
+}
+END_TEST
+
+START_TEST(calls_that_cannot_wait_that_long_fail_at_once) {
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, false, 0);
+    scene_respond(scene, "HTTP/1.1 429 Slow\r\nRetry-After: 3600\r\n" EMPTY);
+    expect_failure(&scene->result, SPRY_ERROR_OVERLOADED, true, "HTTP 429");
+    scene_call(scene, SPRY_CALL_OPTIONS());
+    expect_failure(&scene->result, SPRY_ERROR_OVERLOADED, true, "has asked for no calls for another");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, reply_is_read_however_it_is_packed_and_delimited, 0, 3 * DELIMITINGS);
     tcase_add_loop_test(tests, bad_gzip_fails_the_call_and_says_why, 0, 4 * DELIMITINGS);
@@ -154,4 +194,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, cookies_go_back_on_every_connection);
     tcase_add_test(tests, call_with_credentials_of_its_own_shares_no_cookies);
     tcase_add_test(tests, connection_outlasts_a_challenge);
+    tcase_add_loop_test(tests, call_is_sent_again_when_the_server_said, 0, G_N_ELEMENTS(postponements));
+    tcase_add_test(tests, call_that_may_have_run_is_not_sent_again);
+    tcase_add_test(tests, calls_that_cannot_wait_that_long_fail_at_once);
 }
