@@ -34,6 +34,7 @@ CliExit cli_status_of(const GError *error) {
     case SPRY_ERROR_PROTOCOL: /* The arguments are too deep or too large, or else the reply cannot be read. */
         return spry_error_not_run(error) ? CLI_EXIT_USAGE : CLI_EXIT_TRANSPORT;
     case SPRY_ERROR_TRANSPORT:
+    case SPRY_ERROR_LOGIN:
         return CLI_EXIT_TRANSPORT;
     case SPRY_ERROR_TIMEOUT:
         return CLI_EXIT_TIMEOUT;

@@ -8,7 +8,7 @@ function(spry_use_mechanism NAME MODULE PACKAGE SOURCE WHAT)
     set_source_files_properties(${SOURCE} PROPERTIES
       COMPILE_DEFINITIONS SPRY_HAS_${NAME} COMPILE_OPTIONS "${SPRY_${NAME}_CFLAGS}")
   elseif(SPRY_WITH_${NAME})
-    message(STATUS "spry is built without ${WHAT}, since it cannot find ${MODULE}. On Debian: apt-get install ${PACKAGE}")
+    message(STATUS "spry is built without ${WHAT}, for lack of ${MODULE}. On Debian: apt-get install ${PACKAGE}")
   endif()
 endfunction()
 

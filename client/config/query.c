@@ -150,6 +150,9 @@ static bool take(const char *item, SpryQuery *query, GStringChunk *strings, GErr
 
 /* The login goes first and then spry's other parameters, since these decide whose the rest are. */
 bool spry_query_read(const char *text, SpryQuery *query, GStringChunk *strings, GString *http_path, GError **error) {
+    if (g_regex_match_simple("(^|&)proxy=[^&@:[]*:(?![0-9]+(&|$))[^&@]*&.*@", text, G_REGEX_RAW,
+                             0)) /* Its rest would be shown as a name. */
+        return spry_bad_option(error, "the proxy's password has an &; put it in SPRY_PROXY_PASSWORD");
     g_auto(GStrv) items = g_strsplit(text, "&", -1);
     for (char **item = items; *item; item++)
         if (asks_for_login(*item) && !take(*item, query, strings, error))

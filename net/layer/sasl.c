@@ -207,13 +207,14 @@ static void hear(Sasl *sasl, Status status, SpryBytes payload) {
         start_step(sasl, payload);
 }
 
-/* Says whether it has taken one. A peer may send its next message, or even calls, before it has the answer. */
-static bool take_message(Sasl *sasl) {
+/* Says whether it has taken one. A peer may send its next message, or even calls, before it has the answer. That
+ * waits for the step, unless it says why the input has ended. */
+static bool take_message(Sasl *sasl, bool has_ended) {
     SpryBuffer *inbox = &sasl->frames.inbox;
     if (!inbox->len || !is_negotiating(sasl))
         return false;
     Status status = inbox->data[0];
-    if (sasl->stage == STEPPING && status != BAD && status != ERROR) {
+    if (sasl->stage == STEPPING && !(has_ended && (status == BAD || status == ERROR))) {
         if (inbox->len > MOST_WAITING)
             object(sasl, SPRY_ERROR_PROTOCOL, "over %d bytes came before it had ended", MOST_WAITING);
         return false;
@@ -254,11 +255,11 @@ static bool negotiate(SpryLayer *layer) {
     if (sasl->stage == SILENT && !look_for_start(sasl))
         return false;
     for (bool has_more = sasl->stage != SILENT; has_more;) {
-        while (take_message(sasl)) {
+        while (take_message(sasl, false)) {
         }
         size_t len = sasl->frames.inbox.len;
         if (is_negotiating(sasl) && !spry_sasl_fill_inbox(&sasl->frames, READ_SIZE))
-            return false;
+            return take_message(sasl, true);
         has_more = sasl->frames.inbox.len > len;
     }
     return true;

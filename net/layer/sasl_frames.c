@@ -77,8 +77,14 @@ static size_t size_at(const SpryBuffer *inbox, size_t at) {
     return LENGTH_SIZE + (inbox->len - at < LENGTH_SIZE ? 0 : (size_t)spry_sasl_length(inbox->data + at));
 }
 
+static bool is_too_large(const SprySaslFrames *frames, size_t size) {
+    return size > WRAPPING && size - WRAPPING > MIN(frames->max_message, INT32_MAX);
+}
+
+/* Or enough of one to refuse it. */
 static bool has_whole_piece(const SprySaslFrames *frames) {
-    return size_at(&frames->inbox, 0) <= frames->inbox.len;
+    size_t size = size_at(&frames->inbox, 0);
+    return size <= frames->inbox.len || is_too_large(frames, size);
 }
 
 static void unwrap_pieces(SprySaslFrames *frames) {
@@ -86,7 +92,7 @@ static void unwrap_pieces(SprySaslFrames *frames) {
     size_t at = 0;
     for (size_t size; frames->layer.state == SPRY_LAYER_OPEN; at += size) {
         size = size_at(inbox, at);
-        if (size > WRAPPING && size - WRAPPING > MIN(frames->max_message, INT32_MAX)) {
+        if (is_too_large(frames, size)) {
             spry_layer_fail(&frames->layer, g_strdup_printf("a SASL frame of %zu bytes is over the limit of %zu",
                                                             size - LENGTH_SIZE, frames->max_message));
             break;

@@ -26,8 +26,8 @@
 
 enum {
     LARGEST_PIECE = 0xffffff,
-    LENGTH_SIZE = 4, /* The library's pieces begin with their length, which is the layer's business. */
-    WEAKEST_CIPHER = 112,
+    LENGTH_SIZE = 4,      /* The library's pieces begin with their length, which is the layer's business. */
+    WEAKEST_CIPHER = 128, /* RC4. */
 };
 
 static struct { SYMBOLS(SPRY_SYMBOL_MEMBER) } cyrus;
@@ -275,6 +275,13 @@ static int give_option(void *data G_GNUC_UNUSED, const char *plugin G_GNUC_UNUSE
     return SASL_OK;
 }
 
+/* The library offers ciphers of 40 and 56 bits too, and Java would pick 3DES, which the library cannot start with
+ * OpenSSL 3. Nothing is computed from that list. */
+static char *narrow_ciphers(const char *challenge, unsigned len) {
+    g_autoptr(GRegex) list = g_regex_new("\\bcipher=\"[^\"]*\"", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(list, challenge, len, 0, "cipher=\"rc4\"", 0, NULL);
+}
+
 /* The library's own words would tell a wrong password from an unknown user. */
 static bool step_server(SpryDialogue *dialogue, SpryBytes heard, GByteArray *said, GError **error) {
     Digest *digest = (Digest *)dialogue;
@@ -300,7 +307,8 @@ static bool step_server(SpryDialogue *dialogue, SpryBytes heard, GByteArray *sai
     const void *user = NULL;
     if (status == SASL_OK && (status = cyrus.sasl_getprop(digest->connection, SASL_AUTHUSER, &user)) == SASL_OK)
         dialogue->identity.user = g_strdup(user);
-    return conclude(digest, status, (SpryStr){ token, len }, said, error);
+    g_autofree char *challenge = status == SASL_CONTINUE && len ? narrow_ciphers(token, len) : NULL;
+    return conclude(digest, status, challenge ? spry_str(challenge) : (SpryStr){ token, len }, said, error);
 }
 
 SpryDialogue *spry_digest_server_new(const SpryAccounts *accounts) {

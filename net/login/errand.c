@@ -23,8 +23,7 @@ struct SpryErrand {
 
 /* On Linux this concerns the one thread. */
 static void give_way(void *data G_GNUC_UNUSED) {
-    id_t thread = (id_t)gettid();
-    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + NICENESS);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)getpid()) + NICENESS);
 }
 
 SpryPool *spry_login_pool_new(const char *name) {

@@ -128,6 +128,23 @@ def socks_seeds() -> Seeds:
     yield "bad-refused", b"\4" + CUTS + b"\5\0\5\5"
 
 
+def sasl_seeds() -> Seeds:
+    def frame(payload: bytes) -> bytes:
+        return len(payload).to_bytes(4, "big") + payload
+
+    calls, plain = frame(b"one") + frame(b"two" * 200) + frame(b"part")[:6], b"\0" + CUTS + b"\1" + frame(b"PLAIN")
+    yield "good-plain", plain + b"\5" + frame(b"me\0me\0pw") + calls
+    yield "good-anonymous", b"\0" + CUTS + b"\1" + frame(b"ANONYMOUS") + b"\2" + frame(b"") + frame(b"") + calls
+    yield "bad-password", plain + b"\5" + frame(b"\0me\0no") + calls
+    yield "bad-client-quits", plain + b"\4" + frame(b"why")
+    for name, start in ("bare", b"\1" + CUTS), ("wrapped", b"\3" + CUTS):
+        yield f"good-{name}", start + b"\2" + frame(b"more") + b"\2" + frame(b"!") + b"\5" + frame(b"") + calls
+        yield f"bad-length-{name}", start + b"\5" + frame(b"!") + b"\xff\0\0\0"
+    yield "bad-damaged", b"\3" + CUTS + b"\5" + frame(b"!") + frame(b"?")
+    yield "bad-refused", b"\1" + CUTS + b"\3" + frame(b"not pw")
+    yield "bad-endless", b"\1" + CUTS + (b"\2" + frame(b"")) * 9 + b"\5" + frame(b"!")
+
+
 def cglib_seeds() -> Seeds:
     label, codes = record(string("text")), set_of(TType.I32, [i32(1), i32(2)])
     part = record(i32(5), binary(b"image"), list_of(TType.STRING, [string("tag")]),
@@ -167,7 +184,7 @@ def idl_seeds() -> Seeds:
 
 def main(samples: Path, folder: Path) -> None:
     targets = {"framing": framing_seeds(samples), "protocol": protocol_seeds(samples), "client": client_seeds(),
-               "socks": socks_seeds(), "cglib": cglib_seeds(), "idl": idl_seeds()}
+               "socks": socks_seeds(), "sasl": sasl_seeds(), "cglib": cglib_seeds(), "idl": idl_seeds()}
     shutil.rmtree(folder, ignore_errors=True)
     for target, seeds in targets.items():
         (folder / target).mkdir(parents=True)

@@ -37,6 +37,8 @@ spry_add_fuzzer(idl spry-idl)
 target_link_options(fuzz-idl PRIVATE LINKER:--wrap=stat,--wrap=g_file_test,--wrap=g_file_get_contents)
 spry_add_fuzzer(client probe-stubs)
 spry_add_fuzzer(socks)
+spry_add_fuzzer(sasl)
+target_link_options(fuzz-sasl PRIVATE LINKER:--wrap=spry_errand_start,--wrap=spry_errand_cancel)
 spry_add_fuzzer(cglib test-shop)
 
 if(NOT SPRY_SANITIZE) # A sanitizer cannot work under the memory cap.
