@@ -1,6 +1,7 @@
 #include "client/call/call.h"
 
 #include "client/policy/hedge.h"
+#include "net/login/names.h"
 
 enum {
     MOST_CHALLENGES = 3, /* A cookie, a secret and its renewal may each be refused. */
@@ -289,7 +290,9 @@ static void on_cancel(SpryCancellable *cancellable) {
 void spry_client_call_give_up(SpryClientCall *call, const char *why_unreachable) {
     dequeue(call);
     GError *error = spry_request_steal_failure(&call->request);
-    if (!error)
+    if (!error && g_str_has_prefix(why_unreachable, SPRY_TEXT_LOGIN_FAILED))
+        error = spry_request_error(&call->request, SPRY_ERROR_LOGIN, true, "%s", why_unreachable);
+    else if (!error)
         error = spry_request_error(&call->request, SPRY_ERROR_TRANSPORT, true, "cannot connect: %s", why_unreachable);
     complete(call, error);
 }

@@ -34,8 +34,8 @@ static bool check(const SpryClientOptions *options, GError **error) {
 
 static bool read_proxy(SpryEndpoint *proxy, const SpryClientOptions *options, GError **error) {
     g_autoptr(GError) failure = NULL;
-    if (!spry_endpoint_parse(proxy, options->proxy, SOCKS_PORT, error))
-        return false;
+    if (!spry_endpoint_parse(proxy, options->proxy, SOCKS_PORT, NULL)) /* Any part of it may be the password. */
+        return spry_bad_option(error, "the proxy is not [USER[:PASSWORD]@]HOST:PORT with a port from 1 to 65535");
     if (proxy->user && !proxy->password)
         proxy->password = spry_secret_fetch(&options->proxy_password, "SPRY_PROXY_PASSWORD", &failure);
     if (failure)

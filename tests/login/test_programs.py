@@ -108,7 +108,7 @@ class Programs(InRealm):
 
     def test_no_password_is_shown(self):
         here = f"127.0.0.1:{self.port}"
-        for address in [f"proxy=me:hunter2@{here}", "proxy=me:hunter2@", "password=hunter2",
+        for address in [f"proxy=me:hunter2@{here}", "proxy=me:hunter2@", "proxy=me:hunter2", "password=hunter2",
                         f"proxy=me:hun/ter2@{here}", f"proxy=me:hun&ter2@{here}", f"proxy=me:hun&ter2=x@{here}",
                         f"proxy=me:hunter2%@{here}", "sasl=plain&user=me&password=hunter2", "sasl=plain&user=alice"]:
             for command in ["call", "sign"], ["describe"], ["bench", "sign", "--calls=1"]:
