@@ -1,7 +1,8 @@
 /* A channel's input: reads bytes and delivers frames.
  *
  * Small frames pass through the loop's scratch buffer. A large one is read straight into a block of its own, which
- * grows with the bytes that have come and never with the size that the peer declares.
+ * grows with the bytes that have come and never with the size that the peer declares. So is a middling one, if the peer
+ * has been sending such frames one at a time.
  *
  * Reading a large frame, finding its end, inflating and handshakes go a step at a time, as the input's chore. Nothing
  * is read while that waits in line. */
@@ -15,6 +16,7 @@
 #define OUT_OF_MEMORY "memory has run out"
 
 enum {
+    MIDDLING_FRAME = 4 << 10,
     LARGE_FRAME = 16 << 10,
     OPEN_ENDED_READ = 256 << 10, /* For a frame of unknown size, whose successors come along. */
     GROWTH = 32,                 /* Pages that no byte has reached cost nothing, so a large step saves copying. */
@@ -264,7 +266,30 @@ static bool read_large_frame(SpryChannel *channel) {
     return read.ended;
 }
 
+/* After a read of `len` bytes. A wrong guess can cost a second read, so it takes two lone frames that are alike. */
+static void guess_next_frame(SpryChannel *channel, size_t len) {
+    size_t earlier = channel->in.lone_frame, size = len == channel->in.last_kept ? len : 0;
+    bool is_alike = size <= earlier + earlier / 16 && earlier <= size + size / 16;
+    channel->in.expected = is_alike && size < SPRY_SCRATCH_SIZE ? (uint32_t)(size + size / 16) : 0;
+    channel->in.lone_frame = (uint32_t)size;
+}
+
+/* Into the empty block that waits, which the frame's owner can then keep. */
+static bool read_expected_frame(SpryChannel *channel) {
+    SpryBuffer *waiting = &channel->in.waiting;
+    uint8_t *data = waiting->data;
+    SpryRead read = receive(channel, data, MIN(waiting->capacity, (size_t)SPRY_SCRATCH_SIZE));
+    waiting->len = read.len;
+    size_t used = deliver(channel, data, read.len);
+    keep_waiting(channel, data + used, waiting->len && spry_channel_can_deliver(channel) ? read.len - used : 0);
+    guess_next_frame(channel, read.len);
+    return read.ended;
+}
+
 static bool read_small_frames(SpryChannel *channel) {
+    if (SPRY_UNLIKELY(channel->in.expected) && !channel->in.waiting.len
+        && spry_buffer_resize(&channel->in.waiting, channel->in.expected))
+        return read_expected_frame(channel);
     uint8_t *scratch = channel->loop->scratch;
     size_t len = spry_channel_can_deliver(channel) ? channel->in.waiting.len : 0;
     if (len)
@@ -277,6 +302,8 @@ static bool read_small_frames(SpryChannel *channel) {
     size_t used = deliver(channel, scratch, len);
     if (used < len && spry_channel_can_deliver(channel))
         keep_waiting(channel, scratch + used, len - used);
+    if (SPRY_UNLIKELY(read.len >= MIDDLING_FRAME))
+        guess_next_frame(channel, read.len);
     return read.ended;
 }
 
@@ -366,8 +393,9 @@ G_GNUC_NO_INLINE static SpryBlock *take_leading_frame(SpryChannel *channel, size
 const uint8_t *spry_channel_keep(SpryChannel *channel, const SpryFrame *frame, SpryArena *arena) {
     SpryBuffer *waiting = &channel->in.waiting;
     SpryBlock *block = spry_scanner_take_message(&channel->in.scanner);
-    if (!block && frame->size >= LARGE_FRAME) {
-        if (frame->size == waiting->len)
+    if (!block && frame->size >= MIDDLING_FRAME) {
+        channel->in.last_kept = (uint32_t)frame->size;
+        if (frame->size == waiting->len && (frame->size >= waiting->capacity / 2 || frame->size > SPRY_SCRATCH_SIZE))
             block = spry_buffer_steal(waiting);
         else if (frame->size > SPRY_TRANSFER_STEP)
             block = take_leading_frame(channel, frame->size);

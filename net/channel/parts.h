@@ -25,10 +25,13 @@ struct SpryChannel {
     struct {
         SpryWatch watch;
         SpryScanner scanner;
-        SpryBuffer waiting; /* Bytes not yet delivered, ... */
-        size_t start;       /* ... from this offset on. */
-        size_t awaited;     /* The size of the partial frame that they begin with, if known. */
-        size_t to_drop;     /* What is still to come of a dropped frame. */
+        SpryBuffer waiting;  /* Bytes not yet delivered, ... */
+        size_t start;        /* ... from this offset on. */
+        size_t awaited;      /* The size of the partial frame that they begin with, if known. */
+        size_t to_drop;      /* What is still to come of a dropped frame. */
+        uint32_t last_kept;  /* The size of the last frame that was kept and not small, ... */
+        uint32_t lone_frame; /* ... the same if it was all of its read, ... */
+        uint32_t expected;   /* ... and the room for the next, if it is likely to be such a one. */
         SpryChore chore;
         bool is_scanning; /* The chore's next step is a scan, and not a read. */
         SpryLine turn;    /* The line whose step is running, if any. */

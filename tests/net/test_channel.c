@@ -10,6 +10,7 @@
 
 enum {
     MAX_MESSAGE = 8 << 20,
+    MIDDLING = 10000,
     LARGE = 100000,
 };
 
@@ -128,6 +129,52 @@ START_TEST(input_may_be_split_at_any_byte) {
         assert_idle();
     }
     ck_assert_uint_eq(status->delivered, input->len);
+}
+END_TEST
+
+/* Sends frames of this length one at a time, until the next is expected. */
+static void settle_on(size_t len) {
+    for (int i = 0; i < 2; i++) {
+        add_frame(len);
+        feed_the_rest();
+    }
+    assert_idle();
+}
+
+START_TEST(lone_frames_that_are_alike_are_not_copied) {
+    settle_on(MIDDLING);
+    for (unsigned i = 0; i < 5; i++) {
+        add_frame(MIDDLING + 100 * i);
+        feed_the_rest();
+        assert_message(2 + i, MIDDLING + 100 * i);
+        assert_idle();
+    }
+    ck_assert_uint_eq(owner.copied, 2);
+}
+END_TEST
+
+START_TEST(a_frame_unlike_the_expected_one_arrives_whole) {
+    static const size_t lens[] = { 9, 4100, MIDDLING, 12200, 30000, LARGE };
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(lens); i++) {
+        settle_on(MIDDLING);
+        unsigned first = owner.messages->len, count = 1 + i % 2;
+        for (unsigned j = 0; j < count; j++)
+            add_frame(lens[i / 2]);
+        feed_the_rest();
+        for (unsigned j = 0; j < count; j++)
+            assert_message(first + j, lens[i / 2]);
+        assert_idle();
+    }
+}
+END_TEST
+
+START_TEST(a_few_bytes_do_not_keep_the_room_for_an_expected_frame) {
+    settle_on(60000);
+    add_frame(60000);
+    feed(6);
+    ck_assert_uint_lt(channel->in.waiting.capacity, 2000);
+    feed_the_rest();
+    assert_message(2, 60000);
 }
 END_TEST
 
@@ -433,6 +480,9 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, input_may_be_split_at_any_byte);
+    tcase_add_test(tests, lone_frames_that_are_alike_are_not_copied);
+    tcase_add_test(tests, a_frame_unlike_the_expected_one_arrives_whole);
+    tcase_add_test(tests, a_few_bytes_do_not_keep_the_room_for_an_expected_frame);
     tcase_add_test(tests, a_trickled_frame_keeps_the_time_at_which_it_began);
     tcase_add_loop_test(tests, frames_of_any_size_survive_any_chunks_and_pauses, 0, 8);
     tcase_add_test(tests, a_large_frame_is_kept_without_a_copy);
