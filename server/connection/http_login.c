@@ -127,6 +127,9 @@ static void on_checked(void *data) {
         return;
     }
     check->expires_at = spry_peer_now(logins->peer) + TRUST_LASTS;
+    const Check *last = g_queue_peek_head(&logins->accepted);
+    if (last && last->mechanism == SPRY_MECHANISM_NEGOTIATE) /* Such a token is large, and seldom comes twice. */
+        free_check(g_queue_pop_head(&logins->accepted));
     g_queue_push_head(&logins->accepted, check);
     if (logins->accepted.length > MOST_REMEMBERED)
         free_check(g_queue_pop_tail(&logins->accepted));
