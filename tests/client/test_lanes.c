@@ -3,6 +3,7 @@
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -144,16 +145,32 @@ static void answer_block(Peer peer, int32_t seqid) {
     peer_send_message(peer, REPLY, "block", seqid, "08 0000 00000001 00");
 }
 
+/* While `busy` has a call. A call waits only briefly for a new connection, so this one may take either. */
+static Peer open_another(SpryClient *client, uint16_t port, Peer listener, Peer busy) {
+    Result pinged = RESULT;
+    ck_assert(probe_ping_async(client, NULL, keep_void, &pinged, NULL));
+    Peer other = peer_accept(listener);
+    struct pollfd both[] = { { .fd = busy, .events = POLLIN }, { .fd = other, .events = POLLIN } };
+    ck_assert_int_eq(poll(both, 2, -1), 1);
+    Peer taken = both[0].revents ? busy : other;
+    peer_send_message(taken, REPLY, "ping", peer_receive(taken).seqid, "00");
+    expect_value(&pinged, 0);
+    while (backend_on(client, port).connections < 2)
+        sched_yield();
+    return other;
+}
+
 /* The last call is held back. It then leaves for another connection, or is cancelled where it waits. */
 START_TEST(call_leaves_a_jammed_connection_only_when_the_oneway_has_run) {
     uint16_t port;
     g_auto(Peer) listener = peer_listen(&port);
     g_autoptr(SpryClient) client = client_of_two(SPRY_CLIENT_OPTIONS(), port, port);
     Result timed = RESULT, last = RESULT;
+    gint64 start = g_get_monotonic_time();
     ck_assert(probe_block_async(client, NULL, 1, keep_i32, &timed, NULL));
     g_auto(Peer) peer = peer_accept(listener);
-    gint64 start = g_get_monotonic_time();
     int32_t seqid = peer_receive(peer).seqid;
+    g_auto(Peer) other = open_another(client, port, listener, peer);
     g_usleep(50000); /* It is not quick. */
     answer_block(peer, seqid);
     expect_value(&timed, 1);
@@ -179,7 +196,6 @@ START_TEST(call_leaves_a_jammed_connection_only_when_the_oneway_has_run) {
         return;
     }
     answer_block(peer, seqid);
-    g_auto(Peer) other = peer_accept(listener);
     answer_block(other, peer_receive(other).seqid);
     expect_value(&last, 1);
 }
