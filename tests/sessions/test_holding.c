@@ -107,6 +107,22 @@ START_TEST(callback_calls_and_oneways_keep_their_order_after_both_handles_are_fr
 }
 END_TEST
 
+START_TEST(the_closing_of_idle_connections_passes_a_session_by) {
+    g_autoptr(Fixture) fixture = SERVE_TABLE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.calls_per_connection = 1));
+    g_autoptr(SpryClient) session = spry_session_new(client);
+    seek_to(session, 7); /* Its connection is the idlest from now on. */
+    Result held = RESULT;
+    ck_assert(table_hold_async(client, NULL, keep_void, &held, NULL));
+    latch_wait(&fixture->started);
+    next_row(client);
+    latch_open(&fixture->release);
+    expect_value(&held, 0);
+    latch_wait(&connections_closed);
+    ck_assert_int_eq(next_row(session), 7);
+}
+END_TEST
+
 START_TEST(a_timeout_keeps_the_connection) {
     g_autoptr(Fixture) fixture = SERVE_TABLE();
     g_autoptr(SpryClient) client = fixture_client(fixture, NULL), session = spry_session_new(client);
@@ -319,6 +335,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, four_scanners_on_one_client_of_a_fleet_get_no_wrong_row, 0, G_N_ELEMENTS(roads));
     tcase_add_test(tests, the_end_of_a_session_closes_its_connection_and_its_state_reaches_nobody);
     tcase_add_test(tests, callback_calls_and_oneways_keep_their_order_after_both_handles_are_freed);
+    tcase_add_test(tests, the_closing_of_idle_connections_passes_a_session_by);
     tcase_add_test(tests, a_timeout_keeps_the_connection);
     tcase_add_test(tests, a_cancel_loses_a_session_that_cannot_pipeline);
     tcase_add_test(tests, a_lost_session_neither_retries_nor_hedges_nor_reconnects);
