@@ -92,7 +92,7 @@ static void record(Load *load, const GError *error, SpryTime due, SpryTime now) 
     if (error && !results->first_errors[outcome])
         results->first_errors[outcome] = g_error_copy(error);
     results->counts[outcome]++;
-    cli_latency_record(&results->latencies[outcome], now - due);
+    spry_fine_histogram_record(&results->latencies[outcome], now - due);
 }
 
 static void on_ended(const GError *error, void *data);

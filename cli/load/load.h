@@ -2,7 +2,7 @@
 #ifndef SPRY_CLI_LOAD_LOAD_H
 #define SPRY_CLI_LOAD_LOAD_H
 
-#include "cli/load/latency.h"
+#include "base/histogram.h"
 #include "cli/target.h"
 
 enum {
@@ -30,7 +30,7 @@ typedef enum {
 
 typedef struct {
     uint64_t counts[CLI_OUTCOMES];
-    CliLatency latencies[CLI_OUTCOMES];
+    SpryFineHistogram latencies[CLI_OUTCOMES];
     GError *first_errors[CLI_OUTCOMES];
     SpryTime elapsed;
     int signal; /* That ended the run, or 0. */

@@ -51,13 +51,13 @@ typedef struct {
 } Row;
 
 /* Bounds of 1, 2, 3, 5 and 7 times the powers of ten, from the shortest time to the longest. */
-static GArray *histogram_of(const CliLatency *latency) {
+static GArray *histogram_of(const SpryFineHistogram *latency) {
     static const SpryTime steps[] = { 1, 2, 3, 5, 7 };
     GArray *rows = g_array_new(false, false, sizeof(Row));
     uint64_t listed = 0;
-    for (SpryTime power = 1000; listed < latency->count; power *= 10) {
-        for (size_t i = 0; i < G_N_ELEMENTS(steps) && listed < latency->count; i++) {
-            Row row = { steps[i] * power, cli_latency_count_until(latency, steps[i] * power) - listed };
+    for (SpryTime power = 1000; listed < latency->whole.count; power *= 10) {
+        for (size_t i = 0; i < G_N_ELEMENTS(steps) && listed < latency->whole.count; i++) {
+            Row row = { steps[i] * power, spry_fine_histogram_count_until(latency, steps[i] * power) - listed };
             listed += row.count;
             if (listed)
                 g_array_append_val(rows, row);
@@ -88,7 +88,7 @@ static void print_outcomes(const CliResults *results) {
             continue;
         printf("%-15s %9" PRIu64 " %5.1f%%", outcome_names[outcome], count, 100 * (double)count / all);
         for (size_t i = 0; outcome != CLI_NOT_SENT && i < G_N_ELEMENTS(quantiles); i++)
-            print_time(cli_latency_quantile(&results->latencies[outcome], quantiles[i].thousandths));
+            print_time(spry_fine_histogram_quantile(&results->latencies[outcome], quantiles[i].thousandths));
         putchar('\n');
     }
 }
@@ -144,12 +144,12 @@ static json_t *json_ms(double ns) {
     return json_real(ns / SPRY_MS);
 }
 
-static json_t *latency_json(const CliLatency *latency) {
-    json_t *json = json_pack("{so so}", "min", json_ms((double)latency->least), "mean",
-                             json_ms(latency->sum / (double)latency->count));
+static json_t *latency_json(const SpryFineHistogram *latency) {
+    json_t *json = json_pack("{so so}", "min", json_ms((double)latency->min_ns), "mean",
+                             json_ms(latency->whole.sum_ns / (double)latency->whole.count));
     for (size_t i = 0; i < G_N_ELEMENTS(quantiles); i++)
         json_object_set_new(json, quantiles[i].name,
-                            json_ms((double)cli_latency_quantile(latency, quantiles[i].thousandths)));
+                            json_ms((double)spry_fine_histogram_quantile(latency, quantiles[i].thousandths)));
 
     g_autoptr(GArray) rows = histogram_of(latency);
     json_t *histogram = json_array();
@@ -168,7 +168,7 @@ void cli_print_summary_json(const char *method, const CliPlan *plan, const CliRe
         const char *name = outcome_names[outcome];
         g_autofree char *message = first_error(results, outcome);
         json_object_set_new(outcomes, name, json_count(results->counts[outcome]));
-        if (results->latencies[outcome].count)
+        if (results->latencies[outcome].whole.count)
             json_object_set_new(latencies, name, latency_json(&results->latencies[outcome]));
         if (message)
             json_object_set_new(errors, name, json_string(message));

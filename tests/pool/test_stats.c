@@ -47,6 +47,23 @@ START_TEST(percentiles_of_merged_histograms_are_in_the_true_bucket) {
 }
 END_TEST
 
+START_TEST(fine_quantiles_are_at_most_1_percent_above_the_true_time) {
+    static SpryFineHistogram fine;
+    ck_assert_int_eq(spry_fine_histogram_quantile(&fine, 500), 0);
+    SpryTime times[1000];
+    for (size_t i = 0; i < 1000; i++)
+        spry_fine_histogram_record(&fine, times[i] = i ? times[i - 1] + times[i - 1] / 49 : 1000); /* To 10 minutes. */
+    ck_assert(fine.min_ns == 1000 && fine.whole.count == 1000);
+    for (unsigned i = 0; i < 1000; i++) {
+        SpryTime quantile = spry_fine_histogram_quantile(&fine, i + 1);
+        ck_assert(quantile >= times[i] && quantile < times[i] + times[i] / 100);
+        ck_assert_uint_eq(spry_fine_histogram_count_until(&fine, times[i]), i + 1);
+    }
+    spry_fine_histogram_record(&fine, INT64_MAX);
+    ck_assert_int_eq(spry_fine_histogram_quantile(&fine, 1000), INT64_MAX);
+}
+END_TEST
+
 static void *record_many(void *histogram) {
     for (SpryTime time = -1; time < 99999; time++)
         spry_histogram_record(histogram, time);
@@ -157,6 +174,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, each_bound_is_the_last_time_of_its_bucket);
+    tcase_add_test(tests, fine_quantiles_are_at_most_1_percent_above_the_true_time);
     tcase_add_test(tests, percentiles_of_merged_histograms_are_in_the_true_bucket);
     tcase_add_test(tests, a_merge_beside_the_writer_adds_up);
     tcase_add_test(tests, the_wait_and_the_run_are_timed_apart);
