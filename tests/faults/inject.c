@@ -2,17 +2,12 @@
 
 #include "base/block.h"
 #include "base/thread.h"
+#include "tests/support/wrap.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
-
-/* Declares real_NAME, and begins the definition of what spry calls in its place. */
-#define WRAP(type, name, ...)                                                                                          \
-    type real_##name(__VA_ARGS__) __asm__("__real_" #name);                                                            \
-    type wrap_##name(__VA_ARGS__) __asm__("__wrap_" #name);                                                            \
-    type wrap_##name(__VA_ARGS__)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Plan current;
@@ -37,7 +32,8 @@ bool stop_injecting(void) {
 static bool fails(Point point, size_t *len) {
     pthread_mutex_lock(&lock);
     Plan plan = current;
-    bool is_due = plan.points & point && ++calls > plan.skip && (plan.lasts || calls == plan.skip + 1);
+    unsigned period = plan.lasts ? 1 : plan.period ? plan.period : UINT_MAX;
+    bool is_due = plan.points & point && ++calls > plan.skip && (calls - plan.skip - 1) % period == 0;
     pthread_mutex_unlock(&lock);
     if (!is_due)
         return false;

@@ -21,6 +21,7 @@ typedef struct {
     unsigned points;
     unsigned skip;       /* How many calls at those points go well first. */
     bool lasts;          /* All later calls are disturbed too. */
+    unsigned period;     /* Or every so many of them. */
     int error;           /* The call fails with this, ... */
     unsigned most_bytes; /* ... or moves only so many bytes, ... */
     void (*act)(void);   /* ... or follows this. */

@@ -43,7 +43,7 @@ void scenario_begin(Scenario *scenario, int way) {
     SpryClientOptions client = ways[way].client;
     client.size = sizeof client;
     client.callback_pool = scenario->callbacks;
-    client.timeout_ms = 10000;
+    client.timeout_ms = 60000;
     assert_ok(scenario->client = spry_client_new(spry_server_address(scenario->server), &client, &error), error);
 }
 

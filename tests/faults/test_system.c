@@ -11,9 +11,12 @@ enum {
     LARGE = 70000, /* More than a loop reads at once. */
 };
 
+/* A call that these disturb is simply made again, so one run can disturb many. */
 static const Plan harmless[] = {
-    { AT_RECV | AT_SEND | AT_ACCEPT, .error = EINTR },
-    { AT_RECV | AT_SEND, .most_bytes = 1 },
+    { AT_RECV | AT_SEND | AT_ACCEPT, .period = 2, .error = EINTR },
+    { AT_RECV | AT_SEND | AT_ACCEPT, .period = 5, .error = EINTR },
+    { AT_RECV | AT_SEND, .period = 2, .most_bytes = 1 },
+    { AT_RECV | AT_SEND, .period = 5, .most_bytes = 1 },
     { AT_ACCEPT, .error = ENFILE },
 };
 
@@ -25,6 +28,7 @@ static const Plan harmful[] = {
     { AT_WATCH, .error = ENOSPC },
 };
 
+/* While one lasts, the client waits longer before each retry, so those runs take a second or two. */
 static const Plan shortages[] = {
     { AT_BLOCK | AT_MALLOC, .error = ENOMEM },
     { AT_BLOCK | AT_MALLOC, .error = ENOMEM, .lasts = true },
@@ -51,7 +55,7 @@ static void expect_recovery(const Scenario *scenario) {
 static unsigned try_at_every_call(Plan plan, int way) {
     capture_warnings();
     unsigned failures = 0;
-    for (bool has_disturbed = true; has_disturbed; plan.skip++) {
+    for (bool has_disturbed = true; has_disturbed && (!plan.period || plan.skip < plan.period); plan.skip++) {
         g_debug("way %d, after %u calls", way, plan.skip);
         Scenario scenario;
         scenario_begin(&scenario, way);
