@@ -23,7 +23,9 @@ endif()
 
 
 def not_sources(folder, names):
-    return [name for name in names if name == ".git" or Path(folder, name, "CMakeCache.txt").exists()]
+    """A build may just be starting, and have no cache yet."""
+    return [name for name in names if name == ".git" or Path(folder, name, "CMakeCache.txt").exists()
+            or (Path(folder) == ROOT and name.startswith("build"))]
 
 
 class Ways(Sandbox):
