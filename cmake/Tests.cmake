@@ -7,10 +7,22 @@ spry_sources(sources tests/support)
 add_library(test-support STATIC ${sources})
 target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test-support PUBLIC spry PkgConfig::CHECK spry::needs-private)
+# For tests/support/ideal_clock.c.
+foreach(function clock_gettime g_get_monotonic_time g_usleep pthread_cond_clockwait sched_yield sem_clockwait)
+  target_link_options(test-support INTERFACE LINKER:--wrap=${function},--undefined=__wrap_${function})
+endforeach()
+
+# Linking a hundred programs with gold takes a third of the time.
+include(CheckLinkerFlag)
+check_linker_flag(C -fuse-ld=gold SPRY_HAS_GOLD)
+if(SPRY_HAS_GOLD AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  target_link_options(test-support INTERFACE -fuse-ld=gold)
+endif()
 
 # These start first, so that the run does not end with one of them alone.
 set(slow_tests faults-system package-ways interop-matrix examples-peak-hour fleet-processes transports-tls-server
-               idl-cases server-limits admin-diagnosis)
+               idl-cases server-limits admin-diagnosis admin-page server-oneways fleet-apache faults-stops
+               transports-pause transports-http-drain transports-descriptors)
 
 # A sanitizer would learn nothing from these: they run no code of spry's, or show its users what other tests exercise.
 set(plain_tests "^(dev-|docs-|examples-(demo|peak-hour|dead-cache)$|pool-example$|cli-(cmake|tutorial)$)")
@@ -27,7 +39,7 @@ function(spry_add_test NAME)
     return()
   endif()
   add_test(NAME ${NAME} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${NAME} PROPERTIES TIMEOUT 300 ENVIRONMENT
+  set_tests_properties(${NAME} PROPERTIES TIMEOUT 500 ENVIRONMENT
     "G_SLICE=always-malloc;TZ=UTC;TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0;PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_BINARY_DIR}/python;SPRY_BIN=${PROJECT_BINARY_DIR}/bin;SPRY_SANITIZE=${SPRY_SANITIZE}")
   if(NAME IN_LIST slow_tests)
     set_tests_properties(${NAME} PROPERTIES COST 100)

@@ -2,6 +2,7 @@
 #include "server/observe/diagnosis.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 
 #define POOLS(...)                                                                                                     \
     .pools = (const SpryPoolVitals[]){ __VA_ARGS__ },                                                                  \
@@ -146,6 +147,7 @@ START_TEST(limits_and_the_drain_are_diagnosed) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, figures_become_one_line, 0, G_N_ELEMENTS(lines));
     tcase_add_test(tests, a_pool_that_stays_saturated_is_named_with_its_method);
     tcase_add_loop_test(tests, a_handler_that_holds_its_thread_is_named_once_while_it_does, 0, 2);

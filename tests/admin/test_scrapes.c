@@ -1,6 +1,7 @@
 /* A web server whose large page is built only when the test lets it. */
 #include "net/socket/listen.h"
 #include "server/admin/web.h"
+#include "tests/support/ideal_clock.h"
 #include "tests/support/latch.h"
 #include "tests/support/suite.h"
 
@@ -140,6 +141,7 @@ START_TEST(server_may_stop_during_a_build) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, build_delays_no_health_check_and_the_next_serves_all_who_asked_meanwhile);
     tcase_add_test(tests, only_two_large_pages_are_held_for_readers_that_have_stopped);

@@ -2,6 +2,7 @@
 #include "tests/pool/support.h"
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 
 /* For a figure that a loop updates just after what the test can see. */
 #define AWAIT(condition)                                                                                               \
@@ -281,6 +282,7 @@ START_TEST(scraping_is_safe_while_everything_comes_and_goes) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, each_call_has_one_outcome_over_all_loops, 0, 2);
     tcase_add_test(tests, queue_wait_and_handler_time_are_apart);
     tcase_add_loop_test(tests, a_deferred_call_is_timed_to_its_answer_and_holds_no_thread, 0, 2);

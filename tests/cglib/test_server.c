@@ -2,6 +2,7 @@
 #include "tests/cglib/shop_handler.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/trace.h"
+#include "tests/support/ideal_clock.h"
 #include "tests/support/usage.h"
 
 /* An order of one part, with one label. */
@@ -165,6 +166,7 @@ START_TEST(wrong_table_or_processor_is_refused_at_start_up) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, stock_and_native_services_share_a_port);
     tcase_add_loop_test(tests, unknown_or_unwritten_method_never_reaches_the_processor, 0, G_N_ELEMENTS(unknown_names));
     tcase_add_test(tests, every_way_for_a_handler_to_end_gets_one_reply);

@@ -1,6 +1,7 @@
 /* Stock handlers run one at a time, in the whole process. */
 #include "tests/cglib/depot_handler.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 
 enum {
     DEPOSITS = 200,
@@ -131,6 +132,7 @@ START_TEST(stock_call_of_a_handler_ends_with_that_handlers_own) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, stock_call_of_a_handler_ends_with_that_handlers_own);
     tcase_add_loop_test(tests, no_deposit_is_lost_across_two_servers, 0, PLACEMENTS);
     tcase_add_test(tests, full_queue_rejects_and_a_drain_runs_the_rest);

@@ -3,6 +3,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 #define SUM(digit) "0a 0000 000000000000000" #digit " 00"
 
@@ -171,6 +172,7 @@ START_TEST(call_that_must_not_run_twice_gets_no_second_attempt) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, loser_that_replies_keeps_its_connection);
     tcase_add_test(tests, undeclared_exception_does_not_win);
     tcase_add_loop_test(tests, first_reply_wins_and_the_loser_is_dropped_in_the_end, 0, 2);

@@ -3,6 +3,7 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -346,6 +347,7 @@ START_TEST(callback_may_run_the_shutdown) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, bad_reply_fails_only_its_call, 0, G_N_ELEMENTS(bad_replies));
     tcase_add_loop_test(tests, broken_connection_fails_its_calls_and_the_next_reconnects, 0, G_N_ELEMENTS(bad_streams));
     tcase_add_test(tests, replies_are_matched_by_seqid);

@@ -2,6 +2,7 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 START_TEST(values_come_back_equal) {
     g_autoptr(Fixture) fixture = SERVE();
@@ -172,6 +173,7 @@ START_TEST(name_is_resolved) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, values_come_back_equal, 0, 4);
     tcase_add_test(tests, large_result_lives_in_the_arena);
     tcase_add_test(tests, declared_exception_lives_in_the_error_and_its_copies);

@@ -2,6 +2,7 @@
 #include "base/metrics.h"
 #include "tests/probe/fleet.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 #include <unistd.h>
 
@@ -156,6 +157,7 @@ START_TEST(large_fleet_takes_few_connections_and_short_labels) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, server_whose_calls_fail_is_ejected_and_probed_back, 0, G_N_ELEMENTS(cases));
     tcase_add_test(tests, clients_agree_on_the_server_of_a_key);
     tcase_add_test(tests, large_fleet_takes_few_connections_and_short_labels);

@@ -2,6 +2,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 enum {
     FRONT_MS = 20000,
@@ -148,6 +149,7 @@ START_TEST(deadlines_pass_in_any_order_and_never_early) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, deadlines_pass_in_any_order_and_never_early);
     tcase_add_loop_test(tests, callers_deadline_flows_through_handlers_and_callbacks, 0, 3);
     tcase_add_loop_test(tests, detached_calls_and_oneways_inherit_nothing, 0, 3);

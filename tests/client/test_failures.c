@@ -3,6 +3,7 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 #include "tests/support/usage.h"
 
 #include <signal.h>
@@ -167,6 +168,7 @@ START_TEST(servers_that_left_take_no_memory) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, child_of_a_fork_gets_an_error_and_no_hang);
     tcase_add_test(tests, servers_that_left_take_no_memory);
     tcase_add_loop_test(tests, stranger_is_described, 0, G_N_ELEMENTS(strangers));

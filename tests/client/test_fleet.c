@@ -3,6 +3,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 #include <netinet/in.h>
 
@@ -138,7 +139,7 @@ START_TEST(dead_server_costs_no_call_and_is_used_once_it_is_back) {
     g_autoptr(Fixture) live = SERVE();
     g_autoptr(SpryClient) client = client_of_two(SPRY_CLIENT_OPTIONS(.max_retries = SPRY_NONE), port, live->port);
     SpryTime start = spry_now();
-    while (backend_on(client, port).failed_connects < 4)
+    for (; backend_on(client, port).failed_connects < 4; sched_yield())
         add_times(client, 1);
     ck_assert_int_ge(spry_now() - start, (50 + 100 + 200) * SPRY_MS / 2); /* The first rest may be cut short. */
     ck_assert(backend_on(client, port).is_failing);
@@ -209,6 +210,7 @@ START_TEST(long_list_is_replaced_and_keeps_what_stays) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, calls_go_to_the_server_with_the_fewest_in_flight);
     tcase_add_test(tests, connections_open_on_demand_up_to_their_cap);
     tcase_add_test(tests, call_follows_a_oneway_on_its_connection);

@@ -1,5 +1,6 @@
 /* What the client makes of each HTTP response, from a server that the test plays by hand. */
 #include "tests/probe/scene.h"
+#include "tests/support/ideal_clock.h"
 
 #define TEN "0123456789"
 #define HUNDRED TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN
@@ -212,6 +213,7 @@ START_TEST(void_method_that_throws_what_the_idl_lacks_fails) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, void_method_that_throws_what_the_idl_lacks_fails, 0, G_N_ELEMENTS(void_replies));
     tcase_add_test(tests, slow_refusal_fails_a_oneway);
     tcase_add_test(tests, oneway_without_a_response_times_out);

@@ -3,6 +3,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 #include "wire/codec/exception.h"
 
 #include <sys/socket.h>
@@ -315,6 +316,7 @@ START_TEST(retries_of_overload_stay_within_the_budget) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, address_that_only_ever_drains_gets_few_repeats);
     tcase_add_test(tests, server_that_gets_seqids_wrong_is_left_out);
     tcase_add_test(tests, oneway_in_the_kernel_survives_the_close);

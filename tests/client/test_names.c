@@ -2,6 +2,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 #include <dlfcn.h>
 #include <netdb.h>
@@ -96,6 +97,7 @@ START_TEST(lookup_of_the_proxy_is_within_the_connect_timeout) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, family_that_is_slow_to_connect_holds_no_call_up);
     tcase_add_test(tests, lookup_of_the_proxy_is_within_the_connect_timeout);
     tcase_add_loop_test(tests, name_that_moves_is_followed, 0, 2);

@@ -2,6 +2,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 #include <openssl/ssl.h>
 #include <sys/socket.h>
@@ -209,6 +210,7 @@ START_TEST(server_that_sends_no_ticket_delays_only_the_first_oneway) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, shutdown_reports_oneways_that_the_peer_lacks, 0, 2);
     tcase_add_loop_test(tests, shutdown_waits_until_the_peer_has_the_oneways, 0, 2);
     tcase_add_test(tests, shutdown_still_waits_after_the_peers_fin);

@@ -2,6 +2,7 @@
  * test's. */
 #include "client/policy/balancer.h"
 #include "tests/support/suite.h"
+#include "tests/support/usage.h"
 
 enum {
     MOST_CONNECTED = 256,
@@ -374,13 +375,21 @@ START_TEST(hot_key_spills_over) {
 }
 END_TEST
 
+/* The figures are the same in every build, so a sanitizer sees the long runs in only a small and a large world. */
+static void add_long_test(TCase *tests, const TTest *test, int rounds) {
+    const int count = G_N_ELEMENTS(worlds);
+    for (int i = 0; i < rounds * count; i++)
+        if (!is_sanitized() || i == 4 || i == (rounds - 1) * count + 6)
+            tcase_add_loop_test(tests, test, i, i + 1);
+}
+
 void add_tests(TCase *tests) {
     const int count = G_N_ELEMENTS(worlds);
-    tcase_add_loop_test(tests, equals_get_equal_shares, 0, 30);
+    tcase_add_loop_test(tests, equals_get_equal_shares, 0, (int)repeats(30));
     tcase_add_test(tests, servers_of_a_large_fleet_take_turns);
-    tcase_add_loop_test(tests, slow_servers_get_few_calls_until_they_are_fast_again, 0, count);
-    tcase_add_loop_test(tests, failing_servers_are_ejected_and_probed_back, 0, 2 * count);
-    tcase_add_loop_test(tests, none_is_ejected_when_all_fail_alike, 0, 4 * count);
+    add_long_test(tests, slow_servers_get_few_calls_until_they_are_fast_again, 1);
+    add_long_test(tests, failing_servers_are_ejected_and_probed_back, 2);
+    add_long_test(tests, none_is_ejected_when_all_fail_alike, 4);
     tcase_add_loop_test(tests, fast_server_that_fails_half_its_calls_is_ejected, 0, 5);
     tcase_add_loop_test(tests, server_that_fails_every_call_is_out_after_a_few, 0, count - 1);
     tcase_add_test(tests, outlier_is_taken_back_when_its_peers_fail_too);

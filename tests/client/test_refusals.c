@@ -2,6 +2,7 @@
 #include "tests/probe/fleet.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 static const char *const passed_on[] = { "Server shutting down", "Server overloaded", "The call was not run: no" };
 
@@ -125,6 +126,7 @@ START_TEST(client_refuses_calls_beyond_its_bytes_until_others_end) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, call_that_a_handler_refuses_goes_elsewhere);
     tcase_add_test(tests, client_refuses_calls_beyond_its_bytes_until_others_end);
     tcase_add_loop_test(tests, text_of_a_refusal_proves_nothing, 0, G_N_ELEMENTS(passed_on));

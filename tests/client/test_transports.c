@@ -2,6 +2,7 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 static const char *const with_headers[] = { "transport=header", "transport=http" };
 
@@ -211,6 +212,7 @@ START_TEST(bad_address_is_named) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, calls_and_oneways_work_in_order, 0, G_N_ELEMENTS(queries));
     tcase_add_loop_test(tests, headers_go_both_ways, 0, 2);
     tcase_add_loop_test(tests, header_that_cannot_be_carried_is_refused_on_both_sides, 0, G_N_ELEMENTS(bad_headers));

@@ -1,6 +1,6 @@
 """The two replays. Each judges its own story; these tests read its figures, and see that it can fail.
 
-A replay goes on until the state that it is after has come, so a slow machine only makes it take longer.
+They run on the clock of tests/support/ideal_clock.h, so a slow machine only makes them take longer.
 """
 import os
 import re
@@ -17,8 +17,7 @@ BIN = Path(sys.argv.pop(1))
 
 
 def replay(name, *arguments, **options):
-    return subprocess.run([BIN / f"incident-{name}", *arguments], capture_output=True, text=True, timeout=200,
-                          **options)
+    return subprocess.run([BIN / f"ideal-{name}", *arguments], capture_output=True, text=True, **options)
 
 
 def numbers(pattern, text):

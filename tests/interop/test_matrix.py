@@ -60,7 +60,7 @@ CLIENTS = [
     Peer("native client", "interop-native", "client"),
     Peer("stock client", "interop-stock", "client"),
 ]
-PATIENCE_S = 30
+PATIENCE_S = 120  # Only a failing test waits this long.
 
 LOWEST = Scalars(False, -2**7, -2**15, -2**31, -2**63, -sys.float_info.max, "", b"", Colour.RED)
 HIGHEST = Scalars(True, 2**7 - 1, 2**15 - 1, 2**31 - 1, 2**63 - 1, sys.float_info.max, "naïve ✓ 🌍", b"\0\xff\x80",
@@ -196,6 +196,8 @@ def run_pair(client, server, folder):
 class Matrix(unittest.TestCase):
     def test_every_pair(self):
         pairs = [pair for pair in itertools.product(CLIENTS, SERVERS) if any(peer.is_spry for peer in pair)]
+        if os.environ.get("SPRY_SANITIZE") == "thread":  # spry's threads do the same for the peers in C and C++.
+            pairs = [pair for pair in pairs if not any(peer.name.startswith(("Java", "Python")) for peer in pair)]
         with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(4) as pool:
             pathlib.Path(folder, "sample").write_bytes(TSerialization.serialize(SAMPLE))
             made = certificates.make(folder)

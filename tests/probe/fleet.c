@@ -31,6 +31,6 @@ void add_times(SpryClient *client, int times) {
 }
 
 void add_until_it_reaches(SpryClient *client, const Fixture *fixture) {
-    for (unsigned before = fixture->added; fixture->added == before;)
+    for (unsigned before = fixture->added; fixture->added == before; sched_yield())
         add_times(client, 1);
 }

@@ -1,6 +1,7 @@
 /* What a handler can learn of its call, and keep on its connection. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 
 #include <arpa/inet.h>
 
@@ -191,6 +192,7 @@ START_TEST(oneway_is_not_abandoned_when_its_caller_leaves) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, call_names_its_method_and_peer);
     tcase_add_test(tests, arena_lasts_until_a_deferred_answer);
     tcase_add_loop_test(tests, time_left_counts_down_to_one, 0, 2);

@@ -1,6 +1,7 @@
 /* Stopping a server: on request, by the process's shutdown, and on a signal. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -207,6 +208,7 @@ START_TEST(peer_that_never_reads_cannot_hold_the_drain) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, drain_answers_running_queued_and_deferred_calls);
     tcase_add_test(tests, large_reply_survives_the_close);
     tcase_add_test(tests, serving_goes_on_for_the_drain_delay);

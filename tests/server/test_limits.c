@@ -1,6 +1,7 @@
 /* A full pool, timeouts, and the caps on what a peer can make the server hold. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 #include "tests/support/usage.h"
 
 #include <poll.h>
@@ -111,7 +112,7 @@ END_TEST
 
 START_TEST(reader_that_takes_nothing_is_closed) {
     capture_warnings();
-    g_autoptr(Fixture) fixture = SERVE(.read_timeout_ms = 4000); /* The request must arrive in this time too. */
+    g_autoptr(Fixture) fixture = SERVE(.read_timeout_ms = 500);
     g_auto(Peer) peer = peer_connect(fixture->port);
     peer_send_echo(peer, 1, 16 << 20);
     g_autofree char *log = await_warnings();
@@ -216,6 +217,7 @@ START_TEST(decoded_size_is_limited) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, pool_admits_exactly_workers_plus_queue);
     tcase_add_test(tests, lone_caller_of_a_hand_off_pool_is_never_rejected);
     tcase_add_test(tests, call_past_the_queue_timeout_is_not_run);

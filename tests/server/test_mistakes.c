@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 static void answer_twice(SpryCall *call) {
     probe_ping_reply(call);
@@ -109,6 +110,7 @@ START_TEST(later_stop_cannot_lengthen_the_grace) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, wrong_answer_is_dropped_or_becomes_an_error);
     tcase_add_test(tests, options_without_their_macro_are_refused);
     tcase_add_test(tests, options_that_cannot_work_are_named);

@@ -1,6 +1,7 @@
 /* Nobody hears that a oneway was refused, so one that has been read runs. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 
 #include <spry/metrics.h>
 #include <sys/socket.h>
@@ -23,7 +24,7 @@ static SpryServerStats stats_of(const Fixture *fixture) {
 
 static void await_oneways(const Fixture *fixture, uint64_t count) {
     while (stats_of(fixture).oneway_calls < count)
-        g_thread_yield();
+        sched_yield();
 }
 
 static Peer hold_a_worker(Fixture *fixture) {
@@ -130,7 +131,7 @@ START_TEST(they_wait_for_the_budget_of_bytes_and_pass_it_one_at_a_time) {
         send_padded_note(peer, SIZE);
     }
     while (stats_of(fixture).received_bytes < (uint64_t)PEERS * SIZE / 2)
-        g_thread_yield();
+        sched_yield();
     ck_assert_uint_le(stats_of(fixture).oneway_calls, 2);
     latch_open(&fixture->release);
     drain(fixture);
@@ -278,6 +279,7 @@ START_TEST(http_says_why_one_does_not_run) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, they_wait_for_a_full_pool_while_calls_are_rejected);
     tcase_add_test(tests, those_of_a_stuck_method_hold_up_no_other_methods);
     tcase_add_loop_test(tests, no_timeout_ends_their_wait, 0, 2);

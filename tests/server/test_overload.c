@@ -3,6 +3,7 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
+#include "tests/support/ideal_clock.h"
 
 #define INTERNAL SPRY_EXCEPTION_INTERNAL_ERROR
 
@@ -165,6 +166,7 @@ START_TEST(calls_that_expire_in_a_slow_turn_take_no_place) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, server_ignores_the_rejection_policy, SPRY_REJECT_DISCARD, OWN_POLICY + 1);
     tcase_add_loop_test(tests, client_ignores_the_rejection_policy, SPRY_REJECT_DISCARD, OWN_POLICY + 1);
     tcase_add_test(tests, refused_thread_rejects_or_queues_one_call_and_the_pool_grows_later);

@@ -1,6 +1,7 @@
 /* Pools of a method's own, a user's pool, and servers that share. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 #include "tests/support/usage.h"
 
 #define INTERNAL SPRY_EXCEPTION_INTERNAL_ERROR
@@ -105,6 +106,7 @@ START_TEST(freed_pool_refuses_calls) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, stuck_method_holds_only_its_own_pool);
     tcase_add_test(tests, unknown_method_cannot_be_placed);
     tcase_add_test(tests, servers_share_loops_and_a_pool_and_stop_apart);

@@ -1,6 +1,7 @@
 /* What a server does under overload with no settings, seen from its callers' sockets. */
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
+#include "tests/support/ideal_clock.h"
 
 #include <netinet/in.h>
 #include <spry/metrics.h>
@@ -16,7 +17,7 @@ static SpryPoolStats pool_of(const Fixture *fixture) {
 
 static void await_queued(const Fixture *fixture, uint64_t count) {
     while (pool_of(fixture).queued != count)
-        g_thread_yield();
+        sched_yield();
 }
 
 static void send_blocks(Peer peer, int32_t count) {
@@ -60,7 +61,7 @@ START_TEST(longest_line_gives_way_to_another_host_on_any_loop) {
     await_queued(fixture, 4);
     send_blocks(polite, 1);
     while (!pool_of(fixture).rejected)
-        g_thread_yield();
+        sched_yield();
     ck_assert_uint_eq(pool_of(fixture).queued, 4);
     latch_open(&fixture->release);
     peer_expect_reply(polite, "block", 0);
@@ -119,7 +120,7 @@ START_TEST(caller_that_half_closes_in_the_queue_gets_its_reply_intact) {
     await_queued(fixture, 1);
     shutdown(peer, SHUT_WR);
     while (recv(peer, &(char){ 0 }, 1, MSG_OOB | MSG_PEEK) != 1)
-        g_thread_yield();
+        sched_yield();
     latch_open(&fixture->release);
     peer_expect_reply(peer, "add", 7);
     peer_expect_end(peer);
@@ -219,13 +220,14 @@ START_TEST(replies_that_wait_count_before_more_are_made) {
         append_echo(burst, i, 1);
     peer_send(peer, burst->data, burst->len);
     while (pool_of(fixture).completed < 61)
-        g_thread_yield();
+        sched_yield();
     ck_assert(fixture->added >= 6 && fixture->added <= 9);
     probe_later_reply(fixture->held[0], 0);
 }
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_loop_test(tests, stuck_method_leaves_a_worker_unless_that_is_turned_off, 0, 2);
     tcase_add_test(tests, longest_line_gives_way_to_another_host_on_any_loop);
     tcase_add_test(tests, one_worker_keeps_a_hosts_order_across_methods);

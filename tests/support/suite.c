@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    TIMEOUT_SECONDS = 60,
+    TIMEOUT_SECONDS = 150, /* Only a failing test waits this long. */
 };
 
 int main(int argc G_GNUC_UNUSED, char **argv) {

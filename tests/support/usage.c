@@ -21,8 +21,12 @@ size_t held_bytes(void) {
     return g_ascii_strtoull(strchr(pages, ' '), NULL, 10) * (size_t)getpagesize();
 }
 
+bool is_sanitized(void) {
+    return sanitizer_bytes;
+}
+
 unsigned repeats(unsigned count) {
-    return sanitizer_bytes ? count / 10 : count;
+    return is_sanitized() ? count / 10 : count;
 }
 
 unsigned count_threads(const char *name_prefix) {
@@ -44,7 +48,7 @@ unsigned open_descriptors(void) {
 }
 
 void await_usage(unsigned threads, unsigned descriptors) {
-    gint64 deadline = g_get_monotonic_time() + 10 * G_TIME_SPAN_SECOND;
+    gint64 deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
     while ((count_threads("") != threads || open_descriptors() != descriptors) && g_get_monotonic_time() < deadline)
         g_usleep(1000);
     ck_assert_uint_eq(count_threads(""), threads);

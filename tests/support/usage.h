@@ -2,6 +2,7 @@
 #ifndef SPRY_TESTS_USAGE_H
 #define SPRY_TESTS_USAGE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,13 +11,14 @@ size_t heap_bytes(void);
 /* The resident size. A sanitizer's own memory would swamp that, so there it is the heap's. */
 size_t held_bytes(void);
 
+bool is_sanitized(void);
 /* How often to repeat something: `count` times, or a tenth of that under a sanitizer, which slows it as much. */
 unsigned repeats(unsigned count);
 
 unsigned count_threads(const char *name_prefix);
 
 unsigned open_descriptors(void);
-/* Waits until the process has just these, since what is freed may end on a thread of its own. Fails after 10 s. */
+/* Waits until the process has just these, since what is freed may end on a thread of its own. Fails after a minute. */
 void await_usage(unsigned threads, unsigned descriptors);
 /* Lets the process have `count` descriptors in all. */
 void limit_descriptors(unsigned count);
