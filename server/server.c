@@ -130,7 +130,7 @@ static bool add_login(SpryServer *server, GError **error) {
         return false;
     if (!login->accounts.mechanisms)
         return true;
-    login->pool = spry_login_pool_new("thrift-login");
+    login->pool = spry_server_login_pool_new();
     g_ptr_array_add(server->own_pools, login->pool);
     g_array_append_vals(server->config.layers, &(SpryLayerMaker){ make_sasl_layer, &server->config }, 1);
     return true;

@@ -74,7 +74,7 @@ static void make_bearer(Order *order, const char *given) {
 static void make_negotiate(Order *order) {
     g_autoptr(SpryDialogue) dialogue = spry_kerberos_client_new(order->credentials, order->host);
     GByteArray *token = g_byte_array_new();
-    if (dialogue->type->step(dialogue, (SpryBytes){ 0 }, token, &order->error)) {
+    if (spry_dialogue_step(dialogue, (SpryBytes){ 0 }, token, &order->error)) {
         g_autoptr(SprySecretText) encoded = g_base64_encode(token->data, token->len);
         add(order, "Negotiate", encoded, NULL);
     }

@@ -113,8 +113,7 @@ typedef struct {
 
 static void run_step(void *data) {
     Step *step = data;
-    step->dialogue->type->step(step->dialogue, (SpryBytes){ step->heard->data, step->heard->len }, step->said,
-                               &step->error);
+    spry_dialogue_step(step->dialogue, (SpryBytes){ step->heard->data, step->heard->len }, step->said, &step->error);
 }
 
 static void free_step(void *data) {

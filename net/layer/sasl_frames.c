@@ -100,7 +100,7 @@ static void unwrap_pieces(SprySaslFrames *frames) {
         if (size > inbox->len - at)
             break;
         SpryBytes piece = { inbox->data + at + LENGTH_SIZE, size - LENGTH_SIZE };
-        if (!piece.len || !frames->dialogue->type->unwrap(frames->dialogue, piece, &frames->plain))
+        if (!piece.len || !spry_dialogue_unwrap(frames->dialogue, piece, &frames->plain))
             spry_layer_fail(&frames->layer,
                             g_strdup("a SASL frame is damaged, repeated, or less protected than was agreed"));
     }
@@ -148,7 +148,7 @@ static bool write_piece(SprySaslFrames *frames, SpryBytes plain) {
     g_auto(SpryBuffer) piece = SPRY_BUFFER_IN(start);
     piece.len = LENGTH_SIZE;
     size_t copied = is_protected(frames) ? plain.len : MIN(plain.len, sizeof start - LENGTH_SIZE);
-    if (is_protected(frames) ? !frames->dialogue->type->wrap(frames->dialogue, plain, &piece)
+    if (is_protected(frames) ? !spry_dialogue_wrap(frames->dialogue, plain, &piece)
                              : !spry_buffer_append(&piece, plain.data, copied))
         return false;
     uint32_t length = GUINT32_TO_BE((uint32_t)(piece.len - LENGTH_SIZE + plain.len - copied));

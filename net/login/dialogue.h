@@ -37,13 +37,11 @@ struct SpryDialogue {
     size_t max_piece;      /* The most that the peer takes in one wrapped piece. */
 };
 
-/* Accepts NULL. */
-static inline void spry_dialogue_free(SpryDialogue *dialogue) {
-    if (!dialogue)
-        return;
-    g_free((char *)dialogue->identity.user);
-    dialogue->type->free(dialogue);
-}
+/* These call the type's, and fail once the process is ending. The last accepts NULL. */
+bool spry_dialogue_step(SpryDialogue *dialogue, SpryBytes heard, GByteArray *said, GError **error);
+bool spry_dialogue_wrap(SpryDialogue *dialogue, SpryBytes plain, SpryBuffer *out);
+bool spry_dialogue_unwrap(SpryDialogue *dialogue, SpryBytes wrapped, SpryBuffer *out);
+void spry_dialogue_free(SpryDialogue *dialogue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryDialogue, spry_dialogue_free)
 
 #endif

@@ -9,6 +9,7 @@
 #include "net/login/library.h"
 #include "net/login/names.h"
 
+#include <openssl/crypto.h>
 #include <pthread.h>
 #include <sasl/sasl.h>
 #include <sasl/saslplug.h>
@@ -97,6 +98,7 @@ static void load(void) {
     load_failure = spry_library_load("libsasl2.so.2", (const char *[]){ SYMBOLS(SPRY_SYMBOL_NAME) NULL }, &cyrus);
     if (load_failure)
         return;
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL); /* The drain at exit still needs the cipher. */
     cyrus.sasl_set_mutex(new_mutex, lock_mutex, unlock_mutex, g_free);
     if (cyrus.sasl_client_init(callbacks) != SASL_OK || cyrus.sasl_server_init(callbacks, PLUGIN) != SASL_OK
         || cyrus.sasl_auxprop_add_plugin(PLUGIN, start_plugin) != SASL_OK)

@@ -8,7 +8,7 @@
 enum {
     THREADS = 8,
     QUEUE = 1024,
-    NICENESS = 10, /* All of them together then weigh less with the scheduler than one other thread. */
+    NICENESS = 5, /* Each then gets a third of the time of a thread that serves calls. */
 };
 
 struct SpryErrand {
@@ -26,15 +26,20 @@ static void give_way(void *data G_GNUC_UNUSED) {
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)getpid()) + NICENESS);
 }
 
-SpryPool *spry_login_pool_new(const char *name) {
+static SpryPool *new_pool(const char *name, void (*thread_start)(void *data)) {
     return spry_pool_new(
-        &SPRY_POOL_OPTIONS(.name = name, .max_threads = THREADS, .max_queued = QUEUE, .thread_start = give_way), NULL);
+        &SPRY_POOL_OPTIONS(.name = name, .max_threads = THREADS, .max_queued = QUEUE, .thread_start = thread_start),
+        NULL);
+}
+
+SpryPool *spry_server_login_pool_new(void) {
+    return new_pool("thrift-login", give_way);
 }
 
 static SpryPool *client_pool;
 
 static void make_client_pool(void) {
-    client_pool = spry_login_pool_new("thrift-clogin");
+    client_pool = new_pool("thrift-clogin", NULL);
 }
 
 SpryPool *spry_client_login_pool(void) {

@@ -17,8 +17,8 @@ typedef struct {
     void (*drop)(void *data); /* If it was cancelled: on any thread, once `work` cannot run. */
 } SpryErrandType;
 
-/* A few threads, which start on demand and give way to those that serve calls, and a bounded queue. */
-SpryPool *spry_login_pool_new(const char *name);
+/* A few threads, which start on demand, and a bounded queue. A server's give way to those that serve calls. */
+SpryPool *spry_server_login_pool_new(void);
 /* The one that all clients share. Any thread. */
 SpryPool *spry_client_login_pool(void);
 

@@ -88,7 +88,7 @@ static void check_password(Check *check, const GByteArray *pair) {
 static void check_ticket(Check *check, const GByteArray *token) {
     g_autoptr(SpryDialogue) dialogue = spry_kerberos_server_new(&check->accounts, SPRY_MECHANISM_NEGOTIATE);
     g_autoptr(GByteArray) said = g_byte_array_new();
-    if (!dialogue->type->step(dialogue, (SpryBytes){ token->data, token->len }, said, &check->error))
+    if (!spry_dialogue_step(dialogue, (SpryBytes){ token->data, token->len }, said, &check->error))
         return;
     if (!dialogue->is_complete) {
         spry_refuse_login(&check->error, "the token holds no Kerberos ticket");

@@ -86,8 +86,7 @@ class Programs(InRealm):
         done = run("spry", "bench", "--idl", "examples/login/board.thrift", address, "sign", '{"text": "a"}',
                    "--calls", "20")
         self.assertIn("cannot get a ticket with the keytab", done.stdout + done.stderr)
-        failures = {line for line in self.kdc.log.read_text().splitlines() if "PREAUTH_FAILED: bob" in line}
-        self.assertEqual(len(failures), 1)
+        self.assertEqual(self.kdc.log.read_text().count("PREAUTH_FAILED: bob"), 1)
 
     def test_a_frame_that_is_changed_or_repeated_on_its_way_does_not_run(self):
         with serving("probe-server", "--login", "gssapi,digest-md5", "--login-file", self.users, "--reflection",

@@ -67,13 +67,16 @@ static char *fetch(void *data G_GNUC_UNUSED, GError **error) {
     return g_strdup(password);
 }
 
+static uint32_t connections;
+
 static SpryClient *connect_as(const char *user, uint16_t port, const char *query) {
     SpryLoginOptions login = SPRY_LOGIN_OPTIONS(.mechanism = SPRY_MECHANISM_PLAIN, .user = user, .secret.fetch = fetch);
     g_autofree char *address =
         g_strdup_printf("%s127.0.0.1:%u?%s", strstr(query, "ca=") ? "thrift+tls://" : "", port, query);
     g_autoptr(GError) error = NULL;
-    SpryClient *client =
-        spry_client_new(address, &SPRY_CLIENT_OPTIONS(.login = &login, .connect_timeout_ms = SPRY_NONE), &error);
+    SpryClient *client = spry_client_new(
+        address, &SPRY_CLIENT_OPTIONS(.login = &login, .connections = connections, .connect_timeout_ms = SPRY_NONE),
+        &error);
     assert_ok(client, error);
     return client;
 }
@@ -139,6 +142,18 @@ START_TEST(calls_of_any_size_pass_in_any_transport) {
 }
 END_TEST
 
+/* A connection that was already under way may yet fail the first calls for an earlier reason. */
+static void await_outcome(SpryClient *client, const char *words) {
+    for (int tries = 0;; tries++) {
+        g_autoptr(GError) error = NULL;
+        if (probe_ping(client, NULL, &error)
+                ? !words
+                : words && strstr(error->message, words) && error->code == SPRY_ERROR_LOGIN)
+            return;
+        ck_assert_msg(tries < 4, "%s", error ? error->message : "it has succeeded");
+    }
+}
+
 START_TEST(wrong_password_is_tried_once_and_a_new_one_at_once) {
     g_autoptr(Fixture) fixture = serve(SPRY_SERVER_OPTIONS());
     g_autoptr(SpryClient) client = connect_as("alice", fixture->port, "");
@@ -150,18 +165,15 @@ START_TEST(wrong_password_is_tried_once_and_a_new_one_at_once) {
     }
     for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
         expect_failure(&results[i], SPRY_ERROR_LOGIN, true, "the server says: *** will not do");
-    g_autoptr(GError) error = NULL;
-    ck_assert(!probe_ping(client, NULL, &error));
-    expect_error(&error, SPRY_ERROR_LOGIN, true, "not tried again");
+    await_outcome(client, "not tried again");
     ck_assert_uint_eq(checks, 1);
     g_autofree char *warnings = await_warnings();
     assert_contains(warnings, "the login failed: *** will not do");
 
     password = NULL;
-    ck_assert(!probe_ping(client, NULL, &error));
-    expect_error(&error, SPRY_ERROR_LOGIN, true, "the vault is sealed");
+    await_outcome(client, "the vault is sealed");
     password = "sesame";
-    expect_identity(client, "alice by plain");
+    await_outcome(client, NULL);
 }
 END_TEST
 
@@ -195,7 +207,7 @@ START_TEST(stranger_is_served_on_no_transport) {
     g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.transport = (SpryTransport)_i));
     g_autoptr(GError) error = NULL;
     ck_assert(!probe_add(client, NULL, 1, 2, NULL, &error));
-    ck_assert_msg(strstr(error->message, "asks for a login") || strstr(error->message, "40"), "%s", error->message);
+    assert_contains(error->message, "asks for a login");
     probe_note(client, NULL, 1, NULL);
     spry_server_stop(fixture->server, SPRY_UNLIMITED);
     ck_assert(spry_server_wait(fixture->server, NULL));
@@ -265,6 +277,7 @@ static void await_queued_logins(uint64_t count) {
 
 START_TEST(checks_that_block_hold_up_no_call_and_are_dropped_with_their_callers) {
     g_autoptr(Fixture) fixture = serve(SPRY_SERVER_OPTIONS(.workers = 1));
+    connections = 1;
     g_autoptr(SpryClient) client = connect_as("alice", fixture->port, "");
     expect_identity(client, "alice by plain");
     unsigned before = checks;

@@ -56,7 +56,7 @@ class Kdc:
         self.config, self.log = self.folder / "krb5.conf", self.folder / "kdc.log"
         self.server_keytab, self.client_keytab = self.folder / "server.keytab", self.folder / "alice.keytab"
         self.env = {
-            "KRB5_CONFIG": str(self.config), "KRB5_KDC_PROFILE": str(self.config),
+            "KRB5_CONFIG": str(self.config), "KRB5_KDC_PROFILE": os.devnull,
             "KRB5CCNAME": f"FILE:{self.folder}/no-tickets", "KRB5RCACHEDIR": str(self.folder),
             "KRB5_KTNAME": f"{self.folder}/no-keytab", "KRB5_CLIENT_KTNAME": f"{self.folder}/no-keytab",
         }
