@@ -9,10 +9,12 @@ typedef enum {
     CLI_EXIT_SERVER = 4,
     CLI_EXIT_TRANSPORT = 5,
     CLI_EXIT_TIMEOUT = 6,
+    CLI_EXIT_BREAKING = 7,
     CLI_EXIT_SIGNAL = 128, /* Plus its number. */
 } CliExit;
 
 int cli_gen(int argc, char **argv);
+int cli_check(int argc, char **argv);
 int cli_call(int argc, char **argv);
 int cli_describe(int argc, char **argv);
 int cli_bench(int argc, char **argv);

@@ -13,6 +13,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     { "gen", cli_gen, "Generate C from Thrift IDL files" },
+    { "check", cli_check, "Name the changes of an IDL that break the wire or old callers" },
     { "call", cli_call, "Call a method of a server, with arguments and result in JSON" },
     { "describe", cli_describe, "Print the IDL that a server offers" },
     { "bench", cli_bench, "Measure the rate and latency of a method under load" },

@@ -17,7 +17,7 @@ LAYERS = {
     "net": ["loop", "socket", "login", "layer", "channel"],
     "server": ["policy service", "config", "observe", "call", "connection", "listen", "drain admin"],
     "client": ["policy", "config", "process", "link", "discovery", "call"],
-    "idl": ["model", "front emit", "stock"],
+    "idl": ["model", "front emit compat", "stock"],
 }
 FOLDERS_WITH_IO = ("net/", "pool/")
 CALL_WITH_IO = re.compile(r"""(?<![\w.])(?<!->)(

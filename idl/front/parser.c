@@ -361,7 +361,10 @@ static IdlDefinition *parse_definition(Parser *in) {
 
 static void parse_namespace(Parser *in) {
     const char *scope = take(in, "*") ? "*" : parse_word(in, "a language").text;
-    const char *name = parse_word(in, "a namespace").text;
+    IdlName *written = IDL_NEW(in->program, IdlName);
+    *written = parse_word(in, "a namespace");
+    g_hash_table_insert(in->file->namespaces, (char *)scope, written);
+    const char *name = written->text;
     bool is_c = strcmp(scope, "c") == 0, is_c_glib = strcmp(scope, "c_glib") == 0;
     if (is_c || (is_c_glib && !in->has_c_namespace))
         in->file->prefix = name;
@@ -376,6 +379,7 @@ bool idl_parse(IdlFile *file) {
     Parser in = { .program = file->program, .file = file, .token = idl_lex((IdlPlace){ file, 0 }) };
     IdlInclude **include = &file->includes;
     IdlDefinition **definition = &file->definitions;
+    file->namespaces = idl_name_table(in.program);
     while (!at_end(&in)) {
         if (take(&in, "include")) {
             *include = IDL_NEW(in.program, IdlInclude);

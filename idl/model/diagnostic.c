@@ -100,6 +100,17 @@ void idl_print_renumbered(const IdlProgram *program, FILE *out) {
     }
 }
 
+void idl_print_findings(const GArray *findings, FILE *out) {
+    Cursor cursor = { 0 };
+    for (guint i = 0; i < findings->len; i++) {
+        const IdlFinding *finding = &g_array_index(findings, IdlFinding, i);
+        move_to(&cursor, finding->place);
+        g_autofree char *text =
+            describe_at(&cursor, finding->severity == IDL_ERROR ? "error" : "warning", finding->cause);
+        fprintf(out, "%s\n", text);
+    }
+}
+
 static bool same_letter(char a, char b) {
     return g_ascii_tolower(a) == g_ascii_tolower(b);
 }

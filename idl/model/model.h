@@ -224,6 +224,7 @@ struct IdlFile {
 
     const char *prefix;       /* From `namespace c` or `namespace c_glib`, or NULL. */
     const char *stock_prefix; /* From `namespace c_glib` or `namespace *`, or NULL. */
+    GHashTable *namespaces;   /* By language, the IdlName of its last one. */
     IdlInclude *includes;
     IdlDefinition *definitions;
 

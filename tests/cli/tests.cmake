@@ -1,4 +1,5 @@
 spry_add_test(cli-gen ${SPRY_PYTHON} tests/cli/test_gen.py)
+spry_add_test(cli-check ${SPRY_PYTHON} tests/cli/test_check.py)
 spry_add_test(cli-cmake ${SPRY_PYTHON} tests/cli/test_cmake.py ${CMAKE_COMMAND} ${CMAKE_GENERATOR})
 
 add_executable(family-server tests/cli/family.c)
