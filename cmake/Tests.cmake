@@ -26,7 +26,7 @@ set(slow_tests faults-system package-ways interop-matrix examples-peak-hour flee
 
 # A sanitizer would learn nothing from these: they run no code of spry's, or show its users what other tests exercise.
 set(plain_tests "^(dev-|docs-|examples-(demo|peak-hour|dead-cache)$|pool-example$|cli-(cmake|tutorial)$)")
-set(threadless_tests "^(wire-|client-policy_|pool-shares$|server-policies$|idl-(apache|cases|cglib|errors|helpers|limits|names|tables|values)$|cli-gen$|fuzz-(framing|protocol|idl|socks)$)")
+set(threadless_tests "^(wire-|client-policy_|pool-shares$|server-policies$|idl-(apache|cases|cglib|errors|helpers|limits|names|tables|values)$|cli-(check|gen)$|fuzz-(framing|protocol|idl|socks)$)")
 
 # Registers a command as the test NAME. G_SLICE lets the sanitizers see GLib's allocations. Without TZ, libc
 # frees a string at each reading of the date, under a lock that ThreadSanitizer cannot see.

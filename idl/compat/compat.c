@@ -76,10 +76,7 @@ static void compare_constants(IdlComparison *comparison, const IdlDefinition *wa
     if (likeness != IDL_SAME)
         idl_report(comparison, IDL_WARNING, place, "constant %s changes from %s to %s", now->name.text,
                    idl_spell_type(comparison, was->use->type), idl_spell_type(comparison, now->use->type));
-    if (likeness == IDL_DIFFERENT)
-        return;
-    idl_follow_types(comparison, was->use->type, now->use->type);
-    if (!idl_same_value(comparison, was->value, now->value, place))
+    if (likeness != IDL_DIFFERENT && !idl_same_value(comparison, was->value, now->value, place))
         idl_report(comparison, IDL_WARNING, place, "the value of constant %s changes", now->name.text);
 }
 

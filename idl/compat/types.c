@@ -39,7 +39,7 @@ IdlLikeness idl_likeness(IdlComparison *comparison, const IdlType *was, const Id
     return is_renamed ? IDL_SAME_ON_WIRE : IDL_SAME;
 }
 
-void idl_follow_types(IdlComparison *comparison, const IdlType *was, const IdlType *now) {
+static void follow(IdlComparison *comparison, const IdlType *was, const IdlType *now) {
     if (!was || was->is_builtin || now->is_builtin)
         return;
     IdlPair *pair = idl_pair(comparison, was, now);
@@ -47,8 +47,8 @@ void idl_follow_types(IdlComparison *comparison, const IdlType *was, const IdlTy
         return;
     pair->is_followed = true;
     if (idl_is_container(was->kind)) {
-        idl_follow_types(comparison, was->item, now->item);
-        idl_follow_types(comparison, was->value, now->value);
+        follow(comparison, was->item, now->item);
+        follow(comparison, was->value, now->value);
         return;
     }
     g_ptr_array_add(comparison->queue, pair);
@@ -92,7 +92,7 @@ bool idl_compare_types(IdlComparison *comparison, const IdlType *was, const IdlT
         idl_report(comparison, likeness == IDL_DIFFERENT ? IDL_ERROR : IDL_WARNING, place, "%s changes from %s to %s%s",
                    subject, idl_spell_type(comparison, was), idl_spell_type(comparison, now), effects[likeness]);
     if (likeness != IDL_DIFFERENT)
-        idl_follow_types(comparison, was, now);
+        follow(comparison, was, now);
     return likeness != IDL_DIFFERENT;
 }
 

@@ -7,10 +7,8 @@
 /* Reports nothing. `place` is the new type's. Here and below, NULL is void. */
 IdlLikeness idl_likeness(IdlComparison *comparison, const IdlType *was, const IdlType *now, IdlPlace place);
 
-/* Queues the structs and enums that the types hold in the same places, each pair once. They are not IDL_DIFFERENT. */
-void idl_follow_types(IdlComparison *comparison, const IdlType *was, const IdlType *now);
-
-/* Reports a change in the type of `subject`, and follows the types. Returns whether the wire has them alike. */
+/* Reports a change in the type of `subject`, and returns whether the wire has the types alike. If so, it queues the
+ * structs and enums that they hold in the same places, each pair once. */
 bool idl_compare_types(IdlComparison *comparison, const IdlType *was, const IdlType *now, IdlPlace place,
                        const char *subject);
 

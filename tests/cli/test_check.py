@@ -248,6 +248,11 @@ namespace py store
                              status=BREAKING)
         self.assertIn("struct Spare is removed", found.stdout)
 
+    def test_a_constant_is_not_on_the_wire(self):
+        types = "struct A { 1: i32 a } struct B { 1: string b } "
+        self.assertIn("constant C changes from struct A to struct B",
+                      self.compare(types + "const A C = {}", types + "const B C = {}", status=0).stdout)
+
     def test_an_unused_include_may_go(self):
         self.assertEqual(self.compare('include "old/base.thrift" struct A {}', "struct A {}", status=0).stdout, "")
 
