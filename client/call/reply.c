@@ -109,7 +109,7 @@ static bool starts_with_exception(SpryBytes reply, SpryProtocol protocol) {
         const uint8_t *id = memchr(reply.data, '"', (size_t)((brace ? brace : end) - reply.data));
         return id && !(id[1] == '0' && id[2] == '"');
     }
-    if (reply.data[0] == SPRY_WIRE_STOP)
+    if ((protocol == SPRY_PROTOCOL_COMPACT ? reply.data[0] & 0xf : reply.data[0]) == SPRY_WIRE_STOP)
         return false;
     return reply.data[1] || (protocol == SPRY_PROTOCOL_COMPACT ? reply.data[0] >> 4 : reply.data[2]);
 }

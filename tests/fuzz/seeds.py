@@ -90,6 +90,7 @@ def framing_seeds(samples: Path) -> Seeds:
             yield f"limited-{wrapping}-{name}", bytes([transport | 4 * is_reply | 8]) + CUTS + frame
     yield "good-until-closed", bytes([HTTP | 4 | 16]) + CUTS + b"HTTP/1.0 200 OK\r\n\r\n" + messages["old"]
     yield "good-challenge", bytes([HTTP | 4]) + CUTS + 2 * b"HTTP/1.1 401 No\r\nContent-Length: 2\r\n\r\nno"
+    yield "bad-cut-excuse", bytes([HTTP | 4 | 16]) + CUTS + b"HTTP/1.1 500 No\r\nContent-Length: 9\r\n\r\nno"
     yield "bad-browser", b"\0" + CUTS + b"GET / HTTP/1.1\r\nUpgrade: h2c\r\nContent-Encoding: gzip\r\n\r\n"
     yield "bad-tls", b"\0" + CUTS + b"\x16\3\1\2\0"
 
@@ -165,6 +166,7 @@ def cglib_seeds() -> Seeds:
         for name, (is_reply, method, body) in bodies.items():
             end = b"]" if protocol == "json" else b""
             yield f"{name}.{protocol}", bytes([number | 128 * is_reply, method]) + encode(body, number) + end
+    yield "bad-stop-with-delta", bytes([PROTOCOLS.index("compact") | 128, 5, 0xd0])
 
 
 def idl_seeds() -> Seeds:

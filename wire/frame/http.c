@@ -133,6 +133,7 @@ static bool parse(Scan *scan, size_t end) {
     SpryHttpProgress *http = &scan->progress->http;
     http->parser.data = scan;
     http->parsed += http_parser_execute(&http->parser, &settings, scan->input + http->parsed, end - http->parsed);
+    http->parsed = MIN(http->parsed, end); /* It counts an end that comes too soon as a byte. */
     http->parser.data = NULL;
     enum http_errno failure = HTTP_PARSER_ERRNO(&http->parser);
     if (failure == HPE_PAUSED)
