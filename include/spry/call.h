@@ -3,7 +3,7 @@
  * A handler answers exactly once, now or later, from any thread: with a generated ..._reply or ..._throw_... function,
  * or with spry_call_fail or spry_call_refuse. The answer is encoded before that function returns. The call, its
  * arguments and its connection live until it has been answered and the handler has returned. A oneway call is not
- * answered, and ends when its handler returns. */
+ * answered, and ends when its handler returns. The answer may be sent from the arguments, which are constant. */
 #ifndef SPRY_CALL_H
 #define SPRY_CALL_H
 
