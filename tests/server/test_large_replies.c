@@ -84,13 +84,12 @@ static void reply_and_shut_down(SpryCall *call, SpryBytes data) {
 
 START_TEST(reply_leaves_while_its_handler_runs_the_shutdown) {
     g_autoptr(Fixture) fixture = serve_echo(reply_and_shut_down);
-    g_auto(Peer) peer = peer_connect(fixture->port);
+    Peer peer = peer_connect(fixture->port);
     peer_send_echo(peer, 1, LARGE);
     Message reply = peer_receive(peer);
     ck_assert_int_eq(reply.type, REPLY);
     ck_assert_uint_eq(reply.len, LARGE + 8);
     peer_close(peer);
-    peer = -1;
     g_autoptr(GError) error = NULL;
     assert_ok(spry_shutdown_wait(&error), error);
 }
