@@ -334,8 +334,10 @@ SpryDialogue *spry_kerberos_server_new(const SpryAccounts *accounts, SpryMechani
 }
 
 bool spry_kerberos_check_keytab(const SpryAccounts *accounts, GError **error) {
-    g_autoptr(SpryDialogue) dialogue = spry_kerberos_server_new(accounts, SPRY_MECHANISM_GSSAPI);
-    return prepare_server((Kerberos *)dialogue, error);
+    Kerberos kerberos = { .dialogue.identity.mechanism = SPRY_MECHANISM_GSSAPI, .accounts = *accounts };
+    bool has_key = prepare_server(&kerberos, error);
+    gss.gss_release_cred(IGNORED, &kerberos.own);
+    return has_key;
 }
 
 #else

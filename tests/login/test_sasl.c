@@ -329,7 +329,7 @@ END_TEST
 
 START_TEST(silent_server_times_out) {
     uint16_t port;
-    g_auto(Peer) listener = peer_listen(&port);
+    g_auto(Peer) listener G_GNUC_UNUSED = peer_listen(&port);
     g_autofree char *address = g_strdup_printf("127.0.0.1:%u?sasl=anonymous", port);
     g_autoptr(SpryClient) client = spry_client_new(address, &SPRY_CLIENT_OPTIONS(.connect_timeout_ms = 100), NULL);
     g_autoptr(GError) error = NULL;
