@@ -65,7 +65,7 @@ START_TEST(reply_is_read_however_it_is_packed_and_delimited) {
         scene_start(scene, false, 0);
         ck_assert_int_eq(strstr(scene->request, "\r\nAccept-Encoding: gzip\r\n") != NULL, members == 1);
         assert_contains(scene->request, "\r\n\r\n[1,\"add\",1,");
-        respond_with(scene, members ? GZIPPED : "", members ? packed : reply, _i % DELIMITINGS);
+        respond_with(scene, members ? GZIPPED : "", members ? packed : reply, (Delimiting)(_i % DELIMITINGS));
         expect_value(&scene->result, 5);
     }
 }
@@ -82,7 +82,7 @@ START_TEST(bad_gzip_fails_the_call_and_says_why) {
     if (fault == 2)
         packed->str[packed->len - 5] ^= 1;
     scene_start(scene, false, 0);
-    respond_with(scene, fault == 3 ? "Content-Encoding: br\r\n" : GZIPPED, packed, _i % DELIMITINGS);
+    respond_with(scene, fault == 3 ? "Content-Encoding: br\r\n" : GZIPPED, packed, (Delimiting)(_i % DELIMITINGS));
     expect_failure(&scene->result, SPRY_ERROR_PROTOCOL, false, causes[fault]);
 }
 END_TEST
@@ -157,13 +157,13 @@ static const char *const postponements[] = {
 
 START_TEST(call_is_sent_again_when_the_server_said) {
     g_autoptr(Scene) scene = SCENE();
+    SpryTime called_at = spry_now();
     scene_call(scene, SPRY_CALL_OPTIONS(.idempotent = _i == 1));
     scene_receive(scene);
-    SpryTime refused_at = spry_now();
     scene_respond(scene, postponements[_i]);
     scene_hang_up(scene);
     scene_receive(scene);
-    ck_assert_int_ge(spry_now() - refused_at, SPRY_SECOND * 9 / 10);
+    ck_assert_int_ge(spry_now() - called_at, SPRY_SECOND);
     scene_respond(scene, OK FIVE("1"));
     expect_value(&scene->result, 5);
 }
