@@ -256,6 +256,7 @@ static SpryCall *give_up_on(SpryReplies *replies, SpryCall *call) {
     spry_histogram_record(&call->place.tally->queue_wait,
                           spry_peer_now(&replies->peer) - call->question.limits.read_at);
     take_back(&call->place.back);
+    call->answer.headers = (SpryHeaders){ 0 }; /* A login's, which were in its arena. */
     return call;
 }
 

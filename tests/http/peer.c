@@ -18,8 +18,16 @@ static void who(SpryCall *call) {
     probe_thread_name_reply(call, spry_str(text));
 }
 
+/* Holds its worker until the test sends a line. */
+static void block(SpryCall *call, int32_t number) {
+    puts("blocked");
+    fflush(stdout);
+    getchar();
+    probe_block_reply(call, number);
+}
+
 static bool serve(char **argv, GError **error) {
-    static const ProbeHandlers handlers = { .echo = echo, .thread_name = who };
+    static const ProbeHandlers handlers = { .echo = echo, .block = block, .thread_name = who };
     SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready, .reflection = true);
     g_autoptr(GOptionContext) flags = g_option_context_new(NULL);
     g_option_context_set_main_group(flags, spry_server_option_group(&options));

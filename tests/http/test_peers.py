@@ -31,9 +31,10 @@ class Peers(unittest.TestCase):
             ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", f"-Djava.security.krb5.conf={kdc.config}",
              "-Djavax.security.auth.useSubjectCredsOnly=false", "-Dsun.net.httpserver.nodelay=true",
              "-cp", CLASSPATH, "HttpPeer", kdc.server_keytab], cls.env))
-        server = cls.enterClassContext(start(
-            [program("http-peer"), "--host", "127.0.0.1", "--port", "0", "--login", "negotiate,bearer,basic",
-             "--login-file", accounts, "--login-keytab", kdc.server_keytab], {**os.environ, **kdc.env}))
+        cls.server = server = cls.enterClassContext(start(
+            [program("http-peer"), "--host", "127.0.0.1", "--port", "0", "--workers", "1",
+             "--login", "negotiate,bearer,basic", "--login-file", accounts, "--login-keytab", kdc.server_keytab],
+            {**os.environ, **kdc.env}))
         cls.addClassCleanup(cls.stop, server)
         cls.spry_url = f"http://localhost:{int(server.stdout.readline().rsplit(':', 1)[1])}/"
         cls.java_url = f"http://localhost:{int(cls.java.stdout.readline())}/"
@@ -137,6 +138,17 @@ class Peers(unittest.TestCase):
         self.assertIn(f"{ALICE} by negotiate", self.curl("--anyauth", "--user", ":"))
         self.assertEqual(self.curl("--user", "alice:wrong", "-w", "%{http_code}"), "the credentials are not valid\n401")
         self.assertIn("the ticket is not valid", self.curl("-H", "Authorization: Negotiate TlRMTVNTUAABAAAA"))
+
+    def test_kerberos_call_times_out_in_the_queue(self):
+        with start([program("spry"), "call", f"{self.spry_url}?auth=bearer", "block", '{"millis": 0}'],
+                   self.env) as blocker:
+            self.assertEqual(self.server.stdout.readline(), "blocked\n")
+            try:
+                reply = self.curl("--negotiate", "--user", ":", "-H", "client_timeout: 200")
+            finally:
+                print(file=self.server.stdin, flush=True)
+            blocker.communicate()
+        self.assertIn("timed out", reply)
 
 
 if __name__ == "__main__":
