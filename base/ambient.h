@@ -7,9 +7,12 @@
 
 #include "base/clock.h"
 
+typedef struct SpryTraceContext SpryTraceContext;
+
 typedef struct {
-    SpryTime deadline; /* Or SPRY_NEVER. */
-    unsigned strand;   /* Names a thread and the callbacks that it has led to. 0 until that is needed. */
+    SpryTime deadline;       /* Or SPRY_NEVER. */
+    SpryTraceContext *trace; /* The span that its calls belong below, or NULL. A copy that is kept takes a reference. */
+    unsigned strand;         /* Names a thread and the callbacks that it has led to. 0 until that is needed. */
 } SpryAmbient;
 
 /* This thread's. Whoever changes it puts it back. */

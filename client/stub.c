@@ -1,41 +1,22 @@
 /* What generated stubs call: the start and the end of a call, on the program's threads, in its two forms. */
 #include "base/error.h"
+#include "client/call/admission.h"
 #include "client/call/blocking.h"
 #include "client/client.h"
-#include "client/process/threads.h"
+#include "client/fan_out.h"
 #include "pool/pool.h"
 
 #include <spry/stub.h>
-
-/* On success the call counts as in flight, for the client and for a shutdown, until `release`. */
-static bool admit(SpryRequest *request, bool is_blocking) {
-    if (SPRY_UNLIKELY(spry_client_threads_are_gone()))
-        return spry_request_refuse(request, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
-    if (!spry_request_buffer(request))
-        return spry_request_refuse(request, SPRY_ERROR_OVERLOADED,
-                                   "the client has max_buffered bytes of requests in flight already");
-    if (!spry_calls_enter(is_blocking))
-        return spry_request_refuse(request, SPRY_ERROR_SHUTTING_DOWN, "this process is shutting down");
-    if (spry_request_admit(request))
-        return true;
-    spry_calls_leave();
-    return spry_request_refuse(request, SPRY_ERROR_OVERLOADED, "the client has max_calls in flight already");
-}
-
-static void release(SpryRequest *request) {
-    spry_request_release(request);
-    spry_calls_leave();
-}
 
 /* The blocking form. */
 
 static void submit_and_wait(SpryClient *client, SpryBlockingCall *blocking) {
     SpryRequest *request = &blocking->call.request;
     if (spry_loop_current()) {
-        spry_request_refuse(request, SPRY_ERROR_WOULD_BLOCK, "an IO thread must not block; use the callback form");
-    } else if (admit(request, true)) {
+        spry_request_refuse(request, SPRY_ERROR_WOULD_BLOCK, SPRY_TEXT_WOULD_BLOCK);
+    } else if (spry_admission_enter(request, true)) {
         spry_blocking_call_run(blocking, client->calls);
-        release(request);
+        spry_admission_leave(request);
     }
 }
 
@@ -129,6 +110,8 @@ static bool refuse_for_memory(const SpryMethod *method, GError **error) {
 bool spry_stub_call_async(SpryClient *client, const SpryCallOptions *options, const SpryMethod *method,
                           const void *args, SpryFunction callback, void *data, GError **error) {
     g_return_val_if_fail(client, false);
+    if (SPRY_UNLIKELY(spry_fan_out_of(options)))
+        return spry_fan_out_add(client, options, method, args, callback, data, error);
     SpryBlock *block = spry_block_new(sizeof(AsyncCall));
     if (SPRY_UNLIKELY(!block))
         return refuse_for_memory(method, error);
@@ -142,13 +125,14 @@ bool spry_stub_call_async(SpryClient *client, const SpryCallOptions *options, co
 
     SpryRequest *request = &async->call.request;
     spry_client_ref(client);
-    if (spry_request_init(request, &client->requests, options, method, args, NULL) && admit(request, false)) {
+    if (spry_request_init(request, &client->requests, options, method, args, NULL)
+        && spry_admission_enter(request, false)) {
         if (reserve_callback(async)) {
             spry_client_call_init(&async->call, client->calls, on_async_done);
             spry_loop_post(spry_client_dispatcher_loop(client->dispatcher), &async->call.arrival);
             return true;
         }
-        release(request);
+        spry_admission_leave(request);
     }
     spry_request_conclude(request);
     free_async(async, error);

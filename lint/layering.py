@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 LAYERS = {
     "": ["include", "base", "pool", "wire", "net", "server client", "idl", "cglib", "cli"],
     "wire": ["value", "codec", "frame"],
-    "net": ["loop", "socket", "login", "layer", "channel"],
+    "net": ["loop", "socket", "login", "layer", "channel", "trace"],
     "server": ["policy service", "config", "observe", "call", "connection", "listen", "drain admin"],
     "client": ["policy", "config", "process", "link", "discovery", "call"],
     "idl": ["model", "front emit compat", "stock"],

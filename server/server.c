@@ -7,6 +7,7 @@
 #include "net/layer/sasl.h"
 #include "net/login/errand.h"
 #include "net/loop/loops.h"
+#include "net/trace/tracer.h"
 #include "pool/pool.h"
 #include "server/admin/admin.h"
 #include "server/config/settings.h"
@@ -223,6 +224,7 @@ bool spry_server_start(SpryServer *server, GError **error) {
 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, stop_reapers_at_exit);
+    spry_tracer_start();
     spry_stats_init(&server->stats, &server->config);
     for (uint32_t i = 0; i < settings->io_threads; i++)
         spry_shard_init(&hold(server)->shards[i], &server->commons, settings->loops->loops[i],

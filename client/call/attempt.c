@@ -12,6 +12,18 @@ static SpryLink *leave_link(SpryAttempt *attempt) {
     return g_steal_pointer(&attempt->link);
 }
 
+static void end_span(SpryAttempt *attempt, const GError *error, bool is_abandoned) {
+    if (SPRY_UNLIKELY(attempt->trace))
+        spry_attempt_trace_end(&attempt->request->trace, attempt->trace,
+                               (SpryAttemptReport){ attempt->server, attempt->number, error, is_abandoned });
+}
+
+/* Takes `error`. */
+static void report(SpryAttempt *attempt, SpryAttemptEnd end, GError *error) {
+    end_span(attempt, error, false);
+    attempt->ended(attempt->request, end, error);
+}
+
 /* The thread that gets the result decodes it again, into the memory that the caller chose. */
 static bool is_failure_to_program(const SpryRequest *request) {
     const SpryClientOptions *options = &request->factory->settings->options;
@@ -57,14 +69,14 @@ static void on_replied(SpryExchange *exchange, const SpryIncoming *reply) {
         end = SPRY_ATTEMPT_ANSWERED_BADLY;
     }
     spry_backend_on_reply(attempt->backend, link, exchange, kind);
-    attempt->ended(attempt->request, end, error);
+    report(attempt, end, error);
 }
 
 static void on_delivered(SpryExchange *oneway) {
     SpryAttempt *attempt = attempt_of(oneway);
     leave_link(attempt);
     spry_backend_on_delivery(attempt->backend);
-    attempt->ended(attempt->request, SPRY_ATTEMPT_ANSWERED, NULL);
+    report(attempt, SPRY_ATTEMPT_ANSWERED, NULL);
 }
 
 static SpryAttemptEnd end_of(const SpryExchangeFailure *failure) {
@@ -83,12 +95,13 @@ static void on_failed(SpryExchange *exchange, const SpryExchangeFailure *failure
     spry_backend_on_failure(attempt->backend, leave_link(attempt), failure);
     if (failure->kind == SPRY_EXCHANGE_UNSENT) {
         spry_request_uncount_attempt(request);
+        spry_trace_unref(attempt->trace);
         attempt->ended(request, SPRY_ATTEMPT_UNSENT, NULL);
         return;
     }
     const char *hint = failure->is_unexplained ? spry_backend_hint(attempt->backend) : "";
-    attempt->ended(request, end_of(failure),
-                   spry_request_error(request, failure->code, failure->not_run, "%s%s", failure->why, hint));
+    report(attempt, end_of(failure),
+           spry_request_error(request, failure->code, failure->not_run, "%s%s", failure->why, hint));
 }
 
 SpryAttemptStart spry_attempt_start(SpryAttempt *attempt, SpryRequest *request, SpryBackend *backend, SpryLink *link,
@@ -98,6 +111,7 @@ SpryAttemptStart spry_attempt_start(SpryAttempt *attempt, SpryRequest *request, 
     outgoing.handlers = &handlers;
     const char *http_start =
         link->pipeline.is_http ? spry_http_link_start_request(&link->http, request->headers) : NULL;
+    g_autoptr(SpryTraceContext) trace = spry_request_trace_attempt(request);
     if (!spry_request_frame(request, http_start, &outgoing))
         return SPRY_ATTEMPT_OUT_OF_MEMORY;
     if (!spry_link_admit_seqid(link, outgoing.seqid)) {
@@ -109,15 +123,19 @@ SpryAttemptStart spry_attempt_start(SpryAttempt *attempt, SpryRequest *request, 
     attempt->server = spry_request_count_attempt(request, backend->remote.address);
     attempt->request = request;
     attempt->ended = ended;
+    attempt->trace = g_steal_pointer(&trace);
+    attempt->number = request->attempts;
     spry_backend_send(backend, link, &attempt->exchange, &outgoing);
     return SPRY_ATTEMPT_STARTED;
 }
 
 void spry_attempt_abandon(SpryAttempt *attempt) {
+    end_span(attempt, NULL, true);
     spry_backend_abandon(attempt->backend, g_steal_pointer(&attempt->link), &attempt->exchange);
 }
 
 void spry_attempt_leave_behind(SpryAttempt *attempt) {
+    end_span(attempt, NULL, true);
     spry_straggler_start(attempt->backend, g_steal_pointer(&attempt->link), &attempt->exchange,
                          attempt->request->terms.deadline);
 }
@@ -125,5 +143,6 @@ void spry_attempt_leave_behind(SpryAttempt *attempt) {
 const char *spry_attempt_time_out(SpryAttempt *attempt) {
     if (spry_link_settle_early(attempt->link, &attempt->exchange))
         return NULL;
+    end_span(attempt, &(GError){ .domain = SPRY_ERROR, .code = SPRY_ERROR_TIMEOUT }, false);
     return spry_backend_time_out(attempt->backend, leave_link(attempt), &attempt->exchange);
 }

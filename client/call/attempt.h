@@ -26,6 +26,8 @@ struct SpryAttempt {
     const char *server; /* The backend's address, which outlasts that. */
     SpryRequest *request;
     SpryAttemptEnded ended;
+    SpryTraceContext *trace; /* A reference, or NULL. */
+    uint32_t number;
     SpryExchange exchange;
 };
 

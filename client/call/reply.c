@@ -102,16 +102,20 @@ static GError *thrown_error(const SpryReply *reply, const SpryMethod *method, co
     return error;
 }
 
-/* Decoding skips a field that it does not know, so this looks at the first one of a reply that has decoded well. */
+/* Decoding skips an unknown field, so this looks at the first one. The reply has decoded well, or has 3 bytes. */
 static bool starts_with_exception(SpryBytes reply, SpryProtocol protocol) {
     if (protocol == SPRY_PROTOCOL_JSON) {
         const uint8_t *end = reply.data + reply.len, *brace = memchr(reply.data, '}', reply.len);
         const uint8_t *id = memchr(reply.data, '"', (size_t)((brace ? brace : end) - reply.data));
-        return id && !(id[1] == '0' && id[2] == '"');
+        return id && end - id > 2 && !(id[1] == '0' && id[2] == '"');
     }
     if ((protocol == SPRY_PROTOCOL_COMPACT ? reply.data[0] & 0xf : reply.data[0]) == SPRY_WIRE_STOP)
         return false;
     return reply.data[1] || (protocol == SPRY_PROTOCOL_COMPACT ? reply.data[0] >> 4 : reply.data[2]);
+}
+
+bool spry_reply_looks_thrown(const SpryReply *reply) {
+    return reply->body.len >= 3 && starts_with_exception(reply->body, reply->protocol);
 }
 
 static GError *missing_result(const char *why) {

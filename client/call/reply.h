@@ -26,4 +26,7 @@ GError *spry_reply_exception(const SpryReply *reply);
 /* For a REPLY. Returns an error, or else sets `*result` unless the method returns nothing. */
 GError *spry_reply_outcome(const SpryReply *reply, const SpryMethod *method, const void **result);
 
+/* Without decoding it: whether spry_reply_outcome is going to find an exception. */
+bool spry_reply_looks_thrown(const SpryReply *reply);
+
 #endif

@@ -5,6 +5,7 @@
 #include "client/call/canceller.h"
 
 void spry_request_factory_init(SpryRequestFactory *factory, const SpryClientSettings *settings, SpryFleet *fleet) {
+    spry_tracer_start();
     *factory = (SpryRequestFactory){
         .settings = settings,
         .fleet = fleet,
@@ -72,11 +73,10 @@ static bool set_header(SpryRequest *request, SpryHeaderField field, GError **err
     return !why;
 }
 
-static void inherit_deadline(SpryRequest *request, SpryTime now) {
-    SpryTime deadline = request->ambient.deadline;
+void spry_request_limit(SpryRequest *request, SpryTime deadline, SpryTime now) {
     if (deadline >= request->terms.deadline)
         return;
-    request->terms.deadline = deadline;
+    request->terms.deadline = request->traffic.deadline = deadline;
     request->terms.timeout_ms = (uint32_t)(MAX(deadline - now, 0) / SPRY_MS);
 }
 
@@ -84,6 +84,9 @@ static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
     SpryCallOptions given = { 0 };
     if (options && !spry_options_copy(&given, sizeof given, options, "SPRY_CALL_OPTIONS", &request->error))
         return spry_request_refuse_with(request, request->error);
+    if (SPRY_UNLIKELY(given.fan_out))
+        return spry_request_refuse(request, SPRY_ERROR_OPTION,
+                                   "a call of a fan-out has the callback form, and no canceller");
     uint32_t timeout_ms = spry_limit_option(given.timeout_ms, request->factory->settings->options.timeout_ms);
     SpryTime now = spry_now();
     request->terms = (SpryRequestTerms){
@@ -96,9 +99,10 @@ static bool take_options(SpryRequest *request, const SpryCallOptions *options) {
     };
     bool is_oneway = request->header.type == SPRY_MESSAGE_ONEWAY;
     request->ambient = spry_ambient_capture();
+    spry_trace_ref(request->ambient.trace);
     if (given.detached || is_oneway)
         request->ambient.deadline = SPRY_NEVER;
-    inherit_deadline(request, now);
+    spry_request_limit(request, request->ambient.deadline, now);
     request->traffic = (SpryTraffic){
         .kind = spry_traffic_kind(request->method, timeout_ms),
         .strand = request->ambient.strand,
@@ -192,7 +196,10 @@ bool spry_request_init(SpryRequest *request, SpryRequestFactory *factory, const 
         .type = method->flags & SPRY_METHOD_ONEWAY ? SPRY_MESSAGE_ONEWAY : SPRY_MESSAGE_CALL,
         .seqid = (int32_t)(atomic_fetch_add_explicit(&factory->next_seqid, 1, memory_order_relaxed) & INT32_MAX),
     };
-    return take_options(request, options) && enter_interceptors(request) && encode(request, args);
+    bool may_go = take_options(request, options) && enter_interceptors(request);
+    if (SPRY_UNLIKELY(spry_tracer_is_on || request->ambient.trace))
+        spry_request_trace_begin(&request->trace, factory->settings, method, request->headers);
+    return may_go && encode(request, args);
 }
 
 /* A request that is alone passes whatever its size. */
@@ -213,6 +220,11 @@ static void drop_message(SpryRequest *request) {
     request->buffered = 0;
 }
 
+static void end_span(SpryRequest *request) {
+    if (SPRY_UNLIKELY(request->trace.context))
+        spry_request_trace_end(&request->trace, request->error, request->server, request->attempts);
+}
+
 const void *spry_request_conclude(SpryRequest *request) {
     const void *result = NULL;
     if (request->reply.type && request->on_headers)
@@ -220,12 +232,15 @@ const void *spry_request_conclude(SpryRequest *request) {
     GError *error = request->error ? NULL : spry_reply_outcome(&request->reply, request->method, &result);
     if (error)
         request->error = name_the_call(request, error);
+    end_span(request);
     leave_interceptors(request);
     return result;
 }
 
 bool spry_request_clear(SpryRequest *request, GError **error) {
     drop_message(request);
+    end_span(request); /* If nobody waited for it, it was not concluded. */
+    spry_trace_unref(request->ambient.trace);
     spry_arena_clear(&request->own_arena);
     spry_canceller_free(request->terms.canceller);
     if (!request->error)
@@ -318,6 +333,8 @@ static GError *as_timeout(const SpryRequest *request, GError *error) {
 
 void spry_request_finish(SpryRequest *request, GError *error) {
     drop_message(request);
+    if (SPRY_UNLIKELY(request->trace.context))
+        request->trace.ended_at = spry_now();
     if (error && has_expired(request, error))
         error = as_timeout(request, error);
     if (request->error)

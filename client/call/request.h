@@ -4,8 +4,8 @@
 #ifndef SPRY_CLIENT_CALL_REQUEST_H
 #define SPRY_CLIENT_CALL_REQUEST_H
 
-#include "base/ambient.h"
 #include "client/call/reply.h"
+#include "client/call/trace.h"
 #include "client/discovery/fleet.h"
 #include "wire/value/locals.h"
 
@@ -57,6 +57,7 @@ struct SpryRequest {
     SpryHeaders headers;
     unsigned entered; /* How many interceptors are owed their `after`. */
     SpryLocal *locals;
+    SpryRequestTrace trace;
 
     /* How it has ended, or until then how its last attempt has. */
     uint32_t attempts;
@@ -77,6 +78,8 @@ struct SpryRequest {
  * has failed; it needs concluding and clearing even then. */
 bool spry_request_init(SpryRequest *request, SpryRequestFactory *factory, const SpryCallOptions *options,
                        const SpryMethod *method, const void *args, SpryArena *arena);
+/* Brings the deadline of one that has not been sent forward to `deadline`, if that is earlier. */
+void spry_request_limit(SpryRequest *request, SpryTime deadline, SpryTime now);
 /* These fail one that has not been sent, and return false. The second takes `error`. */
 bool spry_request_refuse(SpryRequest *request, SpryErrorCode code, const char *why);
 bool spry_request_refuse_with(SpryRequest *request, GError *error);
@@ -113,6 +116,14 @@ const void *spry_request_conclude(SpryRequest *request);
 bool spry_request_clear(SpryRequest *request, GError **error);
 
 /* On the loop. */
+
+/* Before an attempt is framed. Returns a reference to that attempt's context, or NULL. */
+static inline SpryTraceContext *spry_request_trace_attempt(SpryRequest *request) {
+    if (SPRY_LIKELY(!request->trace.context))
+        return NULL;
+    return spry_attempt_trace_begin(&request->trace, &request->headers, &request->own_arena,
+                                    request->factory->settings->options.transport);
+}
 
 /* Fills in all but the handlers. The frame may borrow from the request. False if memory has run out. */
 bool spry_request_frame(SpryRequest *request, const char *http_start, SpryOutgoing *outgoing);

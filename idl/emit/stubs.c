@@ -141,7 +141,7 @@ void idl_write_stubs(IdlTables *tables, const IdlDefinition *service) {
             idl_claim(&out->names, idl_format(program, "%s_methods", idl_snake_case(program, service->name.text)));
         idl_write(out, "\nstatic const SpryMethod %s[] = {\n", methods);
         for (guint i = 0; i < stubs->len; i++)
-            idl_write_method_row(out, &g_array_index(stubs, Stub, i).row);
+            idl_write_method_row(out, service, &g_array_index(stubs, Stub, i).row);
         idl_write(out, "};\n");
     }
     idl_write(out, "\nconst SpryServiceType %s = {\n    .name = \"%s\",\n", service->c_table, service->name.text);

@@ -164,7 +164,7 @@ void idl_write_outcome_table(IdlTables *tables, const IdlMethod *method, const c
     idl_write(out, "};\n");
 }
 
-void idl_write_method_row(IdlWriter *out, const IdlMethodRow *row) {
+void idl_write_method_row(IdlWriter *out, const IdlDefinition *service, const IdlMethodRow *row) {
     IdlProgram *program = out->program;
     const IdlMethod *method = row->method;
     g_autoptr(GPtrArray) items = g_ptr_array_new();
@@ -180,5 +180,6 @@ void idl_write_method_row(IdlWriter *out, const IdlMethodRow *row) {
         g_ptr_array_add(items, idl_format(program, ".invoke = %s", row->invoke));
         g_ptr_array_add(items, idl_format(program, ".complete = %s", row->complete));
     }
+    g_ptr_array_add(items, idl_format(program, ".service = \"%s\"", service->name.text));
     idl_write_list(out, "    { ", items, " },\n");
 }

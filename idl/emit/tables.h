@@ -27,6 +27,6 @@ typedef struct {
     const char *args_table, *outcome_table, *invoke, *complete;
 } IdlMethodRow;
 
-void idl_write_method_row(IdlWriter *out, const IdlMethodRow *row);
+void idl_write_method_row(IdlWriter *out, const IdlDefinition *service, const IdlMethodRow *row);
 
 #endif

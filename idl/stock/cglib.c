@@ -57,7 +57,7 @@ static const char *write_methods(IdlTables *tables, const IdlDefinition *service
     const char *name = claim_static(out, idl_stock_name(service), "methods");
     idl_write(out, "\nstatic const SpryMethod %s[] = {\n", name);
     for (guint i = 0; i < rows->len; i++)
-        idl_write_method_row(out, &g_array_index(rows, IdlMethodRow, i));
+        idl_write_method_row(out, service, &g_array_index(rows, IdlMethodRow, i));
     idl_write(out, "};\n");
     return name;
 }

@@ -57,6 +57,11 @@ SPRY_API const SpryIdentity *spry_call_identity(const SpryCall *call);
 /* Those that came with the request, over THeader or HTTP. */
 SPRY_API SpryHeaders spry_call_headers(const SpryCall *call);
 
+/* The 32 hex digits that name the call's trace, and the `traceparent` header that continues it. NULL if it has none:
+ * spans are not exported, and its caller sent no such header. */
+SPRY_API const char *spry_call_trace_id(const SpryCall *call);
+SPRY_API const char *spry_call_traceparent(const SpryCall *call);
+
 /* Milliseconds until the task timeout or the caller's own deadline, or SPRY_UNLIMITED. At least 1, so that it can be
  * another call's timeout. */
 SPRY_API uint32_t spry_call_time_left(const SpryCall *call);

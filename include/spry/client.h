@@ -12,6 +12,7 @@
 G_BEGIN_DECLS
 
 typedef struct SpryClient SpryClient;
+typedef struct SpryFanOut SpryFanOut;
 
 /* For `hedge_after_ms`: as long as about 95% of the method's recent calls have taken at most. */
 #define SPRY_HEDGE_P95 (SPRY_NONE - 1)
@@ -93,7 +94,8 @@ typedef struct {
     gboolean detached;        /* It may outlast the call of the handler that has led to it, as a oneway always may. */
     /* An idempotent call unanswered by then goes to a second server too. Default: the client's. SPRY_NONE: never. */
     uint32_t hedge_after_ms;
-    SpryBytes key; /* Optional. Calls with equal keys go to one server, while that is sound and has room. */
+    SpryBytes key;       /* Optional. Calls with equal keys go to one server, while that is sound and has room. */
+    SpryFanOut *fan_out; /* Optional, for the callback form without a `canceller`. See spry/fan_out.h. */
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
 

@@ -5,6 +5,7 @@
 #include <spry/call.h>
 #include <spry/client.h>
 #include <spry/error.h>
+#include <spry/fan_out.h>
 #include <spry/future.h>
 #include <spry/histogram.h>
 #include <spry/login.h>

@@ -151,7 +151,8 @@ typedef struct {
     void (*invoke)(SpryFunction handler, SpryCall *call, const void *args);
     /* Calls `callback`. `result` points to the return value, and is NULL for void or with an error. */
     void (*complete)(SpryFunction callback, const GError *error, const void *result, void *data);
-    const void *reserved[2];
+    const char *service; /* The one that declares it. NULL in stubs of the first release. */
+    const void *reserved[1];
 } SpryMethod;
 
 typedef struct SprySource SprySource;

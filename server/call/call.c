@@ -27,9 +27,10 @@ SPRY_RARE bool enter_interceptors(SpryCall *call) {
 /* The call is over, so what they start is not bound by its deadline. */
 SPRY_RARE void leave_interceptors(SpryCall *call) {
     SpryCall *outer = current;
-    SpryTime outer_deadline = spry_ambient.deadline;
+    SpryAmbient outer_ambient = spry_ambient;
     current = call;
     spry_ambient.deadline = SPRY_NEVER;
+    spry_ambient.trace = call->trace;
     bool late = call->state & SPRY_CALL_CANCELLED;
     while (call->entered) {
         const SpryServerInterceptor *interceptor =
@@ -40,7 +41,8 @@ SPRY_RARE void leave_interceptors(SpryCall *call) {
                                interceptor->data);
     }
     current = outer;
-    spry_ambient.deadline = outer_deadline;
+    spry_ambient.deadline = outer_ambient.deadline;
+    spry_ambient.trace = outer_ambient.trace;
 }
 
 /* Says whether `steps` completed `goal`. Unless they did, the call may be gone by the time this returns. */
@@ -166,6 +168,7 @@ static void run(SpryCall *call, SpryTime now) {
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
     spry_ambient.deadline = is_oneway ? SPRY_NEVER : spry_answer_deadline(&call->question.limits, now);
+    spry_ambient.trace = call->trace;
     bool runs = call->has_run = !cancelled && !has_waited_too_long(call) && !finds_no_room(call)
                                 && (!call->caller->config->interceptors->len || enter_interceptors(call));
     if (runs)
@@ -173,6 +176,7 @@ static void run(SpryCall *call, SpryTime now) {
     settle(call, runs && !is_oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
     spry_ambient.deadline = SPRY_NEVER;
+    spry_ambient.trace = NULL;
     spry_runner_leave();
     spry_budget_end_work(call->caller->books.budget, &call->memory);
     if (SPRY_UNLIKELY(!(call->state & SPRY_CALL_SETTLED)))
@@ -241,6 +245,7 @@ void spry_call_clear(SpryCall *call) {
         spry_loans_free(call->answer.loans);
     if (SPRY_UNLIKELY(call->answer.why))
         g_free(call->answer.why);
+    spry_trace_unref(call->trace);
 }
 
 void spry_call_turn_away(SpryCall *call, SpryOverload overload) {

@@ -6,6 +6,7 @@
 #ifndef SPRY_SERVER_CALL_CALL_H
 #define SPRY_SERVER_CALL_CALL_H
 
+#include "net/trace/context.h"
 #include "pool/task.h"
 #include "server/call/answer.h"
 #include "server/call/memory.h"
@@ -50,7 +51,8 @@ typedef struct {
 
 struct SpryCall {
     SpryCaller *caller;
-    SpryQuestion question; /* Constant while the call is out. */
+    SpryQuestion question;   /* Constant while the call is out. */
+    SpryTraceContext *trace; /* A reference, or NULL. Constant too. */
     SpryCallPlace place;
     bool finds_loop_vacant; /* Its worker should try to enter the loop. Constant too. */
     atomic_uint state;

@@ -1,5 +1,6 @@
 #include "server/connection/dispatch.h"
 
+#include "server/call/trace.h"
 #include "wire/frame/http_write.h"
 
 #define BUDGET_POLL (10 * SPRY_MS) /* The room is made on other loops. */
@@ -157,12 +158,13 @@ static SpryAdmission ask_admission(SpryDispatcher *dispatcher, const SpryQuestio
     });
 }
 
-SPRY_RARE void refuse(SpryDispatcher *dispatcher, const Request *request, SpryAdmission why) {
+SPRY_RARE void refuse(SpryDispatcher *dispatcher, const Request *request, const SpryFrame *frame, SpryAdmission why) {
     SpryShard *shard = peer_of(dispatcher)->shard;
     SpryCall *call = spry_replies_add(&dispatcher->replies, &request->question);
     char name[LONGEST_SHOWN_NAME];
     if (!call)
         return;
+    spry_call_trace(call, &frame->headers);
     if (why == SPRY_REFUSE_MESSAGE_TYPE) {
         spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "A message of type %u is not a call",
                             call->question.header.type);
@@ -200,6 +202,7 @@ static void start(SpryDispatcher *dispatcher, const Request *request, const Spry
     SpryCall *call = spry_replies_add(&dispatcher->replies, &request->question);
     if (!call)
         return;
+    spry_call_trace(call, &frame->headers);
     SpryQuestion *question = &call->question;
     const uint8_t *message = spry_channel_keep(peer_of(dispatcher)->channel, frame, &call->arena);
     if (!message || (SPRY_UNLIKELY(frame->headers.len) && !take_headers(dispatcher, call, frame->headers))) {
@@ -245,7 +248,7 @@ static void dispatch(SpryDispatcher *dispatcher, const SpryFrame *frame) {
     else if (admission == SPRY_AWAIT_BUDGET)
         await_room(dispatcher, size);
     else
-        refuse(dispatcher, &request, admission);
+        refuse(dispatcher, &request, frame, admission);
 }
 
 void spry_dispatcher_respond(SpryDispatcher *dispatcher, unsigned status, SpryEnvelope envelope, const char *line) {
@@ -301,7 +304,7 @@ static bool on_partial(void *owner, const SpryFrame *frame) {
     }
     if (has_header) {
         request.question.envelope.is_last |= !frame->size; /* The channel cannot find the next frame. */
-        refuse(dispatcher, &request, SPRY_REFUSE_OVER_BUDGET);
+        refuse(dispatcher, &request, frame, SPRY_REFUSE_OVER_BUDGET);
         return false;
     }
     if (held < SPRY_LIGHT_REQUEST + SPRY_MAX_HEADER_BYTES)

@@ -1,6 +1,7 @@
 #include "server/connection/replies.h"
 
 #include "pool/calls.h"
+#include "server/call/trace.h"
 #include "wire/frame/http_write.h"
 
 #include <errno.h>
@@ -194,6 +195,8 @@ static void send_reply(SpryReplies *replies, SpryCall *call) {
     }
     if (call->place.tally)
         spry_tally_close(call->place.tally, call->answer.result, call->answer.overload);
+    if (SPRY_UNLIKELY(call->trace))
+        spry_call_end_span(call, peer->address.text);
     replies->active_at = spry_peer_now(peer);
     free_call(replies, call);
 }
@@ -227,6 +230,7 @@ static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
         stand_in->place.tally = call->place.tally;
         stand_in->place.is_acknowledged = call->place.is_acknowledged;
         stand_in->place.stands_for_accepted = spry_call_is(call, SPRY_CALL_ACCEPTED);
+        spry_call_share_span(stand_in, call);
         *link = stand_in;
         link = &stand_in->place.next;
     } else {

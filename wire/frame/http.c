@@ -310,7 +310,7 @@ SpryScan spry_scan_http(SpryScanner *scanner, SpryBytes input, SpryFrame *frame)
     SpryBytes body = status > HTTP_STATUS_OK ? (SpryBytes){ 0 } : find_body(&scan);
     if (http->is_gzipped && body.len)
         return http->has_ended ? inflate_reply(scanner, body, frame) : so_far;
-    SpryBytes message = find_message(body);
+    SpryBytes message = scanner->reads_replies && scanner->reads_web_requests ? body : find_message(body);
     if (!scanner->reads_replies)
         frame->request = (SpryRequestLine){ http_method_str(http->parser.method),
                                             { scan.input + http->target_start, http->target_len } };

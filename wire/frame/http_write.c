@@ -20,6 +20,11 @@ bool spry_seal_http(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelop
     return end_head(head, envelope, "application/x-thrift", buffer->len + more, buffer);
 }
 
+bool spry_http_request(SpryBuffer *buffer, const char *start, const char *content_type) {
+    g_autoptr(GString) head = g_string_new(start);
+    return end_head(head, &(SpryEnvelope){ 0 }, content_type, buffer->len, buffer);
+}
+
 void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type,
                        size_t len) {
     g_autoptr(GString) head = g_string_new(NULL);

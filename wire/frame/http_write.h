@@ -10,6 +10,9 @@
 
 bool spry_seal_http(SpryBuffer *buffer, size_t more, const SpryEnvelope *envelope, SpryHeaders headers);
 
+/* Makes the contents of `buffer` the body of a request that carries no Thrift message. `start` is as `http_start`. */
+bool spry_http_request(SpryBuffer *buffer, const char *start, const char *content_type);
+
 /* For a response that carries no Thrift message: puts the head for a body of `len` bytes before the contents of
  * `buffer`. This and the next leave the buffer empty if memory runs out. */
 void spry_http_respond(SpryBuffer *buffer, unsigned status, const SpryEnvelope *envelope, const char *content_type,
