@@ -46,8 +46,9 @@ static SpryReadValue read_by_rows;
 
 /* A compiled decoder, or else read_by_rows. */
 SPRY_INLINE bool has_quick_read(const SpryReader *in, const SpryType *type) {
-    return type->kind == SPRY_KIND_STRUCT && SPRY_LIKELY(type->count <= FEW_FIELDS)
-           && SPRY_LIKELY(type->required <= MOST_REQUIRED) && SPRY_LIKELY(!in->is_general && !in->strict);
+    return SPRY_LIKELY(!in->is_general && !in->strict)
+           && (spry_struct_codec(type)
+               || (type->kind == SPRY_KIND_STRUCT && type->count <= FEW_FIELDS && type->required <= MOST_REQUIRED));
 }
 
 SPRY_INLINE const uint8_t *read_quickly(SpryReader *in, const uint8_t *at, const SpryStructCodec *codec,

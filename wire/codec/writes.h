@@ -97,7 +97,7 @@ SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, SpryKind kind G_
 
 /* A compiled encoder, or else write_by_rows. */
 SPRY_INLINE bool has_quick_write(const SpryWriter *out, const SpryType *type) {
-    return type->kind == SPRY_KIND_STRUCT && SPRY_LIKELY(!out->is_general);
+    return SPRY_LIKELY(!out->is_general) && (spry_struct_codec(type) || type->kind == SPRY_KIND_STRUCT);
 }
 
 SPRY_INLINE uint8_t *write_quickly(SpryWriter *out, uint8_t *at, const SpryStructCodec *codec, const SpryType *type,
