@@ -23,11 +23,12 @@ typedef struct {
     uint64_t dropped_stalled;   /* ... by the read timeout, ... */
     uint64_t dropped_idle;      /* ... and by the idle timeout, or to free a descriptor. */
     uint64_t received_bytes, sent_bytes;
-    uint64_t buffered_bytes; /* Held now, against `max_buffered`. */
-    uint64_t oneway_calls;   /* Read so far. */
-    uint64_t unknown_calls;  /* Of methods that no service declares. */
-    uint64_t loop_stall_ns;  /* How long the slowest IO loop has kept a job waiting, as of now. */
-    SpryHistogram loop_lag;  /* How long the loops took to run a job. Each gets four a second. */
+    uint64_t buffered_bytes;     /* Held now, against `max_buffered`. */
+    uint64_t oneway_calls;       /* Read so far. */
+    uint64_t unknown_calls;      /* Of methods that no service declares. */
+    uint64_t loop_stall_ns;      /* How long the slowest IO loop has kept a job waiting, as of now. */
+    SpryHistogram loop_lag;      /* How long the loops took to run a job. Each gets four a second. */
+    uint64_t access_log_dropped; /* Lines that the access log had no room for, or could not write. */
 } SpryServerStats;
 #define SPRY_SERVER_STATS ((SpryServerStats){ .size = sizeof(SpryServerStats) })
 
@@ -74,7 +75,43 @@ typedef enum {
  * one line for people, to be freed with g_free. */
 SPRY_API SpryCondition spry_server_diagnose(SpryServer *server, char **text);
 
-/* The process's servers, pools and clients in Prometheus's text format, as /metrics has them. Free it with g_free. */
+/* A counter, gauge or histogram of the program's own, which /metrics shows beside spry's. It needs no server. */
+typedef struct SpryMetric SpryMetric;
+
+typedef enum {
+    SPRY_METRIC_COUNTER,
+    SPRY_METRIC_GAUGE,
+    SPRY_METRIC_HISTOGRAM,
+} SpryMetricKind;
+
+typedef struct {
+    size_t size;        /* Set by SPRY_METRIC_OPTIONS. */
+    const char *name;   /* Letters, digits and _. No other metric of the process may have it. */
+    const char *help;   /* Default: the name. */
+    const char *labels; /* Optional. Up to 8 names, separated by commas. */
+    /* A histogram's, rising, and at most 100. Default: those of spry's own, which suit times in seconds. */
+    const double *bounds;
+    size_t bound_count;
+    SpryMetricKind kind; /* Default: SPRY_METRIC_COUNTER. */
+    uint32_t max_series; /* Further combinations of the labels' values count as "(other)". Default: 1000. */
+} SpryMetricOptions;
+#define SPRY_METRIC_OPTIONS(...) ((SpryMetricOptions){ .size = sizeof(SpryMetricOptions), __VA_ARGS__ })
+
+/* Copies `options`. NULL with `error` set if one is invalid. */
+SPRY_API SpryMetric *spry_metric_new(const SpryMetricOptions *options, GError **error);
+
+/* Each takes a string for each of the metric's labels, which may be any text, and then NULL. The first is for a counter
+ * or a gauge, the second for a gauge, and the third for a histogram. */
+SPRY_API void spry_metric_add(SpryMetric *metric, double amount, ...) G_GNUC_NULL_TERMINATED;
+SPRY_API void spry_metric_set(SpryMetric *metric, double value, ...) G_GNUC_NULL_TERMINATED;
+SPRY_API void spry_metric_observe(SpryMetric *metric, double value, ...) G_GNUC_NULL_TERMINATED;
+
+/* Takes it off the page. Accepts NULL. */
+SPRY_API void spry_metric_free(SpryMetric *metric);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryMetric, spry_metric_free)
+
+/* The body of /metrics, in Prometheus's text format: the process's servers, pools and clients, and the program's own.
+ * Free it with g_free. */
 SPRY_API char *spry_metrics_text(void);
 
 G_END_DECLS
