@@ -15,6 +15,7 @@
 #include "server/listen/certificates.h"
 #include "server/observe/diagnosis.h"
 #include "server/observe/exposition.h"
+#include "server/observe/log_file.h"
 #include "server/observe/monitor.h"
 #include "server/reflection.h"
 
@@ -38,6 +39,7 @@ struct SpryServer {
     SpryExposition exposition;
     SpryMonitor *monitor;
     SpryAdmin admin;
+    SpryReadiness readiness;
 };
 
 static void drop_pool(void *pool) {
@@ -61,6 +63,8 @@ static void destroy(SpryServer *server) {
     spry_router_clear(&config->router);
     spry_monitor_free(server->monitor);
     spry_admin_clear(&server->admin);
+    spry_readiness_clear(&server->readiness);
+    spry_log_file_close(config->access_log);
     spry_browser_rules_clear(&config->browser_rules);
     spry_certificates_free(server->certificates);
     g_free(server->shards);
@@ -156,6 +160,7 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     };
     server->stopper =
         (SpryStopper){ &server->commons, &server->acceptor, server->shards, server->own_pools, .hold = hold };
+    spry_options_copy(&server->config.given, sizeof settings, options, "", NULL); /* They have been checked. */
     spry_router_init(&server->config.router);
     spry_ledger_init(&server->commons.ledger);
     SpryPoolOptions workers = SPRY_POOL_OPTIONS(.name = "thrift-worker", .max_threads = settings.workers);
@@ -189,6 +194,11 @@ bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *inte
     return true;
 }
 
+bool spry_server_add_check(SpryServer *server, const SpryReadinessCheck *check, GError **error) {
+    g_return_val_if_fail(server && check && !server->is_started, false);
+    return spry_readiness_add(&server->readiness, check, error);
+}
+
 static bool has_inline_method(const SpryRouter *router) {
     for (uint32_t i = 0; i < router->by_index->len; i++)
         if (spry_router_at(router, i)->is_inline)
@@ -204,7 +214,8 @@ static bool acquire(SpryServer *server, GError **error) {
         return spry_bad_option(error, "the server has no service; add one with spry_server_add");
     server->commons.may_vacate_loops = !settings->loops && !has_inline_method(&config->router);
     if ((settings->reflection && !spry_reflection_add(&config->router, error))
-        || !spry_admin_init(&server->admin, settings, error))
+        || (settings->access_log && !(config->access_log = spry_log_file_open(settings->access_log, error)))
+        || !spry_admin_init(&server->admin, settings, &server->readiness, error))
         return false;
     config->address = spry_acceptor_init(&server->acceptor, settings, error);
     if (config->address && !settings->loops)
@@ -218,6 +229,7 @@ bool spry_server_start(SpryServer *server, GError **error) {
     if (!acquire(server, error)) {
         spry_admin_clear(&server->admin);
         spry_acceptor_clear(&server->acceptor);
+        g_clear_pointer(&server->config.access_log, spry_log_file_close);
         g_clear_pointer(&server->config.address, g_free);
         return false;
     }

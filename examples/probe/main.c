@@ -26,20 +26,16 @@ static bool serve(const SpryServerOptions *options, const char *stubs, GError **
     return service && spry_server_add(server, service, error) && spry_server_run(server, error);
 }
 
-int main(int argc, char **argv) {
+int main(int argc G_GNUC_UNUSED, char **argv) {
     SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready, .reflection = true);
     g_autofree char *stubs = NULL;
     const GOptionEntry entries[] = {
         { "stubs", 0, 0, G_OPTION_ARG_STRING, &stubs, "The kind of stubs to serve with (native)", "native|cglib" },
         { 0 },
     };
-    g_autoptr(GOptionContext) flags = g_option_context_new("- serve probe.thrift");
-    g_option_context_set_main_group(flags, spry_server_option_group(&options));
-    g_option_context_add_main_entries(flags, entries, NULL);
-
     g_autoptr(GError) error = NULL;
-    if (g_option_context_parse(flags, &argc, &argv, &error) && argc == 1 && serve(&options, stubs, &error))
+    if (spry_server_configure(&options, "PROBE_SERVER", entries, argv, &error) && serve(&options, stubs, &error))
         return EXIT_SUCCESS;
-    fprintf(stderr, "probe-server: %s\n", error ? error->message : "it takes only flags; see --help");
+    fprintf(stderr, "probe-server: %s\n", error->message);
     return EXIT_FAILURE;
 }

@@ -10,6 +10,7 @@
 G_BEGIN_DECLS
 
 typedef struct SpryServer SpryServer;
+typedef struct SpryOrigin SpryOrigin;
 
 typedef struct {
     size_t size;      /* Set by SPRY_SERVER_OPTIONS. */
@@ -71,12 +72,20 @@ typedef struct {
     bool (*check_password)(const char *user, const char *password, void *data, GError **error); /* PLAIN and Basic. */
     char *(*check_token)(const char *token, void *data, GError **error);  /* Bearer. Returns the user, or NULL. */
     char *(*find_password)(const char *user, void *data, GError **error); /* DIGEST-MD5. spry frees both results. */
+    const char *access_log; /* Optional. A file, a FIFO or "-" for stdout, which gets a line of JSON for each call. */
+    const SpryOrigin *origins; /* Where the settings came from, for the admin endpoint. Only spry sets it. */
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 
 /* The standard flags, for g_option_context_add_group, which takes the group. Parsing writes to `*options`, which must
  * live until then. */
 SPRY_API GOptionGroup *spry_server_option_group(SpryServerOptions *options);
+
+/* Reads the standard settings into `*options`, and the program's own into `entries`, which may be NULL. A flag in
+ * `argv` overrides a variable such as PREFIX_MAX_MESSAGE, which overrides the file that --config or PREFIX_CONFIG
+ * names. With a NULL `prefix` no variable is read. False with `error` set for a bad value or an unknown name. */
+SPRY_API bool spry_server_configure(SpryServerOptions *options, const char *prefix, const GOptionEntry *entries,
+                                    char **argv, GError **error);
 
 /* An `on_ready` that prints and flushes "admin on HOST:PORT", if there is one, then "listening on HOST:PORT". */
 SPRY_API void spry_server_print_ready(SpryServer *server, void *data);
@@ -104,6 +113,21 @@ typedef struct {
 /* Before the start only. Copies `interceptor`. The first one added is the outermost. */
 SPRY_API bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *interceptor, GError **error);
 
+/* Something that must hold for the admin endpoint's /readyz to say 200. Without that endpoint it never runs. */
+typedef struct {
+    size_t size; /* Set by SPRY_READINESS_CHECK. */
+    const char *name;
+    /* Runs again and again on a thread of its own, and may block. /readyz shows the message in `error`. */
+    bool (*check)(void *data, GError **error);
+    void *data;           /* Must live until the server is freed, or for good if a run outlasts its timeout then. */
+    uint32_t interval_ms; /* From the end of one run to the next. Default: 1 s. */
+    uint32_t timeout_ms;  /* A run that takes longer counts as failing until it ends. Default: 5 s. */
+} SpryReadinessCheck;
+#define SPRY_READINESS_CHECK(...) ((SpryReadinessCheck){ .size = sizeof(SpryReadinessCheck), __VA_ARGS__ })
+
+/* Before the start only. Copies `check`. */
+SPRY_API bool spry_server_add_check(SpryServer *server, const SpryReadinessCheck *check, GError **error);
+
 /* Once only. Returns when the port accepts connections. On failure nothing is left running. If systemd has passed
  * sockets for this server, it listens on those instead. */
 SPRY_API bool spry_server_start(SpryServer *server, GError **error);
@@ -116,7 +140,8 @@ SPRY_API bool spry_server_run(SpryServer *server, GError **error);
 /* Any thread. Reads the TLS files again now, for new connections. On failure the old ones stay in use. */
 SPRY_API bool spry_server_reload_tls(SpryServer *server, GError **error);
 
-/* After the start; any thread. The address is HOST:PORT, or with no port unix:PATH, and lives as long as the server. */
+/* After the start; any thread. The address is HOST:PORT, or with no port unix:PATH or that of `in_process`. It lives as
+ * long as the server. */
 SPRY_API uint16_t spry_server_port(const SpryServer *server);
 SPRY_API const char *spry_server_address(const SpryServer *server);
 /* 0 without an admin endpoint. That answers until the server is freed. */

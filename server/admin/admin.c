@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "net/socket/listen.h"
 #include "server/admin/resize.h"
+#include "server/config/report.h"
 
 #include <errno.h>
 #include <openssl/crypto.h>
@@ -19,35 +20,45 @@ enum {
 
 extern const char spry_admin_page[]; /* The build makes it from page.html. */
 
-static void get_page(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
+static void get_page(SpryWebRequest *request, const SpryAdmin *admin G_GNUC_UNUSED) {
     spry_web_reply(request, HTTP_STATUS_OK, "text/html; charset=utf-8", spry_admin_page);
 }
 
-static void get_metrics(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
+static void get_metrics(SpryWebRequest *request, const SpryAdmin *admin G_GNUC_UNUSED) {
     spry_web_reply_with_scrape(request, "text/plain; version=0.0.4; charset=utf-8");
 }
 
-static void get_diagnosis(SpryWebRequest *request, SpryServer *server) {
+static void get_diagnosis(SpryWebRequest *request, const SpryAdmin *admin) {
     g_autofree char *text = NULL;
-    spry_server_diagnose(server, &text);
+    spry_server_diagnose(admin->config->server, &text);
     spry_web_say(request, HTTP_STATUS_OK, "%s", text);
 }
 
-static void get_health(SpryWebRequest *request, SpryServer *server G_GNUC_UNUSED) {
+static void get_health(SpryWebRequest *request, const SpryAdmin *admin G_GNUC_UNUSED) {
     spry_web_say(request, HTTP_STATUS_OK, "ok");
 }
 
-static void get_readiness(SpryWebRequest *request, SpryServer *server) {
-    bool stopping = spry_server_diagnose(server, NULL) == SPRY_CONDITION_DRAINING;
-    spry_web_say(request, stopping ? HTTP_STATUS_SERVICE_UNAVAILABLE : HTTP_STATUS_OK, stopping ? "draining" : "ready");
+static void get_readiness(SpryWebRequest *request, const SpryAdmin *admin) {
+    g_autoptr(GString) why = g_string_new(NULL);
+    if (spry_server_diagnose(admin->config->server, NULL) == SPRY_CONDITION_DRAINING)
+        g_string_append(why, "draining");
+    else
+        spry_readiness_explain(admin->readiness, why);
+    spry_web_say(request, why->len ? HTTP_STATUS_SERVICE_UNAVAILABLE : HTTP_STATUS_OK, "%s",
+                 why->len ? why->str : "ready");
+}
+
+static void get_settings(SpryWebRequest *request, const SpryAdmin *admin) {
+    g_autofree char *text = spry_settings_report(admin->config);
+    spry_web_reply(request, HTTP_STATUS_OK, SPRY_PLAIN_TEXT, text);
 }
 
 static const struct {
     const char *path;
-    void (*get)(SpryWebRequest *request, SpryServer *server);
+    void (*get)(SpryWebRequest *request, const SpryAdmin *admin);
 } routes[] = {
     { "/", get_page },          { "/metrics", get_metrics },  { "/diagnosis", get_diagnosis },
-    { "/healthz", get_health }, { "/readyz", get_readiness },
+    { "/healthz", get_health }, { "/readyz", get_readiness }, { "/settings", get_settings },
 };
 
 static bool allows(SpryWebRequest *request, const char *methods) {
@@ -97,11 +108,12 @@ static void route(SpryWebRequest *request, void *data) {
         if (strcmp(path, routes[i].path) != 0)
             continue;
         if (allows(request, "GET, HEAD, OPTIONS"))
-            routes[i].get(request, admin->config->server);
+            routes[i].get(request, admin);
         return;
     }
     if (!g_str_has_prefix(path, POOLS))
-        spry_web_say(request, HTTP_STATUS_NOT_FOUND, "no such path; try /, /metrics, /diagnosis, /healthz or /readyz");
+        spry_web_say(request, HTTP_STATUS_NOT_FOUND,
+                     "no such path; try /, /metrics, /diagnosis, /settings, /healthz or /readyz");
     else if (allows(request, "POST"))
         post_pool(request, admin, path + strlen(POOLS));
 }
@@ -139,13 +151,14 @@ static bool find_listeners(SpryAdmin *admin, const SpryServerOptions *settings, 
     return true;
 }
 
-bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError **error) {
+bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, SpryReadiness *readiness, GError **error) {
     if (!settings->admin_host)
         return true;
+    admin->readiness = readiness;
     if (settings->admin_token_file && !read_token(admin, settings->admin_token_file, error))
         return false;
     g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
-    if (find_listeners(admin, settings, fds, error))
+    if (find_listeners(admin, settings, fds, error) && spry_readiness_prepare(readiness, error))
         admin->web = spry_web_new("thrift-admin", fds, spry_metrics_text, error);
     spry_close_all(fds);
     if (!admin->web)
@@ -155,16 +168,20 @@ bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError
 
 void spry_admin_open(SpryAdmin *admin, const SpryServerConfig *config) {
     admin->config = config;
-    if (admin->web)
-        spry_web_open(admin->web, route, admin);
+    if (!admin->web)
+        return;
+    spry_readiness_open(admin->readiness);
+    spry_web_open(admin->web, route, admin);
 }
 
 void spry_admin_close(SpryAdmin *admin) {
     spry_web_free(g_steal_pointer(&admin->web));
+    if (admin->readiness)
+        spry_readiness_stop(admin->readiness);
 }
 
 void spry_admin_clear(SpryAdmin *admin) {
-    spry_web_free(admin->web);
+    spry_admin_close(admin);
     g_free(admin->address);
     g_free(admin->token_digest);
     *admin = (SpryAdmin){ 0 };

@@ -2,12 +2,14 @@
 #ifndef SPRY_SERVER_ADMIN_ADMIN_H
 #define SPRY_SERVER_ADMIN_ADMIN_H
 
+#include "server/admin/readiness.h"
 #include "server/admin/web.h"
 #include "server/config/config.h"
 
 /* All zero while the server has none. */
 typedef struct {
     const SpryServerConfig *config;
+    SpryReadiness *readiness; /* The server's. Its checks run while the endpoint is open. */
     SpryWeb *web;
     char *address;
     uint16_t port;
@@ -15,7 +17,7 @@ typedef struct {
 } SpryAdmin;
 
 /* Reads the token and binds the port, if the settings ask for one. Needs spry_admin_clear even if it fails. */
-bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, GError **error);
+bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, SpryReadiness *readiness, GError **error);
 /* The server has started. */
 void spry_admin_open(SpryAdmin *admin, const SpryServerConfig *config);
 /* Stops answering, and waits for its thread. */

@@ -17,6 +17,7 @@ typedef struct {
     SpryBytes args;      /* In the call's arena, as are the next. */
     SpryHeaders headers;
     size_t max_decoded;
+    size_t size; /* Of the frame, or of the message if that was inflated. */
 } SpryQuestion;
 
 static inline bool spry_is_call(SpryMessageType type) {

@@ -36,6 +36,8 @@ typedef struct {
     atomic_bool has_left;
 } SpryCaller;
 
+typedef struct SpryKeptForLog SpryKeptForLog;
+
 /* A call's place among its connection's replies. The loop's. */
 typedef struct {
     SpryCall *next;
@@ -47,6 +49,7 @@ typedef struct {
     size_t charged;         /* The bytes that count against the connection. */
     GList *detached;        /* In the drain's ledger, once a stand-in has taken this place. */
     SpryMethodTally *tally; /* NULL without a route. */
+    SpryKeptForLog *kept;   /* Nearly always NULL. */
 } SpryCallPlace;
 
 struct SpryCall {
@@ -115,14 +118,15 @@ void spry_call_turn_away(SpryCall *call, SpryOverload overload);
 bool spry_call_cancel(SpryCall *call);
 bool spry_call_cancel_if_queued(SpryCall *call);
 
-/* Once it is back from a thread that started it. */
-static inline void spry_call_count_times(const SpryCall *call, SpryTally *tally) {
+/* Once it is back from a thread that started it. From then on `returned_at` is when it ended. */
+static inline void spry_call_count_times(SpryCall *call, SpryTally *tally) {
     spry_histogram_record(&call->place.tally->queue_wait, call->started_at - call->question.limits.read_at);
     if (SPRY_UNLIKELY(!call->has_run))
         return;
     SpryTime held = call->returned_at - call->started_at;
-    spry_histogram_record(&call->place.tally->handler_time,
-                          call->is_deferred ? call->caller->loop->now - call->started_at : held);
+    if (SPRY_UNLIKELY(call->is_deferred))
+        call->returned_at = call->caller->loop->now;
+    spry_histogram_record(&call->place.tally->handler_time, call->returned_at - call->started_at);
     spry_tally_handler(tally, call->question.route, held);
 }
 

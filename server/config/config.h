@@ -10,12 +10,14 @@
 typedef struct {
     SpryServer *server;         /* For the public API. */
     SpryServerOptions settings; /* It holds a reference to `pool`, and to `loops`, which the start fills in. */
+    SpryServerOptions given;    /* As the program gave them. Their pointers are only compared. */
     SpryRouter router;
     SpryBrowserRules browser_rules;
     GArray *interceptors; /* SpryServerInterceptor */
     GArray *layers;       /* The SpryLayerMaker of each layer of a connection. */
     char *address;
     SpryServerLogin login;
+    struct SpryLogFile *access_log; /* Or NULL. */
 } SpryServerConfig;
 
 #endif

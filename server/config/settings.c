@@ -20,12 +20,15 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
         return false;
     if (s->admin_port && !s->admin_host)
         s->admin_host = "127.0.0.1";
+    if (s->access_log && !*s->access_log)
+        s->access_log = NULL;
     if (!s->host && (s->port || !s->unix_path))
         s->host = "127.0.0.1";
     const char **texts[] = {
         &s->host,       &s->unix_path,        &s->tls_cert,     &s->tls_key,         &s->tls_client_ca,
         &s->admin_host, &s->admin_token_file, &s->socket_name,  &s->allow_origins,   &s->allow_hosts,
-        &s->login,      &s->login_qop,        &s->login_keytab, &s->login_principal, &s->login_file
+        &s->login,      &s->login_qop,        &s->login_keytab, &s->login_principal, &s->login_file,
+        &s->access_log
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_intern_string(*texts[i]);

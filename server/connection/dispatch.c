@@ -1,6 +1,7 @@
 #include "server/connection/dispatch.h"
 
 #include "server/call/trace.h"
+#include "server/connection/logbook.h"
 #include "wire/frame/http_write.h"
 
 #define BUDGET_POLL (10 * SPRY_MS) /* The room is made on other loops. */
@@ -122,6 +123,7 @@ SPRY_INLINE bool read_request(SpryDispatcher *dispatcher, const SpryFrame *frame
     request->full_name = question->header.name;
     question->header.name = route ? route->name : spry_bare_name(request->full_name);
     question->envelope = frame->envelope;
+    question->size = MAX(frame->size, frame->message.len);
     question->headers = (SpryHeaders){ 0 };
     question->states_timeout = false;
     question->limits = (SpryTimeLimits){
@@ -165,6 +167,8 @@ SPRY_RARE void refuse(SpryDispatcher *dispatcher, const Request *request, const 
     if (!call)
         return;
     spry_call_trace(call, &frame->headers);
+    if (dispatcher->http_logins)
+        spry_logbook_keep_user(call, spry_http_logins_user(dispatcher->http_logins));
     if (why == SPRY_REFUSE_MESSAGE_TYPE) {
         spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "A message of type %u is not a call",
                             call->question.header.type);
@@ -186,6 +190,8 @@ SPRY_RARE void refuse(SpryDispatcher *dispatcher, const Request *request, const 
 /* Nobody waits for a oneway, so its caller's deadline says nothing. */
 SPRY_RARE bool take_headers(const SpryDispatcher *dispatcher, SpryCall *call, SpryHeaders headers) {
     SpryQuestion *question = &call->question;
+    if (dispatcher->http_logins)
+        spry_logbook_keep_user(call, spry_http_logins_user(dispatcher->http_logins));
     if (!spry_headers_copy(&call->arena, headers, &question->headers)
         || (dispatcher->http_logins && !spry_http_logins_stamp(dispatcher->http_logins, call)))
         return false;
@@ -226,6 +232,7 @@ static void on_garbled(void *dispatcher, const char *why) {
         spry_scanner_explain(scanner, why, notice);
     if (spry_scanner_met_visitor(scanner))
         return;
+    spry_logbook_write_refusal(peer, SPRY_RESULT_BAD_REQUEST, notice ? notice->len : 0);
     SpryTally *tally = peer->shard->tally;
     spry_count(spry_scanner_met_oversize(scanner) ? &tally->dropped_too_large : &tally->dropped_garbage, 1);
     spry_peer_give_up(peer, why);
@@ -237,7 +244,7 @@ static void dispatch(SpryDispatcher *dispatcher, const SpryFrame *frame) {
         on_garbled(dispatcher, spry_fault_text(&request.args.fault).text);
         return;
     }
-    size_t size = MAX(frame->size, frame->message.len);
+    size_t size = request.question.size;
     SpryAdmission admission = ask_admission(dispatcher, &request.question, size);
     if (SPRY_UNLIKELY(admission == SPRY_ADMIT_AS_LAST)) {
         request.question.envelope.is_last = true;
@@ -255,6 +262,8 @@ void spry_dispatcher_respond(SpryDispatcher *dispatcher, unsigned status, SpryEn
     SpryBuffer *notice = spry_replies_add_notice(&dispatcher->replies);
     if (notice)
         spry_http_say(notice, status, &envelope, line);
+    if (status != HTTP_STATUS_OK)
+        spry_logbook_write_refusal(peer_of(dispatcher), SPRY_RESULT_REFUSED, notice ? notice->len : 0);
     if (must_pause(dispatcher))
         spry_channel_pause(peer_of(dispatcher)->channel);
 }

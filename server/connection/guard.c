@@ -25,7 +25,9 @@ static char *ask_for_login(const SpryPeer *peer) {
 static void turn_away(SpryDispatcher *dispatcher, const SpryFrame *frame) {
     SpryPeer *peer = &dispatcher->replies.peer;
     g_autofree char *why = ask_for_login(peer);
-    SpryQuestion question = { .envelope = frame->envelope };
+    SpryQuestion question = { .envelope = frame->envelope,
+                              .size = frame->size,
+                              .limits.read_at = spry_peer_status(peer)->read_at };
     SpryReader in = spry_reader(frame->message, NULL, 0);
     if (spry_codec(frame->envelope.protocol)->read_header(&in, &question.header)) {
         question.header.name = spry_bare_name(question.header.name);

@@ -223,6 +223,11 @@ bool spry_http_logins_stamp(const SpryHttpLogins *logins, SpryCall *call) {
            && (!check->proof || spry_call_set_header(call, "WWW-Authenticate", spry_str(check->proof), NULL));
 }
 
+const char *spry_http_logins_user(const SpryHttpLogins *logins) {
+    const Check *check = logins->accepted.head ? logins->accepted.head->data : NULL;
+    return check ? check->user : NULL;
+}
+
 const SpryIdentity *spry_http_identity(const SpryCall *call) {
     return spry_call_local(call, &identity_key);
 }

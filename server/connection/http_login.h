@@ -20,6 +20,8 @@ unsigned spry_http_logins_judge(SpryHttpLogins *logins, const SpryFrame *frame, 
 /* Whether the input must stay held. A check that outlasts the read timeout is given up. */
 bool spry_http_logins_await_check(SpryHttpLogins *logins);
 
+/* Whose the request is that has just passed. */
+const char *spry_http_logins_user(const SpryHttpLogins *logins);
 /* Gives the call of the request that has just passed its identity. False if memory has run out. */
 bool spry_http_logins_stamp(const SpryHttpLogins *logins, SpryCall *call);
 /* That, or NULL. Any thread that has the call. */

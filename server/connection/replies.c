@@ -2,6 +2,7 @@
 
 #include "pool/calls.h"
 #include "server/call/trace.h"
+#include "server/connection/logbook.h"
 #include "wire/frame/http_write.h"
 
 #include <errno.h>
@@ -43,6 +44,8 @@ static void take_back(SpryJob *back) {
     spry_peer_schedule(&replies->peer);
     if (call->started_at)
         spry_call_count_times(call, shard->tally);
+    else
+        call->returned_at = spry_peer_now(&replies->peer);
     spry_call_drop_arguments(call);
     if (SPRY_UNLIKELY(call->place.detached)) {
         spry_ledger_remove_detached(&shard->commons->ledger, call->place.detached);
@@ -90,8 +93,11 @@ static SpryCall *append(SpryReplies *replies, const SpryQuestion *question) {
 
 SpryCall *spry_replies_add(SpryReplies *replies, const SpryQuestion *question) {
     SpryCall *call = append(replies, question);
-    if (call)
+    if (call) {
         call->place.tally = spry_tally_open(replies->peer.shard->tally, question->route);
+        if (SPRY_UNLIKELY(!call->place.tally))
+            spry_logbook_keep_name(call);
+    }
     replies->is_in_any_order |= question->envelope.any_order;
     return call;
 }
@@ -178,6 +184,8 @@ static void note_reply(SpryReplies *replies, const SpryCall *call) {
 
 static void send_reply(SpryReplies *replies, SpryCall *call) {
     SpryPeer *peer = &replies->peer;
+    if (SPRY_UNLIKELY(peer->caller.config->access_log))
+        spry_logbook_write(peer, call);
     if (SPRY_UNLIKELY(spry_call_is_oneway(call)))
         acknowledge_if_accepted(peer, call);
     else
@@ -226,6 +234,7 @@ static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
     SpryCall *stand_in = new_call(replies, &call->question), **link = &replies->first;
     while (*link != call)
         link = &(*link)->place.next;
+    spry_logbook_hand_over(call, stand_in);
     if (stand_in) {
         stand_in->place.tally = call->place.tally;
         stand_in->place.is_acknowledged = call->place.is_acknowledged;

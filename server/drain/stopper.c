@@ -2,6 +2,7 @@
 
 #include "pool/shutdown.h"
 #include "server/connection/replies.h"
+#include "server/observe/log_file.h"
 
 #define BACKLOG_POLL (10 * SPRY_MS)
 
@@ -69,6 +70,7 @@ static bool wait_for_connections(SpryStopper *stopper, GError **error) {
     excuse_own_call(own && own->caller->config == config);
     g_autoptr(GString) left = g_string_new(NULL);
     spry_ledger_await_connections(&stopper->commons->ledger, left);
+    spry_log_file_flush(config->access_log);
     if (left->len)
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s abandoned %s", config->address,
                     left->str);

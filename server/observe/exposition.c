@@ -117,6 +117,8 @@ static void expose_server(SpryCollector *collector, SpryMetrics *out) {
                        (double)stats.loop_stall_ns / SPRY_SECOND);
     spry_metrics_histogram(out, "spry_server_loop_lag_seconds", "How long IO loops took to run a job.",
                            &stats.loop_lag);
+    spry_metrics_counter(out, "spry_server_access_log_dropped_lines_total", "Lines that the access log has lost.",
+                         stats.access_log_dropped);
     expose_dropped(&page, "garbage", stats.dropped_garbage);
     expose_dropped(&page, "too_large", stats.dropped_too_large);
     expose_dropped(&page, "stalled", stats.dropped_stalled);

@@ -1,5 +1,7 @@
 #include "server/observe/stats.h"
 
+#include "server/observe/log_file.h"
+
 #include "pool/registry.h"
 #include "server/observe/runners.h"
 
@@ -45,6 +47,7 @@ SpryServerStats spry_stats_of_server(const SpryStats *stats) {
         .connections = spry_stats_connections(stats),
         .accepted = stats->accepted,
         .refused = stats->refused,
+        .access_log_dropped = spry_log_file_dropped(stats->config->access_log),
     };
     SpryTime now = spry_now();
     for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
