@@ -7,7 +7,7 @@
 
 bool spry_endpoint_parse(SpryEndpoint *endpoint, const char *text, uint16_t default_port, GError **error) {
     *endpoint = (SpryEndpoint){ 0 };
-    if (g_str_has_prefix(text, SPRY_UNIX_PREFIX) && text[strlen(SPRY_UNIX_PREFIX)]) {
+    if (spry_is_local(text) && !g_str_equal(text, SPRY_UNIX_PREFIX)) {
         endpoint->host = g_strdup(text);
         g_autoptr(GArray) resolved = spry_resolve(text, 0, error);
         return resolved != NULL;

@@ -74,6 +74,8 @@ typedef struct {
     char *(*find_password)(const char *user, void *data, GError **error); /* DIGEST-MD5. spry frees both results. */
     const char *access_log; /* Optional. A file, a FIFO or "-" for stdout, which gets a line of JSON for each call. */
     const SpryOrigin *origins; /* Where the settings came from, for the admin endpoint. Only spry sets it. */
+    /* For tests. Only this process's clients can connect, by spry_server_address, and it listens nowhere else. */
+    gboolean in_process;
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
 

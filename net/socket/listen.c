@@ -61,7 +61,7 @@ static int listen_on_all(const GArray *addresses, uint16_t *port, int backlog, G
 
 bool spry_listen(const char *host, uint16_t *port, int backlog, GArray *fds, GError **error) {
     static const char *const wildcards[] = { "*", "::", NULL };
-    if (g_str_has_prefix(host, SPRY_UNIX_PREFIX))
+    if (spry_is_local(host))
         return cannot_listen(host, "that is no host", "; give the path as unix_path (--unix)", error);
     g_autoptr(GArray) addresses = spry_resolve(g_strv_contains(wildcards, host) ? NULL : host, *port, error);
     if (!addresses)
@@ -194,13 +194,19 @@ char *spry_peer_host(const char *peer) {
                                                     : g_strndup(peer, (size_t)(strrchr(peer, ':') - peer));
 }
 
+SpryAddressText spry_local_peer(pid_t pid, uid_t uid) {
+    SpryAddressText peer;
+    g_snprintf(peer.text, sizeof peer.text, SPRY_UNIX_PREFIX "pid=%d,uid=%u", pid, uid);
+    return peer;
+}
+
 int spry_accept(int listener, SpryAddressText *peer) {
     SpryAddress address = { .any = { 0 } };
     int fd = accept4(listener, &address.any, &(socklen_t){ sizeof address }, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0 && address.any.sa_family == AF_UNIX) {
         struct ucred owner = { .uid = (uid_t)-1 };
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &owner, &(socklen_t){ sizeof owner });
-        g_snprintf(peer->text, sizeof peer->text, SPRY_UNIX_PREFIX "pid=%d,uid=%u", owner.pid, owner.uid);
+        *peer = spry_local_peer(owner.pid, owner.uid);
     } else if (fd >= 0) {
         *peer = spry_address_text(&address);
     }

@@ -26,6 +26,7 @@ void spry_close_all(GArray *fds);
 
 /* Returns -1 with errno set. `peer` is HOST:PORT, or for a Unix socket `unix:pid=PID,uid=UID`. */
 int spry_accept(int listener, SpryAddressText *peer);
+SpryAddressText spry_local_peer(pid_t pid, uid_t uid);
 /* What all connections of that peer's host, or local process, have in common. */
 char *spry_peer_host(const char *peer);
 

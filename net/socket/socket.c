@@ -65,8 +65,8 @@ static bool holds(const GArray *addresses, const SpryAddress *address) {
     return false;
 }
 
-static GArray *resolve_path(const char *path, GError **error) {
-    SpryAddress address = { .local.sun_family = AF_UNIX };
+static GArray *resolve_path(sa_family_t family, const char *path, GError **error) {
+    SpryAddress address = { .local.sun_family = family };
     if (!*path
         || g_strlcpy(address.local.sun_path, path, sizeof address.local.sun_path) >= sizeof address.local.sun_path) {
         spry_bad_option(error, "a Unix socket's path has 1 to %zu bytes, and \"%s\" does not",
@@ -78,7 +78,9 @@ static GArray *resolve_path(const char *path, GError **error) {
 
 GArray *spry_resolve(const char *host, uint16_t port, GError **error) {
     if (host && g_str_has_prefix(host, SPRY_UNIX_PREFIX))
-        return resolve_path(host + strlen(SPRY_UNIX_PREFIX), error);
+        return resolve_path(AF_UNIX, host + strlen(SPRY_UNIX_PREFIX), error);
+    if (host && g_str_has_prefix(host, SPRY_DOOR_PREFIX))
+        return resolve_path(AF_UNSPEC, host, error);
 
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE }, *found;
     int failure = getaddrinfo(host, "0", &hints, &found);
@@ -124,6 +126,8 @@ int spry_socket_discard(int fd) {
 }
 
 int spry_connect(const SpryAddress *address) {
+    if (address->any.sa_family == AF_UNSPEC)
+        return spry_door_connect(address->local.sun_path);
     int fd = spry_socket_open(address);
     if (fd >= 0 && connect(fd, &address->any, spry_address_length(address)) != 0 && errno != EINPROGRESS)
         return spry_socket_discard(fd);

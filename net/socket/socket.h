@@ -2,6 +2,8 @@
 #ifndef SPRY_NET_SOCKET_SOCKET_H
 #define SPRY_NET_SOCKET_SOCKET_H
 
+#include "net/socket/door.h"
+
 #include <netinet/in.h>
 #include <spry/error.h>
 #include <sys/un.h>
@@ -13,7 +15,7 @@ typedef union {
     struct sockaddr any;
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
-    struct sockaddr_un local;
+    struct sockaddr_un local; /* With AF_UNSPEC, its path is the name of a door. */
 } SpryAddress;
 
 typedef struct {
@@ -33,9 +35,14 @@ socklen_t spry_address_length(const SpryAddress *address);
 /* Returns `host:port`, with an IPv6 address in brackets. */
 char *spry_address_join(const char *host, uint16_t port);
 
+/* Whether `host` is a Unix socket or a door, and so needs no port. */
+static inline bool spry_is_local(const char *host) {
+    return g_str_has_prefix(host, SPRY_UNIX_PREFIX) || g_str_has_prefix(host, SPRY_DOOR_PREFIX);
+}
+
 /* Whether resolving `host` can block. */
 static inline bool spry_needs_lookup(const char *host) {
-    return !g_hostname_is_ip_address(host) && !g_str_has_prefix(host, SPRY_UNIX_PREFIX);
+    return !g_hostname_is_ip_address(host) && !spry_is_local(host);
 }
 
 /* Blocks. Returns the SpryAddress of each address of `host`, where NULL is the wildcard, or NULL with `error` set. */

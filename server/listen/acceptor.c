@@ -10,8 +10,8 @@
 
 /* Returns 0, or why none was accepted: EAGAIN if none waits. */
 static int accept_one(SpryAcceptor *acceptor, const SpryListener *listener) {
-    SpryAddressText peer;
-    int fd = spry_accept(listener->fd, &peer);
+    SpryAddressText peer = acceptor->door ? spry_local_peer(getpid(), geteuid()) : (SpryAddressText){ "" };
+    int fd = acceptor->door ? spry_door_accept(acceptor->door) : spry_accept(listener->fd, &peer);
     if (fd < 0)
         return errno == ECONNABORTED || errno == EINTR ? 0 : errno;
 
@@ -54,6 +54,7 @@ static void close_listeners(SpryAcceptor *acceptor) {
     if (path && lstat(path, &file) == 0 && file.st_dev == acceptor->unix_file.st_dev
         && file.st_ino == acceptor->unix_file.st_ino)
         unlink(path);
+    spry_door_close(g_steal_pointer(&acceptor->door));
     spry_listeners_close(&acceptor->listeners);
 }
 
@@ -79,6 +80,10 @@ bool spry_acceptor_close(SpryAcceptor *acceptor, bool give_up) {
 static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) {
     const SpryServerOptions *settings = acceptor->settings;
     uint16_t port = (uint16_t)settings->port;
+    if (settings->in_process) {
+        acceptor->door = spry_door_open(settings->backlog, fds, error);
+        return acceptor->door != NULL;
+    }
     if (!spry_listen_inherited(settings->socket_name, fds, error))
         return false;
     acceptor->is_inherited = fds->len;
@@ -104,6 +109,8 @@ char *spry_acceptor_init(SpryAcceptor *acceptor, const SpryServerOptions *settin
     acceptor->loop = spry_loop_start("thrift-acceptor", error);
     if (!acceptor->loop)
         return NULL;
+    if (acceptor->door)
+        return g_strdup(spry_door_name(acceptor->door));
     g_autofree char *name = spry_listener_name(acceptor->listeners.each[0].fd, &acceptor->port);
     return acceptor->is_inherited || !acceptor->port ? g_steal_pointer(&name)
                                                      : spry_address_join(settings->host, acceptor->port);

@@ -3,6 +3,7 @@
 #ifndef SPRY_SERVER_LISTEN_ACCEPTOR_H
 #define SPRY_SERVER_LISTEN_ACCEPTOR_H
 
+#include "net/socket/door.h"
 #include "net/socket/listeners.h"
 #include "server/connection/shard.h"
 #include "server/observe/stats.h"
@@ -17,6 +18,7 @@ typedef struct {
     SpryShard *shards;
     SpryStats *stats;
     SpryListeners listeners;
+    SpryDoor *door; /* Or NULL. It is then the only listener. */
     uint32_t next_shard;
     bool is_inherited;     /* The listeners outlive this process. */
     const char *unix_path; /* The socket file to remove, ... */
