@@ -154,7 +154,8 @@ static const CliService *find_provider(const CliCatalog *catalog, const char *na
     return rival ? NULL : found;
 }
 
-const IdlMethod *cli_find_method(const CliCatalog *catalog, const char *name, const char **prefix, GError **error) {
+const IdlMethod *cli_find_method(const CliCatalog *catalog, const char *name, const char **prefix, const char **owner,
+ GError **error) {
     const char *mark = strrchr(name, strchr(name, ':') ? ':' : '.'), *bare = mark ? mark + 1 : name;
     const char *named = mark ? idl_keep(catalog->program, g_strndup(name, (size_t)(mark - name))) : NULL;
     bool goes_on_wire = mark && (*mark == ':' || catalog->is_reflected);
@@ -172,5 +173,6 @@ const IdlMethod *cli_find_method(const CliCatalog *catalog, const char *name, co
         refuse_method(catalog, service, bare, error);
     if (method && (goes_on_wire || (catalog->is_reflected && !service->is_primary)))
         *prefix = service->name;
+    *owner = service ? service->name : NULL;
     return method;
 }

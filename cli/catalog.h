@@ -24,7 +24,8 @@ bool cli_catalog_from_files(CliCatalog *catalog, IdlProgram *program, char **pat
 bool cli_catalog_from_server(CliCatalog *catalog, IdlProgram *program, const SpryIdl *idl, GError **error);
 
 /* Finds `method`, `Service:method` or `Service.method`. `*prefix` is the service to name on the wire, or NULL: it comes
- * in as the one that the address names. NULL with `error` set. */
-const IdlMethod *cli_find_method(const CliCatalog *catalog, const char *name, const char **prefix, GError **error);
+ * in as the one that the address names. `*owner` gets that service's name in any case. NULL with `error` set. */
+const IdlMethod *cli_find_method(const CliCatalog *catalog, const char *name, const char **prefix, const char **owner,
+                                 GError **error);
 
 #endif

@@ -177,7 +177,8 @@ static bool take_service_of_address(CliTarget *target, GError **error) {
 /* A client has one prefix for all its calls. */
 static bool find_method(CliTarget *target, const CliCatalog *catalog, CliStep *step, const char *service,
                         GError **error) {
-    step->method = cli_find_method(catalog, step->name, &service, error);
+    const char *owner;
+    step->method = cli_find_method(catalog, step->name, &service, &owner, error);
     if (!step->method)
         return false;
     if (step != target->steps && g_strcmp0(service, target->options.service) != 0)
@@ -186,6 +187,7 @@ static bool find_method(CliTarget *target, const CliCatalog *catalog, CliStep *s
                         target->steps->name, step->name);
     target->options.service = service;
     step->table = cli_method_table(target->program, step->method);
+    step->table->service = owner;
     return true;
 }
 

@@ -35,13 +35,20 @@ static SpryTraceSpan span_of(const SpryRequestTrace *trace, const GError *error)
     };
 }
 
+/* A proxy that passes all of its caller's headers on means the trace that it is in, and not to skip its own span. */
+static SpryTraceContext *choose_parent(SpryTraceContext *own) {
+    const SpryTraceContext *served = spry_ambient.trace;
+    bool is_passed_on = own && served && own->ids.span == served->parent && g_str_equal(own->trace_id, served->trace_id);
+    return is_passed_on ? spry_ambient.trace : own;
+}
+
 /* With no span to put between them, the request's own headers stay as they are. */
 void spry_request_trace_begin(SpryRequestTrace *trace, const SpryClientSettings *settings, const SpryMethod *method,
                               SpryHeaders headers) {
     bool has_own = spry_headers_get(headers, SPRY_HEADER_TRACEPARENT).data != NULL;
     g_autoptr(SpryTraceContext) own = has_own && spry_tracer_is_on ? spry_trace_read(headers) : NULL;
     *trace = (SpryRequestTrace){
-        .context = spry_tracer_begin(has_own ? own : spry_ambient.trace, spry_now()),
+        .context = spry_tracer_begin(has_own ? choose_parent(own) : spry_ambient.trace, spry_now()),
         .service = settings->options.service ? settings->options.service : method->service,
         .method = method->name,
         .server = settings->url.servers,

@@ -6,7 +6,7 @@
 #define RPC_SYSTEM "apache_thrift"
 
 enum {
-    LONGEST_WHY = 512,
+    LONGEST_TEXT = 512, /* Of an error or an address, so that a span's size has a bound. */
     KIND_SERVER = 2,
     KIND_CLIENT = 3,
     STATUS_ERROR = 2,
@@ -130,7 +130,7 @@ static void add_seconds(GString *out, const char *key, SpryTime time) {
     add_number(out, key, VALUE_DOUBLE, value.bits);
 }
 
-/* A list of addresses stays whole. */
+/* A list of addresses counts as one name, which has no port. */
 static void add_address(GString *out, const char *host_key, const char *port_key, const char *address) {
     const char *colon = strrchr(address, ':');
     SpryStr host = spry_str(address);
@@ -144,7 +144,7 @@ static void add_address(GString *out, const char *host_key, const char *port_key
     }
     if (host.len > 2 && host.data[0] == '[' && host.data[host.len - 1] == ']')
         host = (SpryStr){ host.data + 1, host.len - 2 };
-    put_text_pair(out, SPAN_ATTRIBUTES, host_key, host);
+    put_text_pair(out, SPAN_ATTRIBUTES, host_key, (SpryStr){ host.data, MIN(host.len, LONGEST_TEXT) });
 }
 
 /* Spans. */
@@ -159,7 +159,7 @@ static void put_name_and_attributes(GString *out, const SpryTraceSpan *span) {
         add_text(out, "rpc.system.name", RPC_SYSTEM);
         add_text(out, "rpc.method", span->method ? name : "_OTHER");
     }
-    add_text(out, is_attempt ? "spry.result" : "rpc.response.status_code", span->result);
+    add_text(out, is_attempt ? "spry.result" : "rpc.status_code", span->result);
     if (span->has_failed)
         add_text(out, "error.type", span->result);
     if (span->server)
@@ -175,7 +175,7 @@ static void put_name_and_attributes(GString *out, const SpryTraceSpan *span) {
 static void put_failure(GString *out, const char *why) {
     size_t status = out->len;
     if (why)
-        put_text(out, STATUS_MESSAGE, (SpryStr){ why, strnlen(why, LONGEST_WHY) });
+        put_text(out, STATUS_MESSAGE, (SpryStr){ why, strnlen(why, LONGEST_TEXT) });
     put_number(out, STATUS_CODE, VARINT, STATUS_ERROR);
     enclose(out, status, SPAN_STATUS);
 }

@@ -92,7 +92,8 @@ static gboolean relay(DepotIf *self UNUSED, gint32 *result, gint32 port, gboolea
         g_autoptr(GObject) protocol = g_object_new(THRIFT_TYPE_BINARY_PROTOCOL, "transport", framed, NULL);
         return thrift_transport_open(THRIFT_TRANSPORT(framed), error) && ask_version(protocol, result, error);
     }
-    g_autofree char *address = g_strdup_printf("localhost:%d", port);
+    bool has_headers = spry_call_headers(spry_call_current()).len;
+    g_autofree char *address = g_strdup_printf("localhost:%d%s", port, has_headers ? "?transport=header" : "");
     g_autoptr(SpryClient) client = spry_client_new(address, NULL, NULL);
     g_autoptr(GObject) protocol = G_OBJECT(spry_cglib_protocol_new(&base_spry_table, client, NULL, NULL));
     return ask_version(protocol, result, error);

@@ -131,9 +131,33 @@ START_TEST(stock_call_of_a_handler_ends_with_that_handlers_own) {
 }
 END_TEST
 
+static bool keep_trace_id(SpryCall *call, void *id, GError **error G_GNUC_UNUSED) {
+    g_strlcpy(id, spry_call_trace_id(call) ? spry_call_trace_id(call) : "none", 33);
+    return true;
+}
+
+START_TEST(stock_call_of_a_handler_continues_its_trace) {
+    static char id[33];
+    g_autoptr(Fixture) depot = serve_depot(), shop = fixture_new(SPRY_SERVER_OPTIONS());
+    ck_assert(spry_server_add(shop->server, shop_service_new(shop, NULL), NULL));
+    ck_assert(spry_server_intercept(shop->server, &SPRY_SERVER_INTERCEPTOR(.before = keep_trace_id, .data = id), NULL));
+    fixture_start(shop);
+    SpryHeaderField field = { SPRY_STR("traceparent"),
+                              SPRY_STR("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01") };
+    g_autoptr(SpryClient) client = fixture_client(depot, &SPRY_CLIENT_OPTIONS(.transport = SPRY_TRANSPORT_HEADER));
+    SpryHeaders headers = { &field, 1 };
+    g_autoptr(GObject) protocol = G_OBJECT(spry_cglib_protocol_new(&depot_spry_table, client, &SPRY_CALL_OPTIONS(.headers = &headers), NULL));
+    g_autoptr(GObject) stub = g_object_new(TYPE_DEPOT_CLIENT, "input_protocol", protocol, "output_protocol", protocol, NULL);
+    gint32 version;
+    ck_assert(depot_if_relay(DEPOT_IF(stub), &version, shop->port, false, NULL));
+    ck_assert_str_eq(id, "4bf92f3577b34da6a3ce929d0e0e4736");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, stock_call_of_a_handler_ends_with_that_handlers_own);
+    tcase_add_test(tests, stock_call_of_a_handler_continues_its_trace);
     tcase_add_loop_test(tests, no_deposit_is_lost_across_two_servers, 0, PLACEMENTS);
     tcase_add_test(tests, full_queue_rejects_and_a_drain_runs_the_rest);
     tcase_add_test(tests, call_that_times_out_before_its_turn_never_runs);

@@ -77,7 +77,35 @@ START_TEST(one_call_waits_and_one_is_rejected) {
 }
 END_TEST
 
+static void answer_ping(const GError *error, void *call) {
+    if (error)
+        spry_call_fail(call, "%s", error->message);
+    else
+        probe_ping_reply(call);
+}
+
+static void pass_headers_on(SpryCall *call) {
+    SpryHeaders headers = spry_call_headers(call);
+    probe_ping_async(spry_call_data(call), &SPRY_CALL_OPTIONS(.headers = &headers), answer_ping, call, NULL);
+}
+
+START_TEST(proxy_with_a_long_list_of_servers) {
+    g_autoptr(Fixture) back = SERVE();
+    g_autoptr(GString) list = g_string_new(back->address);
+    while (list->len < 2000)
+        g_string_append_printf(list, ",%s", back->address);
+    g_autoptr(SpryClient) backend = spry_client_new(list->str, &OVER_THEADER(), NULL);
+    g_autoptr(Fixture) front = fixture_new(SPRY_SERVER_OPTIONS());
+    ck_assert(spry_server_add(front->server, probe_service_new(&(ProbeHandlers){ .ping = pass_headers_on }, backend), NULL));
+    fixture_start(front);
+    g_autoptr(SpryClient) client = fixture_client(front, &OVER_THEADER());
+    SpryCallOptions options = in_trace(5);
+    ck_assert(probe_ping(client, &options, NULL));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, proxy_with_a_long_list_of_servers);
     tcase_add_test(tests, retry);
     tcase_add_test(tests, hedge);
     tcase_add_test(tests, server_times_out);

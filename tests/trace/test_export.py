@@ -59,7 +59,7 @@ class Server:
 
 
 def result(span):
-    return span.attributes.get("rpc.response.status_code") or span.attributes["spry.result"]
+    return span.attributes.get("rpc.status_code") or span.attributes["spry.result"]
 
 
 class Spans(unittest.TestCase):
@@ -77,7 +77,7 @@ class Spans(unittest.TestCase):
             self.assertLessEqual(span.attributes.pop("spry.queue_wait"), (span.end - span.start) / 1e9)
             self.assertGreater(span.attributes.pop("network.peer.port"), 0)
             self.assertEqual(span.attributes, {"rpc.system.name": "apache_thrift", "rpc.method": "Probe/ping",
-                                               "rpc.response.status_code": "ok", "network.peer.address": "127.0.0.1"})
+                                               "rpc.status_code": "ok", "network.peer.address": "127.0.0.1"})
             [request] = collector.requests
             self.assertEqual((request.path, request.headers["Content-Type"], request.headers["Authorization"]),
                              ("/v1/traces", "application/x-protobuf", f"Bearer {SECRET}"))
@@ -129,6 +129,21 @@ class Spans(unittest.TestCase):
         served = {(span.name, result(span)): span for call in calls(4) for span in below(below(call)[0])}
         waited, rejected = served["Probe/add", "ok"], served["Probe/add", "overloaded"]
         self.assertGreater(waited.attributes["spry.queue_wait"], (rejected.end - rejected.start) / 1e9)
+
+        [proxied] = calls(5)
+        [passed_on] = below(below(below(proxied)[0])[0])
+        self.assertEqual(outline(passed_on), [
+            "Probe/ping", "client", "ok", ["Probe/ping attempt", "client", "ok", ["Probe/ping", "server", "ok"]]])
+        self.assertEqual(len(passed_on.attributes["server.address"]), 512)
+
+    def test_the_spry_command_starts_a_trace(self):
+        with Collector() as collector, Server(collector.url) as server:
+            subprocess.run([program("spry"), "call", f"http://127.0.0.1:{server.port}", "ping"], check=True,
+                           env=environment(collector.url), capture_output=True)
+        spans = [span for span in collector.spans if "ping" in span.name]
+        self.assertEqual(sorted((span.name, span.kind) for span in spans),
+                         [("Probe/ping", "client"), ("Probe/ping", "server"), ("Probe/ping attempt", "client")])
+        self.assertEqual(len({span.trace for span in spans}), 1)
 
 
 class Collectors(unittest.TestCase):
