@@ -155,7 +155,7 @@ static const CliService *find_provider(const CliCatalog *catalog, const char *na
 }
 
 const IdlMethod *cli_find_method(const CliCatalog *catalog, const char *name, const char **prefix, const char **owner,
- GError **error) {
+                                 GError **error) {
     const char *mark = strrchr(name, strchr(name, ':') ? ':' : '.'), *bare = mark ? mark + 1 : name;
     const char *named = mark ? idl_keep(catalog->program, g_strndup(name, (size_t)(mark - name))) : NULL;
     bool goes_on_wire = mark && (*mark == ':' || catalog->is_reflected);

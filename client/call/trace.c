@@ -38,7 +38,8 @@ static SpryTraceSpan span_of(const SpryRequestTrace *trace, const GError *error)
 /* A proxy that passes all of its caller's headers on means the trace that it is in, and not to skip its own span. */
 static SpryTraceContext *choose_parent(SpryTraceContext *own) {
     const SpryTraceContext *served = spry_ambient.trace;
-    bool is_passed_on = own && served && own->ids.span == served->parent && g_str_equal(own->trace_id, served->trace_id);
+    bool is_passed_on =
+        own && served && own->ids.span == served->parent && g_str_equal(own->trace_id, served->trace_id);
     return is_passed_on ? spry_ambient.trace : own;
 }
 

@@ -146,8 +146,10 @@ START_TEST(stock_call_of_a_handler_continues_its_trace) {
                               SPRY_STR("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01") };
     g_autoptr(SpryClient) client = fixture_client(depot, &SPRY_CLIENT_OPTIONS(.transport = SPRY_TRANSPORT_HEADER));
     SpryHeaders headers = { &field, 1 };
-    g_autoptr(GObject) protocol = G_OBJECT(spry_cglib_protocol_new(&depot_spry_table, client, &SPRY_CALL_OPTIONS(.headers = &headers), NULL));
-    g_autoptr(GObject) stub = g_object_new(TYPE_DEPOT_CLIENT, "input_protocol", protocol, "output_protocol", protocol, NULL);
+    g_autoptr(GObject) protocol =
+        G_OBJECT(spry_cglib_protocol_new(&depot_spry_table, client, &SPRY_CALL_OPTIONS(.headers = &headers), NULL));
+    g_autoptr(GObject) stub =
+        g_object_new(TYPE_DEPOT_CLIENT, "input_protocol", protocol, "output_protocol", protocol, NULL);
     gint32 version;
     ck_assert(depot_if_relay(DEPOT_IF(stub), &version, shop->port, false, NULL));
     ck_assert_str_eq(id, "4bf92f3577b34da6a3ce929d0e0e4736");

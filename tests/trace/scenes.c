@@ -96,7 +96,8 @@ START_TEST(proxy_with_a_long_list_of_servers) {
         g_string_append_printf(list, ",%s", back->address);
     g_autoptr(SpryClient) backend = spry_client_new(list->str, &OVER_THEADER(), NULL);
     g_autoptr(Fixture) front = fixture_new(SPRY_SERVER_OPTIONS());
-    ck_assert(spry_server_add(front->server, probe_service_new(&(ProbeHandlers){ .ping = pass_headers_on }, backend), NULL));
+    ck_assert(
+        spry_server_add(front->server, probe_service_new(&(ProbeHandlers){ .ping = pass_headers_on }, backend), NULL));
     fixture_start(front);
     g_autoptr(SpryClient) client = fixture_client(front, &OVER_THEADER());
     SpryCallOptions options = in_trace(5);
