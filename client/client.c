@@ -83,12 +83,23 @@ static void end_root(SpryClient *client) {
     spry_loop_call(loop_of(client), stop, client->dispatcher);
 }
 
+static bool follow_tls_files(const SpryClientSettings *settings, GError **error) {
+    if (!settings->options.tls_cert && !settings->options.tls_ca)
+        return true;
+    SpryLoop *loop = spry_certificates_loop(error);
+    if (loop)
+        spry_certificates_follow(settings->tls, loop);
+    return loop != NULL;
+}
+
 SpryClient *spry_client_new(const char *address, const SpryClientOptions *options, GError **error) {
     g_return_val_if_fail(address, NULL);
     SpryRootClient *root = g_new0(SpryRootClient, 1);
     SpryClientSettings *settings = &root->settings;
     SpryLoop *loop = spry_client_settings_init(settings, address, options, error) ? spry_client_loop(error) : NULL;
-    GArray *endpoints = loop ? spry_client_settings_read_servers(settings, settings->url.servers, error) : NULL;
+    GArray *endpoints = loop && follow_tls_files(settings, error)
+                            ? spry_client_settings_read_servers(settings, settings->url.servers, error)
+                            : NULL;
     if (!endpoints) {
         spry_client_settings_clear(settings);
         g_free(root);

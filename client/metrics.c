@@ -70,9 +70,12 @@ static void report_ejection(SpryMetrics *out, const char *client, const char *ad
     }
 }
 
-void spry_client_metrics_report(SpryClientMetrics *client, SpryFleet *fleet, SpryMetrics *metrics) {
+void spry_client_metrics_report(SpryClientMetrics *client, SpryFleet *fleet, SpryCertificates *tls,
+                                SpryMetrics *metrics) {
     if (client->has_stopped)
         return;
+    if (tls)
+        spry_certificates_report(tls, metrics, "spry_client_tls_expiry_time_seconds", "client", label(client, fleet));
     g_autoptr(GHashTable) by_address = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     spry_backends_visit(&fleet->backends, add_backend, by_address);
     GHashTableIter each;

@@ -11,7 +11,8 @@ typedef struct {
     bool has_stopped;
 } SpryClientMetrics;
 
-void spry_client_metrics_report(SpryClientMetrics *client, SpryFleet *fleet, SpryMetrics *metrics);
+void spry_client_metrics_report(SpryClientMetrics *client, SpryFleet *fleet, SpryCertificates *tls,
+                                SpryMetrics *metrics);
 /* It reports nothing from then on, and another client may take its label. */
 void spry_client_metrics_stop(SpryClientMetrics *client);
 

@@ -31,7 +31,8 @@ static void report_all(SpryCollector *collector G_GNUC_UNUSED, SpryMetrics *metr
     pthread_mutex_lock(&lock);
     for (GList *place = entries.head; place; place = place->next) {
         SpryClientEntry *entry = place->data;
-        spry_client_metrics_report(&entry->metrics, &entry->dispatcher->fleet, metrics);
+        spry_client_metrics_report(&entry->metrics, &entry->dispatcher->fleet, entry->dispatcher->context.settings->tls,
+                                   metrics);
     }
     pthread_mutex_unlock(&lock);
 }

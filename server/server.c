@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/thread.h"
 #include "net/layer/sasl.h"
+#include "net/layer/tls.h"
 #include "net/login/errand.h"
 #include "net/loop/loops.h"
 #include "net/trace/tracer.h"
@@ -12,7 +13,6 @@
 #include "server/admin/admin.h"
 #include "server/config/settings.h"
 #include "server/drain/stopper.h"
-#include "server/listen/certificates.h"
 #include "server/observe/diagnosis.h"
 #include "server/observe/exposition.h"
 #include "server/observe/log_file.h"
@@ -28,7 +28,6 @@ struct SpryServer {
     atomic_bool is_started;
     SpryServerConfig config;
     GPtrArray *own_pools;
-    SpryCertificates *certificates; /* NULL without TLS. */
 
     SpryAcceptor acceptor;
     SpryShardCommons commons;
@@ -66,7 +65,7 @@ static void destroy(SpryServer *server) {
     spry_readiness_clear(&server->readiness);
     spry_log_file_close(config->access_log);
     spry_browser_rules_clear(&config->browser_rules);
-    spry_certificates_free(server->certificates);
+    spry_certificates_free(config->certificates);
     g_free(server->shards);
     g_free(config->address);
     g_free(server);
@@ -115,13 +114,19 @@ static SpryPool *add_pool(SpryServer *server, SpryPoolOptions options) {
     return pool;
 }
 
-static bool add_layers(SpryServer *server, GError **error) {
-    if (!server->config.settings.tls_cert)
+static SpryLayer *make_tls_layer(void *data) {
+    const SpryServerConfig *config = data;
+    g_autoptr(SSL_CTX) context = spry_certificates_context(config->certificates);
+    return spry_tls_server_layer_new(context, config->settings.tls_allow_plain);
+}
+
+static bool add_tls(SpryServerConfig *config, GError **error) {
+    SpryTlsFiles files = { config->settings.tls_cert, config->settings.tls_key, config->settings.tls_client_ca };
+    if (!files.cert)
         return true;
-    server->certificates = spry_certificates_new(&server->config.settings, error);
-    g_array_append_vals(server->config.layers, &(SpryLayerMaker){ spry_certificates_make_layer, server->certificates },
-                        1);
-    return server->certificates != NULL;
+    config->certificates = spry_certificates_new(&files, spry_tls_server_context, error);
+    g_array_append_vals(config->layers, &(SpryLayerMaker){ make_tls_layer, config }, 1);
+    return config->certificates != NULL;
 }
 
 static SpryLayer *make_sasl_layer(void *data) {
@@ -167,7 +172,7 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     server->config.settings.pool = spry_pool_ref(settings.pool ? settings.pool : add_pool(server, workers));
     if (settings.loops)
         spry_loops_ref(settings.loops);
-    if (spry_browser_rules_init(&server->config.browser_rules, &settings, error) && add_layers(server, error)
+    if (spry_browser_rules_init(&server->config.browser_rules, &settings, error) && add_tls(&server->config, error)
         && add_login(server, error))
         return server;
     destroy(server);
@@ -242,8 +247,8 @@ bool spry_server_start(SpryServer *server, GError **error) {
         spry_shard_init(&hold(server)->shards[i], &server->commons, settings->loops->loops[i],
                         &server->stats.tallies[i]);
     server->monitor = spry_monitor_start(&server->stats, server->acceptor.loop);
-    if (server->certificates)
-        spry_certificates_follow(server->certificates, server->acceptor.loop);
+    if (server->config.certificates)
+        spry_certificates_follow(server->config.certificates, server->acceptor.loop);
     server->is_started = true; /* Before any hook or handler can ask for the address. */
     spry_acceptor_open(&server->acceptor, server->shards, &server->stats);
     spry_stopper_enable(&server->stopper);
@@ -288,8 +293,8 @@ void spry_server_free(SpryServer *server) {
 
 bool spry_server_reload_tls(SpryServer *server, GError **error) {
     g_return_val_if_fail(server, false);
-    return server->certificates ? spry_certificates_reload(server->certificates, error)
-                                : spry_bad_option(error, "the server has no TLS certificate to reload");
+    return server->config.certificates ? spry_certificates_reload(server->config.certificates, error)
+                                       : spry_bad_option(error, "the server has no TLS certificate to reload");
 }
 
 uint16_t spry_server_port(const SpryServer *server) {

@@ -105,8 +105,9 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
         || !read_login(settings, error))
         return false;
     if (options->tls)
-        settings->tls = spry_tls_client_context(&(SpryTlsFiles){ options->tls_cert, options->tls_key, options->tls_ca },
-                                                !options->tls_insecure, error);
+        settings->tls =
+            spry_certificates_new(&(SpryTlsFiles){ options->tls_cert, options->tls_key, options->tls_ca },
+                                  options->tls_insecure ? spry_tls_insecure_context : spry_tls_client_context, error);
     return !options->tls || settings->tls;
 }
 
@@ -132,5 +133,5 @@ void spry_client_settings_clear(SpryClientSettings *settings) {
         g_free(settings->logins->refusal);
     g_free(settings->logins);
     g_string_chunk_free(settings->strings);
-    SSL_CTX_free(settings->tls);
+    spry_certificates_release(settings->tls);
 }

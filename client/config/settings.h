@@ -4,7 +4,7 @@
 
 #include "client/config/address.h"
 #include "client/policy/lockout.h"
-#include "net/layer/tls_context.h"
+#include "net/layer/certificates.h"
 #include "net/login/credentials.h"
 #include "wire/frame/framing.h"
 
@@ -21,7 +21,7 @@ typedef struct {
     uint32_t eager_connections; /* So many to a server are opened as soon as the others are busy. */
     SpryUrl url;
     SpryEndpoint proxy;           /* Its host is NULL if there is none. */
-    SSL_CTX *tls;                 /* Or NULL. */
+    SpryCertificates *tls;        /* Or NULL. */
     SpryCredentials *credentials; /* NULL without a login, as is the next. */
     SpryLoginBook *logins;
 } SpryClientSettings;

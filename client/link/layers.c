@@ -34,7 +34,8 @@ static SpryLayer *make_tls(void *data) {
     SpryRemote *remote = layers->remote;
     const SpryClientSettings *settings = remote->context->settings;
     const char *name = settings->options.tls_server_name ? settings->options.tls_server_name : remote->name;
-    SSL *session = spry_tls_client_session(settings->tls, name, &remote->tls_ticket);
+    g_autoptr(SSL_CTX) context = spry_certificates_context(settings->tls);
+    SSL *session = spry_tls_client_session(context, name, &remote->tls_ticket);
     if (session) {
         SSL_set_msg_callback(session, on_tls_message);
         SSL_set_msg_callback_arg(session, &layers->auth);

@@ -19,6 +19,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Guards the rest, and
 static SpryLoop *loops[MAX_LOOPS];
 static SpryLoopLoad loads[MAX_LOOPS]; /* Each is its loop's, and needs no lock. */
 static unsigned next_loop;
+static SpryLoop *certificates_loop;
 static uint32_t pool_size; /* 0 unless the program has set it. */
 static _Atomic(SpryPool *) callbacks;
 static SpryPool *resolvers, *connect_hooks;
@@ -63,6 +64,15 @@ SpryLoopLoad *spry_client_loop_load(const SpryLoop *loop) {
         index++;
     pthread_mutex_unlock(&lock);
     return &loads[index];
+}
+
+SpryLoop *spry_certificates_loop(GError **error) {
+    pthread_mutex_lock(&lock);
+    if (!certificates_loop)
+        certificates_loop = spry_loop_start("thrift-certs", error);
+    SpryLoop *loop = certificates_loop;
+    pthread_mutex_unlock(&lock);
+    return loop;
 }
 
 bool spry_set_callback_threads(uint32_t threads, GError **error) {

@@ -17,6 +17,9 @@ bool spry_client_threads_are_gone(void);
 SpryLoop *spry_client_loop(GError **error);
 SpryLoopLoad *spry_client_loop_load(const SpryLoop *loop);
 
+/* The loop that follows clients' TLS files, which is no work for an IO loop. NULL with `error` set. */
+SpryLoop *spry_certificates_loop(GError **error);
+
 /* The pool for callbacks. */
 SpryPool *spry_callback_pool(GError **error);
 /* The same, or NULL if nothing has needed it. */

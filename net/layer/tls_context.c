@@ -4,6 +4,7 @@
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
+#include <stdatomic.h>
 
 /* The first error in OpenSSL's queue is the cause, and the rest are its callers. */
 static const char *take_reason(void) {
@@ -112,7 +113,21 @@ static int verify_server(X509_STORE_CTX *chain, void *data G_GNUC_UNUSED) {
     return X509_verify_cert(chain);
 }
 
-SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, bool verifies, GError **error) {
+/* A resumed session keeps the identity and the trust of the context that began it. So each context has a number, which
+ * OpenSSL copies into its tickets. */
+static void number_context(SSL_CTX *context) {
+    static atomic_size_t count;
+    size_t number = ++count;
+    SSL_CTX_set_app_data(context, GSIZE_TO_POINTER(number));
+    SSL_CTX_set_session_id_context(context, (const uint8_t *)&number, sizeof number);
+}
+
+static bool is_ticket_of(const SSL_CTX *context, const SSL_SESSION *ticket) {
+    size_t number = GPOINTER_TO_SIZE(SSL_CTX_get_app_data(context));
+    return memcmp(SSL_SESSION_get0_id_context(ticket, NULL), &number, sizeof number) == 0;
+}
+
+static SSL_CTX *client_context(const SpryTlsFiles *files, bool verifies, GError **error) {
     SSL_CTX *context = new_context(TLS_client_method(), files, error);
     if (!context)
         return NULL;
@@ -122,11 +137,46 @@ SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, bool verifies, GErro
     SSL_CTX_set_cert_verify_callback(context, verify_server, NULL);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
     SSL_CTX_sess_set_new_cb(context, keep_ticket);
+    number_context(context);
     return context;
+}
+
+SSL_CTX *spry_tls_client_context(const SpryTlsFiles *files, GError **error) {
+    return client_context(files, true, error);
+}
+
+SSL_CTX *spry_tls_insecure_context(const SpryTlsFiles *files, GError **error) {
+    return client_context(files, false, error);
 }
 
 bool spry_tls_has_expired(const SSL_CTX *context) {
     return has_expired(SSL_CTX_get0_certificate(context));
+}
+
+static int64_t end_of(const X509 *certificate) {
+    struct tm end;
+    return ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &end) ? timegm(&end) : 0;
+}
+
+static int64_t earliest_end(int64_t earliest, const STACK_OF(X509) * certificates) {
+    for (int i = 0; i < sk_X509_num(certificates); i++) {
+        int64_t end = end_of(sk_X509_value(certificates, i));
+        earliest = MIN(earliest, end);
+    }
+    return earliest;
+}
+
+int64_t spry_tls_chain_expiry(SSL_CTX *context) {
+    STACK_OF(X509) *chain = NULL;
+    SSL_CTX_get0_chain_certs(context, &chain);
+    return earliest_end(end_of(SSL_CTX_get0_certificate(context)), chain);
+}
+
+int64_t spry_tls_ca_expiry(const SSL_CTX *context) {
+    STACK_OF(X509) *authorities = X509_STORE_get1_all_certs(SSL_CTX_get_cert_store(context));
+    int64_t earliest = earliest_end(INT64_MAX, authorities);
+    sk_X509_pop_free(authorities, X509_free);
+    return earliest;
 }
 
 /* To OpenSSL an empty name means no check, and a leading dot means any name that ends so. */
@@ -150,7 +200,7 @@ SSL *spry_tls_client_session(SSL_CTX *context, const char *server_name, SSL_SESS
     if (!g_hostname_is_ip_address(name))
         SSL_set_tlsext_host_name(session, name);
     SSL_set_app_data(session, ticket);
-    if (may_resume(*ticket))
+    if (may_resume(*ticket) && is_ticket_of(context, *ticket))
         SSL_set_session(session, *ticket);
     SSL_set_connect_state(session);
     return session;

@@ -245,6 +245,8 @@ bool spry_exporter_start(const SpryTraceSettings *given, GError **error) {
     queue.wake.run = on_wake;
     sem_init(&has_stopped, 0, 0);
     spry_loop_call(loop, start_sender, NULL);
+    if (settings->endpoint.tls)
+        spry_certificates_follow(settings->endpoint.tls, loop);
     spry_collector_add(&counters);
     spry_shutdown_add((SpryStage)STAGE, send_last_spans, NULL, NULL);
     return true;

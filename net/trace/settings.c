@@ -155,7 +155,7 @@ static bool read_tls(SpryOtlpEndpoint *endpoint) {
                            value_of(OTLP("CERTIFICATE")) };
     g_autoptr(GError) error = NULL;
     if (spry_tls_check_name(endpoint->host, &error))
-        endpoint->tls = spry_tls_client_context(&files, true, &error);
+        endpoint->tls = spry_certificates_new(&files, spry_tls_client_context, &error);
     if (!endpoint->tls)
         spry_warn("no spans are exported: %s", error->message);
     return endpoint->tls != NULL;
@@ -198,7 +198,7 @@ void spry_trace_settings_read(SpryTraceSettings *settings) {
 
 void spry_trace_settings_clear(SpryTraceSettings *settings) {
     g_free(settings->endpoint.host);
-    SSL_CTX_free(settings->endpoint.tls);
+    spry_certificates_free(settings->endpoint.tls);
     spry_secret_free(settings->endpoint.http_start);
     g_clear_pointer(&settings->resource, g_hash_table_unref);
 }

@@ -2,14 +2,14 @@
 #ifndef SPRY_NET_TRACE_SETTINGS_H
 #define SPRY_NET_TRACE_SETTINGS_H
 
-#include "net/layer/tls_context.h"
+#include "net/layer/certificates.h"
 #include "net/login/secret.h"
 #include "net/trace/context.h"
 
 typedef struct {
     char *host;
     uint16_t port;
-    SSL_CTX *tls;               /* Or NULL. */
+    SpryCertificates *tls;      /* Or NULL. */
     SprySecretText *http_start; /* The request line and the headers. */
 } SpryOtlpEndpoint;
 

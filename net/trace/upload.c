@@ -110,7 +110,8 @@ static int connect_by(const SpryAddress *address, SpryTime deadline) {
 static SpryLayer *make_tls(void *data) {
     SpryUpload *upload = data;
     const SpryOtlpEndpoint *endpoint = upload->endpoint;
-    return spry_tls_client_layer_new(spry_tls_client_session(endpoint->tls, endpoint->host, &upload->tls_ticket));
+    g_autoptr(SSL_CTX) context = spry_certificates_context(endpoint->tls);
+    return spry_tls_client_layer_new(spry_tls_client_session(context, endpoint->host, &upload->tls_ticket));
 }
 
 /* Each address gets an equal share of the time that is left. */

@@ -2,6 +2,7 @@
 #ifndef SPRY_SERVER_CONFIG_CONFIG_H
 #define SPRY_SERVER_CONFIG_CONFIG_H
 
+#include "net/layer/certificates.h"
 #include "net/layer/layer.h"
 #include "server/config/login.h"
 #include "server/policy/browsers.h"
@@ -17,6 +18,7 @@ typedef struct {
     GArray *layers;       /* The SpryLayerMaker of each layer of a connection. */
     char *address;
     SpryServerLogin login;
+    SpryCertificates *certificates; /* NULL without TLS. */
     struct SpryLogFile *access_log; /* Or NULL. */
 } SpryServerConfig;
 

@@ -123,6 +123,9 @@ static void expose_server(SpryCollector *collector, SpryMetrics *out) {
     expose_dropped(&page, "too_large", stats.dropped_too_large);
     expose_dropped(&page, "stalled", stats.dropped_stalled);
     expose_dropped(&page, "idle", stats.dropped_idle);
+    if (source->config->certificates)
+        spry_certificates_report(source->config->certificates, out, "spry_server_tls_expiry_time_seconds", "server",
+                                 page.server);
     expose_condition(&page, spry_server_diagnose(source->config->server, NULL));
     spry_stats_of_methods(source, expose_method, &page);
 }

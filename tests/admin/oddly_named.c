@@ -29,6 +29,10 @@ int main(int argc, char **argv) {
     if (!g_option_context_parse(flags, &argc, &argv, NULL))
         return 1;
 
+    g_autoptr(SpryClient) secure G_GNUC_UNUSED =
+        options.tls_cert
+            ? spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.tls = true, .tls_ca = options.tls_cert), NULL)
+            : NULL;
     g_autoptr(SpryServer) server = spry_server_new(&options, NULL);
     SpryService *service = probe_service_new(&(ProbeHandlers){ .ping = ping }, NULL);
     spry_service_set_name(service, "<img src=x onerror=\"document.title='run'\">\\n} 1");

@@ -9,6 +9,7 @@ import tempfile
 import unittest
 import urllib.parse
 
+from certificates import VALID, Certificates
 from endpoint import FOREVER, HOST, ODD_POOL, ODD_SERVICE, Case, request, wait_until
 from programs import run
 
@@ -27,7 +28,9 @@ class Metrics(Case):
         self.assertEqual(self.metric("spry_pool_max_threads", pool="one#2"), float("inf"))
 
     def test_the_manual_lists_exactly_the_metrics_there_are(self):
-        self.serve(name="oddly-named-server")
+        made = Certificates(self.enterContext(tempfile.TemporaryDirectory()))
+        made.sign("server", "server", "server", VALID)
+        self.serve(*made.server_flags(), "--tls-allow-plain", "--access-log", os.devnull, name="oddly-named-server")
         exported = {line.split()[2] for line in self.ask("/metrics")[1].splitlines() if line.startswith("# TYPE")}
         with open("docs/admin.md", encoding="utf-8") as manual:
             listed = {name for line in manual if line.startswith("| `spry_")

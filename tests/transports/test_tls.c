@@ -21,7 +21,10 @@ static const struct {
     { { IDENTITY("wrong-name") }, { TRUST }, "IP address mismatch", "bad certificate" },
     { { IDENTITY("server") }, { TRUST, .tls_server_name = "other.test" }, "hostname mismatch", "bad certificate" },
     { { IDENTITY("server"), CLIENT_CA }, { TRUST }, "certificate required", "did not return a certificate" },
-    { { IDENTITY("server"), CLIENT_CA }, { TRUST, IDENTITY("expired-client") }, "certificate expired", "has expired" },
+    { { IDENTITY("server"), CLIENT_CA },
+      { TRUST, IDENTITY("expired-client") },
+      "certificate expired",
+      "refused: certificate has expired" },
     { { IDENTITY("server"), CLIENT_CA }, { TRUST, IDENTITY("other-client") }, "unknown ca", "local issuer" },
     { { 0 }, { TRUST }, "may not speak TLS", "the peer speaks TLS" },
     { { IDENTITY("server") }, { 0 }, "may expect another transport", "takes only TLS" },
@@ -40,8 +43,8 @@ static SpryClient *connect_to(const Fixture *fixture, SpryClientOptions options)
 START_TEST(refusal_is_explained_on_both_sides) {
     capture_warnings();
     g_autoptr(Fixture) fixture = serve(refusals[_i].server);
-    unsigned at_start = warning_count();
     g_autoptr(SpryClient) client = connect_to(fixture, refusals[_i].client);
+    unsigned at_start = warning_count();
     g_autoptr(GError) error = NULL;
     ck_assert(!probe_add(client, NULL, 1, 2, NULL, &error));
     assert_contains(error->message, refusals[_i].client_says);
@@ -182,7 +185,7 @@ START_TEST(certificate_passes_only_for_its_names) {
 END_TEST
 
 START_TEST(final_dot_is_not_sent) {
-    g_autoptr(SSL_CTX) context = spry_tls_client_context(&(SpryTlsFiles){ 0 }, true, NULL);
+    g_autoptr(SSL_CTX) context = spry_tls_client_context(&(SpryTlsFiles){ 0 }, NULL);
     SSL_SESSION *ticket = NULL;
     SSL *session = spry_tls_client_session(context, "localhost.", &ticket);
     ck_assert_str_eq(SSL_get_servername(session, TLSEXT_NAMETYPE_host_name), "localhost");
@@ -235,6 +238,104 @@ START_TEST(reload_takes_good_files_and_keeps_the_old_for_bad_ones) {
 }
 END_TEST
 
+/* A file in a folder of its own, and word of each time that spry has read it again. */
+static char *rotated;
+static Latch reloads = LATCH;
+
+static void note_reload(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED, const char *message,
+                        void *data G_GNUC_UNUSED) {
+    if (strstr(message, "now using") && strstr(message, rotated))
+        latch_open(&reloads);
+}
+
+static void begin_rotating(const char *cert, const char *key) {
+    capture_warnings();
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    rotated = g_build_filename(folder, "rotated.pem", NULL);
+    install(rotated, cert, key);
+    g_log_set_handler("spry", G_LOG_LEVEL_MESSAGE, note_reload, NULL);
+}
+
+static void end_rotating(void) {
+    g_autofree char *folder = g_path_get_dirname(rotated);
+    ck_assert(g_remove(rotated) == 0 && g_remove(folder) == 0);
+}
+
+START_TEST(client_shows_its_new_certificate_and_resumes_no_older_session) {
+    begin_rotating(CERTIFICATES "client.pem", CERTIFICATES "client.key");
+    g_autoptr(Fixture) fixture = SERVE(IDENTITY("server"), CLIENT_CA, .max_message = 100);
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(TRUST, .tls_cert = rotated));
+    assert_handler_sees(fixture, client, "TLSv1.3 new CN=client [URI:spiffe://spry.test/client]");
+
+    install(rotated, CERTIFICATES "odd-client.pem", CERTIFICATES "odd-client.key");
+    latch_wait(&reloads);
+    assert_handler_sees(fixture, client, "TLSv1.3 new CN=client [URI:spiffe://spry.test/client]");
+    lose_connection(client);
+    assert_handler_sees(fixture, client, "TLSv1.3 new CN=odd-client [DNS:odd.test IP Address:127.0.0.1]");
+    lose_connection(client);
+    assert_handler_sees(fixture, client, "TLSv1.3 resumed CN=odd-client [DNS:odd.test IP Address:127.0.0.1]");
+    end_rotating();
+}
+END_TEST
+
+START_TEST(client_trusts_the_new_ca_and_no_longer_the_old) {
+    begin_rotating(CERTIFICATES "ca.pem", CERTIFICATES "empty.pem");
+    g_autoptr(Fixture) old = SERVE(IDENTITY("server"), .max_message = 100), new = SERVE(IDENTITY("other-server"));
+    g_autoptr(SpryClient) client = fixture_client(old, &SPRY_CLIENT_OPTIONS(.tls = true, .tls_ca = rotated));
+    ck_assert(probe_ping(client, NULL, NULL));
+
+    install(rotated, CERTIFICATES "other-ca.pem", CERTIFICATES "empty.pem");
+    latch_wait(&reloads);
+    lose_connection(client);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!probe_ping(client, NULL, &error));
+    assert_contains(error->message, "unable to get local issuer certificate");
+    ck_assert(spry_client_set_servers(client, new->address, NULL) && probe_ping(client, NULL, NULL));
+    end_rotating();
+}
+END_TEST
+
+START_TEST(client_keeps_its_certificate_for_a_bad_one) {
+    begin_rotating(CERTIFICATES "client.pem", CERTIFICATES "client.key");
+    g_autoptr(Fixture) fixture = SERVE(IDENTITY("server"), CLIENT_CA);
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(TRUST, .tls_cert = rotated));
+    install(rotated, CERTIFICATES "odd-client.pem", CERTIFICATES "client.key");
+    g_autofree char *warnings = await_warnings();
+    assert_contains(warnings, "keeping the old TLS certificate: cannot use");
+    assert_handler_sees(fixture, client, "TLSv1.3 new CN=client [URI:spiffe://spry.test/client]");
+    end_rotating();
+}
+END_TEST
+
+#define END_OF_2000 978220800 /* When the expired certificates ended. */
+
+static int64_t expiry_of(const char *side, const Fixture *fixture, const char *file) {
+    g_autofree char *text = spry_metrics_text();
+    g_autofree char *series =
+        g_strdup_printf("spry_%s_tls_expiry_time_seconds{%s=\"%s\",file=\"%s\"} ", side, side, fixture->address, file);
+    const char *found = strstr(text, series);
+    return found ? g_ascii_strtoll(found + strlen(series), NULL, 10) : -1;
+}
+
+START_TEST(both_sides_export_the_earliest_expiry_of_the_files_in_use) {
+    begin_rotating(CERTIFICATES "client.pem", CERTIFICATES "expired-server.pem");
+    g_autoptr(Fixture) fixture =
+        SERVE(.tls_cert = rotated, .tls_key = CERTIFICATES "client.key", .tls_client_ca = rotated);
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.tls = true, .tls_ca = rotated));
+    ck_assert_int_eq(expiry_of("server", fixture, "cert"), END_OF_2000);
+    ck_assert_int_eq(expiry_of("server", fixture, "ca"), END_OF_2000);
+    ck_assert_int_eq(expiry_of("client", fixture, "ca"), END_OF_2000);
+    ck_assert_int_eq(expiry_of("client", fixture, "cert"), -1);
+
+    install(rotated, CERTIFICATES "client.pem", CERTIFICATES "ca.pem");
+    latch_wait_for(&reloads, 2);
+    ck_assert_int_gt(expiry_of("server", fixture, "cert"), time(NULL));
+    ck_assert_int_gt(expiry_of("server", fixture, "ca"), time(NULL));
+    ck_assert_int_gt(expiry_of("client", fixture, "ca"), time(NULL));
+    end_rotating();
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, refusal_is_explained_on_both_sides, 0, G_N_ELEMENTS(refusals));
     tcase_add_loop_test(tests, large_call_goes_through, 0, G_N_ELEMENTS(matches));
@@ -245,4 +346,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, final_dot_is_not_sent);
     tcase_add_loop_test(tests, name_that_would_widen_the_check_is_refused, 0, G_N_ELEMENTS(bad_names));
     tcase_add_loop_test(tests, reload_takes_good_files_and_keeps_the_old_for_bad_ones, 0, G_N_ELEMENTS(bad_files));
+    tcase_add_test(tests, client_shows_its_new_certificate_and_resumes_no_older_session);
+    tcase_add_test(tests, client_trusts_the_new_ca_and_no_longer_the_old);
+    tcase_add_test(tests, client_keeps_its_certificate_for_a_bad_one);
+    tcase_add_test(tests, both_sides_export_the_earliest_expiry_of_the_files_in_use);
 }

@@ -1,7 +1,8 @@
-#include "server/listen/certificates.h"
+#include "net/layer/certificates.h"
 
 #include "base/log.h"
 #include "base/options.h"
+#include "base/path.h"
 
 #include <pthread.h>
 #include <sys/stat.h>
@@ -9,12 +10,13 @@
 #define LOOK_INTERVAL SPRY_SECOND
 
 struct SpryCertificates {
-    SpryTlsFiles files;
-    bool allows_plain;
+    SpryTlsFiles files; /* Owned. */
+    SpryTlsLoader load;
     char *version;        /* Of the files, at the last look. */
     bool is_behind;       /* They could not be loaded then. The cause may pass with no change to them. */
     pthread_mutex_t lock; /* Guards `context`. */
     SSL_CTX *context;
+    SpryLoop *follower; /* Or NULL. */
     SpryTimer timer;
 };
 
@@ -31,20 +33,21 @@ static char *version_of(const SpryTlsFiles *files) {
     return g_string_free(version, false);
 }
 
-SpryCertificates *spry_certificates_new(const SpryServerOptions *settings, GError **error) {
+SpryCertificates *spry_certificates_new(const SpryTlsFiles *files, SpryTlsLoader load, GError **error) {
     SpryCertificates *certificates = g_new(SpryCertificates, 1);
-    SpryTlsFiles files = { settings->tls_cert, settings->tls_key, settings->tls_client_ca };
     *certificates = (SpryCertificates){
-        .files = files,
-        .allows_plain = settings->tls_allow_plain,
-        .version = version_of(&files),
+        .files = { spry_absolute_path(files->cert), spry_absolute_path(files->key), spry_absolute_path(files->ca) },
+        .load = load,
+        .version = version_of(files),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    certificates->context = spry_tls_server_context(&files, error);
-    if (!certificates->context)
-        g_clear_pointer(&certificates, spry_certificates_free);
-    else if (spry_tls_has_expired(certificates->context))
-        spry_warn("the TLS certificate in %s has expired, so clients will refuse it", files.cert);
+    certificates->context = load(files, error);
+    if (!certificates->context) {
+        spry_certificates_free(certificates);
+        return NULL;
+    }
+    if (spry_tls_has_expired(certificates->context))
+        spry_warn("the TLS certificate in %s has expired, so peers will refuse it", files->cert);
     return certificates;
 }
 
@@ -52,26 +55,29 @@ void spry_certificates_free(SpryCertificates *certificates) {
     if (!certificates)
         return;
     SSL_CTX_free(certificates->context);
+    g_free((char *)certificates->files.cert);
+    g_free((char *)certificates->files.key);
+    g_free((char *)certificates->files.ca);
     g_free(certificates->version);
     g_free(certificates);
 }
 
-SpryLayer *spry_certificates_make_layer(void *data) {
-    SpryCertificates *certificates = data;
+SSL_CTX *spry_certificates_context(SpryCertificates *certificates) {
     pthread_mutex_lock(&certificates->lock);
-    SpryLayer *layer = spry_tls_server_layer_new(certificates->context, certificates->allows_plain);
+    SSL_CTX *context = certificates->context;
+    SSL_CTX_up_ref(context);
     pthread_mutex_unlock(&certificates->lock);
-    return layer;
+    return context;
 }
 
 bool spry_certificates_reload(SpryCertificates *certificates, GError **error) {
-    g_autoptr(SSL_CTX) context = spry_tls_server_context(&certificates->files, error);
+    g_autoptr(SSL_CTX) context = certificates->load(&certificates->files, error);
     if (!context)
         return false;
     if (spry_tls_has_expired(context))
         return spry_bad_option(error, "the TLS certificate in %s has expired", certificates->files.cert);
     pthread_mutex_lock(&certificates->lock);
-    SSL_CTX_free(certificates->context);
+    g_autoptr(SSL_CTX) old G_GNUC_UNUSED = certificates->context;
     certificates->context = g_steal_pointer(&context);
     pthread_mutex_unlock(&certificates->lock);
     return true;
@@ -86,8 +92,9 @@ static void reload_if_changed(SpryCertificates *certificates) {
     if (!changed && !certificates->is_behind)
         return;
     certificates->is_behind = !spry_certificates_reload(certificates, &error);
+    const SpryTlsFiles *files = &certificates->files;
     if (!certificates->is_behind)
-        spry_log(G_LOG_LEVEL_MESSAGE, "now using the TLS certificate in %s", certificates->files.cert);
+        spry_log(G_LOG_LEVEL_MESSAGE, "now using the TLS certificate in %s", files->cert ? files->cert : files->ca);
     else if (changed)
         spry_warn("keeping the old TLS certificate: %s", error->message);
 }
@@ -104,5 +111,34 @@ static void begin_following(void *certificates) {
 }
 
 void spry_certificates_follow(SpryCertificates *certificates, SpryLoop *loop) {
+    if (!certificates->files.cert && !certificates->files.ca)
+        return;
+    certificates->follower = loop;
     spry_loop_call(loop, begin_following, certificates);
+}
+
+static void end_following(void *certificates) {
+    spry_timer_set(&((SpryCertificates *)certificates)->timer, SPRY_NEVER);
+    spry_certificates_free(certificates);
+}
+
+void spry_certificates_release(SpryCertificates *certificates) {
+    if (certificates && certificates->follower)
+        spry_loop_call(certificates->follower, end_following, certificates);
+    else
+        spry_certificates_free(certificates);
+}
+
+void spry_certificates_report(SpryCertificates *certificates, SpryMetrics *metrics, const char *metric,
+                              const char *side, const char *name) {
+    static const char help[] = "When the first certificate in that TLS file expires, since 1970.";
+    g_autoptr(SSL_CTX) context = spry_certificates_context(certificates);
+    if (certificates->files.cert) {
+        spry_metrics_label(metrics, side, name, "file", "cert", NULL);
+        spry_metrics_gauge(metrics, metric, help, (double)spry_tls_chain_expiry(context));
+    }
+    if (certificates->files.ca) {
+        spry_metrics_label(metrics, side, name, "file", "ca", NULL);
+        spry_metrics_gauge(metrics, metric, help, (double)spry_tls_ca_expiry(context));
+    }
 }
