@@ -12,6 +12,8 @@ static bool is_list(const GOptionEntry *entry) {
 /* Text may be a password, or an address with one in it. Only a file's name is taken to be none. */
 static char *show(const GOptionEntry *entry) {
     const void *value = entry->arg_data;
+    if (entry->arg == G_OPTION_ARG_STRING && !*(char *const *)value)
+        return g_strdup(SPRY_UNSET);
     switch (entry->flags & G_OPTION_FLAG_HIDDEN ? G_OPTION_ARG_STRING : entry->arg) {
     case G_OPTION_ARG_NONE:
         return g_strdup(!*(const gboolean *)value == !(entry->flags & G_OPTION_FLAG_REVERSE) ? "false" : "true");
@@ -142,6 +144,8 @@ static bool has_entry(const GOptionEntry *entries, const char *name) {
 bool spry_server_configure(SpryServerOptions *options, const char *prefix, const GOptionEntry *entries, char **argv,
                            GError **error) {
     g_return_val_if_fail(options, false);
+    if (prefix && (!*prefix || g_str_has_suffix(prefix, "_")))
+        return spry_bad_option(error, "the prefix \"%s\" must be a name such as STORE, with no _ at its end", prefix);
     if (has_entry(entries, SPRY_CONFIG_ENTRY))
         return spry_bad_option(error, "--" SPRY_CONFIG_ENTRY " is spry's; give the program's entry another name");
     g_autoptr(GArray) all = g_array_new(true, false, sizeof(GOptionEntry));

@@ -46,7 +46,10 @@ static char *value_of(const SpryFlag *flag, const SpryServerOptions *settings) {
 char *spry_settings_report(const SpryServerConfig *config) {
     SpryPoolStats pool = SPRY_POOL_STATS;
     spry_pool_stats(config->settings.pool, &pool);
-    SpryServerOptions now = config->settings;
+    SpryServerOptions started = config->settings;
+    started.port = spry_server_port(config->server);
+    started.admin_port = spry_server_admin_port(config->server);
+    SpryServerOptions now = started;
     now.workers = pool.max_threads;
     now.queue = pool.max_queued;
 
@@ -54,7 +57,7 @@ char *spry_settings_report(const SpryServerConfig *config) {
     for (const SpryFlag *flag = spry_flags; flag->name; flag++) {
         if (flag->kind == SPRY_FLAG_REVERSE)
             continue;
-        bool is_resized = spry_flag_read(flag, &now) != spry_flag_read(flag, &config->settings);
+        bool is_resized = spry_flag_read(flag, &now) != spry_flag_read(flag, &started);
         g_autofree char *value = value_of(flag, &now);
         add_line(out, flag->name, value, is_resized ? "pool" : source_of(flag, &config->given));
     }

@@ -26,23 +26,43 @@ static const GOptionEntry *find_entry(const SprySources *sources, const char *na
 
 /* Flags. */
 
+typedef struct {
+    SprySources *sources;
+    char **words; /* Those after the last switch that was taken. */
+} CommandLine;
+
+/* GLib drops the value of --switch=false, which would then turn the switch on. */
+static const char *value_of_switch(CommandLine *line, const char *given) {
+    size_t len = strlen(given);
+    for (const char *word; (word = *line->words);) {
+        line->words++;
+        if (g_str_has_prefix(word, given) && (!word[len] || word[len] == '='))
+            return word[len] ? word + len + 1 : NULL;
+    }
+    return NULL;
+}
+
 /* GLib gives "--long", "-s", or nothing for an argument that remains. */
 static gboolean take_flag(const char *given, const char *text, void *data, GError **error G_GNUC_UNUSED) {
-    SprySources *sources = data;
+    CommandLine *line = data;
+    SprySources *sources = line->sources;
     const GOptionEntry *entry = sources->entries;
     if (!*given || given[1] == '-')
         entry = find_entry(sources, *given ? given + 2 : given);
     else
         while (entry->short_name != given[1])
             entry++;
+    if (spry_entry_is_switch(entry) && g_str_has_prefix(given, "--"))
+        text = value_of_switch(line, given);
     SprySetting setting = { entry, g_strdup(text), g_strconcat("--", entry->long_name, NULL), g_strdup("flag") };
     g_array_append_val(sources->from[SPRY_FROM_FLAG], setting);
     return true;
 }
 
 /* GOptionEntry holds a function in a data pointer, which POSIX allows and ISO C does not. */
-static bool read_flags(SprySources *sources, char **argv, GError **error) {
-    GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, sources, NULL);
+static bool read_flags(SprySources *sources, const char *prefix, char **argv, GError **error) {
+    CommandLine line = { sources, argv };
+    GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, &line, NULL);
     for (const GOptionEntry *entry = sources->entries; entry->long_name; entry++) {
         GOptionEntry taker = *entry;
         taker.flags &= ~G_OPTION_FLAG_REVERSE;
@@ -53,6 +73,12 @@ static bool read_flags(SprySources *sources, char **argv, GError **error) {
     }
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_main_group(context, group);
+    g_autofree char *hint =
+        prefix ? g_strdup_printf("Each can also be a variable, such as %s_MAX_MESSAGE. A flag overrides its variable, "
+                                 "which overrides the file.\n",
+                                 prefix)
+               : NULL;
+    g_option_context_set_description(context, hint);
     g_auto(GStrv) left = g_strdupv(argv);
     if (!left || !*left)
         return true;
@@ -126,6 +152,17 @@ static bool load_file(GKeyFile *file, const char *path, GError **error) {
     return !groups[1] || spry_bad_option(error, "%s: it takes no sections; remove [%s]", path, groups[1]);
 }
 
+/* Without its quotes, and without a comment after it. NULL if a quote is not closed. */
+static char *value_of_key(GKeyFile *file, const char *key) {
+    g_autofree char *written = g_key_file_get_value(file, GROUP, key, NULL);
+    if (g_regex_match_simple("^#(\\s|$)", g_strstrip(written), 0, 0))
+        return g_strdup("");
+    g_autoptr(GRegex) form =
+        g_regex_new("^(?|\"(.*?)\"|'(.*?)'|(?![\"'])(.*?))(?:\\s++#.*)?$", G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(form, written, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
 static bool read_file(SprySources *sources, const char *path, GError **error) {
     g_autoptr(GKeyFile) file = g_key_file_new();
     if (!load_file(file, path, error))
@@ -135,8 +172,13 @@ static bool read_file(SprySources *sources, const char *path, GError **error) {
         const GOptionEntry *entry = find_entry(sources, *key);
         if (!entry || g_str_equal(*key, SPRY_CONFIG_ENTRY))
             return spry_bad_option(error, "%s: the key \"%s\" names no setting; see --help", path, *key);
-        g_autofree char *text = g_key_file_get_value(file, GROUP, *key, NULL);
-        if (!*g_strstrip(text))
+        if (g_strv_contains((const char *const *)key + 1, *key))
+            return spry_bad_option(error, "%s: the key \"%s\" is there twice; keep one", path, *key);
+        g_autofree char *text = value_of_key(file, *key);
+        if (!text)
+            return spry_bad_option(error, "%s: %s: the value starts with a quote, and does not end with it", path,
+                                   *key);
+        if (!*text)
             continue;
         SprySetting setting = { entry, g_steal_pointer(&text), g_strconcat(path, ": ", *key, NULL),
                                 g_strconcat("file ", path, NULL) };
@@ -162,7 +204,7 @@ bool spry_sources_read(SprySources *sources, const char *prefix, char **argv, GE
         sources->from[i] = g_array_new(false, false, sizeof(SprySetting));
         g_array_set_clear_func(sources->from[i], clear_setting);
     }
-    if (!read_flags(sources, argv, error) || (prefix && !read_environment(sources, prefix, error)))
+    if (!read_flags(sources, prefix, argv, error) || (prefix && !read_environment(sources, prefix, error)))
         return false;
     const char *path = path_of_file(sources);
     return !*path || read_file(sources, path, error);

@@ -61,6 +61,8 @@ START_TEST(variables_that_are_not_settings_are_left_alone) {
     ck_assert(options.workers == 3 && !options.port && !options.admin_port);
     ck_assert(spry_server_configure(&only_flags, NULL, NULL, NULL, NULL));
     ck_assert_uint_eq(only_flags.workers, 0);
+    ck_assert(!spry_server_configure(&only_flags, "SPRY_", NULL, NULL, &error));
+    assert_contains(error->message, "no _ at its end");
 }
 END_TEST
 

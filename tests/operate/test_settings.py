@@ -1,6 +1,7 @@
 """Settings from a file, the environment and flags, and what the admin endpoint shows of them."""
 import os
 import pathlib
+import re
 import subprocess
 import sys
 import tempfile
@@ -45,13 +46,17 @@ class Settings(Case):
         self.assertEqual(shown["max-message"], ("1MiB", f"file {self.file}"))
         self.assertEqual(shown["queue"], ("500", "program"))
         self.assertEqual(shown["read-timeout"], ("30s", "default"))
+        self.assertEqual(shown["port"], (str(self.port), "flag"))
+        self.assertEqual(shown["database"], ("(unset)", "program"))
         self.assertEqual(shown["task-timeout"], ("none", "default"))
         self.assertEqual(self.metric("spry_pool_max_threads", pool="thrift-worker"), 3)
 
     def test_files_as_people_save_them(self):
         spaced = "".join(f" \t{line.replace(' = ', '   =' + chr(9))}  \n\n" for line in CLEAN.splitlines())
         for text in (CLEAN, "\ufeff" + CLEAN.replace("\n", "\r\n"), CLEAN.replace("\n", "\r"), spaced,
-                     CLEAN.replace(" ", "").strip(), CLEAN.replace(" ", "\xa0")):
+                     CLEAN.replace(" ", "").strip(), CLEAN.replace(" ", "\xa0"),
+                     CLEAN.replace("\n", "  # it's \"so\"\n"), re.sub("= (.*)", r'= "\1" # "so"', CLEAN),
+                     re.sub("= (.*)", r"= '\1'", CLEAN) + "backlog = # none\n"):
             self.file.write_bytes(text.encode())
             shown = self.start("--config", self.file)
             self.assertEqual({name: value for name, (value, source) in shown.items() if source.startswith("file")},
@@ -59,12 +64,26 @@ class Settings(Case):
                               "allow-host": "zoë"})
             self.stop()
 
+    def test_a_hash_or_a_quote_within_a_value_is_kept(self):
+        self.file.write_text("""allow-host = à#b\nsocket-name = #1\nfolder = "it's # 'here'" # a comment\n""")
+        self.start("--config", self.file)
+        for line in "allow-host +à#b ", "socket-name +#1 ", "folder +it's # 'here' ":
+            self.assertRegex(self.ask("/settings")[1], line + " *file ")
+
+    def test_a_flag_turns_a_switch_off(self):
+        self.file.write_text("inline = true\n")
+        shown = self.start("--config", self.file, "--inline=false", "--reflection=0", "--reflection")
+        self.assertEqual((shown["inline"], shown["reflection"]), (("false", "flag"), ("true", "flag")))
+        self.assertIn('--inline: "never" is not true or false', self.refusal("--inline=never"))
+
     def test_a_mistake_is_named_with_its_place(self):
         for content, complaint in [
                 (b"wokers = 4", 'the key "wokers" names no setting'), (b"workers[de] = 4", '"workers[de]"'),
                 (b"config = other", '"config"'), (b"workers = many", 'workers: "many" is not a whole number'),
                 (b"shards = many", "shards: "), (b"inline = maybe", 'inline: "maybe" is not true or false'),
                 (b"[server]\nworkers = 4", "remove [server]"), (b"workers 4", "workers 4"),
+                (b"workers = 4\nqueue = 1\nworkers = 5", '"workers" is there twice'),
+                (b'folder = "/srv', "folder: the value starts with a quote"),
                 ("workers = 4".encode("utf-16"), "not UTF-8")]:
             self.file.write_bytes(content)
             said = self.refusal("--config", self.file)
@@ -84,10 +103,9 @@ class Settings(Case):
         self.ask("/pools/thrift-worker", "POST", "max_threads=7", Authorization="Bearer hunter2")
         self.assertEqual(self.settings()["workers"], ("7", "pool"))
 
-    def test_a_program_with_only_the_option_group_reads_no_variable(self):
-        shown = self.start("--no-adaptive", name="calculator-server", SPRY_PORT="tcp://192.0.2.1:9090",
-                           SPRY_WORKERS="3")
-        self.assertEqual((shown["workers"], shown["no-adaptive"]), (("200", "default"), ("true", "flag")))
+    def test_a_program_with_only_the_option_group_shows_its_flags(self):
+        shown = self.start("--no-adaptive", name="oddly-named-server")
+        self.assertEqual((shown["backlog"], shown["no-adaptive"]), (("4096", "default"), ("true", "flag")))
 
     def test_the_programs_metric_and_check(self):
         self.start(STORE_FOLDER=str(self.folder / "data"))
