@@ -9,15 +9,12 @@ static void sign(SpryCall *call, SpryStr text) {
     board_sign_reply(call, spry_str(line));
 }
 
-int main(int argc, char **argv) {
+int main(int argc G_GNUC_UNUSED, char **argv) {
     SpryServerOptions options = SPRY_SERVER_OPTIONS(.login = "plain", .on_ready = spry_server_print_ready);
-    g_autoptr(GOptionContext) flags = g_option_context_new(NULL);
-    g_option_context_set_main_group(flags, spry_server_option_group(&options));
-
     const BoardHandlers handlers = { .sign = sign };
     g_autoptr(GError) error = NULL;
     g_autoptr(SpryServer) server = NULL;
-    if (g_option_context_parse(flags, &argc, &argv, &error))
+    if (spry_server_configure(&options, "BOARD", NULL, argv, &error))
         server = spry_server_new(&options, &error);
     if (server && spry_server_add(server, board_service_new(&handlers, NULL), &error)
         && spry_server_run(server, &error))

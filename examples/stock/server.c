@@ -14,16 +14,14 @@ static bool serve(ThriftProcessor *processor, const SpryServerOptions *options, 
     return service && spry_server_add(server, service, error) && spry_server_run(server, error);
 }
 
-int main(int argc, char **argv) {
+int main(int argc G_GNUC_UNUSED, char **argv) {
     SpryServerOptions options = SPRY_SERVER_OPTIONS(.on_ready = spry_server_print_ready);
-    g_autoptr(GOptionContext) flags = g_option_context_new("- a key-value store on stock c_glib stubs");
-    g_option_context_set_main_group(flags, spry_server_option_group(&options));
 
     g_autoptr(GObject) processor = G_OBJECT(store_processor_new());
     g_autoptr(GError) error = NULL;
-    if (g_option_context_parse(flags, &argc, &argv, &error) && argc == 1
+    if (spry_server_configure(&options, "STOCK_SERVER", NULL, argv, &error)
         && serve(THRIFT_PROCESSOR(processor), &options, &error))
         return EXIT_SUCCESS;
-    fprintf(stderr, "stock-server: %s\n", error ? error->message : "it takes only flags; see --help");
+    fprintf(stderr, "stock-server: %s\n", error->message);
     return EXIT_FAILURE;
 }

@@ -52,7 +52,7 @@ static bool serve(const SpryServerOptions *options, Table *table, GError **error
            && spry_server_run(server, error);
 }
 
-int main(int argc, char **argv) {
+int main(int argc G_GNUC_UNUSED, char **argv) {
     static Table table = { .lock = PTHREAD_MUTEX_INITIALIZER, .sync_ms = 500 };
     table.values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
@@ -61,13 +61,10 @@ int main(int argc, char **argv) {
         { "sync-ms", 0, 0, G_OPTION_ARG_INT, &table.sync_ms, "How long a sync takes (500)", "N" },
         { 0 },
     };
-    g_autoptr(GOptionContext) flags = g_option_context_new("- a key-value store; stop it with Ctrl-C");
-    g_option_context_set_main_group(flags, spry_server_option_group(&options));
-    g_option_context_add_main_entries(flags, entries, NULL);
 
     g_autoptr(GError) error = NULL;
-    if (g_option_context_parse(flags, &argc, &argv, &error) && argc == 1 && serve(&options, &table, &error))
+    if (spry_server_configure(&options, "DEMO_SERVER", entries, argv, &error) && serve(&options, &table, &error))
         return EXIT_SUCCESS;
-    fprintf(stderr, "demo-server: %s\n", error ? error->message : "it takes only flags; see --help");
+    fprintf(stderr, "demo-server: %s\n", error->message);
     return EXIT_FAILURE;
 }
