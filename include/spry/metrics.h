@@ -94,6 +94,10 @@ typedef struct {
     size_t bound_count;
     SpryMetricKind kind; /* Default: SPRY_METRIC_COUNTER. */
     uint32_t max_series; /* Further combinations of the labels' values count as "(other)". Default: 1000. */
+    /* Optional, for a counter or a gauge without labels. Gives its value for each page, on any thread, until the metric
+     * is freed. It must be quick, and make or free no metric, server, pool or client. */
+    double (*read)(void *data);
+    void *data;
 } SpryMetricOptions;
 #define SPRY_METRIC_OPTIONS(...) ((SpryMetricOptions){ .size = sizeof(SpryMetricOptions), __VA_ARGS__ })
 

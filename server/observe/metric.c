@@ -28,6 +28,8 @@ struct SpryMetric {
     double *bounds;
     size_t label_count, bound_count;
     uint32_t max_series;
+    double (*read)(void *data);
+    void *data;
 
     pthread_mutex_t lock; /* Guards the rest, and the figures of each series. */
     GHashTable *by_values;
@@ -75,12 +77,13 @@ static Series *find_series(SpryMetric *metric, const char **values) {
         return series;
     bool fits = metric->series->len < metric->max_series;
     for (size_t i = 0; i < metric->label_count; i++)
-        fits &= strlen(values[i]) <= LONGEST_VALUE;
+        fits &= strlen(values[i]) <= LONGEST_VALUE && g_utf8_validate(values[i], -1, NULL);
     if (fits)
         return add_series(metric, values);
 
     if (!metric->has_overflowed)
-        spry_warn("the metric %s has over %u series, or a label of over %d bytes; those count as \"" OTHER "\"",
+        spry_warn("the metric %s has over %u series, or a label that is not UTF-8 of at most %d bytes; those count as "
+                  "\"" OTHER "\"",
                   metric->name, metric->max_series, LONGEST_VALUE);
     metric->has_overflowed = true;
     for (size_t i = 0; i < metric->label_count; i++)
@@ -143,6 +146,12 @@ static Series *copy_series(SpryMetric *metric, guint index) {
 
 static void collect(SpryCollector *collector, SpryMetrics *out) {
     SpryMetric *metric = SPRY_CONTAINER_OF(collector, SpryMetric, collector);
+    if (metric->read) {
+        double value = metric->read(metric->data);
+        pthread_mutex_lock(&metric->lock);
+        ((Series *)metric->series->pdata[0])->value = value;
+        pthread_mutex_unlock(&metric->lock);
+    }
     Series *series;
     for (guint i = 0; (series = copy_series(metric, i)); i++) {
         spry_metrics_label(out, NULL);
@@ -215,6 +224,8 @@ static gboolean belongs_to(void *name G_GNUC_UNUSED, void *owner, void *metric) 
 static bool settle(SpryMetric *metric, const SpryMetricOptions *options, GError **error) {
     if (!is_name(metric->name) || g_str_has_prefix(metric->name, "spry_"))
         return spry_bad_option(error, "a name has letters, digits and _, and starts with neither a digit nor spry_");
+    if (metric->read && (metric->label_count || metric->kind == SPRY_METRIC_HISTOGRAM))
+        return spry_bad_option(error, "`read` is for a counter or a gauge without labels");
     return spry_check_range("kind", metric->kind, 0, SPRY_METRIC_HISTOGRAM, error)
            && spry_check_range("max_series", metric->max_series, 1, SPRY_UNLIMITED, error)
            && check_labels(metric, error) && take_bounds(metric, options, error) && take_names(metric, error);
@@ -233,6 +244,8 @@ SpryMetric *spry_metric_new(const SpryMetricOptions *options, GError **error) {
         .help = g_utf8_make_valid(given.help ? given.help : name, -1),
         .labels = g_strsplit(given.labels ? given.labels : "", ",", -1),
         .max_series = spry_limit_option(given.max_series, 1000),
+        .read = given.read,
+        .data = given.data,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .by_values = g_hash_table_new(hash_values, have_equal_values),
         .series = g_ptr_array_new_with_free_func(free_series),

@@ -256,6 +256,8 @@ class Page(Case):
         self.assertEqual([client["State"] for client in self.tab.evaluate(ROWS % "clients")], ["up", "up"])
         self.assertEqual(self.tab.evaluate("document.querySelectorAll('img, td *, option *').length"), 0)
         self.assertEqual(self.tab.evaluate("document.title"), f"spry {HOST}:{self.port}")
+        own_metric = r"""'#\nown{label="\rspry_pool_threads{} 1\r"} 1\n'"""
+        self.assertEqual(self.tab.evaluate(f"parse({own_metric}).pool.size"), 0)
         self.assert_flawless()
 
 

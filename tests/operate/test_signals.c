@@ -26,11 +26,11 @@ START_TEST(each_kind_is_on_the_page) {
     g_autoptr(SpryMetric) times = METRIC(.name = "t_seconds", .kind = SPRY_METRIC_HISTOGRAM, .labels = "a");
     expect_on_page("# HELP g g\n# TYPE g gauge\ng{} 0\n");
 
-    spry_metric_add(counter, 1, "x", "\"\n\xff", NULL);
-    spry_metric_add(counter, 1.5, "x", "\"\n\xff", NULL);
+    spry_metric_add(counter, 1, "x", "\"\né", NULL);
+    spry_metric_add(counter, 1.5, "x", "\"\né", NULL);
     spry_metric_add(counter, 1, "", "x", NULL);
     expect_on_page("# HELP c_total Two\\nlines, \"a\" \\\\.\n# TYPE c_total counter\n"
-                   "c_total{a=\"x\",b=\"\\\"\\n\\\\xff\"} 2.5\nc_total{a=\"\",b=\"x\"} 1\n");
+                   "c_total{a=\"x\",b=\"\\\"\\né\"} 2.5\nc_total{a=\"\",b=\"x\"} 1\n");
     spry_metric_set(gauge, 5, NULL);
     spry_metric_add(gauge, -7, NULL);
     expect_on_page("\ng{} -2\n");
@@ -49,11 +49,23 @@ START_TEST(series_are_bounded_and_nothing_is_lost) {
     capture_warnings();
     g_autoptr(SpryMetric) counter = METRIC(.name = "c", .labels = "who", .max_series = 3);
     g_autofree char *huge = g_strnfill(257, 'x');
-    const char *const values[] = { "a", huge, "b", "c", "d", "a" };
+    const char *const values[] = { "a", huge, "\xff", "b", "c", "d", "a" };
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         spry_metric_add(counter, 1, values[i], NULL);
-    expect_on_page("counter\nc{who=\"a\"} 2\nc{who=\"(other)\"} 3\nc{who=\"b\"} 1\n");
+    expect_on_page("counter\nc{who=\"a\"} 2\nc{who=\"(other)\"} 4\nc{who=\"b\"} 1\n");
     ck_assert_uint_eq(warning_count(), 1);
+}
+END_TEST
+
+static double count_reads(void *reads) {
+    return ++*(int *)reads;
+}
+
+START_TEST(a_value_can_be_read_for_each_page) {
+    int reads = 0;
+    g_autoptr(SpryMetric) gauge = METRIC(.name = "g", .kind = SPRY_METRIC_GAUGE, .read = count_reads, .data = &reads);
+    expect_on_page("\ng{} 1\n");
+    expect_on_page("\ng{} 2\n");
 }
 END_TEST
 
@@ -96,6 +108,7 @@ START_TEST(what_would_spoil_the_page_is_refused) {
     expect_refusal(
         SPRY_METRIC_OPTIONS(.name = "a", .kind = SPRY_METRIC_HISTOGRAM, .bounds = (double[]){ 2, 2 }, .bound_count = 2),
         "rising");
+    expect_refusal(SPRY_METRIC_OPTIONS(.name = "a", .labels = "b", .read = count_reads), "without labels");
     spry_metric_free(taken);
     g_autofree char *page = spry_metrics_text();
     ck_assert_ptr_null(strstr(page, "h_sum{"));
@@ -194,6 +207,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, each_kind_is_on_the_page);
     tcase_add_test(tests, series_are_bounded_and_nothing_is_lost);
+    tcase_add_test(tests, a_value_can_be_read_for_each_page);
     tcase_add_test(tests, threads_count_while_the_page_is_read);
     tcase_add_test(tests, what_would_spoil_the_page_is_refused);
     tcase_add_test(tests, readiness_follows_the_last_results);

@@ -13,7 +13,8 @@ const sum = values => values.reduce((total, value) => total + value, 0);
 function parse(text, at) {
   const scrape = {at};
   for (const kind in KINDS) scrape[kind] = new Map();
-  for (const [, kind, figure, labelText, value] of text.matchAll(/^spry_([a-z]+)_(\w+)\{([^\n]*)\} (\S+)$/gm)) {
+  // Only \n ends a line. With the flag m, so would a \r in a label.
+  for (const [, kind, figure, labelText, value] of text.matchAll(/\nspry_([a-z]+)_(\w+)\{([^\n]*)\} (\S+)(?=\n)/g)) {
     const labels = {};
     for (const [, name, escaped] of labelText.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g))
       labels[name] = escaped.replace(/\\(.)/g, (_, letter) => letter === "n" ? "\n" : letter);
