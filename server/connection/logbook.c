@@ -1,11 +1,12 @@
 #include "server/connection/logbook.h"
 
+#include "net/layer/tls.h"
 #include "server/observe/access.h"
 
 struct SpryKeptForLog {
     char *user;
     size_t name_len;
-    char name[SPRY_LONGEST_LOGGED_NAME];
+    char name[SPRY_LONGEST_LOGGED_NAME + 3]; /* With the rest of a character that is cut. */
 };
 
 static SpryKeptForLog *kept_of(SpryCall *call) {
@@ -48,12 +49,22 @@ void spry_logbook_hand_over(SpryCall *call, SpryCall *stand_in) {
     stand_in->returned_at = call->caller->loop->now;
 }
 
+/* A workload's certificate may have no subject, and only a name. */
+static const char *identity_of(const SpryChannel *channel) {
+    const SpryIdentity *login = spry_channel_identity(channel);
+    if (login)
+        return login->user;
+    const SpryTlsInfo *tls = spry_tls_layer_info(spry_channel_layer(channel, &spry_tls_layer_type));
+    if (!tls || !tls->subject)
+        return NULL;
+    return tls->names[0] ? tls->names[0] : tls->subject;
+}
+
 static SpryAccess access_of(const SpryPeer *peer, SpryResult result) {
-    const SpryIdentity *identity = spry_channel_identity(peer->channel);
     return (SpryAccess){
         .read_at = spry_peer_now(peer),
         .peer = peer->address.text,
-        .identity = identity ? identity->user : NULL,
+        .identity = identity_of(peer->channel),
         .outcome = spry_result_name(result),
         .handled = -1,
     };

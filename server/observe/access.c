@@ -1,31 +1,46 @@
 #include "server/observe/access.h"
 
-#include "wire/codec/json_text.h"
-
 enum {
     LONGEST_IDENTITY = 256,
     LONGEST_PLAIN = 64, /* Of spry's own text, which needs no escapes. */
     OTHER_BYTES = 512,  /* The keys, the time and the numbers. */
+    ESCAPE_SIZE = 6,
     MICRO = 1000000,
 };
 
-_Static_assert((2 * SPRY_LONGEST_LOGGED_NAME + LONGEST_IDENTITY) * SPRY_JSON_ESCAPE_SIZE + 4 * LONGEST_PLAIN
-                       + OTHER_BYTES
+_Static_assert((2 * SPRY_LONGEST_LOGGED_NAME + LONGEST_IDENTITY) * ESCAPE_SIZE + 4 * LONGEST_PLAIN + OTHER_BYTES
                    <= SPRY_LONGEST_LOG_LINE,
                "every line fits");
 
-/* A NUL is escaped like any control character, and each byte that is not UTF-8 becomes U+FFFD. */
+/* JSON allows these as they are, but a terminal obeys them, or some readers end a line there. */
+static bool is_control(gunichar character) {
+    GUnicodeType type = g_unichar_type(character);
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR
+           || (type == G_UNICODE_FORMAT && character <= UINT16_MAX);
+}
+
+/* Whole characters, of at most `most` bytes in all. Each byte that is not UTF-8 becomes U+FFFD. */
 static char *put_text(char *at, const char *key, SpryStr text, size_t most) {
     at = stpcpy(at, key);
     if (!text.data)
         return stpcpy(at, "null");
     *at++ = '"';
-    for (const char *from = text.data, *end = from + MIN(text.len, most), *stop; from < end; from = stop + 1) {
-        bool is_valid = g_utf8_validate_len(from, (size_t)(end - from), &stop);
-        at = (char *)spry_json_put_text((uint8_t *)at, (SprySpan){ (const uint8_t *)from, (size_t)(stop - from) });
-        if (is_valid)
-            break;
-        at = stpcpy(at, *stop ? "\\ufffd" : "\\u0000");
+    for (size_t i = 0, len; i < MIN(text.len, most); i += len) {
+        const char *next = text.data + i;
+        len = 1;
+        if (g_ascii_isprint(*next)) {
+            if (*next == '"' || *next == '\\')
+                *at++ = '\\';
+            *at++ = *next;
+            continue;
+        }
+        gunichar character = *next ? g_utf8_get_char_validated(next, (gssize)(text.len - i)) : 0;
+        bool is_valid = g_unichar_validate(character);
+        len = is_valid ? (size_t)g_unichar_to_utf8(character, NULL) : 1;
+        if (!is_valid || is_control(character))
+            at += g_snprintf(at, ESCAPE_SIZE + 1, "\\u%04x", is_valid ? character : 0xfffd);
+        else if (i + len <= most)
+            at = mempcpy(at, next, len);
     }
     *at++ = '"';
     return at;

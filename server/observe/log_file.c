@@ -31,7 +31,7 @@ struct SpryLogFile {
     SpryLogLimit warnings;
 
     /* The writer's. */
-    int fd; /* -1 while a FIFO has had no reader. */
+    int fd; /* -1 while a FIFO has had no reader, or the file is gone. */
     struct stat file;
     SpryTime missing_since; /* Since when the path has led nowhere, or 0. */
     uint64_t reported;      /* Of `dropped`. */
@@ -71,14 +71,23 @@ static bool reopen(SpryLogFile *log) {
     return true;
 }
 
+static bool is_deleted(int fd) {
+    struct stat file;
+    return fstat(fd, &file) == 0 && !file.st_nlink;
+}
+
 static void follow_path(SpryLogFile *log) {
     struct stat named;
     bool is_there = stat(log->path, &named) == 0;
     if (is_there || !log->missing_since)
         log->missing_since = is_there ? 0 : spry_now();
-    bool is_due = is_there
-                      ? log->fd < 0 || named.st_ino != log->file.st_ino || named.st_dev != log->file.st_dev
-                      : spry_now() >= log->missing_since + ROTATION || (!fstat(log->fd, &named) && !named.st_nlink);
+    if (is_there && log->fd >= 0 && named.st_ino == log->file.st_ino && named.st_dev == log->file.st_dev)
+        return;
+    if (is_deleted(log->fd)) { /* What went there would be lost, and not counted. */
+        close(log->fd);
+        log->fd = -1;
+    }
+    bool is_due = is_there || log->fd < 0 || spry_now() >= log->missing_since + ROTATION;
     if (is_due && !reopen(log) && errno != ENXIO)
         spry_warn_limited(&log->warnings, "cannot open the access log %s again: %s", log->path, g_strerror(errno));
 }
@@ -147,7 +156,7 @@ static void write_batch(SpryLogFile *log, size_t len) {
     if (dropped != log->reported && !log->is_closed)
         spry_warn_limited(&log->warnings, "the access log %s has dropped %" PRIu64 " lines so far: %s", name_of(log),
                           dropped,
-                          cause == ENXIO || cause == EPIPE ? "it has no reader"
+                          cause == ENXIO || cause == EPIPE ? "it is gone, or has no reader"
                           : cause                          ? g_strerror(cause)
                                                            : "they came faster than it took them");
     log->reported = dropped;

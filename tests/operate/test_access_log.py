@@ -11,6 +11,7 @@ import re
 import resource
 import shutil
 import socket
+import ssl
 import struct
 import subprocess
 import sys
@@ -27,6 +28,7 @@ ROOT = pathlib.Path(__file__).parent.parent.parent
 TOOLS = ROOT / "build/tools/usr/sbin"
 ROTATION = re.search(r"^/var/log/.*?^}\n", (ROOT / "docs/access-log.md").read_text(), re.MULTILINE | re.DOTALL)[0]
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
+ODD = "é€😀\u2028\x85\x9b2J\u202e"
 NOTE = request(b"note")
 LONG = request(b"\1" * 128)  # Its line is long, so few fill a buffer.
 
@@ -85,6 +87,12 @@ class AccessLog(Case):
             (None, "bad_request", False, True)])
         self.assertGreaterEqual(lines[3]["handler_us"], 20_000)
 
+    def test_a_stock_service(self):
+        self.start("--stubs", "cglib")
+        self.call(NOTE + request(b"refuse", 1))
+        self.assertEqual([(line["service"], line["method"], line["outcome"]) for line in self.lines()],
+                         [("Probe", "note", "ok"), ("Probe", "refuse", "thrown")])
+
     def await_lines(self, count):
         wait_until(lambda: self.path.read_bytes().count(b"\n") == count)
         return parse(self.path.read_bytes())
@@ -119,12 +127,13 @@ class AccessLog(Case):
 
     def test_any_bytes_in_a_name_stay_text(self):
         self.start()
-        names = [b'"},{"\\', b"a\nb\r\0c\x7f", "é€😀\u2028".encode(), b"\xff\xc3(\xed\xa0\x80", b"\\u0041",
-                 b"", b"\1" * 999]
+        names = [b'"},{"\\', b"a\nb\r\0c\x7f", ODD.encode(), b"\xff\xc3(\xed\xa0\x80", b"\\u0041",
+                 b"", b"\1" * 999, "€".encode() * 50]
         for name in names:
             self.call(request(name))
         self.assertEqual([line["method"] for line in self.lines()], [
-            '"},{"\\', "a\nb\r\0c\x7f", "é€😀\u2028", "\ufffd\ufffd(\ufffd\ufffd\ufffd", "\\u0041", "", "\1" * 128])
+            '"},{"\\', "a\nb\r\0c\x7f", ODD, "\ufffd\ufffd(\ufffd\ufffd\ufffd", "\\u0041", "", "\1" * 128, "€" * 42])
+        self.assertTrue(self.path.read_text().replace("\n", "").isprintable())
 
     def post_http(self, data, password=b"", **headers):
         with contextlib.closing(http.client.HTTPConnection(HOST, self.port, timeout=PATIENCE)) as connection:
@@ -155,6 +164,28 @@ class AccessLog(Case):
         self.assertEqual(seen[:4] + seen[-1:], [
             ('al"ice', "ping", "ok"), ('al"ice', "nobody", "unknown_method"), (None, None, "refused"),
             (None, "add", "refused"), ("bob", "ping", "ok")])
+
+    def test_the_identity_of_a_certificate(self):
+        files = ROOT / os.environ["SPRY_BIN"] / "../certificates"
+        self.start("--tls-cert", files / "server.pem", "--tls-key", files / "server.key", "--tls-client-ca",
+                   files / "ca.pem", "--tls-allow-plain")
+        context = ssl.create_default_context(cafile=files / "ca.pem")
+        context.load_cert_chain(files / "client.pem", files / "client.key")
+        with context.wrap_socket(self.connect(self.port), server_hostname=HOST) as connection:
+            connection.sendall(request(b"ping"))
+            connection.recv(1)
+        self.call(request(b"noted"))
+        self.assertEqual({line["method"]: line["identity"] for line in self.lines()},
+                         {"ping": "URI:spiffe://spry.test/client", "noted": None})
+
+    def test_lines_for_a_folder_that_is_gone_are_counted(self):
+        self.start()
+        shutil.rmtree(self.folder)
+        self.call(request(b"ping"))
+        wait_until(lambda: self.metric(DROPPED) == 1)
+        self.folder.mkdir()
+        self.call(request(b"noted"))
+        self.assertEqual([line["method"] for line in self.lines()], ["noted"])
 
     def test_a_full_disk_drops_whole_lines(self):
         self.start()

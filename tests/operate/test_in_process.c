@@ -1,5 +1,5 @@
 /* A server that only its own process can reach. */
-#include "tests/probe/fixture.h"
+#include "tests/cglib/shop_handler.h"
 #include "tests/probe/results.h"
 
 #include "net/socket/door.h"
@@ -52,6 +52,43 @@ START_TEST(calls_take_the_real_path) {
     ck_assert(probe_add_async(client, NULL, 2, 3, keep_i64, &result, NULL));
     expect_value(&result, 5);
     assert_contains(thread, "thrift-worker");
+}
+END_TEST
+
+START_TEST(stock_stubs_work_on_both_sides) {
+    g_autoptr(Fixture) fixture = serve_shop(SPRY_SERVER_OPTIONS(.in_process = true), NULL);
+    g_autoptr(SpryClient) client = client_of(fixture, "");
+    g_autoptr(GObject) protocol = G_OBJECT(spry_cglib_protocol_new(&shop_spry_table, client, NULL, NULL));
+    g_autoptr(GObject) shop =
+        g_object_new(TYPE_SHOP_CLIENT, "input_protocol", protocol, "output_protocol", protocol, NULL);
+    gint32 version;
+    ck_assert(base_if_version(BASE_IF(shop), &version, NULL));
+    ck_assert_int_eq(version, 7);
+}
+END_TEST
+
+static bool check_password(const char *user, const char *password, void *data G_GNUC_UNUSED,
+                           GError **error G_GNUC_UNUSED) {
+    return g_str_equal(user, "alice") && g_str_equal(password, "word");
+}
+
+START_TEST(a_login_and_a_limit_apply) {
+    capture_warnings();
+    g_setenv("SPRY_PASSWORD", "word", true);
+    g_autoptr(Fixture) fixture =
+        SERVE(.in_process = true, .login = "plain", .check_password = check_password, .workers = 1, .queue = SPRY_NONE);
+    g_autoptr(SpryClient) alice = client_of(fixture, "?sasl=plain&user=alice");
+    g_autoptr(SpryClient) bob = client_of(fixture, "?sasl=plain&user=bob");
+    g_autoptr(GError) refused = NULL, rejected = NULL;
+    ck_assert(!probe_ping(bob, NULL, &refused));
+    ck_assert_int_eq(refused->code, SPRY_ERROR_LOGIN);
+
+    g_autoptr(SpryClient) other = client_of(fixture, "?sasl=plain&user=alice");
+    ck_assert(probe_note(alice, NULL, -1, NULL));
+    latch_wait(&fixture->started);
+    ck_assert(!probe_ping(other, NULL, &rejected));
+    ck_assert_int_eq(rejected->code, SPRY_ERROR_OVERLOADED);
+    latch_open(&fixture->release);
 }
 END_TEST
 
@@ -113,6 +150,8 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_service_is_tested_without_a_port);
     tcase_add_loop_test(tests, calls_take_the_real_path, 0, G_N_ELEMENTS(queries));
+    tcase_add_test(tests, stock_stubs_work_on_both_sides);
+    tcase_add_test(tests, a_login_and_a_limit_apply);
     tcase_add_test(tests, nothing_is_bound_whatever_else_is_set);
     tcase_add_test(tests, each_server_has_its_own_address_until_it_stops);
     tcase_add_test(tests, a_door_has_a_backlog_and_is_closed_to_a_forked_child);
