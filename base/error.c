@@ -5,7 +5,7 @@
 typedef SpryErrorDetail SpryDomainPrivate;
 
 static void spry_domain_private_init(SpryDomainPrivate *detail) {
-    *detail = (SpryErrorDetail){ .exception_type = SPRY_EXCEPTION_NONE };
+    *detail = (SpryErrorDetail){ .exception_type = SPRY_EXCEPTION_NONE, .offset = SIZE_MAX };
 }
 
 static void spry_domain_private_copy(const SpryDomainPrivate *from, SpryDomainPrivate *to) {
@@ -41,6 +41,11 @@ SpryErrorDetail *spry_error_detail(const GError *error) {
 bool spry_error_not_run(const GError *error) {
     const SpryErrorDetail *detail = spry_error_detail(error);
     return detail && detail->not_run;
+}
+
+size_t spry_error_offset(const GError *error) {
+    const SpryErrorDetail *detail = spry_error_detail(error);
+    return detail ? detail->offset : SIZE_MAX;
 }
 
 SpryExceptionType spry_error_exception_type(const GError *error) {

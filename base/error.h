@@ -7,6 +7,7 @@
 typedef struct {
     bool not_run;
     SpryExceptionType exception_type;
+    size_t offset;
     GBytes *thrown; /* Owned. Holds a declared exception, in a form that client/ knows. */
 } SpryErrorDetail;
 

@@ -31,6 +31,7 @@ typedef enum {
     SPRY_ERROR_ABANDONED,     /* A shutdown gave up on unfinished work. */
     SPRY_ERROR_CANCELLED,     /* A call or a future was cancelled, or its work gave up. */
     SPRY_ERROR_LOGIN,         /* A login was refused, or the client has no credentials for it. */
+    SPRY_ERROR_TRUNCATED,     /* The bytes given to spry_decode end before the value does. */
 } SpryErrorCode;
 
 /* The `type` field of Thrift's TApplicationException. A peer may send numbers that are not listed. */
@@ -51,6 +52,9 @@ SPRY_API bool spry_error_not_run(const GError *error);
 
 /* The type of the TApplicationException that the server sent, else SPRY_EXCEPTION_NONE. Accepts any error. */
 SPRY_API SpryExceptionType spry_error_exception_type(const GError *error);
+
+/* How many of its bytes spry_decode had read when it failed, else SIZE_MAX. Accepts any error. */
+SPRY_API size_t spry_error_offset(const GError *error);
 
 G_END_DECLS
 

@@ -90,9 +90,28 @@ typedef enum {
 SPRY_API GBytes *spry_encode(const SpryType *type, const void *value, SpryProtocol protocol, GError **error);
 
 /* The reverse. All that `*value` points to is in `arena` or constant, so `bytes` may go at once. If `used` is NULL,
- * bytes after the value are an error; otherwise it receives the value's length. */
+ * bytes after the value are an error; otherwise it receives the value's length. It fails with
+ * SPRY_ERROR_TRUNCATED if the bytes end too soon, and with SPRY_ERROR_PROTOCOL if they are corrupt or over a limit.
+ * spry_error_offset says where. */
 SPRY_API bool spry_decode(const SpryType *type, SpryBytes bytes, SpryProtocol protocol, SpryArena *arena, void *value,
                           size_t *used, GError **error);
+
+typedef struct {
+    size_t size;
+    size_t max_decoded; /* The most memory that a value may decode to. Default: 256 MiB plus 32 times the input. */
+    uint32_t max_depth; /* Of structs within each other, from 64 to 1,024. Default: 64. */
+    uint32_t reserved;
+} SpryCodecOptions;
+#define SPRY_CODEC_OPTIONS(...) ((SpryCodecOptions){ .size = sizeof(SpryCodecOptions), __VA_ARGS__ })
+
+/* As spry_encode, to the end of `buffer`, which a failure leaves as it was. */
+SPRY_API bool spry_encode_append(const SpryType *type, const void *value, SpryProtocol protocol,
+                                 const SpryCodecOptions *options, GByteArray *buffer, GError **error);
+
+/* As spry_decode, with other limits. */
+SPRY_API bool spry_decode_with(const SpryType *type, SpryBytes bytes, SpryProtocol protocol,
+                               const SpryCodecOptions *options, SpryArena *arena, void *value, size_t *used,
+                               GError **error);
 
 G_END_DECLS
 

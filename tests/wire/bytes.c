@@ -75,7 +75,10 @@ void assert_decoding_fails(const SpryType *type, SpryBytes bytes, const char *wh
     void *value = dirty_value(type), *defaults = dirty_value(type);
     ck_assert_msg(!spry_decode(type, bytes, protocol, arena, value, NULL, &error), "%s was decoded, despite: %s",
                   type->name, why);
-    ck_assert(g_error_matches(error, SPRY_ERROR, SPRY_ERROR_PROTOCOL));
+    bool is_cut = strstr(error->message, "truncated")
+                  || (strstr(error->message, "beyond the end") && !strstr(error->message, "over 1 GiB"));
+    ck_assert(g_error_matches(error, SPRY_ERROR, is_cut ? SPRY_ERROR_TRUNCATED : SPRY_ERROR_PROTOCOL));
+    ck_assert_uint_le(spry_error_offset(error), bytes.len);
     assert_contains(error->message, why);
 
     spry_value_init(type, defaults);

@@ -45,9 +45,9 @@ static SpryFaultCause check_decoder(const SpryCodec *codec, const SpryReader *st
     general.is_general = true;
     const void *actual = decode(codec, &quick, &roomy, type), *expected = decode(codec, &general, &empty, type);
     compare_faults(&quick.fault, &general.fault);
+    g_assert_true(spry_reader_stop(&quick) == spry_reader_stop(&general));
     if (expected) {
         g_assert_true(values_equal(type, actual, expected));
-        g_assert_true(quick.at == general.at);
         g_assert_cmpuint(quick.budget, ==, general.budget);
     }
     spry_arena_clear(&roomy);

@@ -194,7 +194,7 @@ START_TEST(by_default_a_swarm_of_empty_structs_is_too_large) {
     SpryBytes start = hex_by_protocol("0f 0001 0c 00100000", "19 fc 808040");
     size_t len = start.len + (1 << 20) + 1;
     SpryBytes swarm = { memcpy(spry_arena_alloc(arena, len, 1), start.data, start.len), len };
-    assert_decoding_fails(&crowd_type, swarm, "the decoded size is over its limit, at Crowd.members");
+    ck_assert_int_eq(fault_of(&crowd_type, swarm, 0), SPRY_FAULT_DECODED_TOO_LARGE);
     decoded(&empty_type, swarm);
 }
 END_TEST

@@ -37,14 +37,16 @@ typedef struct {
     SpryArena *arena;
     size_t budget; /* The bytes that decoded values may still take. */
     unsigned depth;
-    bool copy_binary;     /* Otherwise decoded binaries point into the input. */
-    bool strict;          /* Refuses a repeat of a field that is held by pointer. */
-    bool is_general;      /* Leaves quick decoders of structs aside, as a strict reader does too. */
-    bool has_failed;      /* Within a quick decoder, which cannot say so. */
-    uint32_t max_entries; /* If strict: of a map or a set. */
-    uint8_t field_bool;   /* The compact protocol's: a value that came in its field's header. */
-    bool first_field;     /* The JSON protocol's: a struct has just been opened. */
-    uint64_t wanted;      /* After SPRY_FAULT_SIZE_BEYOND_END: the bytes that should have followed `at`. */
+    unsigned max_depth;       /* Optional. Raises SPRY_MAX_DEPTH. */
+    bool copy_binary;         /* Otherwise decoded binaries point into the input. */
+    bool strict;              /* Refuses a repeat of a field that is held by pointer. */
+    bool is_general;          /* Leaves quick decoders of structs aside, as a strict reader does too. */
+    bool has_failed;          /* Within a quick decoder, which cannot say so. */
+    uint32_t max_entries;     /* If strict: of a map or a set. */
+    uint8_t field_bool;       /* The compact protocol's: a value that came in its field's header. */
+    bool first_field;         /* The JSON protocol's: a struct has just been opened. */
+    uint64_t wanted;          /* After SPRY_FAULT_SIZE_BEYOND_END: the bytes that should have followed `at`. */
+    const uint8_t *failed_at; /* If `has_failed`: where `at` was then. */
     SpryFault fault;
 } SpryReader;
 
@@ -53,8 +55,9 @@ typedef struct {
     SpryBuffer *buffer;
     SpryLoans *loans; /* Optional. After a loan, `buffer` is their piece. */
     unsigned depth;
-    bool is_general; /* Leaves quick encoders of structs aside. */
-    bool in_message; /* The JSON protocol's: a header has been written, so the value ends a message. */
+    unsigned max_depth; /* As a reader's. */
+    bool is_general;    /* Leaves quick encoders of structs aside. */
+    bool in_message;    /* The JSON protocol's: a header has been written, so the value ends a message. */
     SpryFault fault;
 } SpryWriter;
 
@@ -123,6 +126,22 @@ static inline SpryReader spry_reader(SpryBytes bytes, SpryArena *arena, size_t m
 
 SPRY_INLINE size_t spry_reader_left(const SpryReader *in) {
     return (size_t)(in->end - in->at);
+}
+
+/* After a fault: where reading stopped. */
+static inline const uint8_t *spry_reader_stop(const SpryReader *in) {
+    return in->has_failed ? in->failed_at : in->at;
+}
+
+/* After a fault: whether more input could mend it. A size that no frame can hold is taken for damage. */
+static inline bool spry_reader_wants_more(const SpryReader *in) {
+    return in->fault.cause == SPRY_FAULT_TRUNCATED
+           || (in->fault.cause == SPRY_FAULT_SIZE_BEYOND_END && in->wanted <= SPRY_MAX_FRAME);
+}
+
+/* For a struct that is deeper than SPRY_MAX_DEPTH. */
+static inline bool spry_allow_depth(unsigned depth, unsigned max_depth, SpryFault *fault) {
+    return depth <= max_depth || spry_fault(fault, max_depth ? SPRY_FAULT_OVER_MAX_DEPTH : SPRY_FAULT_TOO_DEEP);
 }
 
 /* Borrows the next `len` bytes. */

@@ -26,7 +26,7 @@ static bool decode_list(SpryReader *restrict in, const SpryType *type, SprySpan 
 static bool decode_map(SpryReader *restrict in, const SpryType *type, SprySpan *map);
 
 SPRY_INLINE bool descend(SpryReader *in) {
-    return SPRY_LIKELY(++in->depth <= SPRY_MAX_DEPTH) || spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
+    return SPRY_LIKELY(++in->depth <= SPRY_MAX_DEPTH) || spry_allow_depth(in->depth, in->max_depth, &in->fault);
 }
 
 SPRY_INLINE bool ascend(SpryReader *in) {

@@ -69,7 +69,7 @@ SPRY_INLINE bool check_span(SpryWriter *out, const SprySpan *span) {
 }
 
 SPRY_INLINE bool enter(SpryWriter *out) {
-    return SPRY_LIKELY(++out->depth <= SPRY_MAX_DEPTH) || spry_fault(&out->fault, SPRY_FAULT_TOO_DEEP);
+    return SPRY_LIKELY(++out->depth <= SPRY_MAX_DEPTH) || spry_allow_depth(out->depth, out->max_depth, &out->fault);
 }
 
 SPRY_INLINE uint8_t *leave(SpryWriter *out, uint8_t *at) {

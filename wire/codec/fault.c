@@ -9,6 +9,7 @@ static const char *const causes[] = {
     [SPRY_FAULT_BAD_VARINT] = "a varint is too long for its type",
     [SPRY_FAULT_BAD_VERSION] = "the protocol version is unknown",
     [SPRY_FAULT_TOO_DEEP] = "nesting is over the depth limit of 64",
+    [SPRY_FAULT_OVER_MAX_DEPTH] = "nesting is over max_depth",
     [SPRY_FAULT_MISSING_FIELD] = "a required field is missing",
     [SPRY_FAULT_DECODED_TOO_LARGE] = "the decoded size is over its limit",
     [SPRY_FAULT_TOO_LARGE] = "the message is over the 1 GiB that a frame can hold",

@@ -32,6 +32,7 @@ SPRY_INLINE SpryReader *reader_at(SpryDecoder *seam, const uint8_t *at) {
 SPRY_INLINE const uint8_t *position(SpryReader *in, bool is_sound) {
     if (SPRY_LIKELY(is_sound))
         return in->at;
+    in->failed_at = spry_reader_stop(in);
     in->has_failed = true;
     return in->end;
 }

@@ -205,6 +205,6 @@ static bool encode(SpryWriter *out, const SpryType *type, const void *value) {
     if (out->loans)
         spry_loans_cancel(out->loans);
     buffer->len = start;
-    *out = (SpryWriter){ .seam.write = &writes, .buffer = buffer, .is_general = true };
+    *out = (SpryWriter){ .seam.write = &writes, .buffer = buffer, .max_depth = out->max_depth, .is_general = true };
     return encode_root(out, type, value);
 }
