@@ -110,6 +110,10 @@ static void write_container_functions(IdlWriter *out, const IdlType *type) {
         WRITE_FUNCTIONS(out, "MAP", type, item->c_name, value->c_name, type->c_find);
     else if (type->kind == IDL_SET)
         WRITE_FUNCTIONS(out, "SET", type, item->c_name, type->c_find);
+    if (value)
+        WRITE_FUNCTIONS(out, "PUT", type, item->c_name, value->c_name, type->c_add);
+    else
+        WRITE_FUNCTIONS(out, "ADD", type, item->c_name, type->c_add);
     idl_write(out, "#endif\n");
 }
 

@@ -5,7 +5,7 @@
  * A survey goes first, asking for the same names without claiming them, to find those that two files want.
  *
  * A kind of name that is new in a later release must be claimed after all of these, in every file, and stay out of the
- * survey. Then it renames nothing. */
+ * survey. Then it renames nothing. The functions that add to containers are such a kind. */
 #include "idl/emit/names.h"
 
 #include "idl/emit/reserved.h"
@@ -265,6 +265,18 @@ static void name_globals(Namer *namer) {
     }
 }
 
+static void name_adders(Namer *namer) {
+    for (guint i = 0; i < namer->program->files->len; i++) {
+        namer->file = namer->program->files->pdata[i];
+        for (guint j = 0; j < namer->file->containers->len; j++) {
+            IdlType *type = namer->file->containers->pdata[j];
+            const char *verb = type->kind == IDL_LIST ? "append" : type->kind == IDL_SET ? "add" : "put";
+            if (!type->c_add)
+                type->c_add = claim_function(namer, type, idl_snake_case(namer->program, type->c_word), verb);
+        }
+    }
+}
+
 /* A file keeps a contested name only if all its rivals include it. Rivals are in the order of the program's files, so
  * that can only be the first. */
 static void settle(void *name G_GNUC_UNUSED, void *value, void *data G_GNUC_UNUSED) {
@@ -349,6 +361,7 @@ void idl_name(IdlProgram *program, const char *prefix, const char *taken_stem) {
     namer.survey = NULL;
     namer.globals = (IdlNames){ program, .is_reserved = idl_is_reserved_global, .taken = idl_name_table(program) };
     name_globals(&namer);
+    name_adders(&namer);
     for (guint i = 0; i < program->files->len; i++) {
         name_all_members(program->files->pdata[i]);
         name_source(program->files->pdata[i]);

@@ -71,6 +71,7 @@ struct IdlType {
     const char *c_table;                        /* Its SpryType. */
     const char *c_copy, *c_equal, *c_to_string; /* Struct, union, exception, container. */
     const char *c_find;                         /* Set, map. */
+    const char *c_add;                          /* Container. */
     const char *c_to_name, *c_from_name;        /* Enum. */
     bool is_builtin;                            /* No definition appears in it. */
 };

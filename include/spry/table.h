@@ -113,6 +113,16 @@ SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry
         return spry_value_find(&table, set_, &item_) != NULL;                                                          \
     }
 
+#define SPRY_ADD_FUNCTIONS(T, table, Item, add)                                                                        \
+    G_GNUC_UNUSED static inline bool add(T *items_, Item item_, SpryArena *arena_) {                                   \
+        return spry_value_add(&table, items_, &item_, NULL, arena_);                                                   \
+    }
+
+#define SPRY_PUT_FUNCTIONS(T, table, Key, Value, put)                                                                  \
+    G_GNUC_UNUSED static inline bool put(T *map_, Key key_, Value value_, SpryArena *arena_) {                         \
+        return spry_value_add(&table, map_, &key_, &value_, arena_);                                                   \
+    }
+
 #define SPRY_ENUM_FUNCTIONS(T, table, to_name, from_name)                                                              \
     G_GNUC_UNUSED static inline const char *to_name(T value_) {                                                        \
         return spry_enum_to_name(&table, (int32_t)value_);                                                             \

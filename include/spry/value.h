@@ -49,6 +49,9 @@ SPRY_API void spry_arena_clear(SpryArena *arena);
 SPRY_API void spry_arena_free(SpryArena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryArena, spry_arena_free)
 
+/* Formats as printf does, into `arena`. A NUL follows the text. If memory has run out it is empty, with NULL `data`. */
+SPRY_API SpryStr spry_str_printf(SpryArena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Describes a generated type: `item_type` for a struct `Item`. */
 typedef struct SpryType SpryType;
 
@@ -69,9 +72,16 @@ SPRY_API bool spry_value_equal(const SpryType *type, const void *a, const void *
 /* One line of printable UTF-8 for people, whatever the value's strings hold. Free it with g_free. Accepts NULL. */
 SPRY_API char *spry_value_to_string(const SpryType *type, const void *value);
 
-/* Scans a map for `*key` and returns its value, or a list or set and returns the equal item. Of several, it is the
- * last. NULL if there is none. */
+/* Searches a map for `*key` and returns its value, or a list or set and returns the equal item. Of several, it is the
+ * last. NULL if there is none. A large set or map that was decoded, copied or grown gets an index, so nothing but
+ * spry_value_add may change its keys. */
 SPRY_API const void *spry_value_find(const SpryType *type, const void *container, const void *key);
+
+/* Appends `*item` to a list, adds it to a set that lacks it, or gives it the `*value` in a map. For the first two,
+ * `value` is NULL. Both are copied as by assignment. The container may start as any, and moves into `arena`. False,
+ * with nothing changed, if memory has run out. No other thread may use the container or the arena meanwhile. */
+SPRY_API bool spry_value_add(const SpryType *type, void *container, const void *item, const void *value,
+                             SpryArena *arena);
 
 /* The first name that the IDL gives `number`, or NULL. */
 SPRY_API const char *spry_enum_to_name(const SpryType *type, int32_t number);

@@ -6,6 +6,8 @@
 /* The arguments are constant, so the reply may take over the blocks that hold them: the request's, and those that the
  * arena has gained since `older`. What the program has allocated may change as soon as it has answered. */
 SPRY_RARE void offer_arguments(SpryCall *call, const SpryBlock *older) {
+    if (call->arena.listings) /* They lie in its blocks, and must last until it is cleared. */
+        return;
     SpryLoans *loans = call->answer.loans = g_try_new0(SpryLoans, 1);
     if (!loans)
         return;

@@ -52,6 +52,27 @@ START_TEST(maps_and_sets_are_searched) {
 }
 END_TEST
 
+static bool shelve(Catalog *catalog, int volume, SpryArena *arena) {
+    Book book = BOOK_INIT;
+    book.title = spry_str_printf(arena, "Annals, volume %d", volume);
+    return book.title.data && spry_str_list_append(&book.authors, SPRY_STR("Tacitus"), arena)
+           && book_list_append(&catalog->recent, book, arena) && format_set_add(&catalog->formats, book.format, arena)
+           && str_book_map_put(&catalog->books, book.title, book, arena);
+}
+
+START_TEST(containers_grow) {
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    Catalog catalog = CATALOG_INIT;
+    for (int i = 0; i < 30; i++)
+        ck_assert(shelve(&catalog, i % 20, arena));
+    ck_assert_uint_eq(catalog.recent.len, 30);
+    ck_assert_uint_eq(catalog.formats.len, 1);
+    ck_assert_uint_eq(catalog.books.len, 20);
+    g_autofree char *text = book_to_string(str_book_map_find(&catalog.books, SPRY_STR("Annals, volume 12")));
+    ck_assert_str_eq(text, "Book{title: \"Annals, volume 12\", format: PAPER, authors: [\"Tacitus\"]}");
+}
+END_TEST
+
 static bool round_trip(SpryArena *arena, Book *book, GError **error) {
     g_autoptr(GBytes) encoded = spry_encode(&book_type, &beowulf, SPRY_PROTOCOL_COMPACT, error);
     if (!encoded)
@@ -75,5 +96,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, value_prints);
     tcase_add_test(tests, enum_has_names);
     tcase_add_test(tests, maps_and_sets_are_searched);
+    tcase_add_test(tests, containers_grow);
     tcase_add_test(tests, value_goes_to_bytes_and_back);
 }

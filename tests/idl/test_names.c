@@ -51,6 +51,8 @@ static const struct {
     { "struct Va {}", "(Va, va_type, va_copy_, va_equal, va_to_string)" },
     { "struct JobLog {} service Job { void logCopy() }", "(JobLog, job_log_type, job_log_copy_," },
     { "struct Job {} struct JobList { 1: list<Job> jobs }", "(JobList_, job_list_type_, job_list_copy_," },
+    { "struct Job { 1: list<Job> jobs } service JobList { void append() }", "bool job_list_append(SpryClient" },
+    { "struct Job { 1: list<Job> jobs } service JobList { void append() }", "Job, job_list_append_)" },
     { "service Q { void run(), void run_async() }", "bool q_run_async_(SpryClient *client" },
     { "service Q { void f(1: i32 error) }", "int32_t error_, GError **error" },
     { "struct A {} service Q { void f(1: i32 aType) }", "int32_t a_type_" },

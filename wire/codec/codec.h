@@ -9,6 +9,7 @@
 #include "wire/codec/fault.h"
 #include "wire/codec/loans.h"
 #include "wire/value/arena.h"
+#include "wire/value/arrays.h"
 #include "wire/value/type.h"
 
 enum {

@@ -230,7 +230,7 @@ SPRY_INLINE bool begin_contents(SpryReader *in, const SpryType *type, SpryShape 
         return spry_fault(&in->fault, SPRY_FAULT_TOO_MANY_ENTRIES);
     span->len = shape.count;
     span->data = allocate(in, (uint64_t)shape.count * (is_map ? type->entry_size : type->item->size));
-    return span->data != NULL;
+    return span->data && (spry_arrays_note(in->arena, type, *span) || spry_fault(&in->fault, SPRY_FAULT_NO_MEMORY));
 }
 
 SPRY_INLINE bool begin_list(SpryReader *in, const SpryType *type, SpryKind kind, SprySpan *list) {

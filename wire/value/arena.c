@@ -1,5 +1,7 @@
 #include "wire/value/arena.h"
 
+#include <stdio.h>
+
 enum {
     LARGEST_STEP = 1 << 20,
 };
@@ -27,6 +29,18 @@ void *spry_arena_take_from_new_block(SpryArena *arena, size_t size) {
     return block->data;
 }
 
+void *spry_arena_list(SpryArena *arena, size_t size, uint64_t key) {
+    SpryListing *listing =
+        arena->blocks ? spry_arena_take(arena, size) : spry_arena_take_from_new_block(arena, spry_arena_round(size));
+    if (!listing)
+        return NULL;
+    memset(listing, 0, size);
+    listing->key = key;
+    listing->older = arena->listings;
+    spry_registry_add(listing);
+    return arena->listings = listing;
+}
+
 SpryArena *spry_arena_new(void) {
     return g_new0(SpryArena, 1);
 }
@@ -39,7 +53,29 @@ void *spry_arena_alloc(SpryArena *arena, size_t count, size_t size) {
     return memory ? memset(memory, 0, total) : NULL;
 }
 
+/* Most text fits what is left of the block, and is formatted only once. */
+SpryStr spry_str_printf(SpryArena *arena, const char *format, ...) {
+    g_return_val_if_fail(arena && format, (SpryStr){ 0 });
+    size_t room = MIN(arena->left, (size_t)LARGEST_STEP) / SPRY_ARENA_ALIGNMENT * SPRY_ARENA_ALIGNMENT;
+    va_list args;
+    va_start(args, format);
+    int len = vsnprintf((char *)arena->at, room, format, args);
+    va_end(args);
+    if (len >= 0 && (size_t)len < room)
+        return (SpryStr){ spry_arena_advance(arena, (size_t)len + 1), (size_t)len };
+
+    char *text = len < 0 ? NULL : spry_arena_take(arena, (size_t)len + 1);
+    if (!text)
+        return (SpryStr){ 0 };
+    va_start(args, format);
+    vsnprintf(text, (size_t)len + 1, format, args);
+    va_end(args);
+    return (SpryStr){ text, (size_t)len };
+}
+
 void spry_arena_clear(SpryArena *arena) {
+    if (arena->listings)
+        spry_registry_end(arena->listings);
     spry_block_free(arena->blocks);
     *arena = (SpryArena){ .meter = arena->meter };
 }

@@ -5,6 +5,7 @@
 #include "base/block.h"
 #include "base/hint.h"
 #include "base/private.h"
+#include "wire/value/registry.h"
 
 #include <spry/value.h>
 
@@ -24,7 +25,8 @@ struct SpryArena {
     size_t left;
     size_t next_block; /* The least capacity of the next block. */
     SpryBlock *blocks;
-    SpryMeter *meter; /* Optional. */
+    SpryMeter *meter;      /* Optional. */
+    SpryListing *listings; /* The newest. An arena that has any also has blocks. */
 };
 
 /* An arena that uses up an aligned array of its owner's first. */
@@ -51,6 +53,10 @@ static inline void *spry_arena_take(SpryArena *arena, size_t size) {
         return spry_arena_take_from_new_block(arena, SPRY_EXACT_ALLOCATIONS ? size : rounded);
     return spry_arena_advance(arena, size);
 }
+
+/* Takes `size` zeroed bytes that start with a SpryListing, which is in the registry under `key` until the arena is
+ * cleared. NULL if memory has run out. */
+void *spry_arena_list(SpryArena *arena, size_t size, uint64_t key);
 
 /* The arena will free `block` and those that follow it. */
 void spry_arena_adopt(SpryArena *arena, SpryBlock *block);

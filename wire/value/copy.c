@@ -1,4 +1,5 @@
 /* Deep copies. Each value is first copied bit for bit; what it points to is then replaced, in place. */
+#include "wire/value/arrays.h"
 #include "wire/value/walk.h"
 
 static bool detach(SpryArena *arena, const SpryType *type, void *value, unsigned depth);
@@ -27,6 +28,8 @@ static bool detach_contents(SpryArena *arena, const SpryType *type, SprySpan *sp
     span->data = items;
     if (!items)
         return span->len == 0;
+    if (!spry_arrays_note(arena, type, *span))
+        return false;
     if (!spry_type_has_pointers(type->item) && !type->value)
         return true;
     for (uint8_t *item = items; item != items + span->len * stride; item += stride)

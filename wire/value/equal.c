@@ -1,14 +1,21 @@
-/* Equality, and the look-up that rests on it.
+/* Equality, and the scan and the hash that rest on it.
  *
  * Two values are walked side by side. Where an outermost set or map differs in that order, each side is written in a
  * canonical form, with every set and map in it sorted, and the bytes are compared. Sorting, unlike hashing, is as fast
  * on the keys that a peer may choose as on any others. */
-#include "wire/value/walk.h"
+#include "wire/value/equal.h"
+
+#include "base/siphash.h"
 
 #include <math.h>
+#include <pthread.h>
 
 static bool doubles_equal(double a, double b) {
     return a == b || (isnan(a) && isnan(b));
+}
+
+static double canonical_double(double number) {
+    return isnan(number) ? (double)NAN : number == 0 ? 0.0 : number;
 }
 
 /* Canonical forms. None is the start of another of its type, so they can be joined without separators. */
@@ -86,8 +93,7 @@ static bool append_fields(GString *out, const SpryType *type, const void *base, 
 static bool append_value(GString *out, const SpryType *type, const void *value, unsigned depth) {
     const SprySpan *span = value;
     if (type->kind == SPRY_KIND_DOUBLE) {
-        double number = *(const double *)value;
-        append(out, &(double){ isnan(number) ? (double)NAN : number == 0 ? 0.0 : number }, sizeof number);
+        append(out, &(double){ canonical_double(*(const double *)value) }, sizeof(double));
     } else if (!spry_type_has_pointers(type)) {
         append(out, value, type->size);
     } else if (spry_wire_type(type) == SPRY_WIRE_BYTES) {
@@ -183,9 +189,37 @@ static const uint8_t *find_simple(const SpryType *type, const SprySpan *span, co
     return NULL;
 }
 
-const void *spry_value_find(const SpryType *type, const void *container, const void *key) {
-    g_return_val_if_fail(type && type->item && container && key, NULL);
-    bool is_compound = type->item->item || spry_wire_type(type->item) == SPRY_WIRE_STRUCT;
-    const uint8_t *item = is_compound ? find_compound(type, container, key) : find_simple(type, container, key);
-    return item ? item + type->value_offset : NULL;
+static bool is_compound(const SpryType *type) {
+    return type->item || spry_wire_type(type) == SPRY_WIRE_STRUCT;
+}
+
+const uint8_t *spry_scan(const SpryType *type, SprySpan items, const void *key) {
+    return is_compound(type->item) ? find_compound(type, &items, key) : find_simple(type, &items, key);
+}
+
+static uint64_t secret[2];
+
+/* The program may have seeded GLib's shared generator. */
+static void choose_secret(void) {
+    g_autoptr(GRand) random = g_rand_new();
+    for (size_t i = 0; i < 4; i++)
+        secret[i / 2] = secret[i / 2] << 32 | g_rand_int(random);
+}
+
+static uint64_t hash_bytes(const void *data, size_t len) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_secret);
+    return spry_siphash(secret, (SpryBytes){ data, len });
+}
+
+uint64_t spry_value_hash(const SpryType *type, const void *value) {
+    if (is_compound(type)) {
+        g_autoptr(GString) form = g_string_new(NULL);
+        append_value(form, type, value, 0); /* What is too deep equals nothing, so any hash will do. */
+        return hash_bytes(form->str, form->len);
+    }
+    if (type->kind == SPRY_KIND_DOUBLE)
+        return hash_bytes(&(double){ canonical_double(*(const double *)value) }, sizeof(double));
+    const SprySpan *span = value;
+    return spry_type_has_pointers(type) ? hash_bytes(span->data, span->len) : hash_bytes(value, type->size);
 }

@@ -1,0 +1,2 @@
+spry_add_suites(values wire-support)
+spry_generate(values-growing ${CMAKE_CURRENT_LIST_DIR}/growing.thrift)
