@@ -56,6 +56,7 @@ static struct {
     uint32_t batch_spans;
     SpryTime batch_deadline, pause;
     SpryTime quiet_until;
+    uint64_t overflow; /* The spans that had found the queue full when the last batch was taken. */
 } sender;
 
 static void warn(const char *what) {
@@ -119,6 +120,13 @@ static SpryTime next_batch_at(void) {
     return due;
 }
 
+static void warn_of_overflow(void) {
+    uint64_t overflow = dropped[QUEUE_FULL];
+    if (overflow > sender.overflow)
+        warn("the queue is full; see OTEL_BSP_MAX_QUEUE_SIZE and OTEL_TRACES_SAMPLER");
+    sender.overflow = overflow;
+}
+
 static void advance(void) {
     if (sender.batch)
         return;
@@ -126,6 +134,7 @@ static void advance(void) {
     if (sender.phase == STOPPED) {
         drop_queue();
     } else if (due <= spry_now()) {
+        warn_of_overflow();
         sender.batch = take_spans(settings->max_batch, &sender.batch_spans);
         spry_otlp_wrap(sender.batch, settings->resource);
         sender.batch_deadline = spry_after(spry_now(), settings->batch_timeout_ms);

@@ -64,30 +64,48 @@ enum {
 
 /* Fields. */
 
-static void insert_field(GString *out, size_t place, unsigned field, unsigned type, uint64_t number) {
-    uint8_t bytes[32], *end = spry_put_varint(bytes, field << 3 | type);
+/* A whole field that is a number, or the start of one whose length is that number. */
+typedef struct {
+    uint8_t bytes[24];
+    size_t len;
+} Head;
+
+SPRY_INLINE Head head_of(unsigned field, unsigned type, uint64_t number) {
+    Head head;
+    uint8_t *end = spry_put_varint(head.bytes, field << 3 | type);
     uint64_t little = GUINT64_TO_LE(number);
     if (type == FIXED64 || type == FIXED32)
         end = mempcpy(end, &little, type == FIXED64 ? 8 : 4);
     else
         end = spry_put_varint(end, number);
-    g_string_insert_len(out, (gssize)place, (const char *)bytes, end - bytes);
+    head.len = (size_t)(end - head.bytes);
+    return head;
+}
+
+static void insert_head(GString *out, size_t place, Head head) {
+    g_string_insert_len(out, (gssize)place, (const char *)head.bytes, (gssize)head.len);
 }
 
 static void put_number(GString *out, unsigned field, unsigned type, uint64_t number) {
-    insert_field(out, out->len, field, type, number);
+    insert_head(out, out->len, head_of(field, type, number));
 }
 
 /* Makes what follows `start` the contents of a field. */
 static void enclose(GString *out, size_t start, unsigned field) {
-    insert_field(out, start, field, DELIMITED, out->len - start);
+    insert_head(out, start, head_of(field, DELIMITED, out->len - start));
 }
 
-/* A collector refuses the whole request for one string that is not UTF-8. */
+/* A collector refuses the whole request for one string that is not UTF-8. Returns the copy to free, or NULL. */
+static char *make_valid(SpryStr *text) {
+    if (g_utf8_validate_len(text->data, text->len, NULL))
+        return NULL;
+    char *valid = g_utf8_make_valid(text->data, (gssize)text->len);
+    *text = spry_str(valid);
+    return valid;
+}
+
 static void put_text(GString *out, unsigned field, SpryStr text) {
-    g_autofree char *valid =
-        g_utf8_validate_len(text.data, text.len, NULL) ? NULL : g_utf8_make_valid(text.data, (gssize)text.len);
-    text = valid ? spry_str(valid) : text;
+    g_autofree char *copy G_GNUC_UNUSED = make_valid(&text);
     put_number(out, field, DELIMITED, text.len);
     g_string_append_len(out, text.data, (gssize)text.len);
 }
@@ -100,13 +118,20 @@ static void put_id(GString *out, unsigned field, const uint64_t *words, size_t c
 
 /* Attributes. */
 
+/* Its value is `inner` and then `text`. Attributes are most of a span, so each is written in one step. */
+static void put_pair(GString *out, unsigned field, SpryStr key, Head inner, SpryStr text) {
+    Head name = head_of(PAIR_KEY, DELIMITED, key.len), value = head_of(PAIR_VALUE, DELIMITED, inner.len + text.len);
+    size_t start = out->len, len = name.len + key.len + value.len + inner.len + text.len;
+    Head pair = head_of(field, DELIMITED, len);
+    char *at = g_string_set_size(out, start + pair.len + len)->str + start;
+    at = mempcpy(mempcpy(at, pair.bytes, pair.len), name.bytes, name.len);
+    at = mempcpy(mempcpy(at, key.data, key.len), value.bytes, value.len);
+    memcpy(mempcpy(at, inner.bytes, inner.len), text.data, text.len);
+}
+
 static void put_text_pair(GString *out, unsigned field, const char *key, SpryStr text) {
-    size_t pair = out->len;
-    put_text(out, PAIR_KEY, spry_str(key));
-    size_t value = out->len;
-    put_text(out, VALUE_STRING, text);
-    enclose(out, value, PAIR_VALUE);
-    enclose(out, pair, field);
+    g_autofree char *copy G_GNUC_UNUSED = make_valid(&text);
+    put_pair(out, field, spry_str(key), head_of(VALUE_STRING, DELIMITED, text.len), text);
 }
 
 static void add_text(GString *out, const char *key, const char *text) {
@@ -114,12 +139,8 @@ static void add_text(GString *out, const char *key, const char *text) {
 }
 
 static void add_number(GString *out, const char *key, unsigned kind, uint64_t bits) {
-    size_t pair = out->len;
-    put_text(out, PAIR_KEY, spry_str(key));
-    size_t value = out->len;
-    put_number(out, kind, kind == VALUE_DOUBLE ? FIXED64 : VARINT, bits);
-    enclose(out, value, PAIR_VALUE);
-    enclose(out, pair, SPAN_ATTRIBUTES);
+    put_pair(out, SPAN_ATTRIBUTES, spry_str(key), head_of(kind, kind == VALUE_DOUBLE ? FIXED64 : VARINT, bits),
+             SPRY_STR(""));
 }
 
 static void add_seconds(GString *out, const char *key, SpryTime time) {
@@ -202,7 +223,8 @@ GString *spry_otlp_span(const SpryTraceSpan *span) {
 }
 
 static void put_resource_attribute(void *key, void *text, void *out) {
-    put_text_pair(out, RESOURCE_ATTRIBUTES, key, spry_str(text));
+    g_autofree char *valid_key = g_utf8_make_valid(key, -1);
+    put_text_pair(out, RESOURCE_ATTRIBUTES, valid_key, spry_str(text));
 }
 
 void spry_otlp_wrap(GString *spans, GHashTable *resource) {

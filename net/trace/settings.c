@@ -46,11 +46,14 @@ static uint32_t read_timeout(const char *name, uint32_t fallback) {
     return ms ? ms : SPRY_UNLIMITED;
 }
 
-/* For a list of words. Those of other programs, which may share the environment, are no mistake. */
+/* For a list of words. Those of other programs, which may share the environment, are no mistake beside spry's. */
 static bool lists(const char *name, const char *word, bool fallback) {
     g_autofree char *text = read_word(name, "");
     g_auto(GStrv) words = g_strsplit_set(text, ", \t", -1);
-    return *text ? g_strv_contains((const char *const *)words, word) : fallback;
+    bool is_listed = g_strv_contains((const char *const *)words, word);
+    if (*text && !is_listed && !g_str_equal(text, "none"))
+        spry_warn("%s does not list %s, the only one that spry has, so spry takes it as none", name, word);
+    return *text ? is_listed : fallback;
 }
 
 static bool is_disabled(void) {
@@ -183,7 +186,8 @@ void spry_trace_settings_read(SpryTraceSettings *settings) {
     if (is_disabled() || !lists("OTEL_TRACES_EXPORTER", "otlp", value_of(OTLP("ENDPOINT")) != NULL)
         || !read_endpoint(&settings->endpoint))
         return;
-    if (!lists(OTLP("PROTOCOL"), "http/protobuf", true))
+    g_autofree char *protocol = read_word(OTLP("PROTOCOL"), "http/protobuf");
+    if (!g_str_equal(protocol, "http/protobuf"))
         ignore(OTLP("PROTOCOL"), "http/protobuf, which a collector usually takes on port 4318");
     settings->exports = true;
     settings->resource = read_resource();

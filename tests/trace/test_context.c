@@ -175,6 +175,19 @@ START_TEST(a_mistake_is_named_and_shows_no_secret) {
 }
 END_TEST
 
+START_TEST(a_list_of_only_other_exporters_or_propagators_is_named) {
+    capture_warnings();
+    g_setenv("OTEL_PROPAGATORS", "b3, tracecontext", true);
+    read_with("OTEL_TRACES_EXPORTER", "none");
+    g_setenv("OTEL_PROPAGATORS", "b3", true);
+    read_with("OTEL_TRACES_EXPORTER", "zipkin");
+    g_autofree char *warnings = await_warnings_until(2);
+    assert_contains(warnings, "OTEL_PROPAGATORS does not list tracecontext");
+    assert_contains(warnings, "OTEL_TRACES_EXPORTER does not list otlp");
+    ck_assert(!settings.exports && !settings.propagates && warning_count() == 2);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, traceparent_is_read_strictly);
     tcase_add_test(tests, tracestate_is_joined_and_checked);
@@ -182,5 +195,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, samplers_follow_the_parent_or_the_trace_id);
     tcase_add_test(tests, an_endpoint_or_the_exporter_turns_it_on);
     tcase_add_test(tests, good_values_are_taken);
+    tcase_add_test(tests, a_list_of_only_other_exporters_or_propagators_is_named);
     tcase_add_loop_test(tests, a_mistake_is_named_and_shows_no_secret, 0, G_N_ELEMENTS(mistakes));
 }

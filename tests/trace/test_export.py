@@ -67,12 +67,13 @@ class Spans(unittest.TestCase):
         for stubs in "native", "cglib":
             began = time.time_ns()
             with Collector() as collector, Server(collector.url, "--stubs", stubs, SERVICE_NAME="prøbe",
-                                                  RESOURCE_ATTRIBUTES="zone=a%20b") as server:
+                                                  RESOURCE_ATTRIBUTES="zone=a%20b,%ff=%ff") as server:
                 server.call(traceparent=f"00-{TRACE}-{PARENT}-01", tracestate="a=1")
                 [span] = collector.await_spans(1)
             self.assertEqual((span.trace, span.parent, span.state, span.name, span.kind, span.failed),
                              (TRACE, PARENT, "a=1", "Probe/ping", "server", False))
             self.assertEqual((span.service, span.resource["zone"]), ("prøbe", "a b"))
+            self.assertEqual(span.resource["\ufffd"], "\ufffd")
             self.assertTrue(began <= span.start <= span.end <= time.time_ns())
             self.assertLessEqual(span.attributes.pop("spry.queue_wait"), (span.end - span.start) / 1e9)
             self.assertGreater(span.attributes.pop("network.peer.port"), 0)
@@ -180,6 +181,16 @@ class Collectors(unittest.TestCase):
                 server.await_count("queue_full", 15)
         self.assertIn("has not taken the last spans in time", server.log)
         self.assertIn("15 spans were dropped", server.log)
+
+    def test_a_full_queue_is_reported_before_the_exit(self):
+        with Collector("hang") as collector, Server(collector.url, BSP_MAX_QUEUE_SIZE=1) as server:
+            server.call()
+            collector.wait(lambda: collector.requests)
+            server.call()
+            server.call()
+            server.await_count("queue_full", 1)
+            collector.closing.set()
+            self.assertIn("being dropped: the queue is full", next(filter(str.strip, server.process.stderr)))
 
     def test_a_batch_is_given_up_after_its_time(self):
         with socket.socket() as closed, Collector("hang") as silent:
