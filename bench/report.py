@@ -1,4 +1,4 @@
-"""Finished benchmarks as text for a terminal, and as the generated parts of the performance page and the README."""
+"""Finished benchmarks as text for a terminal, and as the generated parts of the manual and the README."""
 import datetime
 import html
 import os
@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from harness import BEST, Benchmark, Failure, Goal, Scene
@@ -13,8 +14,18 @@ from harness import BEST, Benchmark, Failure, Goal, Scene
 UNITS = {"rate": "a second", "p50": "p50, µs", "p99": "p99, µs", "time": "time, µs", "memory": "memory, KiB"}
 PART = re.compile(r"(?<=<!-- generated: )([\w-]+) -->\n.*?(?=<!-- end -->)", re.DOTALL)
 CHART = "performance.svg"
-HEADLINES = {"small": "64-byte echo, 64 connections", "pipelined": "The same, 64 deep on 8 connections",
-             "struct": "15 KB of nested structs", "large": "1 MiB echo", "single": "One call at a time"}
+PAGES = ["README.md", "docs/performance.md", "docs/benchmarks.md"]
+FIGURE_NAMES = {"rate": "rate", "p50": "median latency", "p99": "p99 latency", "time": "time", "memory": "memory"}
+WORKLOADS = {"small": "64-byte echo, 64 connections", "many": "The same, 2,000 connections",
+             "pipelined": "The same, 64 in flight on each of 8", "single": "The same, one call at a time",
+             "struct": "15 KB of nested structs, 16 connections", "struct-compact": "The same, compact protocol",
+             "struct-one": "The same, binary, one call at a time", "large": "1 MiB echo, 4 connections",
+             "blocking": "A handler that sleeps for 2 ms, 200 connections"}
+README_WORKLOADS = ["small", "pipelined", "single", "struct", "large"]
+SCENES = {"twice-capacity": "At twice the capacity", "spike": "Just after a spike of five times the capacity",
+          "stuck-method": "Beside a method that is stuck"}
+# What the table of workloads shows.
+WORKLOAD_RATIOS = [Goal("spry", "nb-pool", None), Goal("spry", BEST, None), Goal("spry", BEST, None, "p99")]
 
 
 def comparison(benchmark: Benchmark, goal: Goal) -> str:
@@ -60,38 +71,46 @@ def scene_lines(scene: Scene) -> Iterator[str]:
         yield f"  {name:18}{percent:13.1f}%" + ("  {:8}{}".format(*scene_verdict(scene)) if name == "spry" else "")
 
 
-def shortfalls(benchmarks: list[Benchmark], scenes: list[Scene]) -> list[str]:
-    lines = []
-    for benchmark in benchmarks:
-        misses = benchmark.misses()
-        for goal in misses:
-            lines.append(f"- Misses its goal on `{benchmark.name}`: {comparison(benchmark, goal)} is "
-                         f"{benchmark.ratio(goal):.2f}, for a goal of {wanted(goal)}.")
-        for goal in benchmark.losses():
-            if goal not in misses:
-                lines.append(f"- Loses on `{benchmark.name}`: {comparison(benchmark, goal)} is "
-                             f"{benchmark.ratio(goal):.2f}.")
-    lines += [f"- Misses its goal on `{scene.name}`: spry answers {scene.percents['spry']:.1f}% in time, "
-              f"for a goal of ≥ {scene.goal:g}%." for scene in scenes if scene.is_missed()]
-    return lines or ["spry met every goal, and lost nowhere."]
+def shortfall(benchmark: Benchmark, goal: Goal) -> str:
+    return (f"- On `{benchmark.name}`, {goal.ours} has {benchmark.ratio(goal):.2f} times the "
+            f"{FIGURE_NAMES[goal.figure]} of {benchmark.opponent(goal)}.")
+
+
+def losses(benchmarks: list[Benchmark]) -> list[str]:
+    lines = [shortfall(benchmark, goal) for benchmark in benchmarks for goal in benchmark.losses()]
+    return lines or ["spry lost nowhere."]
+
+
+def misses(benchmarks: list[Benchmark], scenes: list[Scene]) -> list[str]:
+    lines = [f"{shortfall(benchmark, goal)} The goal is {wanted(goal)}."
+             for benchmark in benchmarks for goal in benchmark.misses()]
+    lines += [f"- On `{scene.name}`, spry answers {scene.percents['spry']:.1f}% in time. The goal is ≥ {scene.goal:g}%."
+              for scene in scenes if scene.is_missed()]
+    return lines or ["spry met every goal."]
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
 
 
-def tables(group: list[Benchmark]) -> list[str]:
-    ratios = table(["Benchmark", "Ratio", "Median", "Rounds", "Goal", "Outcome"],
-                   ([benchmark.name, *verdict(benchmark, goal)] for benchmark in group for goal in benchmark.goals))
-    figures = table(["Benchmark", "Contender", *(UNITS[figure] for figure in shown_figures(group[0]))],
-                    ([benchmark.name, name, *medians(benchmark, name)] for benchmark in group
-                     for name in benchmark.samples))
-    return [*ratios, "", "<details><summary>The figures behind the ratios</summary>", "", *figures, "", "</details>"]
+def ratio_table(group: list[Benchmark]) -> list[str]:
+    """Leaves out what the table of workloads shows."""
+    return table(["Benchmark", "Ratio", "Median", "Rounds", "Goal", "Outcome"],
+                 ([benchmark.name, *verdict(benchmark, goal)] for benchmark in group for goal in benchmark.goals
+                  if benchmark.name not in WORKLOADS or replace(goal, target=None) not in WORKLOAD_RATIOS))
 
 
-def scene_table(scenes: list[Scene]) -> list[str]:
-    return table(["Scene", *scenes[0].percents, "Goal for spry", "Outcome"],
-                 ([scene.name, *(f"{percent:.1f}%" for percent in scene.percents.values()), *scene_verdict(scene)]
+def workload_table(benchmarks: list[Benchmark], names: Iterable[str]) -> list[str]:
+    by_name = {benchmark.name: benchmark for benchmark in benchmarks}
+    return table(["Workload", "Calls a second", "Beside `TNonblockingServer` with a pool", "Beside the fastest",
+                  "p99 latency, beside the lowest"],
+                 ([f"`{name}`: {WORKLOADS[name]}", f"{by_name[name].median('spry', 'rate'):,.0f}",
+                   *(f"{by_name[name].ratio(goal):.2f}×" for goal in WORKLOAD_RATIOS)] for name in names))
+
+
+def scene_table(scenes: list[Scene], columns: dict[str, str]) -> list[str]:
+    return table(["Calls answered in time", *columns.values()],
+                 ([f"`{scene.name}`: {SCENES[scene.name]}", *(f"{scene.percents[name]:.0f}%" for name in columns)]
                   for scene in scenes))
 
 
@@ -126,31 +145,25 @@ def chart(servers: list[Benchmark]) -> str:
                       'font-family="sans-serif" font-size="12">', *shapes, "</svg>\n"])
 
 
-def headline(benchmarks: list[Benchmark]) -> list[str]:
-    by_name = {benchmark.name: benchmark for benchmark in benchmarks}
-    return table(["Workload", "Calls a second", "Beside `TNonblockingServer` with a pool", "Beside the fastest"],
-                 ([text, f"{by_name[name].median('spry', 'rate'):,.0f}",
-                   *(f"{by_name[name].ratio(Goal('spry', rival, None)):.1f}×" for rival in ("nb-pool", BEST))]
-                  for name, text in HEADLINES.items()))
-
-
-def fill(page: Path, parts: dict[str, list[str]]) -> None:
+def fill(pages: list[Path], parts: dict[str, list[str]]) -> None:
     """Replaces what stands between each <!-- generated: NAME --> and <!-- end -->."""
-    text = page.read_text(encoding="utf-8-sig")
-    if unmatched := parts.keys() ^ set(PART.findall(text)):
-        raise Failure(f"{page} and the benchmarks do not both have the parts: {', '.join(sorted(unmatched))}")
-    page.write_text(PART.sub(lambda part: "\n".join([f"{part[1]} -->", "", *parts[part[1]], "", ""]), text),
-                    encoding="utf-8")
+    texts = {page: page.read_text(encoding="utf-8-sig") for page in pages}
+    if unmatched := parts.keys() ^ {name for text in texts.values() for name in PART.findall(text)}:
+        raise Failure(f"the pages and the benchmarks do not both have the parts: {', '.join(sorted(unmatched))}")
+    for page, text in texts.items():
+        page.write_text(PART.sub(lambda part: "\n".join([f"{part[1]} -->", "", *parts[part[1]], "", ""]), text),
+                        encoding="utf-8")
 
 
-def publish(page: Path, readme: Path, benchmarks: list[Benchmark], scenes: list[Scene],
-            notes: dict[str, list[str]]) -> None:
-    """`notes` are parts of the page that are ready."""
+def publish(root: Path, benchmarks: list[Benchmark], scenes: list[Scene], notes: dict[str, list[str]]) -> None:
+    """`notes` are parts that are ready."""
     groups = {benchmark.group: [other for other in benchmarks if other.group == benchmark.group]
               for benchmark in benchmarks}
-    parts = {name: tables(group) for name, group in groups.items()} | notes
-    parts |= {"scenes": scene_table(scenes), "shortfalls": shortfalls(benchmarks, scenes),
-              "chart": [f"![Calls a second on each workload]({CHART})"]}
-    fill(page, parts)
-    page.with_name(CHART).write_text(chart(groups["server"]), encoding="utf-8")
-    fill(readme, {"headline": headline(benchmarks)})
+    servers = {"spry": "spry", "nb-pool": "`TNonblockingServer` with a pool"}
+    fill([root / page for page in PAGES], {
+        **{name: ratio_table(group) for name, group in groups.items()}, **notes,
+        "workloads": workload_table(benchmarks, WORKLOADS), "headline": workload_table(benchmarks, README_WORKLOADS),
+        "scenes": scene_table(scenes, servers | {"spry-no-adaptive": "spry with `--no-adaptive`"}),
+        "headline-scenes": scene_table(scenes, servers),
+        "losses": losses(benchmarks), "misses": misses(benchmarks, scenes)})
+    (root / "docs" / CHART).write_text(chart(groups["server"]), encoding="utf-8")

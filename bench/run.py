@@ -1,4 +1,4 @@
-"""Measures spry beside its peers, and prints each ratio beside its goal. docs/performance.md gives the method."""
+"""Measures spry beside its peers, and prints each ratio beside its goal. docs/benchmarks.md gives the method."""
 import argparse
 import resource
 import subprocess
@@ -52,11 +52,11 @@ def main() -> None:
     if OVERLOAD in names:
         notes[OVERLOAD] = [f"- {line}." for line in output(CORES, [suite.bin / "bench-overload"]).splitlines()]
         print(OVERLOAD, *notes[OVERLOAD], "", sep="\n")
-    print(*report.shortfalls(benchmarks, scenes), sep="\n")
+    print("Losses", *report.losses(benchmarks), "", "Missed goals", *report.misses(benchmarks, scenes), sep="\n")
 
     if options.publish:
         notes["machine"] = [report.machine(options.rounds, options.seconds)]
-        report.publish(ROOT / "docs/performance.md", ROOT / "README.md", benchmarks, scenes, notes)
+        report.publish(ROOT, benchmarks, scenes, notes)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The overload scenes: who calls what, and when. docs/performance.md describes them."""
+"""The overload scenes: who calls what, and when. docs/benchmarks.md describes them."""
 from typing import NamedTuple
 
 WORKERS = 20

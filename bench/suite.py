@@ -1,4 +1,4 @@
-"""Every benchmark: its workload, its contenders and its goals. docs/performance.md describes them."""
+"""Every benchmark: its workload, its contenders and its goals. docs/benchmarks.md describes them."""
 import itertools
 import os
 import signal
@@ -107,7 +107,7 @@ class Suite:
             for direction in directions:
                 contenders = {name: partial(figures, SERVER_CORE, [self.bin / program, direction, protocol, shape])
                               for name, program in programs.items()}
-                yield Benchmark("codec", f"{shape}-{direction}-{protocol}", contenders, [Goal("spry", "tables", 1)],
+                yield Benchmark("shapes", f"{shape}-{direction}-{protocol}", contenders, [Goal("spry", "tables", 1)],
                                 share=0.05)
 
     def clients(self) -> Iterator[Benchmark]:

@@ -81,17 +81,17 @@ class Report(unittest.TestCase):
 
     def test_misses_and_losses_are_listed(self):
         race = self.race(Goal("spry", BEST, 2), Goal("spry", "even", 7), Goal("spry", "quick", 1, "p99"))
-        self.assertEqual(report.shortfalls([race], []),
-                         ["- Misses its goal on `race`: spry / even is 6.00, for a goal of ≥ 7.",
-                          "- Loses on `race`: spry / best (even), p99 is 1.25."])
+        self.assertEqual(report.misses([race], []),
+                         ["- On `race`, spry has 6.00 times the rate of even. The goal is ≥ 7."])
+        self.assertEqual(report.losses([race]), ["- On `race`, spry has 1.25 times the p99 latency of even."])
 
     def test_a_scene_is_judged_by_spry_alone(self):
         scenes = [Scene(name, {"spry": lambda ours=ours: ours, "nb-pool": lambda: 3}, 95)
                   for name, ours in [("enough", 95), ("short", 94.9)]]
         for scene in scenes:
             scene.run()
-        self.assertEqual(report.shortfalls([], scenes),
-                         ["- Misses its goal on `short`: spry answers 94.9% in time, for a goal of ≥ 95%."])
+        self.assertEqual(report.misses([], scenes),
+                         ["- On `short`, spry answers 94.9% in time. The goal is ≥ 95%."])
         self.assertEqual([line.split() for line in report.scene_lines(scenes[1])],
                          [["short", "in", "time"], ["spry", "94.9%", "≥", "95%", "MISSED"], ["nb-pool", "3.0%"]])
 
@@ -103,22 +103,26 @@ class Report(unittest.TestCase):
         for scene in scenes:
             scene.percents = dict(zip(scene.contenders, [90, 20, 10]))
         with tempfile.TemporaryDirectory() as folder:
-            page, readme = (Path(shutil.copy(ROOT / name, folder)) for name in ("docs/performance.md", "README.md"))
-            fixed = report.PART.sub(r"\1", page.read_text())
+            root = Path(folder)
+            (root / "docs").mkdir()
+            pages = [Path(shutil.copy(ROOT / name, root / name)) for name in report.PAGES]
+            fixed = [report.PART.sub(r"\1", page.read_text()) for page in pages]
             for machine in "An earlier machine", report.machine(7, 0.7):
-                notes = {"machine": [machine], "locks": [], "overload": []}
-                report.publish(page, readme, benchmarks, scenes, notes)
-            self.assertEqual(report.PART.sub(r"\1", page.read_text()), fixed)
-            self.assertNotIn("An earlier machine", page.read_text())
-            self.assertIn("| small | spry / nb-pool | 1.00 | 1.00 to 1.00 | ≥ 4.5 | MISSED |", page.read_text())
-            self.assertIn("| Scene | spry | spry-no-adaptive | nb-pool | Goal for spry | Outcome |", page.read_text())
-            self.assertIn("| twice-capacity | 90.0% | 20.0% | 10.0% | ≥ 85% | met |", page.read_text())
-            self.assertIn("- Misses its goal on `spike`: spry answers 90.0%", page.read_text())
-            self.assertIn("| 1 MiB echo | 1,234 | 1.0× | 1.0× |", readme.read_text())
-            self.assertIn("spry 1,234 (1.0×)", ElementTree.parse(page.with_name(report.CHART)).getroot().itertext())
+                report.publish(root, benchmarks, scenes, {"machine": [machine], "locks": [], "overload": []})
+            readme, performance, details = texts = [page.read_text() for page in pages]
+            self.assertEqual([report.PART.sub(r"\1", text) for text in texts], fixed)
+            self.assertNotIn("An earlier machine", performance)
+            self.assertIn("| small | spry / epoll-echo | 1.00 | 1.00 to 1.00 | ≥ 0.88 | met |", details)
+            self.assertNotIn("| small | spry / nb-pool |", details)
+            self.assertIn("- On `small`, spry has 1.00 times the rate of nb-pool. The goal is ≥ 4.5.", performance)
+            self.assertIn("At twice the capacity | 90% | 10% | 20% |", performance)
+            self.assertIn("- On `spike`, spry answers 90.0%", performance)
+            for text in readme, performance:
+                self.assertIn("1 MiB echo, 4 connections | 1,234 | 1.00× | 1.00× | 1.00× |", text)
+            self.assertIn("spry 1,234 (1.0×)", ElementTree.parse(root / "docs" / report.CHART).getroot().itertext())
 
             with self.assertRaisesRegex(Failure, "parts: locks, machine, overload"):
-                report.publish(page, readme, benchmarks, scenes, {})
+                report.publish(root, benchmarks, scenes, {})
 
 
 if __name__ == "__main__":
