@@ -321,7 +321,8 @@ START_TEST(both_sides_export_the_earliest_expiry_of_the_files_in_use) {
     begin_rotating(CERTIFICATES "client.pem", CERTIFICATES "expired-server.pem");
     g_autoptr(Fixture) fixture =
         SERVE(.tls_cert = rotated, .tls_key = CERTIFICATES "client.key", .tls_client_ca = rotated);
-    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.tls = true, .tls_ca = rotated));
+    g_autoptr(SpryClient) client G_GNUC_UNUSED =
+        fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.tls = true, .tls_ca = rotated));
     ck_assert_int_eq(expiry_of("server", fixture, "cert"), END_OF_2000);
     ck_assert_int_eq(expiry_of("server", fixture, "ca"), END_OF_2000);
     ck_assert_int_eq(expiry_of("client", fixture, "ca"), END_OF_2000);
