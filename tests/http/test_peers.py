@@ -99,6 +99,8 @@ class Peers(unittest.TestCase):
             address = f"{self.spry_url}?auth={query}"
             self.assertEqual(json.loads(self.run_program(program("spry"), "call", address, "threadName")), who)
             self.assertIn("threadName", self.run_program(program("spry"), "describe", address))
+            results = self.run_program(program("spry"), "bench", address, "threadName", "--calls=20", "--json")
+            self.assertEqual(json.loads(results)["outcomes"]["ok"], 20)
 
     def test_kerberos_says_what_is_missing(self):
         self.assertIn("the login failed: there is no Kerberos ticket",
@@ -115,8 +117,7 @@ class Peers(unittest.TestCase):
         lines = self.call(f"{self.spry_url}?auth=negotiate&keytab={old}", "who", "pause", "who")
         self.assertIn("the login failed: cannot get a ticket with the keytab", lines[0])
         self.assertIn("it is not tried again", lines[1])
-        # Within one try, MIT's library asks again in case the first answer came from a replica.
-        self.assertEqual(self.kdc.log.read_text().count("PREAUTH_FAILED: carol"), 2)
+        self.assertEqual(self.kdc.log.read_text().count("PREAUTH_FAILED: carol"), 1)
 
     def test_client_without_a_login_learns_which_to_use(self):
         self.assertIn("(it takes Negotiate, Bearer, Basic)", self.call(self.spry_url, "who")[0])
