@@ -89,6 +89,7 @@ under overload and stop without losing a call, and for their clients.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(packages pkgconf ${public_packages} ${private_packages})
   list(JOIN packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+  list(JOIN login_packages ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS) # dpkg-shlibdeps cannot see what dlopen loads.
   if(SPRY_BUILD_CGLIB)
     set(packages thrift-compiler ${cglib_packages})
     list(JOIN packages ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)

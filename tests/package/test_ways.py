@@ -173,6 +173,8 @@ class Ways(Sandbox):
         depends = set(re.findall(r"(?:^|, )([^\s,]+)", run("dpkg-deb", "--field", deb, "Depends")))
         self.assertLessEqual(dependencies("public", "private"), depends)
         self.assertEqual(dependencies("cglib", "cli") & depends, set())
+        self.assertEqual(run("dpkg-deb", "--field", deb, "Recommends").strip(),
+                         "libgssapi-krb5-2, libsasl2-2, libsasl2-modules")
         for name in set().union(*map(needed, [usr / "bin/spry", *usr.rglob("*.so")])):
             if not name.startswith("libspry"):
                 owners = set(re.findall(r"^[^:\s]+", run("dpkg-query", "--search", f"*/{name}"), re.MULTILINE))
