@@ -72,9 +72,22 @@ static char *cut(char *text, const char *mark) {
     return found ? found + strlen(mark) : NULL;
 }
 
+/* Such an address would be cut up at the password's own punctuation, and an error would show the pieces. */
+static bool check_has_no_password(const char *address, GError **error) {
+    static const char before_host[] = "^([\\w+]+://)?+(?!unix:|inproc:)[^/?#,@:[]*:(?![0-9]*\\s*([/?#,]|$)).*@";
+    static const char as_in_jdbc[] = "^(?!https?://).*;password=";
+    return !(g_regex_match_simple(before_host, address, G_REGEX_RAW, 0)
+             || g_regex_match_simple(as_in_jdbc, address, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+           || spry_bad_option(error,
+                              "a server's address takes no user and password; write HOST:PORT?sasl=plain&user=NAME "
+                              "or http://HOST/PATH?auth=basic&user=NAME, and set SPRY_PASSWORD");
+}
+
 /* GUri takes one host, so the list of them is cut out by hand. */
 bool spry_url_parse(SpryUrl *url, const char *address, SpryClientOptions *options, GStringChunk *strings,
                     GError **error) {
+    if (!check_has_no_password(address, error))
+        return false;
     char *start = g_string_chunk_insert(strings, address);
     if (g_ascii_strncasecmp(start, "http://", 7) == 0 || g_ascii_strncasecmp(start, "https://", 8) == 0)
         cut(start, "#");

@@ -19,10 +19,12 @@ char *spry_accounts_list_mechanisms(const SpryAccounts *accounts) {
 
 /* The file. */
 
-/* Looks for the line of `user`, or with NULL for that of `token`, and sets `*other` to its other half. */
+/* Looks for the line of `user`, or with NULL for that of `token`, and sets `*other` to its other half. A token that
+ * two users share names neither. */
 static bool search_file(const char *path, const char *user, const char *token, SprySecretText **other, GError **error) {
     g_autoptr(SprySecretText) text = spry_secret_read_file(path, LARGEST_FILE, error);
     unsigned number = 1;
+    bool is_shared = false;
     for (const char *line = text; line && *line; line = strchrnul(line, '\n'), line += *line == '\n', number++) {
         line += strspn(line, " \t");
         size_t len = strcspn(line, "\r\n"), name_len = strcspn(line, ":\r\n");
@@ -32,9 +34,13 @@ static bool search_file(const char *path, const char *user, const char *token, S
         if (name_len + 1 >= len || !spry_is_user_name(name))
             return spry_refuse_login(error, "line %u of %s is not USER:SECRET", number, path);
         g_autoptr(SprySecretText) secret = g_strndup(line + name_len + 1, len - name_len - 1);
-        if (!*other && (user ? g_str_equal(user, name) : token && spry_secret_equal(token, secret)))
+        bool matches = user ? g_str_equal(user, name) : token && spry_secret_equal(token, secret);
+        if (matches && !*other)
             *other = g_strdup(user ? secret : name);
+        is_shared |= matches && !user && !g_str_equal(*other, name);
     }
+    if (is_shared)
+        g_clear_pointer(other, spry_secret_free);
     return text != NULL;
 }
 

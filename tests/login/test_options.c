@@ -37,6 +37,33 @@ START_TEST(bad_address_is_explained) {
 }
 END_TEST
 
+static const char *const addresses_with_passwords[] = {
+    "me:hunter2@h:1",
+    "http://me:hun/ter2@h/",
+    "http://me:hun#ter2@h/",
+    "thrift://me:hun,ter2@h:1",
+    "me:hun?ter2@h:1",
+    "h:1/default;user=me;password=hunter2",
+    "h:1?sasl=plain;user=me;password=hunter2",
+};
+
+START_TEST(password_in_an_address_is_not_shown) {
+    g_autoptr(GError) error = NULL;
+    ck_assert(!spry_client_new(addresses_with_passwords[_i], NULL, &error));
+    assert_contains(error->message, "SPRY_PASSWORD");
+    ck_assert(!strstr(error->message, "hun") && !strstr(error->message, "ter2"));
+}
+END_TEST
+
+START_TEST(at_sign_elsewhere_is_no_password) {
+    static const char *const addresses[] = { "http://h/a:b@c", "http://h:80/a@b", "http://[::1]:80?a=b@c", "unix:@name",
+                                             "h:1 , i:2?proxy=me:pw@p" };
+    SpryClientSettings settings;
+    ck_assert(spry_client_settings_init(&settings, addresses[_i], NULL, NULL));
+    spry_client_settings_clear(&settings);
+}
+END_TEST
+
 START_TEST(http_server_keeps_its_own_parameters) {
     SpryClientSettings settings;
     ck_assert(spry_client_settings_init(&settings, "http://h/p?user=a&auth=xyz&password=b&users=c", NULL, NULL));
@@ -118,6 +145,17 @@ START_TEST(accounts_are_read_as_they_were_saved) {
 }
 END_TEST
 
+START_TEST(token_that_two_users_share_names_neither) {
+    g_autofree char *path = saved("ann:same\nbob:same\nbob:own\nbob:own\n");
+    SpryAccounts accounts = { .file = path };
+    g_autofree char *shared = spry_accounts_check_token(&accounts, "same", NULL),
+                    *own = spry_accounts_check_token(&accounts, "own", NULL);
+    g_unlink(path);
+    ck_assert_pstr_eq(shared, NULL);
+    ck_assert_pstr_eq(own, "bob");
+}
+END_TEST
+
 static void refuse_login_pool(const char *name, const SpryPoolStats *stats G_GNUC_UNUSED, void *data G_GNUC_UNUSED) {
     ck_assert(!strstr(name, "login"));
 }
@@ -145,10 +183,13 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, bad_address_is_explained, 0, G_N_ELEMENTS(bad_addresses));
+    tcase_add_loop_test(tests, password_in_an_address_is_not_shown, 0, G_N_ELEMENTS(addresses_with_passwords));
+    tcase_add_loop_test(tests, at_sign_elsewhere_is_no_password, 0, 5);
     tcase_add_test(tests, http_server_keeps_its_own_parameters);
     tcase_add_test(tests, proxy_password_comes_from_the_environment);
     tcase_add_loop_test(tests, bad_server_option_is_explained, 0, G_N_ELEMENTS(bad_servers));
     tcase_add_loop_test(tests, secret_file_is_read_as_it_was_saved, 0, 6);
     tcase_add_test(tests, accounts_are_read_as_they_were_saved);
+    tcase_add_test(tests, token_that_two_users_share_names_neither);
     tcase_add_test(tests, program_without_logins_loads_and_starts_nothing);
 }
