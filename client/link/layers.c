@@ -49,17 +49,35 @@ typedef struct {
     SpryLinkLayers *layers;
     SpryLayer *layer;
     SpryLoginTurn *turn; /* NULL until the layer starts. */
+    const char *secret;  /* The turn's. */
+    SpryTimer delay;
 } Login;
 
-static void on_turn(void *data, const char *secret, const GError *error) {
-    const Login *login = data;
+static void begin_login(SpryTimer *delay) {
+    const Login *login = SPRY_CONTAINER_OF(delay, Login, delay);
     const SpryRemote *remote = login->layers->remote;
-    if (error)
+    SpryCredentials *credentials = remote->context->settings->credentials;
+    spry_sasl_layer_begin(login->layer, spry_client_dialogue_new(credentials, login->secret, remote->name),
+                          login->secret);
+}
+
+static void on_turn(void *data, const char *secret, const GError *error) {
+    Login *login = data;
+    const SpryLinkContext *context = login->layers->remote->context;
+    SpryTime delay = spry_login_turn_delay(login->turn);
+    login->secret = secret;
+    if (error) {
         spry_sasl_layer_give_up(login->layer, error);
-    else
-        spry_sasl_layer_begin(login->layer,
-                              spry_client_dialogue_new(remote->context->settings->credentials, secret, remote->name),
-                              secret);
+    } else if (delay) {
+        spry_timer_set(&login->delay, context->loop->now + delay);
+        spry_sasl_layer_announce(login->layer, context->settings->credentials->options.mechanism);
+    } else {
+        begin_login(&login->delay);
+    }
+}
+
+static bool judge_hang_up(SprySaslOwner *owner, bool had_token) {
+    return spry_login_turn_judge_hang_up(((Login *)owner)->turn, had_token);
 }
 
 static void start_login(SprySaslOwner *owner) {
@@ -74,6 +92,7 @@ static void end_login(SprySaslOwner *owner, const GError *error) {
         spry_link_layers_assume_accepted(login->layers);
     if (login->turn)
         spry_login_turn_end(login->turn, error);
+    spry_timer_set(&login->delay, SPRY_NEVER);
     g_free(login);
 }
 
@@ -83,7 +102,8 @@ static bool wants_sasl(const SpryClientSettings *settings) {
 
 static SpryLayer *make_sasl(void *data) {
     Login *login = g_new(Login, 1);
-    *login = (Login){ .owner = { start_login, end_login }, .layers = data };
+    *login = (Login){ .owner = { start_login, end_login, judge_hang_up }, .layers = data };
+    spry_timer_init(&login->delay, login->layers->remote->context->loop, begin_login);
     login->layer =
         spry_sasl_client_layer_new(&login->owner, login->layers->remote->context->settings->options.max_message);
     return login->layer;
@@ -99,7 +119,7 @@ static const struct {
     { &spry_tls_layer_type, wants_tls, make_tls,
       "the server closed the connection in the TLS handshake; it may not speak TLS" },
     { &spry_sasl_layer_type, wants_sasl, make_sasl,
-      "the server closed the connection in the SASL login; it may not speak SASL" },
+      "the server closed the connection in the SASL login; it may not speak SASL, or it has refused the login" },
 };
 
 void spry_link_layers_add(SpryLinkLayers *layers, SpryRemote *remote, SpryChannel *channel) {

@@ -23,6 +23,7 @@ struct SpryLoginTurn {
     SpryTimer timer; /* Has it ask the policy. */
     GList place;     /* Its `data` is set while it waits for another login. */
     bool is_under_way;
+    SpryTime began_at, delay;
 };
 
 static SpryLoginBook *book_of(const SpryLoginTurn *turn) {
@@ -85,6 +86,8 @@ static void ask_policy(SpryTimer *timer) {
         return;
     }
     turn->is_under_way = advice == SPRY_LOCKOUT_GO;
+    turn->began_at = now_of(turn);
+    turn->delay = book->lockout.delay;
     if (!turn->is_under_way && !error)
         spry_refuse_login(&error, "%s (it is not tried again for %d s, unless the secret changes)", book->refusal,
                           (int)((until - now_of(turn) - 1) / SPRY_SECOND + 1));
@@ -106,6 +109,23 @@ SpryLoginTurn *spry_login_turn_ask(const SpryLinkContext *context, SpryLoginReco
     if (!turn->errand)
         on_fetched(turn->fetch);
     return turn;
+}
+
+SpryTime spry_login_turn_delay(const SpryLoginTurn *turn) {
+    return turn->delay;
+}
+
+/* The other mechanisms give no password to a directory. */
+bool spry_login_turn_judge_hang_up(SpryLoginTurn *turn, bool had_password) {
+    if (!turn->is_under_way || turn->fetch->credentials->options.mechanism != SPRY_MECHANISM_PLAIN)
+        return false;
+    SpryHangUp hang_up = {
+        .delay = turn->delay,
+        .took = now_of(turn) - turn->began_at,
+        .time_limit = turn->context->settings->options.connect_timeout_ms * SPRY_MS,
+        .had_password = had_password,
+    };
+    return spry_lockout_judge_hang_up(&book_of(turn)->lockout, turn->fetch->fingerprint, hang_up);
 }
 
 static void report(SpryLoginTurn *turn, const GError *error) {

@@ -12,6 +12,10 @@ typedef void (*SpryLoginGo)(void *data, const char *secret, const GError *error)
 
 /* Calls `go` once, in a later job, unless the turn is ended first. `server` must outlive the turn. */
 SpryLoginTurn *spry_login_turn_ask(const SpryLinkContext *context, SpryLoginRecord *server, SpryLoginGo go, void *data);
+/* Within `go`: for how long to hold the password back. */
+SpryTime spry_login_turn_delay(const SpryLoginTurn *turn);
+/* The server has closed the connection without a word. Says whether that is a refusal. */
+bool spry_login_turn_judge_hang_up(SpryLoginTurn *turn, bool had_password);
 /* At any time, within `go` too. Frees the turn. `error` is NULL if the server has accepted the login, and a
  * SPRY_ERROR_LOGIN if that was refused. */
 void spry_login_turn_end(SpryLoginTurn *turn, const GError *error);

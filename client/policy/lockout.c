@@ -2,6 +2,8 @@
 
 #define PROOF_LASTS (5 * SPRY_SECOND)
 #define SCOUT_WAIT SPRY_SECOND /* Its server may be frozen. */
+#define LEAST_DELAY (250 * SPRY_MS)
+#define MOST_DELAY (2500 * SPRY_MS)
 
 /* In seconds. Directories often lock an account at five failures in half an hour. */
 static const unsigned pauses[] = { 10, 60, 360, 1800 };
@@ -39,6 +41,7 @@ void spry_lockout_end(SpryLockout *lockout, SpryLoginRecord *server, uint64_t se
             lockout->refusers = (SpryLoginPause){ 0 };
         lockout->others = (SpryLoginPause){ 0 };
         lockout->proven_until = now + PROOF_LASTS;
+        lockout->delay = 0;
         server->has_refused = false;
     } else if (outcome == SPRY_LOGIN_REFUSED) {
         pause_after(&lockout->refusers, 0, now);
@@ -47,4 +50,15 @@ void spry_lockout_end(SpryLockout *lockout, SpryLoginRecord *server, uint64_t se
         lockout->proven_until = 0;
         server->has_refused = true;
     }
+}
+
+/* A delay must leave the login time to succeed. */
+bool spry_lockout_judge_hang_up(SpryLockout *lockout, uint64_t secret, SpryHangUp hang_up) {
+    bool is_refusal = hang_up.delay && hang_up.had_password;
+    SpryTime delay = LEAST_DELAY + 2 * hang_up.took;
+    if (secret == lockout->secret && is_refusal) /* The close that caused the delay was one too. */
+        lockout->refusers.refusals = MAX(lockout->refusers.refusals, 1);
+    else if (secret == lockout->secret)
+        lockout->delay = delay <= MIN(hang_up.time_limit / 2, MOST_DELAY) ? delay : 0;
+    return is_refusal;
 }

@@ -37,6 +37,7 @@ typedef struct {
     SprySaslFrames frames;
     Stage stage;
     unsigned steps;
+    bool has_said_start;
     bool is_peer_done; /* The server has said COMPLETE. */
     SpryErrand *errand;
     SpryPool *pool;
@@ -62,6 +63,12 @@ static void say(Sasl *sasl, Status status, const void *payload, size_t len) {
         spry_layer_write(layer_of(sasl)->below, payload, len);
 }
 
+static void say_start(Sasl *sasl, SpryMechanism mechanism) {
+    g_autofree char *name = g_ascii_strup(spry_mechanism_name(mechanism), -1);
+    say(sasl, START, name, strlen(name));
+    sasl->has_said_start = true;
+}
+
 /* The end. */
 
 static void tell_owner(Sasl *sasl, const GError *error) {
@@ -75,7 +82,7 @@ static void tell_owner(Sasl *sasl, const GError *error) {
 static void fail(Sasl *sasl, const GError *error, bool tells_peer) {
     bool is_refusal = error->code == SPRY_ERROR_LOGIN;
     const char *told = sasl->accounts ? error->message : "the client has given up";
-    if (tells_peer && (sasl->accounts || sasl->steps))
+    if (tells_peer && (sasl->accounts || sasl->has_said_start))
         say(sasl, is_refusal ? BAD : ERROR, told, strlen(told));
     spry_errand_cancel(g_steal_pointer(&sasl->errand));
     g_clear_pointer(&sasl->frames.dialogue, spry_dialogue_free);
@@ -127,10 +134,8 @@ static void free_step(void *data) {
 
 static void go_on(Sasl *sasl, const GByteArray *said) {
     const SpryDialogue *dialogue = sasl->frames.dialogue;
-    if (!sasl->accounts && !sasl->steps) {
-        g_autofree char *name = g_ascii_strup(spry_mechanism_name(dialogue->identity.mechanism), -1);
-        say(sasl, START, name, strlen(name));
-    }
+    if (!sasl->accounts && !sasl->has_said_start)
+        say_start(sasl, dialogue->identity.mechanism);
     sasl->steps++;
     sasl->stage = LISTENING;
     if (!sasl->is_peer_done)
@@ -232,6 +237,16 @@ static bool take_message(Sasl *sasl, bool has_ended) {
     return true;
 }
 
+/* Says whether the end of the input is a refusal. */
+static bool take_hang_up(Sasl *sasl) {
+    if (!sasl->owner || !sasl->owner->judge_hang_up(sasl->owner, sasl->steps > 0))
+        return false;
+    g_autoptr(GError) error =
+        g_error_new_literal(SPRY_ERROR, SPRY_ERROR_LOGIN, "the server closes the connection when it gets the password");
+    fail(sasl, error, false);
+    return true;
+}
+
 /* False if the input has ended. */
 static bool look_for_start(Sasl *sasl) {
     SpryLayer *layer = layer_of(sasl);
@@ -258,7 +273,7 @@ static bool negotiate(SpryLayer *layer) {
         }
         size_t len = sasl->frames.inbox.len;
         if (is_negotiating(sasl) && !spry_sasl_fill_inbox(&sasl->frames, READ_SIZE))
-            return take_message(sasl, true);
+            return take_message(sasl, true) || take_hang_up(sasl);
         has_more = sasl->frames.inbox.len > len;
     }
     return true;
@@ -314,6 +329,11 @@ SpryLayer *spry_sasl_client_layer_new(SprySaslOwner *owner, size_t max_message) 
     Sasl *sasl = new_sasl(spry_client_login_pool(), max_message);
     sasl->owner = owner;
     return layer_of(sasl);
+}
+
+void spry_sasl_layer_announce(SpryLayer *layer, SpryMechanism mechanism) {
+    say_start((Sasl *)layer, mechanism);
+    spry_layer_wake(layer);
 }
 
 void spry_sasl_layer_begin(SpryLayer *layer, SpryDialogue *dialogue, const char *secret) {

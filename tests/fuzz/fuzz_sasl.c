@@ -104,7 +104,7 @@ static SpryLayer *stack(uint8_t flags, Wire *wire) {
     static const SpryAccounts accounts = { 1 << SPRY_MECHANISM_PLAIN | 1 << SPRY_MECHANISM_ANONYMOUS,
                                            .check_password = check_password };
     static const SpryDialogueType type = { step, copy, copy, free_dialogue };
-    static SprySaslOwner owner = { ignore_start, count_end };
+    static SprySaslOwner owner = { .start = ignore_start, .end = count_end };
     SpryLayer *layer = flags & IS_CLIENT ? spry_sasl_client_layer_new(&owner, MAX_MESSAGE)
                                          : spry_sasl_server_layer_new(&accounts, NULL, MAX_MESSAGE);
     layer->below = &wire->layer;

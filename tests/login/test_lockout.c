@@ -80,6 +80,36 @@ START_TEST(login_that_breaks_off_is_no_refusal) {
 }
 END_TEST
 
+/* The server closes so long after the login's start, or after the password. Says whether it got that. */
+static bool hang_up(SpryTime after, bool awaits_password) {
+    if (ask(0) != SPRY_LOCKOUT_GO)
+        return false;
+    SpryTime delay = lockout.delay, took = after + (awaits_password ? delay : 0);
+    bool is_refusal =
+        spry_lockout_judge_hang_up(&lockout, SECRET, (SpryHangUp){ delay, took, 5 * SPRY_SECOND, took > delay });
+    spry_lockout_end(&lockout, &servers[0], SECRET, is_refusal ? SPRY_LOGIN_REFUSED : SPRY_LOGIN_BROKE_OFF, now);
+    return took > delay;
+}
+
+static const SpryTime hang_up_times[] = { SPRY_MS, 300 * SPRY_MS, SPRY_SECOND, 3 * SPRY_SECOND };
+
+START_TEST(server_that_refuses_by_closing_gets_four_tries_in_half_an_hour) {
+    unsigned attempts = 0;
+    for (int second = 0; second < 1800; second++, now += SPRY_SECOND)
+        attempts += hang_up(hang_up_times[_i], true);
+    ck_assert_uint_eq(attempts, 4);
+}
+END_TEST
+
+START_TEST(server_that_closes_in_any_case_has_not_refused) {
+    for (int i = 0; i < 10; i++)
+        hang_up(hang_up_times[_i], false);
+    ck_assert_int_le(lockout.delay, 2500 * SPRY_MS);
+    ck_assert(attempt(0, SPRY_LOGIN_ACCEPTED));
+    ck_assert_int_eq(lockout.delay, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, wrong_secret_is_tried_four_times_in_half_an_hour);
     tcase_add_test(tests, fleet_does_not_multiply_the_attempts);
@@ -87,4 +117,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, servers_that_refuse_do_not_keep_the_others_out);
     tcase_add_test(tests, one_login_goes_ahead_until_the_secret_is_proven);
     tcase_add_test(tests, login_that_breaks_off_is_no_refusal);
+    tcase_add_loop_test(tests, server_that_refuses_by_closing_gets_four_tries_in_half_an_hour, 0, 3);
+    tcase_add_loop_test(tests, server_that_closes_in_any_case_has_not_refused, 0, G_N_ELEMENTS(hang_up_times));
 }

@@ -327,6 +327,39 @@ START_TEST(bad_server_is_explained) {
 }
 END_TEST
 
+typedef struct {
+    Peer listener;
+    atomic_uint passwords;
+} Mute;
+
+/* Refuses each password as Impala does. */
+static void *close_at_each_password(void *data) {
+    Mute *mute = data;
+    for (int fd; (fd = accept(mute->listener, NULL, NULL)) >= 0; peer_close(fd)) {
+        char login[sizeof "SLLLLPLAINSLLLL\0alice\0sesame" - 1];
+        mute->passwords += recv(fd, login, sizeof login, MSG_WAITALL) == sizeof login;
+    }
+    return NULL;
+}
+
+/* A close that a busy machine has delayed for over a second cannot be judged, and costs a try. */
+START_TEST(server_that_closes_at_each_password_has_refused_it) {
+    uint16_t port;
+    Mute mute = { .listener = peer_listen(&port) };
+    pthread_t thread;
+    pthread_create(&thread, NULL, close_at_each_password, &mute);
+    g_autoptr(SpryClient) client = connect_as("alice", port, "");
+    await_outcome(client, "closes the connection when it gets the password");
+    unsigned passwords = mute.passwords;
+    ck_assert_uint_ge(passwords, 2);
+    await_outcome(client, "it is not tried again");
+    shutdown(mute.listener, SHUT_RDWR);
+    pthread_join(thread, NULL);
+    peer_close(mute.listener);
+    ck_assert_uint_eq(mute.passwords, passwords);
+}
+END_TEST
+
 START_TEST(silent_server_times_out) {
     uint16_t port;
     g_auto(Peer) listener G_GNUC_UNUSED = peer_listen(&port);
@@ -349,5 +382,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, login_that_stalls_is_closed, 0, 2);
     tcase_add_test(tests, checks_that_block_hold_up_no_call_and_are_dropped_with_their_callers);
     tcase_add_loop_test(tests, bad_server_is_explained, 0, G_N_ELEMENTS(bad_servers));
+    tcase_add_test(tests, server_that_closes_at_each_password_has_refused_it);
     tcase_add_test(tests, silent_server_times_out);
 }
