@@ -6,6 +6,7 @@
 #include <spry/future.h>
 
 #include "base/options.h"
+#include "pool/context.h"
 #include "pool/pool.h"
 #include "pool/scheduler.h"
 
@@ -201,7 +202,7 @@ SpryFuture *spry_scheduler_with_fixed_delay(SpryScheduler *scheduler, const Spry
 static bool ends_by(SpryFuture *future, SpryTime deadline) {
     pthread_mutex_lock(&future->lock);
     while (future->state != ENDED && spry_now() < deadline)
-        spry_cond_wait_until(&future->ended, &future->lock, deadline);
+        spry_context_wait_for(future->pool, &future->ended, &future->lock, deadline);
     bool ended = future->state == ENDED;
     pthread_mutex_unlock(&future->lock);
     return ended;

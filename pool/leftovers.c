@@ -1,11 +1,10 @@
 #include "pool/leftovers.h"
 
+#include "pool/context.h"
 #include "pool/registry.h"
 #include "pool/state.h"
 
-enum {
-    POLL_US = 2000, /* It polls, so that no task pays for waking it. */
-};
+#define POLL (2 * SPRY_MS) /* It polls, so that no task pays for waking it. */
 
 typedef struct {
     uint64_t submitted;
@@ -35,7 +34,8 @@ bool spry_leftovers_wait(SpryTime deadline, GError **error) {
         if ((!left->len && survey.submitted == submitted_when_idle) || spry_now() >= deadline)
             break;
         submitted_when_idle = left->len ? 0 : survey.submitted;
-        g_usleep(left->len ? POLL_US : 0);
+        if (left->len)
+            spry_contexts_pause(POLL);
     }
     if (left->len)
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "tasks were left unfinished: %s", left->str);

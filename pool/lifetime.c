@@ -19,7 +19,7 @@ static void after_fork_in_parent(void) {
 static void forget_threads(SpryPool *pool) {
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->settled, NULL);
-    if (!pool->living && !pool->starting)
+    if (!pool->living && !pool->starting && !pool->admitted)
         return;
     pool->shut_down = true;
     pool->admitted = pool->reserved = pool->booked = 0;
@@ -60,6 +60,8 @@ static void delist(SpryPool *pool) {
 SpryPool *spry_pool_create(SpryPoolOptions settings) {
     settings.name = g_strdup(settings.name);
     settings.thread_name = g_strdup(settings.thread_name);
+    if (settings.context)
+        g_main_context_ref(settings.context);
     SpryPool *pool = g_new(SpryPool, 1);
     *pool = (SpryPool){
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -82,6 +84,8 @@ void spry_pool_unref(SpryPool *pool) {
     if (atomic_fetch_sub(&pool->references, 1) != 1)
         return;
     delist(pool);
+    g_clear_pointer(&pool->source, g_source_unref);
+    g_clear_pointer(&pool->settings.context, g_main_context_unref);
     spry_queue_clear(&pool->queue);
     spry_shares_clear(&pool->shares);
     pthread_cond_destroy(&pool->settled);

@@ -1,6 +1,7 @@
 /* A pool's life from new to free, and its sizes. */
 #include "pool/pool.h"
 
+#include "pool/context.h"
 #include "pool/settings.h"
 #include "pool/shutdown.h"
 #include "pool/worker.h"
@@ -10,12 +11,18 @@ SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error) {
     if (!spry_pool_settle(&settings, options, error))
         return NULL;
     SpryPool *pool = spry_pool_create(settings);
+    if (settings.context)
+        spry_context_attach(pool, spry_worker_take_turn);
     spry_shutdown_watch_pools();
     return pool;
 }
 
 bool spry_pool_is_single(const SpryPool *pool) {
     return pool->settings.preset == SPRY_POOL_SINGLE;
+}
+
+bool spry_pool_has_context(const SpryPool *pool) {
+    return pool->settings.context != NULL;
 }
 
 /* With the lock held. */

@@ -9,6 +9,8 @@
 /* Whether it was made as SPRY_POOL_SINGLE, so that its tasks may count on running one at a time. */
 bool spry_pool_is_single(const SpryPool *pool);
 
+bool spry_pool_has_context(const SpryPool *pool);
+
 /* As spry_pool_submit_batch, but the rejection policy is not applied, and a task that is admitted always runs. */
 SpryStatus spry_pool_offer(SpryPool *pool, SpryTask **tasks);
 

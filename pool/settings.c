@@ -14,6 +14,8 @@ enum {
 static bool check_sizes(const SpryPoolOptions *settings, GError **error) {
     uint32_t core = settings->core_threads, max = settings->max_threads;
     uint32_t without_overflow = MAX(core, 1);
+    if (settings->context && (core != 1 || max != 1))
+        return spry_bad_option(error, "a pool with a context has only that context's thread; size it with max_queued");
     if (max == 0)
         return spry_bad_option(error, "max_threads is SPRY_NONE, but a pool needs a thread");
     if (core == SPRY_UNLIMITED)
@@ -42,6 +44,10 @@ static bool check_others(const SpryPoolOptions *settings, GError **error) {
     size_t least_stack = (size_t)PTHREAD_STACK_MIN;
     if (settings->reject && settings->rejection != SPRY_REJECT_ABORT)
         return spry_bad_option(error, "reject and rejection are both set; keep one");
+    if (settings->context
+        && (settings->thread_name || settings->stack_size || settings->thread_start || settings->thread_stop))
+        return spry_bad_option(error, "a pool with a context starts no thread, so thread_name, stack_size, "
+                                      "thread_start and thread_stop do not apply");
     if (settings->stack_size && settings->stack_size < least_stack)
         return spry_bad_option(error, "stack_size (%zu bytes) is below the system's least, %zu", settings->stack_size,
                                least_stack);
@@ -84,6 +90,8 @@ bool spry_pool_settle(SpryPoolOptions *settings, const SpryPoolOptions *options,
     if (!spry_options_copy(settings, sizeof *settings, options, "SPRY_POOL_OPTIONS", error))
         return false;
     settings->name = settings->name ? settings->name : "spry-pool";
+    if (settings->context && settings->preset == SPRY_POOL_FIXED)
+        settings->preset = SPRY_POOL_SINGLE;
     apply_preset(settings);
     return check_others(settings, error) && check_sizes(settings, error);
 }

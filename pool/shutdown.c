@@ -5,6 +5,7 @@
 #include "pool/shutdown.h"
 
 #include "base/log.h"
+#include "pool/context.h"
 #include "pool/leftovers.h"
 #include "pool/worker.h"
 
@@ -128,7 +129,7 @@ static bool may_return(void) {
 }
 
 static bool await_end(SpryTime deadline, GError **error) {
-    while (!runs_hooks && !may_return() && spry_cond_wait_until(&ended, &lock, deadline))
+    while (!runs_hooks && !may_return() && spry_contexts_wait(&ended, &lock, deadline))
         continue;
     const char *failures = state.failures ? state.failures->str : NULL;
     if (!runs_hooks && !state.over) {
@@ -250,6 +251,7 @@ static bool leftovers_hook(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GError
 
 /* For a process without hooks, and for tasks that came after them. A shutdown that failed has used up its time. */
 static void wait_for_late_tasks(void) {
+    spry_contexts_note_exit();
     pthread_mutex_lock(&lock);
     bool may_wait = (!state.hooks || state.over) && !state.failures && !state.has_waited_at_exit;
     state.has_waited_at_exit |= may_wait;
@@ -274,6 +276,7 @@ void spry_shutdown_watch_pools(void) {
 
 /* Nobody is left to take an error here, so it is logged. The exit status stays the program's. */
 static void at_exit(void) {
+    spry_contexts_note_exit();
     pthread_mutex_lock(&lock);
     bool pending = state.hooks && !state.over;
     state.exiting = in_exit = true;

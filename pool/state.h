@@ -8,6 +8,13 @@
 
 #include <stdatomic.h>
 
+typedef enum {
+    SPRY_SOURCE_NONE, /* The pool has no context. */
+    SPRY_SOURCE_IDLE,
+    SPRY_SOURCE_READY,
+    SPRY_SOURCE_GONE, /* The pool has run dry. */
+} SprySourceState;
+
 struct SpryPool {
     pthread_mutex_t lock;
     SpryTaskQueue queue;
@@ -19,6 +26,8 @@ struct SpryPool {
     size_t booked;            /* Their calls, less one for each. */
     uint32_t waking;          /* Workers that have been woken and have not looked at the queue yet. */
     bool shut_down;
+    GSource *source; /* Its place in `settings.context`, which stands for its one thread. Constant. */
+    _Atomic SprySourceState source_state;
     size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
     size_t reserved;
     uint64_t submitted, removed, rejected;
@@ -36,7 +45,7 @@ struct SpryPool {
     GError *start_failure;  /* Why a thread did not start since the lock was taken. */
     pthread_cond_t settled; /* Broadcast when the work may be done. */
 
-    SpryPoolOptions settings; /* Owns its names. Only the three sizes change. */
+    SpryPoolOptions settings; /* Owns its names and its context. Only the three sizes change. */
     atomic_uint references;   /* Each worker holds one. */
     GList registered;         /* Under the lock of the list of all pools. */
     SpryHistogram queue_wait, run_time;
@@ -61,6 +70,10 @@ static inline size_t spry_pool_waiting(const SpryPool *pool) {
 static inline bool spry_pool_has_backlog(const SpryPool *pool) {
     return spry_pool_waiting(pool) || pool->reserved || pool->standby.length || pool->over_share.length
            || pool->starting;
+}
+
+static inline bool spry_pool_has_run_dry(const SpryPool *pool) {
+    return pool->shut_down && !spry_pool_has_backlog(pool);
 }
 
 /* How many tasks the pool holds when it has `threads`, whether they are busy, parked or waking. */

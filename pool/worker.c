@@ -5,9 +5,11 @@
  * the queue, so a burst of short tasks stays on few threads while tasks that block spread over all. */
 #include "pool/worker.h"
 
+#include "base/ambient.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "pool/batch.h"
+#include "pool/context.h"
 #include "pool/lifetime.h"
 
 #include <semaphore.h>
@@ -22,17 +24,18 @@ enum {
 
 typedef struct {
     SpryPool *pool;
-    SpryTask *task;    /* Taken, and not yet started. */
-    GList link;        /* In the pool's `parked`. */
-    sem_t bell;        /* Rung once for each time that `woken` is set. */
-    bool woken;        /* Under the lock: another thread took this one off `parked`. */
-    bool resting;      /* It parked, and has not looked at `woken` since. */
-    bool has_left;     /* It no longer counts among the pool's `threads`. */
-    uint32_t idle_ms;  /* How long it rests before it asks whether to retire. */
-    unsigned asides;   /* How deeply it has stepped aside. */
-    SpryErrand errand; /* Under the lock: what it does while it is parked. */
-    SpryBatch batch;   /* It begins with `task`. */
-    SpryTaskList done; /* Calls that have given up their places, and are yet to be finished. */
+    SpryTask *task;        /* Taken, and not yet started. */
+    GList link;            /* In the pool's `parked`. */
+    sem_t bell;            /* Rung once for each time that `woken` is set. */
+    bool woken;            /* Under the lock: another thread took this one off `parked`. */
+    bool resting;          /* It parked, and has not looked at `woken` since. */
+    bool has_left;         /* It no longer counts among the pool's `threads`. */
+    uint32_t idle_ms;      /* How long it rests before it asks whether to retire. */
+    unsigned asides;       /* How deeply it has stepped aside. */
+    SpryTime turn_ends_at; /* 0 unless it is no thread, but a turn on the pool's context. */
+    SpryErrand errand;     /* Under the lock: what it does while it is parked. */
+    SpryBatch batch;       /* It begins with `task`. */
+    SpryTaskList done;     /* Calls that have given up their places, and are yet to be finished. */
 } Worker;
 
 static _Thread_local Worker *own_worker;
@@ -45,10 +48,6 @@ static void after_fork_in_child(void) {
 
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
-}
-
-static bool has_run_dry(const SpryPool *pool) {
-    return pool->shut_down && !spry_pool_has_backlog(pool);
 }
 
 /* True only when every thread has stepped aside. */
@@ -146,12 +145,19 @@ static void put_back(SpryPool *pool, SpryTask *task) {
     spry_shares_enter(&pool->shares, spry_task_ticket(task));
 }
 
+SPRY_RARE void tend_standby_and_context(SpryPool *pool) {
+    if (pool->standby.length | pool->over_share.length)
+        admit_standby(pool);
+    if (pool->source)
+        spry_context_follow(pool);
+}
+
 void spry_pool_unlock(SpryPool *pool) {
     Worker *next = NULL;
-    if (SPRY_UNLIKELY(pool->standby.length | pool->over_share.length))
-        admit_standby(pool);
+    if (SPRY_UNLIKELY(pool->standby.length | pool->over_share.length | (uintptr_t)pool->source))
+        tend_standby_and_context(pool);
     if (!pool->waking && pool->parked.head
-        && (pool->queue.length || pool->booked || next_call(pool) || has_run_dry(pool))) {
+        && (pool->queue.length || pool->booked || next_call(pool) || spry_pool_has_run_dry(pool))) {
         next = unpark(pool);
     } else if (SPRY_UNLIKELY(needs_stand_in(pool))) {
         spry_worker_start(pool, NULL);
@@ -194,7 +200,7 @@ static void stop_resting(Worker *self, bool heard_bell) {
 
 /* There is a thread too many when the pool shrinks, or when one that had a stand-in comes back. */
 static bool must_leave(const SpryPool *pool) {
-    return has_run_dry(pool) || pool->threads - pool->aside > pool->settings.max_threads;
+    return spry_pool_has_run_dry(pool) || pool->threads - pool->aside > pool->settings.max_threads;
 }
 
 static bool may_retire(const SpryPool *pool) {
@@ -207,6 +213,10 @@ static bool may_retire(const SpryPool *pool) {
 /* Leaves the pool, takes a task or parks. */
 static void choose_next(Worker *self, bool idled_enough, SpryTime now) {
     SpryPool *pool = self->pool;
+    if (SPRY_UNLIKELY(self->turn_ends_at) && (!spry_pool_waiting(pool) || now >= self->turn_ends_at)) {
+        self->has_left = true;
+        return;
+    }
     if (pool->booked)
         spry_batches_tend(pool, now, &self->done);
     if (must_leave(pool) || (idled_enough && may_retire(pool))) {
@@ -225,6 +235,11 @@ static void choose_next(Worker *self, bool idled_enough, SpryTime now) {
     g_queue_push_head_link(&pool->parked, &self->link);
 }
 
+/* A turn needs no stand-in, since a wait on its thread takes further turns. */
+static bool is_counted(const Worker *self) {
+    return !self->has_left && !self->turn_ends_at;
+}
+
 /* Inside `finish` a worker has parked already, or holds its next task: it gives up either. */
 static void step_aside(Worker *self) {
     stop_resting(self, false);
@@ -232,7 +247,7 @@ static void step_aside(Worker *self) {
         put_back(self->pool, g_steal_pointer(&self->task));
     if (self->asides++ == 0) {
         self->pool->living_aside++;
-        self->pool->aside += !self->has_left;
+        self->pool->aside += is_counted(self);
     }
     pthread_cond_broadcast(&self->pool->settled);
 }
@@ -240,7 +255,7 @@ static void step_aside(Worker *self) {
 static void step_back(Worker *self) {
     if (--self->asides == 0) {
         self->pool->living_aside--;
-        self->pool->aside -= !self->has_left;
+        self->pool->aside -= is_counted(self);
     }
 }
 
@@ -328,24 +343,47 @@ static void free_worker(Worker *worker) {
     g_free(worker);
 }
 
+static void serve(Worker *self) {
+    for (SpryTime now = spry_now(); !self->has_left;)
+        now = !self->task                                    ? look_for_task(self)
+              : spry_task_kind(self->task) == SPRY_TASK_CALL ? run_calls(self, now)
+                                                             : run_task(self, now);
+}
+
+static void stop_living(SpryPool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool->living--;
+    pthread_cond_broadcast(&pool->settled);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* The thread may be in a task already, which then waits for this one. */
+void spry_worker_take_turn(SpryPool *pool, SpryTime until) {
+    Worker self = { .pool = pool, .turn_ends_at = until }, *outer = own_worker;
+    SpryAmbient outer_ambient = spry_ambient_capture();
+    own_worker = &self;
+    spry_ambient = (SpryAmbient){ .deadline = SPRY_NEVER, .strand = outer_ambient.strand };
+    pthread_mutex_lock(&pool->lock);
+    pool->living++;
+    pthread_mutex_unlock(&pool->lock);
+    serve(&self);
+    stop_living(pool);
+    spry_ambient = outer_ambient;
+    own_worker = outer;
+}
+
 static void work(void *data) {
     Worker *self = own_worker = data;
     SpryPool *pool = self->pool;
     spry_sem_wait(&self->bell);
     if (pool->settings.thread_start)
         pool->settings.thread_start(pool->settings.data);
-    for (SpryTime now = spry_now(); !self->has_left;)
-        now = !self->task                                    ? look_for_task(self)
-              : spry_task_kind(self->task) == SPRY_TASK_CALL ? run_calls(self, now)
-                                                             : run_task(self, now);
+    serve(self);
     if (pool->settings.thread_stop)
         pool->settings.thread_stop(pool->settings.data);
 
     own_worker = NULL;
-    pthread_mutex_lock(&pool->lock);
-    pool->living--;
-    pthread_cond_broadcast(&pool->settled);
-    pthread_mutex_unlock(&pool->lock);
+    stop_living(pool);
     free_worker(self);
 }
 
@@ -432,7 +470,7 @@ void spry_worker_leave_shutdown(void) {
 /* A waiter does not wait for threads that wait for it, or with it. */
 static bool is_done(const SpryPool *pool, bool from_inside) {
     uint32_t excused = from_inside ? pool->living_aside : shutdown_depth ? pool->in_shutdown : 0;
-    return has_run_dry(pool) && pool->living == excused;
+    return spry_pool_has_run_dry(pool) && pool->living == excused;
 }
 
 bool spry_workers_wait(SpryPool *pool, SpryTime deadline) {
@@ -448,7 +486,7 @@ bool spry_workers_wait(SpryPool *pool, SpryTime deadline) {
         if (done || spry_now() >= deadline)
             break;
         SpryTime until = needs_stand_in(pool) ? MIN(deadline, spry_now() + START_RETRY) : deadline;
-        spry_cond_wait_until(&pool->settled, &pool->lock, until);
+        spry_context_wait_for(pool, &pool->settled, &pool->lock, until);
     }
     if (self)
         step_back(self);

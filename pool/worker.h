@@ -26,6 +26,9 @@ void spry_workers_wake_all(SpryPool *pool);
 /* Unlocks, then wakes a worker if one is needed. It touches the pool no more once it has unlocked. */
 void spry_pool_unlock(SpryPool *pool);
 
+/* For a pool that has a context: runs its tasks on this thread, and starts none after `until`. */
+void spry_worker_take_turn(SpryPool *pool, SpryTime until);
+
 /* Something that an idle worker does instead of sleeping. When the pool needs the worker, any thread calls `interrupt`,
  * under the pool's lock. */
 typedef struct {

@@ -1,13 +1,15 @@
 #include "client/process/shutdown.h"
 
 #include "client/process/threads.h"
+#include "pool/context.h"
 #include "pool/shutdown.h"
+
+#define POLL (2 * SPRY_MS) /* The hooks poll, so that calls need no lock to be counted. */
 
 enum {
     FOLLOW_UP_MS = 2000, /* How long callbacks may go on making calls. A chain of them could be endless. */
     LAST_CALLBACKS_MS = 1000,
     TALLIES = 64,
-    POLL_US = 2000, /* The hooks poll, so that calls need no lock to be counted. */
 };
 
 static void (*announce_phase)(SpryClientPhase phase);
@@ -76,8 +78,13 @@ void spry_calls_set_in_callback(bool is_in) {
     in_callback = is_in;
 }
 
+/* On a main context, other callbacks run inside this one meanwhile. */
 static void excuse_own_callback(bool entering) {
-    if (in_callback)
+    static _Thread_local bool is_excused;
+    if (entering)
+        is_excused = in_callback;
+    in_callback = is_excused;
+    if (is_excused)
         atomic_fetch_add(entering ? &own_tally()->left : &own_tally()->entered, 1);
 }
 
@@ -85,7 +92,7 @@ static void excuse_own_callback(bool entering) {
 static unsigned await_none(unsigned (*count)(void), SpryTime deadline) {
     unsigned left;
     while ((left = count()) && spry_now() < deadline)
-        g_usleep(POLL_US);
+        spry_contexts_pause(POLL);
     return left;
 }
 

@@ -67,6 +67,10 @@ typedef struct {
     void (*thread_start)(void *data); /* On each thread, before its first task. */
     void (*thread_stop)(void *data);  /* On each thread, after its last. */
     void *data;                       /* For the three functions. Borrowed until the pool's work is done. */
+
+    /* Optional. The tasks run one at a time in the main loop of this context, and the pool starts no thread. The
+     * default context is g_main_context_default(). */
+    GMainContext *context;
 } SpryPoolOptions;
 #define SPRY_POOL_OPTIONS(...) ((SpryPoolOptions){ .size = sizeof(SpryPoolOptions), __VA_ARGS__ })
 
