@@ -14,7 +14,8 @@ typedef struct SpryStockProtocol SpryStockProtocol;
 struct SpryStockProtocol {
     ThriftProtocol parent;
     SpryBuffer in, out;
-    size_t read; /* Of `in`. */
+    size_t read;    /* Of `in`. */
+    bool is_in_use; /* By a handler. */
 
     /* Optional. The stub has written a whole message. */
     bool (*on_message)(SpryStockProtocol *protocol, GError **error);

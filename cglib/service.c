@@ -88,6 +88,8 @@ static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *p
     bool processed = thrift_processor_process(adapter->processor, &protocol->parent, &protocol->parent, &error);
     if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* By spry_call_fail or spry_call_refuse. */
         return;
+    if (call->awaits_end)
+        return;
     if (spry_call_is_oneway(call) && processed && !protocol->out.len) /* One that fails writes an exception. */
         return;
     if (processed)
@@ -110,13 +112,28 @@ static void process_in_turn(SpryCall *call, const Adapter *adapter, SpryStockPro
     spry_turn_end(&turn);
 }
 
+/* On a main context, a handler that waits for the shutdown has others run inside it. */
+SPRY_RARE void run_nested(SpryCall *call, const Adapter *adapter) {
+    SpryStockProtocol *protocol = spry_stock_protocol_new();
+    bool needs_turn = call->question.route->service->is_serial && !spry_turn_is_mine();
+    if (put_arguments(call, adapter, protocol))
+        (needs_turn ? process_in_turn : process)(call, adapter, protocol);
+    g_object_unref(protocol);
+}
+
 static void run_stock(SpryCall *call) {
     const Adapter *adapter = call->question.route->service->adapter;
     SpryStockProtocol *protocol = own_protocol();
+    if (SPRY_UNLIKELY(protocol->is_in_use)) {
+        run_nested(call, adapter);
+        return;
+    }
+    protocol->is_in_use = true;
     if (put_arguments(call, adapter, protocol))
         (call->question.route->service->is_serial ? process_in_turn : process)(call, adapter, protocol);
     spry_stock_clear_input(protocol);
     spry_stock_clear_output(protocol);
+    protocol->is_in_use = false;
 }
 
 static void free_adapter(void *adapter) {

@@ -3,7 +3,8 @@
  * A handler answers exactly once, now or later, from any thread: with a generated ..._reply or ..._throw_... function,
  * or with spry_call_fail or spry_call_refuse. The answer is encoded before that function returns. The call, its
  * arguments and its connection live until it has been answered and the handler has returned. A oneway call is not
- * answered, and ends when its handler returns. The answer may be sent from the arguments, which are constant. */
+ * answered, and ends when its handler returns unless it is deferred. The answer may be sent from the arguments, which
+ * are constant. */
 #ifndef SPRY_CALL_H
 #define SPRY_CALL_H
 
@@ -42,6 +43,14 @@ SPRY_API void spry_call_fail(SpryCall *call, const char *format, ...) G_GNUC_PRI
 /* Answers "Server overloaded: " and the text, and promises that the call has had no effect. A spry client then sends it
  * to another server, even if it is not idempotent. */
 SPRY_API void spry_call_refuse(SpryCall *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* In a oneway's handler: keeps the call and its arguments until spry_call_end, spry_call_fail or spry_call_refuse. What
+ * follows on its connection waits until then, and so does a drain. Does nothing to other calls, which need no telling.
+ */
+SPRY_API void spry_call_defer(SpryCall *call);
+
+/* Ends a oneway that was deferred. Any thread, once. */
+SPRY_API void spry_call_end(SpryCall *call);
 
 /* These are safe on any number of threads at once. */
 

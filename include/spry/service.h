@@ -13,6 +13,10 @@ typedef struct SpryService SpryService;
 /* Copies the NAME under which multiplexing clients call `NAME:method`. The default is the name in the IDL. */
 SPRY_API void spry_service_set_name(SpryService *service, const char *name);
 
+/* Runs each connection's calls in the order in which they were sent: the next starts when the last one's handler has
+ * returned. Different connections still run side by side. */
+SPRY_API void spry_service_set_ordered(SpryService *service);
+
 /* For each method, the last call of the next two counts. */
 
 /* Runs `method` (NULL: every method) on the IO loop, not the pool. Its handler must never block. */

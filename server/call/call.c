@@ -123,6 +123,11 @@ void spry_call_answer_refusal(SpryCall *call, const char *why) {
     spry_call_end_answer(call);
 }
 
+void spry_call_answer_nothing(SpryCall *call) {
+    if (may_answer(call))
+        spry_call_end_answer(call);
+}
+
 static bool has_waited_too_long(SpryCall *call) {
     if (SPRY_LIKELY(!spry_can_expire(&call->question.limits))
         || spry_now() < spry_start_deadline(&call->question.limits))
@@ -137,7 +142,8 @@ static bool finds_no_room(SpryCall *call) {
     if (SPRY_UNLIKELY(call->work.ticket.is_too_late))
         overload = SPRY_OVERLOAD_TOO_LATE;
     else if (SPRY_UNLIKELY(atomic_load_explicit(&load->deferred, memory_order_relaxed)
-                           >= call->caller->config->settings.max_deferred))
+                           >= call->caller->config->settings.max_deferred)
+             && !spry_call_is_oneway(call))
         overload = SPRY_OVERLOAD_DEFERRED;
     else if (SPRY_UNLIKELY(atomic_load_explicit(&load->usual_reply, memory_order_relaxed))
              && !spry_memory_expect_reply(&call->memory, load))
@@ -148,11 +154,12 @@ static bool finds_no_room(SpryCall *call) {
     return true;
 }
 
-/* It holds no thread from now on, so its connection may send another. */
+/* It holds no thread from now on, so its connection may send another, unless it is a oneway. */
 static void note_deferred(SpryCall *call) {
     call->counts_as_deferred = true;
     call->question.route->load->deferred++;
-    spry_loop_post(call->caller->loop, &call->place.news);
+    if (!spry_call_is_oneway(call))
+        spry_loop_post(call->caller->loop, &call->place.news);
 }
 
 /* The call cannot be gone before RETURNED. */
@@ -173,7 +180,8 @@ static void run(SpryCall *call, SpryTime now) {
                                 && (!call->caller->config->interceptors->len || enter_interceptors(call));
     if (runs)
         route->service->run(call);
-    settle(call, runs && !is_oneway ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
+    bool awaits_answer = runs && (SPRY_LIKELY(!is_oneway) || call->awaits_end);
+    settle(call, awaits_answer ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = NULL;
     spry_ambient.deadline = SPRY_NEVER;
     spry_ambient.trace = NULL;

@@ -71,6 +71,7 @@ struct SpryCall {
     bool has_run;     /* Its handler ran, ... */
     bool is_deferred; /* ... and returned before it was answered. */
     bool counts_as_deferred;
+    bool awaits_end; /* It is a oneway that its handler has deferred. */
 
     /* A small call needs no other memory. These are not zeroed, and so come last. */
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t arena_start[512];
@@ -150,6 +151,8 @@ SPRY_PRIVATE void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryByte
 SPRY_PRIVATE void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why);
 /* It has done nothing, and says so. */
 void spry_call_answer_refusal(SpryCall *call, const char *why);
+/* A oneway that was deferred is done. */
+void spry_call_answer_nothing(SpryCall *call);
 SPRY_PRIVATE void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
 /* After spry_call_set_error. */
 SPRY_PRIVATE void spry_call_end_answer(SpryCall *call);

@@ -71,6 +71,19 @@ void spry_call_refuse(SpryCall *call, const char *format, ...) {
     spry_call_answer_refusal(call, why);
 }
 
+void spry_call_defer(SpryCall *call) {
+    g_return_if_fail(call && call == spry_call_current());
+    call->awaits_end = spry_call_is_oneway(call);
+}
+
+void spry_call_end(SpryCall *call) {
+    g_return_if_fail(call);
+    if (spry_call_is_oneway(call))
+        spry_call_answer_nothing(call);
+    else
+        spry_call_fail(call, "it ended %s without an answer", spry_call_method(call));
+}
+
 uint32_t spry_call_time_left(const SpryCall *call) {
     g_return_val_if_fail(call, 1);
     uint32_t left = spry_ms_until(spry_answer_deadline(&call->question.limits, call->started_at));

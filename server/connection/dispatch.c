@@ -65,7 +65,7 @@ static inline bool must_pause(SpryDispatcher *dispatcher) {
         .call_bytes = replies->bytes,
         .has_calls = replies->first,
         .unsent_bytes = unsent,
-        .runs_oneway = replies->oneway,
+        .awaits_call = replies->awaited,
         .budget_is_tight = unsent && spry_budget_is_tight(budget_of(dispatcher), spry_replies_count_bytes(replies)),
     });
 }

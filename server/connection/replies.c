@@ -47,6 +47,8 @@ static void take_back(SpryJob *back) {
     else
         call->returned_at = spry_peer_now(&replies->peer);
     spry_call_drop_arguments(call);
+    if (SPRY_UNLIKELY(replies->awaited == call))
+        replies->awaited = replies->oneway = NULL;
     if (SPRY_UNLIKELY(call->place.detached)) {
         spry_ledger_remove_detached(&shard->commons->ledger, call->place.detached);
         free_call(replies, call);
@@ -55,15 +57,17 @@ static void take_back(SpryJob *back) {
     end_busy(replies, call);
     charge(replies, call, spry_answer_len(&call->answer));
     call->place.is_out = false;
-    if (replies->oneway == call)
-        replies->oneway = NULL;
 }
 
 static void on_news(SpryJob *job) {
     SpryCall *call = SPRY_CONTAINER_OF(job, SpryCall, place.news);
     SpryReplies *replies = replies_of(call);
     spry_peer_schedule(&replies->peer);
-    if (call->place.is_busy && !spry_call_is_oneway(call)) {
+    if (spry_call_is_oneway(call))
+        return;
+    if (replies->awaited == call)
+        replies->awaited = NULL;
+    if (call->place.is_busy) {
         end_busy(replies, call);
         charge(replies, call, call->place.charged);
     }
@@ -136,8 +140,10 @@ void spry_replies_lend(SpryCall *call, size_t size) {
     replies->busy++;
     charge(replies, call, size);
     fill_in_ticket(replies, call);
-    if (spry_call_is_oneway(call))
-        replies->oneway = call;
+    if (SPRY_UNLIKELY(spry_call_is_oneway(call) | call->question.route->is_ordered)) {
+        replies->awaited = call;
+        replies->oneway = spry_call_is_oneway(call) ? call : NULL;
+    }
     if (SPRY_UNLIKELY(spry_can_expire(&call->question.limits)))
         watch_time(replies, call);
     if (!call->question.route->is_inline)
@@ -228,6 +234,11 @@ void spry_replies_send(SpryReplies *replies) {
 
 /* Giving up on calls that are out. */
 
+/* An ordered service's next handler must not run beside this one, even after a timeout. */
+static bool holds_up_next(const SpryCall *call) {
+    return call->question.route->is_ordered && !spry_call_is(call, SPRY_CALL_RETURNED);
+}
+
 /* Returns the stand-in that takes the call's place, to be given an answer; or NULL, after breaking the connection, if
  * memory has run out. */
 static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
@@ -257,6 +268,8 @@ static SpryCall *detach(SpryReplies *replies, SpryCall *call) {
     replies->detached_bytes += call->place.charged;
     if (replies->oneway == call)
         replies->oneway = NULL;
+    if (replies->awaited == call && !holds_up_next(call))
+        replies->awaited = NULL;
     spry_peer_schedule(&replies->peer);
     return stand_in;
 }
@@ -333,7 +346,11 @@ unsigned spry_replies_abandon(SpryReplies *replies) {
 
 void spry_replies_excuse(void *data) {
     SpryCall *call = data;
-    SpryCall *stand_in = call->place.detached ? NULL : detach(replies_of(call), call);
+    SpryReplies *replies = replies_of(call);
+    SpryCall *stand_in = call->place.detached ? NULL : detach(replies, call);
+    if (replies->awaited == call)
+        replies->awaited = NULL;
+    spry_peer_schedule(&replies->peer);
     if (stand_in && spry_call_is(call, SPRY_CALL_ANSWERED))
         spry_answer_copy(&stand_in->answer, &call->answer);
     else if (stand_in)

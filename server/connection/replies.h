@@ -9,7 +9,8 @@ typedef struct {
     SpryPeer peer;
     SpryCall *first, **end;
     unsigned busy;         /* Those that are queued or hold a thread. */
-    SpryCall *oneway;      /* What follows waits for this call. */
+    SpryCall *awaited;     /* What follows waits for this call, which may be detached. */
+    SpryCall *oneway;      /* The same call, if it is a oneway and not detached. */
     bool is_in_any_order;  /* Some calls may overtake others. */
     size_t bytes;          /* What the calls in order hold. */
     size_t detached_bytes; /* What those hold that were given up on and are still out. */

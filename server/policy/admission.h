@@ -53,7 +53,7 @@ typedef struct {
     bool has_calls;
     unsigned calls; /* Those that are queued or hold a thread. */
     size_t call_bytes, unsent_bytes;
-    bool runs_oneway;
+    bool awaits_call; /* A oneway, or one of an ordered service. */
     bool budget_is_tight;
 } SpryConnectionLoad;
 
@@ -64,7 +64,7 @@ enum {
 
 /* Whether it must send no further request for now. Each limit is lifted by the connection's own progress. */
 static inline bool spry_must_pause(SpryConnectionLoad load) {
-    return load.runs_oneway || load.calls >= SPRY_MAX_CONNECTION_CALLS
+    return load.awaits_call || load.calls >= SPRY_MAX_CONNECTION_CALLS
            || ((load.has_calls || load.unsent_bytes)
                && load.call_bytes + load.unsent_bytes >= SPRY_MAX_CONNECTION_BYTES)
            || (load.unsent_bytes && load.budget_is_tight);

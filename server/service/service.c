@@ -28,6 +28,12 @@ void spry_service_set_name(SpryService *service, const char *name) {
     service->name = g_strdup(name);
 }
 
+void spry_service_set_ordered(SpryService *service) {
+    g_return_if_fail(service);
+    for (SpryRoute *route = service->routes; route < service->routes + service->count; route++)
+        route->is_ordered = true;
+}
+
 /* A `pool` of NULL is the IO loop. */
 static void place_route(SpryRoute *route, SpryPool *pool) {
     g_clear_pointer(&route->pool, spry_pool_unref);

@@ -24,7 +24,8 @@ typedef struct {
     SpryFunction handler;     /* The adapter's. NULL if the program has none. */
     SpryPool *pool;           /* Holds a reference. NULL until the server fills it in, unless the program chose one. */
     bool is_inline;
-    uint32_t index; /* Among all the routes of its server. */
+    bool is_ordered; /* What follows a call on its connection waits for the handler to return. */
+    uint32_t index;  /* Among all the routes of its server. */
     SpryRouteLoad *load;
 } SpryRoute;
 
