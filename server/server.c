@@ -204,9 +204,10 @@ bool spry_server_add_check(SpryServer *server, const SpryReadinessCheck *check, 
     return spry_readiness_add(&server->readiness, check, error);
 }
 
-static bool has_inline_method(const SpryRouter *router) {
+/* Only a worker has time to serve an IO loop. */
+static bool runs_outside_workers(const SpryRouter *router) {
     for (uint32_t i = 0; i < router->by_index->len; i++)
-        if (spry_router_at(router, i)->is_inline)
+        if (spry_router_at(router, i)->is_inline || spry_pool_has_context(spry_router_at(router, i)->pool))
             return true;
     return false;
 }
@@ -217,7 +218,7 @@ static bool acquire(SpryServer *server, GError **error) {
     SpryServerOptions *settings = &config->settings;
     if (config->router.services->len == 0)
         return spry_bad_option(error, "the server has no service; add one with spry_server_add");
-    server->commons.may_vacate_loops = !settings->loops && !has_inline_method(&config->router);
+    server->commons.may_vacate_loops = !settings->loops && !runs_outside_workers(&config->router);
     if ((settings->reflection && !spry_reflection_add(&config->router, error))
         || (settings->access_log && !(config->access_log = spry_log_file_open(settings->access_log, error)))
         || !spry_admin_init(&server->admin, settings, &server->readiness, error))
@@ -269,6 +270,12 @@ bool spry_server_run(SpryServer *server, GError **error) {
 void spry_server_stop(SpryServer *server, uint32_t grace_ms) {
     g_return_if_fail(server);
     spry_stopper_stop(&server->stopper, grace_ms);
+}
+
+void spry_server_stop_async(SpryServer *server, uint32_t grace_ms, SpryStopCallback callback, void *data) {
+    g_return_if_fail(server && server->is_started && callback);
+    spry_stopper_stop(&server->stopper, grace_ms);
+    spry_stopper_watch(&server->stopper, callback, data);
 }
 
 bool spry_server_wait(SpryServer *server, GError **error) {

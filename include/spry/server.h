@@ -156,6 +156,13 @@ SPRY_API SpryPool *spry_server_pool(const SpryServer *server);
  * later call can only bring that deadline forward. */
 SPRY_API void spry_server_stop(SpryServer *server, uint32_t grace_ms);
 
+/* `error` is NULL, or what spry_server_wait would set. It may free the server, which then has nothing to wait for. */
+typedef void (*SpryStopCallback)(const GError *error, void *data);
+
+/* After the start. As spry_server_stop, and once the server has drained, `callback` runs in the main loop of this
+ * thread's default GMainContext. */
+SPRY_API void spry_server_stop_async(SpryServer *server, uint32_t grace_ms, SpryStopCallback callback, void *data);
+
 /* After the start; any thread. Waits until the server has been stopped and has drained. False with
  * SPRY_ERROR_ABANDONED, which says what was left, if the grace ran out. */
 SPRY_API bool spry_server_wait(SpryServer *server, GError **error);

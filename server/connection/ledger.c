@@ -1,5 +1,7 @@
 #include "server/connection/ledger.h"
 
+#include "pool/context.h"
+
 /* How long after the deadline the loops get to close their connections and count what they left. */
 #define LAST_WORDS (250 * SPRY_MS)
 #define HANDLER_POLL (5 * SPRY_MS) /* So that a handler's return needs no lock. */
@@ -80,8 +82,8 @@ static bool awaits_other_loops(const SpryLedger *ledger) {
 
 static bool await_change(SpryLedger *ledger, SpryTime past_deadline) {
     SpryTime deadline = spry_drain_deadline(&ledger->drain);
-    return spry_cond_wait_until(&ledger->changed, &ledger->lock,
-                                MIN(deadline, SPRY_NEVER - past_deadline) + past_deadline);
+    return spry_contexts_wait(&ledger->changed, &ledger->lock,
+                              MIN(deadline, SPRY_NEVER - past_deadline) + past_deadline);
 }
 
 /* No detached call is in a queue, so one that has not started is about to. */
@@ -102,6 +104,15 @@ static bool has_unfinished_calls(const SpryLedger *ledger) {
 static void describe(GString *text, unsigned count, const char *singular, const char *plural) {
     if (count)
         g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", count, count == 1 ? singular : plural);
+}
+
+bool spry_ledger_is_over(SpryLedger *ledger) {
+    pthread_mutex_lock(&ledger->lock);
+    SpryTime now = spry_now(), deadline = spry_drain_deadline(&ledger->drain);
+    bool is_over =
+        ledger->busy_loops->len ? now - LAST_WORDS >= deadline : now >= deadline || !has_running_handlers(ledger);
+    pthread_mutex_unlock(&ledger->lock);
+    return is_over;
 }
 
 void spry_ledger_await_connections(SpryLedger *ledger, GString *left) {
@@ -129,7 +140,7 @@ bool spry_ledger_await_handlers(SpryLedger *ledger) {
     bool are_running;
     pthread_mutex_lock(&ledger->lock);
     while ((are_running = has_running_handlers(ledger)) && spry_now() < spry_drain_deadline(&ledger->drain))
-        spry_cond_wait_until(&ledger->changed, &ledger->lock, spry_now() + HANDLER_POLL);
+        spry_contexts_wait(&ledger->changed, &ledger->lock, spry_now() + HANDLER_POLL);
     pthread_mutex_unlock(&ledger->lock);
     return !are_running;
 }

@@ -40,6 +40,9 @@ void spry_ledger_note_abandoned(SpryLedger *ledger, SpryAbandoned abandoned);
 GList *spry_ledger_add_detached(SpryLedger *ledger, SpryCall *call);
 void spry_ledger_remove_detached(SpryLedger *ledger, GList *entry);
 
+/* Whether the waits for the connections and the handlers would return at once. */
+bool spry_ledger_is_over(SpryLedger *ledger);
+
 /* These block, and do not wait for a loop that calls them. */
 
 /* Until the shards have drained, or the deadline. Appends to `left` what was abandoned, in words. */

@@ -8,6 +8,7 @@
 
 enum {
     IDLE_THREADS_END_MS = 5000,
+    WATCH_POLL_MS = 5, /* Nothing announces a handler's return. */
 };
 
 static const SpryServerOptions *settings_of(const SpryStopper *stopper) {
@@ -115,6 +116,37 @@ static SpryStopper *hold(SpryStopper *stopper) {
 static void release(void *stopper) {
     const SpryShardCommons *commons = ((SpryStopper *)stopper)->commons;
     commons->release(commons->config->server);
+}
+
+typedef struct {
+    SpryStopper *stopper; /* Holds the server until the drain is over. */
+    SpryStopCallback callback;
+    void *data;
+} Watch;
+
+/* Letting go comes first, so that a callback which frees the server leaves nothing of it. */
+static gboolean report_if_over(void *data) {
+    Watch *watch = data;
+    if (!spry_ledger_is_over(&watch->stopper->commons->ledger))
+        return G_SOURCE_CONTINUE;
+    g_autoptr(GError) error = NULL;
+    spry_stopper_wait(watch->stopper, &error);
+    release(g_steal_pointer(&watch->stopper));
+    watch->callback(error, watch->data);
+    return G_SOURCE_REMOVE;
+}
+
+static void free_watch(void *data) {
+    g_autofree Watch *watch = data;
+    if (watch->stopper)
+        release(watch->stopper);
+}
+
+void spry_stopper_watch(SpryStopper *stopper, SpryStopCallback callback, void *data) {
+    g_autoptr(GSource) source = g_timeout_source_new(WATCH_POLL_MS);
+    g_source_set_callback(source, report_if_over, g_memdup2(&(Watch){ hold(stopper), callback, data }, sizeof(Watch)),
+                          free_watch);
+    g_source_attach(source, g_main_context_get_thread_default());
 }
 
 static void listen_to_shutdown(void) {

@@ -27,6 +27,9 @@ void spry_stopper_stop(SpryStopper *stopper, uint32_t grace_ms);
 bool spry_stopper_wait(SpryStopper *stopper, GError **error);
 bool spry_stopper_serve(SpryStopper *stopper, GError **error);
 
+/* Calls `callback` from the thread-default main context once spry_stopper_wait has no more to wait for. */
+void spry_stopper_watch(SpryStopper *stopper, SpryStopCallback callback, void *data);
+
 /* Drains the server if nobody has, and removes its hooks. */
 void spry_stopper_finish(SpryStopper *stopper);
 

@@ -48,11 +48,18 @@ static gboolean act(ShopIf *self UNUSED, gchar **result, gint32 how, Gone **gone
         spry_call_fail(spry_call_current(), "through spry");
     if (how == REFUSE_THROUGH_SPRY)
         spry_call_refuse(spry_call_current(), "try later");
+    if (how == SHUT_DOWN)
+        return spry_shutdown(SPRY_UNLIMITED, error);
     return how < THROW_GONE || how == FAIL_THROUGH_SPRY;
 }
 
 static gboolean note(ShopIf *self, gint32 how, GError **error) {
-    ((TestShop *)self)->fixture->noted++;
+    Fixture *fixture = ((TestShop *)self)->fixture;
+    fixture->noted++;
+    if (how == DEFER) {
+        spry_call_defer(fixture->held[0] = spry_call_current());
+        latch_open(&fixture->started);
+    }
     if (how == FAIL_WITH_CODE_9)
         g_set_error(error, G_FILE_ERROR, 9, "a oneway failed");
     return how != FAIL_WITH_CODE_9;

@@ -16,6 +16,8 @@ enum {
     FAIL_WITHOUT_ERROR,
     FAIL_THROUGH_SPRY,
     REFUSE_THROUGH_SPRY,
+    SHUT_DOWN,
+    DEFER, /* Leaves the call in `held[0]`, and opens `started`. */
 };
 
 /* Its handlers use the latches of `fixture`, and count notes in `noted`. */

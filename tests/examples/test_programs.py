@@ -1,9 +1,18 @@
 """The example programs, as a user runs them."""
+import socket
+import struct
+import subprocess
 import unittest
 
-from programs import run, serving
+from programs import program, run, serving
 
-SERVERS = ["demo-server", "probe-server", "calculator-server"]
+SERVERS = ["demo-server", "probe-server", "calculator-server", "glib-daemon"]
+
+
+def journal_call(method, line):
+    header = struct.pack(">Ii", 0x80010001, len(method)) + method + struct.pack(">i", 0)
+    body = header + struct.pack(">bhi", 11, 1, len(line)) + line + b"\0"
+    return struct.pack(">i", len(body)) + body
 
 
 class Programs(unittest.TestCase):
@@ -24,6 +33,23 @@ class Programs(unittest.TestCase):
             result = run("../tests/pending-at-exit", f"127.0.0.1:{port}")
         self.assertEqual((result.returncode, result.stderr), (0, ""))
         self.assertEqual(sorted(map(int, result.stdout.split())), list(range(110)))
+
+    def test_glib_daemon_writes_every_line_in_order_before_it_ends(self):
+        lines = [f"rad {i} åt\n".encode() for i in range(1000)]
+        calls = [journal_call(b"append" if i % 100 else b"post", line[:-1]) for i, line in enumerate(lines)]
+        with subprocess.Popen([program("glib-daemon"), "--port", "0"], stdout=subprocess.PIPE) as daemon:
+            try:
+                port = int(daemon.stdout.readline().rsplit(b":", 1)[1])
+                with socket.create_connection(("127.0.0.1", port)) as peer:
+                    peer.sendall(b"".join(calls) + journal_call(b"post", b"two\nlines"))
+                    peer.shutdown(socket.SHUT_WR)
+                    written = daemon.stdout.readline()
+                    daemon.terminate()
+                    written += daemon.stdout.read()
+                self.assertEqual(daemon.wait(), 0)
+            finally:
+                daemon.kill()
+        self.assertEqual(written, b"".join(lines) + b"two\n\tlines\n")
 
     def test_help_lists_flags_and_commands(self):
         for name in SERVERS:

@@ -1,0 +1,2 @@
+add_executable(glib-daemon daemon.c)
+spry_generate(glib-daemon journal.thrift)
