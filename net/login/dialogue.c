@@ -46,11 +46,20 @@ bool spry_dialogue_unwrap(SpryDialogue *dialogue, SpryBytes wrapped, SpryBuffer 
     return leave(enter() && dialogue->type->unwrap(dialogue, wrapped, out));
 }
 
+/* It stays reachable, or a leak checker would fail a program that frees a client just before it exits. */
+static void abandon(SpryDialogue *dialogue) {
+    static _Atomic(GSList *) abandoned;
+    GSList *link = g_slist_prepend(NULL, dialogue);
+    link->next = atomic_exchange(&abandoned, link);
+}
+
 void spry_dialogue_free(SpryDialogue *dialogue) {
     if (!dialogue)
         return;
     g_free((char *)dialogue->identity.user);
     if (enter())
         dialogue->type->free(dialogue);
+    else
+        abandon(dialogue);
     leave(true);
 }
