@@ -63,9 +63,10 @@ static double count_reads(void *reads) {
 
 START_TEST(a_value_can_be_read_for_each_page) {
     int reads = 0;
-    g_autoptr(SpryMetric) gauge = METRIC(.name = "g", .kind = SPRY_METRIC_GAUGE, .read = count_reads, .data = &reads);
+    SpryMetric *gauge = METRIC(.name = "g", .kind = SPRY_METRIC_GAUGE, .read = count_reads, .data = &reads);
     expect_on_page("\ng{} 1\n");
     expect_on_page("\ng{} 2\n");
+    spry_metric_free(gauge);
 }
 END_TEST
 
