@@ -169,6 +169,8 @@ SPRY_RARE void refuse(SpryDispatcher *dispatcher, const Request *request, const 
     spry_call_trace(call, &frame->headers);
     if (dispatcher->http_logins)
         spry_logbook_keep_user(call, spry_http_logins_user(dispatcher->http_logins));
+    if (!call->question.route)
+        spry_logbook_set_name(call, request->full_name);
     if (why == SPRY_REFUSE_MESSAGE_TYPE) {
         spry_call_set_error(call, SPRY_RESULT_BAD_REQUEST, "A message of type %u is not a call",
                             call->question.header.type);

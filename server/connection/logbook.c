@@ -21,13 +21,16 @@ static void free_kept(SpryKeptForLog *kept) {
     g_free(kept);
 }
 
-void spry_logbook_keep_name(SpryCall *call) {
+void spry_logbook_set_name(SpryCall *call, SpryStr name) {
     SpryKeptForLog *kept = kept_of(call);
-    SpryStr name = call->question.header.name;
     if (!kept || !name.len)
         return;
     kept->name_len = MIN(name.len, sizeof kept->name);
     memcpy(kept->name, name.data, kept->name_len);
+}
+
+void spry_logbook_keep_name(SpryCall *call) {
+    spry_logbook_set_name(call, call->question.header.name);
 }
 
 void spry_logbook_keep_user(SpryCall *call, const char *user) {

@@ -8,6 +8,8 @@
  * of an HTTP request. */
 void spry_logbook_keep_name(SpryCall *call);
 void spry_logbook_keep_user(SpryCall *call, const char *user);
+/* Replaces the kept name, which has no service before it. */
+void spry_logbook_set_name(SpryCall *call, SpryStr name);
 
 /* `call` is still out, and ends now as far as its caller can tell. `stand_in` may be NULL. */
 void spry_logbook_hand_over(SpryCall *call, SpryCall *stand_in);

@@ -75,7 +75,7 @@ class AccessLog(Case):
 
     def test_each_call_has_one_line_however_it_ends(self):
         self.start("--max-message", "1k")
-        for data in NOTE + request(b"fail"), request(b"refuse", 1), request(b"later", 20), request(b"nobody"):
+        for data in NOTE + request(b"fail"), request(b"refuse", 1), request(b"later", 20), request(b"No:ping"):
             self.call(data)
         with contextlib.suppress(ConnectionResetError):
             self.post(request(b"x" * 2000)).recv(1)
@@ -83,7 +83,7 @@ class AccessLog(Case):
         seen = [(line["method"], line["outcome"], line["oneway"], line["handler_us"] is None) for line in lines]
         self.assertEqual(seen, [
             ("note", "ok", True, False), ("fail", "failed", False, False), ("refuse", "thrown", False, False),
-            ("later", "ok", False, False), ("nobody", "unknown_method", False, True),
+            ("later", "ok", False, False), ("No:ping", "unknown_method", False, True),
             (None, "bad_request", False, True)])
         self.assertGreaterEqual(lines[3]["handler_us"], 20_000)
 
