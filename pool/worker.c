@@ -276,14 +276,14 @@ static SpryTime note_start(SpryTask *task, SpryTime now) {
  * `finish` came between. */
 static SpryTime run_calls(Worker *self, SpryTime now) {
     SpryPool *pool = self->pool;
-    SpryTask *call = NULL;
-    for (SpryTask *next = g_steal_pointer(&self->task); next; next = spry_batch_advance(&self->batch)) {
+    SpryTask *call, *next = g_steal_pointer(&self->task);
+    do {
         call = next;
         note_start(call, now);
         call->run(call);
         now = spry_now();
         call->reserved[SPRY_TASK_ENDED] = (uint64_t)now;
-    }
+    } while ((next = spry_batch_advance(&self->batch)));
 
     pthread_mutex_lock(&pool->lock);
     if (self->batch.count)

@@ -176,6 +176,24 @@ START_TEST(a_handler_that_has_timed_out_still_holds_up_the_next) {
 }
 END_TEST
 
+/* The replies that come first find the socket closed. */
+START_TEST(a_oneway_behind_ordered_calls_runs_although_its_sender_has_gone) {
+    g_autoptr(Fixture) fixture = serve(SPRY_SERVER_OPTIONS(), fixture_handlers, true);
+    Peer peer = call_and_then_add(fixture, "block", 1);
+    latch_wait(&fixture->started);
+    g_autoptr(GByteArray) rest = g_byte_array_new();
+    for (int i = 0; i < 10; i++)
+        append_message(rest, CALL, "add", 9, ONE_AND_ONE);
+    append_message(rest, ONEWAY, "note", 1, AMOUNT(1));
+    peer_send(peer, rest->data, rest->len);
+    peer_close(peer);
+    latch_open(&fixture->release);
+    spry_server_stop(fixture->server, SPRY_UNLIMITED);
+    ck_assert(spry_server_wait(fixture->server, NULL));
+    ck_assert_int_eq(fixture->noted, 1);
+}
+END_TEST
+
 /* Deferred oneways. */
 
 static void keep_note(SpryCall *call, int64_t index) {
@@ -276,6 +294,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_held_call_holds_up_only_its_own_connection_and_a_drain_runs_the_rest);
     tcase_add_loop_test(tests, a_deferred_call_lets_the_next_one_start, 0, 2);
     tcase_add_test(tests, a_handler_that_has_timed_out_still_holds_up_the_next);
+    tcase_add_test(tests, a_oneway_behind_ordered_calls_runs_although_its_sender_has_gone);
     tcase_add_loop_test(tests, a_deferred_oneway_holds_its_connection_and_no_worker, 0, 2);
     tcase_add_loop_test(tests, over_http_it_is_acknowledged_at_its_start_and_intercepted_until_its_end, 0, 2);
     tcase_add_test(tests, a_drain_waits_for_a_deferred_oneway_and_reports_it);
