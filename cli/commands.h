@@ -10,6 +10,7 @@ typedef enum {
     CLI_EXIT_TRANSPORT = 5,
     CLI_EXIT_TIMEOUT = 6,
     CLI_EXIT_BREAKING = 7,
+    CLI_EXIT_TRUNCATED = 8,
     CLI_EXIT_SIGNAL = 128, /* Plus its number. */
 } CliExit;
 
@@ -18,5 +19,7 @@ int cli_check(int argc, char **argv);
 int cli_call(int argc, char **argv);
 int cli_describe(int argc, char **argv);
 int cli_bench(int argc, char **argv);
+int cli_decode(int argc, char **argv);
+int cli_encode(int argc, char **argv);
 
 #endif

@@ -17,6 +17,8 @@ static const struct {
     { "call", cli_call, "Call a method of a server, with arguments and result in JSON" },
     { "describe", cli_describe, "Print the IDL that a server offers" },
     { "bench", cli_bench, "Measure the rate and latency of a method under load" },
+    { "decode", cli_decode, "Print records, messages or a Parquet footer as JSON" },
+    { "encode", cli_encode, "Turn that JSON back into bytes" },
 };
 
 static void print_usage(FILE *out) {

@@ -1,6 +1,6 @@
 /* From JSON to the arguments of a call. */
 #include "cli/report.h"
-#include "cli/value/json.h"
+#include "cli/value/reader.h"
 #include "cli/value/signature.h"
 #include "cli/value/tables.h"
 #include "idl/model/diagnostic.h"
@@ -67,27 +67,19 @@ json_t *cli_load_arguments(const char *given, GError **error) {
     return NULL;
 }
 
-typedef struct {
-    IdlProgram *program;
-    const IdlMethod *method;
-    GString *path; /* Of the value being read, such as `.batch.items[2]`. A failure leaves it as it is. */
-    bool reads_files;
-    CliEarlier earlier;
-    GError **error;
-} Reader;
-
-static bool read_value(Reader *in, const IdlType *type, json_t *json, void *value);
-
-G_GNUC_PRINTF(2, 3) static bool refuse(Reader *in, const char *format, ...) {
+bool cli_refuse(CliReader *in, const char *format, ...) {
     va_list args;
     va_start(args, format);
     g_autofree char *cause = g_strdup_vprintf(format, args);
     va_end(args);
-    const char *place = in->path->len ? idl_format(in->program, "argument %s: ", in->path->str + 1) : "";
+    const char *place =
+        in->path->len ? idl_format(in->program, "%s %s: ", in->method ? "argument" : "field", in->path->str + 1) : "";
+    if (!in->method)
+        return cli_fail(in->error, CLI_EXIT_FAILURE, "%s%s", place, cause);
     return cli_fail(in->error, CLI_EXIT_USAGE, "%s%s\n  %s", place, cause, cli_signature(in->program, in->method));
 }
 
-static const char *shown(Reader *in, const json_t *json) {
+static const char *shown(CliReader *in, const json_t *json) {
     char *text = idl_keep(in->program, json_dumps(json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
     if (g_utf8_strlen(text, -1) <= LONGEST_SHOWN)
         return text;
@@ -100,7 +92,7 @@ static void list_name(GString *list, size_t index, const char *name) {
         g_string_append_printf(list, "%s%s", index ? ", " : "", index < MOST_LISTED ? name : "...");
 }
 
-static const char *member_names(Reader *in, const IdlDefinition *owner) {
+static const char *member_names(CliReader *in, const IdlDefinition *owner) {
     GString *list = g_string_new(owner->count ? "" : "none");
     size_t index = 0;
     for (const IdlField *field = owner->fields; field; field = field->next)
@@ -110,7 +102,7 @@ static const char *member_names(Reader *in, const IdlDefinition *owner) {
     return idl_keep(in->program, g_string_free(list, false));
 }
 
-static const char *form_of(Reader *in, const IdlType *type) {
+static const char *form_of(CliReader *in, const IdlType *type) {
     static const char *const forms[] = {
         [IDL_BOOL] = "true or false",
         [IDL_I8] = "an integer from -128 to 127",
@@ -135,14 +127,14 @@ static const char *form_of(Reader *in, const IdlType *type) {
                                                             : forms[type->kind];
 }
 
-static bool mismatch(Reader *in, const IdlType *type, const json_t *json) {
+bool cli_refuse_value(CliReader *in, const IdlType *type, const json_t *json) {
     const char *advice = "";
     if (type->kind == IDL_ENUM && json_is_string(json))
         advice = idl_suggest(in->program, json_string_value(json), type->definition->members);
     else if (type->kind == IDL_BINARY && json_is_string(json))
         advice = idl_format(in->program, "; write text as {\"text\": %s}", shown(in, json));
-    return refuse(in, "expected %s (%s), but found %s%s", cli_type_name(in->program, type), form_of(in, type),
-                  shown(in, json), advice);
+    return cli_refuse(in, "expected %s (%s), but found %s%s", cli_type_name(in->program, type), form_of(in, type),
+                      shown(in, json), advice);
 }
 
 /* NULL unless it is a string with no NUL. */
@@ -191,9 +183,9 @@ static bool read_double(const json_t *json, double *value) {
 }
 
 /* JSON from a pipe or a file may be a server's reply or someone else's work, so it cannot have local files sent. */
-static bool read_file(Reader *in, const char *path, SprySpan *value) {
+static bool read_file(CliReader *in, const char *path, SprySpan *value) {
     if (!in->reads_files)
-        return refuse(in, "{\"file\": ...} is read only on the command line, not from @FILE or stdin");
+        return cli_refuse(in, "{\"file\": ...} is read only on the command line, not from @FILE or stdin");
     GString *bytes = read_input(path, in->error);
     if (!bytes) {
         g_prefix_error(in->error, "argument %s: ", in->path->str + 1);
@@ -205,7 +197,7 @@ static bool read_file(Reader *in, const char *path, SprySpan *value) {
 }
 
 /* Base64 must have its padding, or much ordinary text would pass for it. */
-static bool read_bytes(Reader *in, IdlKind kind, const json_t *json, SprySpan *value) {
+static bool read_bytes(CliReader *in, IdlKind kind, const json_t *json, SprySpan *value) {
     bool is_base64 = kind == IDL_BINARY;
     if (json_object_size(json) == 1) {
         is_base64 = json_object_get(json, "base64") != NULL;
@@ -222,16 +214,16 @@ static bool read_bytes(Reader *in, IdlKind kind, const json_t *json, SprySpan *v
 }
 
 /* A key is text whatever its type, so 7 and true come in quotes. */
-static bool read_key(Reader *in, const IdlType *type, const char *key, void *value) {
+static bool read_key(CliReader *in, const IdlType *type, const char *key, void *value) {
     bool is_bare = type->kind <= IDL_I64 || (type->kind == IDL_ENUM && (*key == '-' || g_ascii_isdigit(*key)));
     g_autoptr(json_t) json = is_bare ? json_loads(key, JSON_DECODE_ANY, NULL) : NULL;
     if (!json)
         json = json_string(key);
-    return read_value(in, type, json, value);
+    return in->read_part(in, type, json, value);
 }
 
-static bool read_entries(Reader *in, const IdlType *type, json_t *json, SprySpan *map) {
-    size_t stride = cli_stride(type), mark = in->path->len;
+static bool read_entries(CliReader *in, const IdlType *type, json_t *json, SprySpan *map) {
+    size_t stride = cli_part_stride(type, in->part_size), mark = in->path->len;
     uint8_t *entry = cli_allocate(in->program, json_object_size(json), stride);
     *map = (SprySpan){ entry, json_object_size(json) };
     for (void *each = json_object_iter(json); each; each = json_object_iter_next(json, each), entry += stride) {
@@ -242,38 +234,38 @@ static bool read_entries(Reader *in, const IdlType *type, json_t *json, SprySpan
         }
         g_autofree char *name = cli_printable(spry_str(key), "");
         g_string_append_printf(in->path, "[\"%s\"]", name);
-        if (!read_value(in, type->value, json_object_iter_value(each), entry + cli_value_offset(type)))
+        if (!in->read_part(in, type->value, json_object_iter_value(each), entry + cli_part_offset(type, in->part_size)))
             return false;
         g_string_truncate(in->path, mark);
     }
     return true;
 }
 
-static bool read_element(Reader *in, const IdlType *type, const json_t *array, size_t index, void *value) {
+static bool read_element(CliReader *in, const IdlType *type, const json_t *array, size_t index, void *value) {
     size_t mark = in->path->len;
     g_string_append_printf(in->path, "[%zu]", index);
-    if (!read_value(in, type, json_array_get(array, index), value))
+    if (!in->read_part(in, type, json_array_get(array, index), value))
         return false;
     g_string_truncate(in->path, mark);
     return true;
 }
 
-static bool read_pair(Reader *in, const IdlType *type, const json_t *array, size_t index, uint8_t *entry) {
+static bool read_pair(CliReader *in, const IdlType *type, const json_t *array, size_t index, uint8_t *entry) {
     size_t mark = in->path->len;
     const json_t *pair = json_array_get(array, index);
     g_string_append_printf(in->path, "[%zu]", index);
     if (json_array_size(pair) != 2)
-        return refuse(in, "expected a [key, value] pair of %s, but found %s", cli_type_name(in->program, type),
-                      shown(in, pair));
+        return cli_refuse(in, "expected a [key, value] pair of %s, but found %s", cli_type_name(in->program, type),
+                          shown(in, pair));
     if (!read_element(in, type->item, pair, 0, entry)
-        || !read_element(in, type->value, pair, 1, entry + cli_value_offset(type)))
+        || !read_element(in, type->value, pair, 1, entry + cli_part_offset(type, in->part_size)))
         return false;
     g_string_truncate(in->path, mark);
     return true;
 }
 
-static bool read_array(Reader *in, const IdlType *type, const json_t *json, SprySpan *span) {
-    size_t stride = cli_stride(type);
+static bool read_array(CliReader *in, const IdlType *type, const json_t *json, SprySpan *span) {
+    size_t stride = cli_part_stride(type, in->part_size);
     uint8_t *items = cli_allocate(in->program, json_array_size(json), stride);
     *span = (SprySpan){ items, json_array_size(json) };
     for (size_t i = 0; i < span->len; i++)
@@ -283,24 +275,24 @@ static bool read_array(Reader *in, const IdlType *type, const json_t *json, Spry
     return true;
 }
 
-static bool check_names(Reader *in, const IdlDefinition *owner, json_t *json) {
-    bool is_args = owner == in->method->args;
-    for (void *each = json_object_iter(json); each; each = json_object_iter_next(json, each)) {
-        const char *name = json_object_iter_key(each);
-        if (g_hash_table_contains(owner->members, name))
-            continue;
-        g_autoptr(json_t) quoted = json_string(name);
-        const char *advice = idl_suggest(in->program, name, owner->members);
-        if (!*advice && !is_args)
-            advice = idl_format(in->program, "; it has: %s", member_names(in, owner));
-        return refuse(in, "%s has no %s %s%s", is_args ? in->method->name.text : owner->name.text,
+bool cli_refuse_name(CliReader *in, const IdlDefinition *owner, const char *name) {
+    bool is_args = in->method && owner == in->method->args;
+    g_autoptr(json_t) quoted = json_string(name);
+    const char *advice = idl_suggest(in->program, name, owner->members);
+    if (!*advice && !is_args)
+        advice = idl_format(in->program, "; it has: %s", member_names(in, owner));
+    return cli_refuse(in, "%s has no %s %s%s", is_args ? in->method->name.text : owner->name.text,
                       is_args ? "argument" : "field", shown(in, quoted), advice);
-    }
-    return true;
+}
+
+bool cli_refuse_missing(CliReader *in, const IdlField *field) {
+    const IdlType *type = field->use->type;
+    return cli_refuse(in, "it is missing; expected %s (%s)%s", cli_type_name(in->program, type), form_of(in, type),
+                      field->presence == IDL_FIELD_REQUIRED ? "" : ", or null to leave it unset");
 }
 
 /* `json` is NULL if the field was left out. */
-static bool read_field(Reader *in, const IdlDefinition *owner, const IdlField *field, json_t *json, void *base) {
+static bool read_field(CliReader *in, const IdlDefinition *owner, const IdlField *field, json_t *json, void *base) {
     const IdlType *type = field->use->type;
     bool is_required = field->presence == IDL_FIELD_REQUIRED;
     if (json_is_null(json) && !is_required && owner->kind != IDL_UNION)
@@ -314,19 +306,19 @@ static bool read_field(Reader *in, const IdlDefinition *owner, const IdlField *f
     size_t mark = in->path->len;
     g_string_append(g_string_append_c(in->path, '.'), field->name.text);
     if (!json)
-        return refuse(in, "it is missing; expected %s (%s)%s", cli_type_name(in->program, type), form_of(in, type),
-                      is_required ? "" : ", or null to leave it unset");
+        return cli_refuse_missing(in, field);
     void *value = cli_allocate(in->program, 1, cli_size_of(type));
-    if (!read_value(in, type, json, value))
+    if (!cli_read_value(in, type, json, value))
         return false;
     cli_set_field(owner, field, base, value);
     g_string_truncate(in->path, mark);
     return true;
 }
 
-static bool read_fields(Reader *in, const IdlDefinition *owner, json_t *json, void *base) {
-    if (!check_names(in, owner, json))
-        return false;
+static bool read_fields(CliReader *in, const IdlDefinition *owner, json_t *json, void *base) {
+    for (void *each = json_object_iter(json); each; each = json_object_iter_next(json, each))
+        if (!g_hash_table_contains(owner->members, json_object_iter_key(each)))
+            return cli_refuse_name(in, owner, json_object_iter_key(each));
     bool has_member = owner->kind == IDL_UNION && json_object_size(json);
     for (const IdlField *field = owner->fields; field; field = field->next) {
         json_t *given = json_object_get(json, field->name.text);
@@ -337,77 +329,77 @@ static bool read_fields(Reader *in, const IdlDefinition *owner, json_t *json, vo
 }
 
 /* The number in {"$1": "path"}, or 0. In a first call that is just a map. */
-static guint64 call_referred_to(const Reader *in, json_t *json) {
+static guint64 call_referred_to(const CliReader *in, json_t *json) {
     guint64 number = 0;
-    void *member = in->earlier.results->len && json_object_size(json) == 1 ? json_object_iter(json) : NULL;
+    void *member =
+        in->method && in->earlier.results->len && json_object_size(json) == 1 ? json_object_iter(json) : NULL;
     if (member && *json_object_iter_key(member) == '$' && word_of(json_object_iter_value(member)))
         g_ascii_string_to_unsigned(json_object_iter_key(member) + 1, 10, 1, G_MAXINT32, &number, NULL);
     return number;
 }
 
-static bool read_reference(Reader *in, const IdlType *type, json_t *json, size_t number, void *value) {
+static bool read_reference(CliReader *in, const IdlType *type, json_t *json, size_t number, void *value) {
     if (number > in->earlier.results->len)
-        return refuse(in, "%s refers to call %zu, which does not come before this one", shown(in, json), number);
+        return cli_refuse(in, "%s refers to call %zu, which does not come before this one", shown(in, json), number);
     const IdlType *found = in->earlier.results->pdata[number - 1];
     if (!found)
-        return refuse(in, "%s refers to call %zu, which has no result", shown(in, json), number);
+        return cli_refuse(in, "%s refers to call %zu, which has no result", shown(in, json), number);
     const char *path = idl_format(in->program, "%s", word_of(json_object_iter_value(json_object_iter(json))));
     const char *why = cli_follow_path(in->program, path, &found, &(const void *){ NULL });
     if (why)
-        return refuse(in, "in %s, %s", shown(in, json), why);
+        return cli_refuse(in, "in %s, %s", shown(in, json), why);
     if (found != type)
-        return refuse(in, "expected %s, but %s is %s", cli_type_name(in->program, type), shown(in, json),
-                      cli_type_name(in->program, found));
+        return cli_refuse(in, "expected %s, but %s is %s", cli_type_name(in->program, type), shown(in, json),
+                          cli_type_name(in->program, found));
     CliReference *reference = IDL_NEW(in->program, CliReference);
     *reference = (CliReference){ number - 1, path, value };
     g_ptr_array_add(in->earlier.references, reference);
     return true;
 }
 
-/* `*value` starts as zeroes. */
-static bool read_value(Reader *in, const IdlType *type, json_t *json, void *value) {
+bool cli_read_value(CliReader *in, const IdlType *type, json_t *json, void *value) {
     size_t number = call_referred_to(in, json);
     if (number)
         return read_reference(in, type, json, number, value);
     switch (type->kind) {
     case IDL_BOOL:
         *(bool *)value = json_is_true(json);
-        return json_is_boolean(json) || mismatch(in, type, json);
+        return json_is_boolean(json) || cli_refuse_value(in, type, json);
     case IDL_DOUBLE:
-        return read_double(json, value) || mismatch(in, type, json);
+        return read_double(json, value) || cli_refuse_value(in, type, json);
     case IDL_STRING:
     case IDL_BINARY:
         if (json_object_size(json) == 1 && word_of(json_object_get(json, "file")))
             return read_file(in, word_of(json_object_get(json, "file")), value);
-        return read_bytes(in, type->kind, json, value) || mismatch(in, type, json);
+        return read_bytes(in, type->kind, json, value) || cli_refuse_value(in, type, json);
     case IDL_UUID:
-        return (json_is_string(json) && spry_uuid_parse(span_of(json), value)) || mismatch(in, type, json);
+        return (json_is_string(json) && spry_uuid_parse(span_of(json), value)) || cli_refuse_value(in, type, json);
     case IDL_LIST:
     case IDL_SET:
     case IDL_MAP:
         if (type->kind == IDL_MAP && json_is_object(json) && (cli_has_text_keys(type) || !json_object_size(json)))
             return read_entries(in, type, json, value);
-        return json_is_array(json) ? read_array(in, type, json, value) : mismatch(in, type, json);
+        return json_is_array(json) ? read_array(in, type, json, value) : cli_refuse_value(in, type, json);
     case IDL_STRUCT:
     case IDL_EXCEPTION:
-        return json_is_object(json) ? read_fields(in, type->definition, json, value) : mismatch(in, type, json);
+        return json_is_object(json) ? read_fields(in, type->definition, json, value) : cli_refuse_value(in, type, json);
     case IDL_UNION:
         if (!json_is_object(json) || json_object_size(json) > 1)
-            return mismatch(in, type, json);
+            return cli_refuse_value(in, type, json);
         return read_fields(in, type->definition, json, value)
-               && (((SpryOutcome *)value)->tag || mismatch(in, type, json));
+               && (((SpryOutcome *)value)->tag || cli_refuse_value(in, type, json));
     default:
-        return read_integer(type, json, value) || mismatch(in, type, json);
+        return read_integer(type, json, value) || cli_refuse_value(in, type, json);
     }
 }
 
 const void *cli_read_arguments(IdlProgram *program, const IdlMethod *method, const char *given, json_t *json,
                                CliEarlier earlier, GError **error) {
     g_autoptr(GString) path = g_string_new(NULL);
-    Reader in = { program, method, path, is_typed_out(given), earlier, error };
+    CliReader in = { program, method, path, is_typed_out(given), earlier, error, cli_read_value, 0 };
     void *args = cli_allocate(program, 1, cli_size_of_fields(method->args));
-    bool is_read = json_is_object(json)
-                       ? read_fields(&in, method->args, json, args)
-                       : refuse(&in, "expected an object with the arguments by name, but found %s", shown(&in, json));
+    bool is_read = json_is_object(json) ? read_fields(&in, method->args, json, args)
+                                        : cli_refuse(&in, "expected an object with the arguments by name, but found %s",
+                                                     shown(&in, json));
     return is_read ? args : NULL;
 }

@@ -3,6 +3,7 @@
  */
 #include "cli/report.h"
 #include "cli/value/json.h"
+#include "cli/value/printer.h"
 #include "cli/value/tables.h"
 #include "wire/codec/json_text.h"
 #include "wire/value/uuid.h"
@@ -10,30 +11,23 @@
 #include <math.h>
 #include <unistd.h>
 
-typedef struct {
-    bool indents;
-    int depth;
-} Printer;
-
-static void print_value(Printer *out, const IdlType *type, const void *value);
-
-static void break_line(const Printer *out) {
+static void break_line(const CliPrinter *out) {
     if (out->indents)
         printf("\n%*s", 2 * out->depth, "");
 }
 
-static void open_bracket(Printer *out, char bracket) {
+void cli_open_bracket(CliPrinter *out, char bracket) {
     putchar(bracket);
     out->depth++;
 }
 
-static void begin_member(const Printer *out, size_t index) {
+void cli_begin_member(const CliPrinter *out, size_t index) {
     if (index)
         fputs(out->indents ? "," : ", ", stdout);
     break_line(out);
 }
 
-static void close_bracket(Printer *out, char bracket, size_t members) {
+void cli_close_bracket(CliPrinter *out, char bracket, size_t members) {
     out->depth--;
     if (members)
         break_line(out);
@@ -110,13 +104,13 @@ static void print_string(const SprySpan *span) {
 }
 
 /* The keys of the object that the map can be written as, or NULL if one would be lost. */
-static GPtrArray *keys_of(const IdlType *type, const SprySpan *map) {
+static GPtrArray *keys_of(const CliPrinter *out, const IdlType *type, const SprySpan *map) {
     if (!cli_has_text_keys(type))
         return NULL;
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(idl_hash_name, g_str_equal);
     for (size_t i = 0; i < map->len; i++) {
-        char *key = text_of(type->item, map->data + i * cli_stride(type));
+        char *key = text_of(type->item, map->data + i * cli_part_stride(type, out->part_size));
         g_ptr_array_add(keys, key);
         if (!key || !g_hash_table_add(seen, key))
             return NULL;
@@ -124,51 +118,51 @@ static GPtrArray *keys_of(const IdlType *type, const SprySpan *map) {
     return g_steal_pointer(&keys);
 }
 
-static void print_member(Printer *out, size_t index, const char *key, const IdlType *type, const void *value) {
-    begin_member(out, index);
+static void print_member(CliPrinter *out, size_t index, const char *key, const IdlType *type, const void *value) {
+    cli_begin_member(out, index);
     print_text(spry_str(key));
     fputs(": ", stdout);
-    print_value(out, type, value);
+    out->print_part(out, type, value);
 }
 
-static void print_pair(Printer *out, const IdlType *map, const uint8_t *entry) {
+static void print_pair(CliPrinter *out, const IdlType *map, const uint8_t *entry) {
     putchar('[');
-    print_value(out, map->item, entry);
+    out->print_part(out, map->item, entry);
     fputs(", ", stdout);
-    print_value(out, map->value, entry + cli_value_offset(map));
+    out->print_part(out, map->value, entry + cli_part_offset(map, out->part_size));
     putchar(']');
 }
 
-static void print_contents(Printer *out, const IdlType *type, const SprySpan *span) {
-    g_autoptr(GPtrArray) keys = type->kind == IDL_MAP ? keys_of(type, span) : NULL;
-    open_bracket(out, keys ? '{' : '[');
+static void print_contents(CliPrinter *out, const IdlType *type, const SprySpan *span) {
+    g_autoptr(GPtrArray) keys = type->kind == IDL_MAP ? keys_of(out, type, span) : NULL;
+    cli_open_bracket(out, keys ? '{' : '[');
     for (size_t i = 0; i < span->len; i++) {
-        const uint8_t *item = span->data + i * cli_stride(type);
+        const uint8_t *item = span->data + i * cli_part_stride(type, out->part_size);
         if (keys) {
-            print_member(out, i, keys->pdata[i], type->value, item + cli_value_offset(type));
+            print_member(out, i, keys->pdata[i], type->value, item + cli_part_offset(type, out->part_size));
             continue;
         }
-        begin_member(out, i);
+        cli_begin_member(out, i);
         if (type->kind == IDL_MAP)
             print_pair(out, type, item);
         else
-            print_value(out, type->item, item);
+            out->print_part(out, type->item, item);
     }
-    close_bracket(out, keys ? '}' : ']', span->len);
+    cli_close_bracket(out, keys ? '}' : ']', span->len);
 }
 
-static void print_fields(Printer *out, const IdlDefinition *owner, const void *base) {
+static void print_fields(CliPrinter *out, const IdlDefinition *owner, const void *base) {
     size_t count = 0;
-    open_bracket(out, '{');
+    cli_open_bracket(out, '{');
     for (const IdlField *field = owner->fields; field; field = field->next) {
         const void *value = cli_get_field(owner, field, base);
         if (value)
             print_member(out, count++, field->name.text, field->use->type, value);
     }
-    close_bracket(out, '}', count);
+    cli_close_bracket(out, '}', count);
 }
 
-static void print_value(Printer *out, const IdlType *type, const void *value) {
+void cli_print(CliPrinter *out, const IdlType *type, const void *value) {
     if (idl_has_fields(type->kind)) {
         print_fields(out, type->definition, value);
     } else if (idl_is_container(type->kind)) {
@@ -185,13 +179,13 @@ static void print_value(Printer *out, const IdlType *type, const void *value) {
 }
 
 void cli_print_value(const char *label, const IdlType *type, const void *value) {
-    Printer out = { .indents = isatty(STDOUT_FILENO) };
+    CliPrinter out = { .indents = isatty(STDOUT_FILENO), .print_part = cli_print };
     if (label) {
-        open_bracket(&out, '{');
+        cli_open_bracket(&out, '{');
         print_member(&out, 0, label, type, value);
-        close_bracket(&out, '}', 1);
+        cli_close_bracket(&out, '}', 1);
     } else {
-        print_value(&out, type, value);
+        cli_print(&out, type, value);
     }
     putchar('\n');
 }

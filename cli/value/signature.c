@@ -10,7 +10,7 @@ static void append_type(GString *out, const IdlType *type) {
         return;
     }
     g_string_append(out, type->definition ? type->definition->name.text : idl_keyword(type->kind));
-    if (!idl_is_container(type->kind))
+    if (!type->item)
         return;
     append_type(g_string_append_c(out, '<'), type->item);
     if (type->kind == IDL_MAP)

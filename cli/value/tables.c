@@ -76,7 +76,7 @@ void *cli_allocate(IdlProgram *program, size_t count, size_t size) {
 
 static const void *new_constant(IdlProgram *program, const IdlValue *constant);
 
-static void set_constant(IdlProgram *program, const IdlValue *constant, void *value) {
+void cli_set_constant(IdlProgram *program, const IdlValue *constant, void *value) {
     const IdlType *type = constant->type;
     if (type->kind <= IDL_I64 || type->kind == IDL_ENUM) {
         cli_set_integer(type->kind, value, type->kind == IDL_ENUM ? constant->enumerator->number : constant->integer);
@@ -92,8 +92,8 @@ static void set_constant(IdlProgram *program, const IdlValue *constant, void *va
         size_t width = type->kind == IDL_MAP ? 2 : 1, stride = cli_stride(type);
         uint8_t *items = cli_allocate(program, constant->count / width, stride);
         for (size_t i = 0; i < constant->count; i++)
-            set_constant(program, constant->parts[i],
-                         items + i / width * stride + (i % width ? cli_value_offset(type) : 0));
+            cli_set_constant(program, constant->parts[i],
+                             items + i / width * stride + (i % width ? cli_value_offset(type) : 0));
         *(SprySpan *)value = (SprySpan){ items, constant->count / width };
     } else {
         for (const IdlField *field = type->definition->fields; field; field = field->next)
@@ -104,7 +104,7 @@ static void set_constant(IdlProgram *program, const IdlValue *constant, void *va
 static const void *new_constant(IdlProgram *program, const IdlValue *constant) {
     void *value = constant ? cli_allocate(program, 1, cli_size_of(constant->type)) : NULL;
     if (constant)
-        set_constant(program, constant, value);
+        cli_set_constant(program, constant, value);
     return value;
 }
 

@@ -16,6 +16,15 @@ size_t cli_size_of_fields(const IdlDefinition *owner);
 size_t cli_stride(const IdlType *container);
 size_t cli_value_offset(const IdlType *map);
 
+/* The same, unless every item, key and value takes `part_size` bytes. */
+static inline size_t cli_part_stride(const IdlType *container, size_t part_size) {
+    return part_size ? part_size * (container->kind == IDL_MAP ? 2 : 1) : cli_stride(container);
+}
+
+static inline size_t cli_part_offset(const IdlType *map, size_t part_size) {
+    return part_size ? part_size : cli_value_offset(map);
+}
+
 /* The value of `field` in `*base`, which is of the type `owner`. NULL if it is unset. */
 const void *cli_get_field(const IdlDefinition *owner, const IdlField *field, const void *base);
 void cli_set_field(const IdlDefinition *owner, const IdlField *field, void *base, const void *value);
@@ -23,6 +32,9 @@ void cli_set_field(const IdlDefinition *owner, const IdlField *field, void *base
 /* `number` is within the range of `kind`: a bool, an integer or an enum. */
 void cli_set_integer(IdlKind kind, void *value, int64_t number);
 int64_t cli_get_integer(IdlKind kind, const void *value);
+
+/* The program owns what `*value` then points to. */
+void cli_set_constant(IdlProgram *program, const IdlValue *constant, void *value);
 
 /* The program owns what these return. The default is NULL if the field has none. */
 void *cli_allocate(IdlProgram *program, size_t count, size_t size);

@@ -16,6 +16,6 @@ add_custom_command(OUTPUT python/family/Family.py python/reflection/SpryReflecti
   COMMAND ${SPRY_THRIFT} --gen py -out python ${here}/reflection.thrift VERBATIM)
 add_custom_target(cli-apache ALL DEPENDS python/family/Family.py)
 
-foreach(topic call session json peers reflection bench tutorial)
+foreach(topic call session json peers reflection bench tutorial files)
   spry_add_test(cli-${topic} ${SPRY_PYTHON} tests/cli/test_${topic}.py)
 endforeach()

@@ -255,3 +255,7 @@ static bool write_old_header(SpryWriter *out, const SpryMessageHeader *header) {
 
 const SpryCodec spry_binary_codec = { read_header, decode, write_header, encode, measure };
 const SpryCodec spry_old_binary_codec = { read_header, decode, write_old_header, encode, measure };
+
+#include "wire/codec/untyped.h"
+
+const SpryNodeCodec spry_binary_nodes = { read_nodes, write_nodes };

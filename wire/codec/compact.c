@@ -267,3 +267,7 @@ static bool write_header(SpryWriter *out, const SpryMessageHeader *header) {
 }
 
 const SpryCodec spry_compact_codec = { read_header, decode, write_header, encode, measure };
+
+#include "wire/codec/untyped.h"
+
+const SpryNodeCodec spry_compact_nodes = { read_nodes, write_nodes };

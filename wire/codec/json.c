@@ -378,3 +378,7 @@ const SpryCodec spry_json_codec = {
     .write_header = write_header,
     .write = write_value,
 };
+
+#include "wire/codec/untyped.h"
+
+const SpryNodeCodec spry_json_nodes = { read_nodes, write_nodes };
