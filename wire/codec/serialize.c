@@ -23,8 +23,8 @@ static GBytes *take_bytes(SpryBuffer *buffer) {
     return g_bytes_new_with_free_func(full.data, full.len, free_block, spry_buffer_steal(buffer));
 }
 
-static bool check_arguments(const char *verb, const SpryType *type, const void *value, SpryProtocol protocol,
-                            GError **error) {
+SPRY_INLINE bool check_arguments(const char *verb, const SpryType *type, const void *value, SpryProtocol protocol,
+                                 GError **error) {
     if (!type || spry_wire_type(type) != SPRY_WIRE_STRUCT)
         return spry_bad_option(error, "cannot %s a type that is no struct, union or exception", verb);
     if (!value)
@@ -34,7 +34,7 @@ static bool check_arguments(const char *verb, const SpryType *type, const void *
 }
 
 /* `*options` starts as zeroes. */
-static bool read_options(SpryCodecOptions *options, const SpryCodecOptions *given, GError **error) {
+SPRY_INLINE bool read_options(SpryCodecOptions *options, const SpryCodecOptions *given, GError **error) {
     return !given
            || (spry_options_copy(options, offsetof(SpryCodecOptions, reserved), given, "SPRY_CODEC_OPTIONS", error)
                && spry_settle_max_decoded(&options->max_decoded, error)
@@ -42,8 +42,8 @@ static bool read_options(SpryCodecOptions *options, const SpryCodecOptions *give
                    || spry_check_range("max_depth", options->max_depth, SPRY_MAX_DEPTH, DEEPEST, error)));
 }
 
-static bool encode(const SpryType *type, const void *value, SpryProtocol protocol, const SpryCodecOptions *given,
-                   SpryBuffer *buffer, GError **error) {
+SPRY_INLINE bool encode(const SpryType *type, const void *value, SpryProtocol protocol, const SpryCodecOptions *given,
+                        SpryBuffer *buffer, GError **error) {
     SpryCodecOptions options = { 0 };
     if (!check_arguments("encode", type, value, protocol, error) || !read_options(&options, given, error))
         return false;
