@@ -13,7 +13,7 @@
 typedef struct {
     char **files, **include_dirs;
     char *output_dir, *prefix, *bundle, *depfile;
-    gboolean recursive, cglib, allows_neg_keys;
+    gboolean recursive, cglib, allows_neg_keys, drops_unknown;
 } Flags;
 
 static void clear_flags(Flags *flags) {
@@ -50,6 +50,8 @@ static bool parse_flags(Flags *flags, int argc, char **argv) {
           NULL },
         { "allow-neg-keys", 0, 0, G_OPTION_ARG_NONE, &flags->allows_neg_keys,
           "Keep field ids below 1, as Apache's flag does", NULL },
+        { "drop-unknown-fields", 0, 0, G_OPTION_ARG_NONE, &flags->drops_unknown,
+          "Skip the fields that the IDL lacks, and do not pass them on", NULL },
         { "prefix", 0, 0, G_OPTION_ARG_STRING, &flags->prefix, "Start C names with NAME, not `namespace c`", "NAME" },
         { "bundle", 0, 0, G_OPTION_ARG_STRING, &flags->bundle, "As -r, with one source file, NAME.c", "NAME" },
         { "depfile", 0, 0, G_OPTION_ARG_FILENAME, &flags->depfile, "List the files read in FILE, for make", "FILE" },
@@ -152,6 +154,7 @@ int cli_gen(int argc, char **argv) {
 
     g_autoptr(IdlProgram) program = idl_program_new();
     program->allows_neg_keys = flags.allows_neg_keys;
+    program->drops_unknown = flags.drops_unknown;
     IdlGeneratorOptions options = {
         .prefix = flags.prefix, .recursive = flags.recursive, .cglib = flags.cglib, .bundle = flags.bundle
     };

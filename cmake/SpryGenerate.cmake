@@ -1,4 +1,4 @@
-# spry_generate(TARGET FILE... [CGLIB] [ALLOW_NEG_KEYS] [INCLUDE_DIRS DIR...] [PREFIX NAME])
+# spry_generate(TARGET FILE... [CGLIB] [ALLOW_NEG_KEYS] [DROP_UNKNOWN_FIELDS] [INCLUDE_DIRS DIR...] [PREFIX NAME])
 #
 # Builds the stubs of the IDL files, and of all that they include, into TARGET, and links it to spry. Call it in the
 # folder that defines TARGET, as often as needed. With CGLIB they are Apache's c_glib stubs, and spry's tables for them.
@@ -6,7 +6,7 @@
 # What a file includes is known only once the compiler has been built and run, too late to declare as outputs. So one
 # run covers the whole target, and its outputs are a bundle: one source file, and a header that all the others include.
 function(spry_generate TARGET)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CGLIB;ALLOW_NEG_KEYS" PREFIX INCLUDE_DIRS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CGLIB;ALLOW_NEG_KEYS;DROP_UNKNOWN_FIELDS" PREFIX INCLUDE_DIRS)
   if(NOT arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "spry_generate(${TARGET}) names no IDL file")
   endif()
@@ -53,6 +53,9 @@ function(spry_generate TARGET)
   endforeach()
   if(arg_ALLOW_NEG_KEYS) # Both compilers spell it so.
     set_property(TARGET ${TARGET} APPEND PROPERTY ${kind}_FLAGS --allow-neg-keys)
+  endif()
+  if(arg_DROP_UNKNOWN_FIELDS AND NOT arg_CGLIB) # Stock stubs always do.
+    set_property(TARGET ${TARGET} APPEND PROPERTY ${kind}_FLAGS --drop-unknown-fields)
   endif()
   if(DEFINED arg_PREFIX)
     set_property(TARGET ${TARGET} APPEND PROPERTY ${kind}_FLAGS "--prefix=${arg_PREFIX}")

@@ -43,14 +43,16 @@ static bool print_pages(SpryClient *connection, const Query *query, GError **err
 static bool run(SpryClient *connection, const Session *session, const char *sql, GError **error) {
     g_autoptr(SpryArena) arena = spry_arena_new();
     ExecuteReply executed;
-    if (!hive_execute_statement(connection, NULL, &(ExecuteRequest){ *session, spry_str(sql) }, arena, &executed, error)
+    if (!hive_execute_statement(connection, NULL, &(ExecuteRequest){ .session = *session, .sql = spry_str(sql) }, arena,
+                                &executed, error)
         || !check(&executed.status, executed.has_query, error))
         return false;
     if (!executed.query.has_rows)
         return true;
 
     SchemaReply described;
-    if (!hive_get_result_set_metadata(connection, NULL, &(QueryRequest){ executed.query }, arena, &described, error)
+    if (!hive_get_result_set_metadata(connection, NULL, &(QueryRequest){ .query = executed.query }, arena, &described,
+                                      error)
         || !check(&described.status, described.has_schema, error))
         return false;
     print_headings(&described.schema);
@@ -70,8 +72,8 @@ static bool run_all(SpryClient *client, char **statements, GError **error) {
     for (char **sql = statements; *sql && has_run; sql++)
         has_run = run(connection, &opened.session, *sql, error);
     /* Over HTTP the server would keep the session. The rows are right whether or not this succeeds. */
-    hive_close_session(connection, &SPRY_CALL_OPTIONS(.timeout_ms = 5000), &(SessionRequest){ opened.session }, arena,
-                       NULL, NULL);
+    hive_close_session(connection, &SPRY_CALL_OPTIONS(.timeout_ms = 5000),
+                       &(SessionRequest){ .session = opened.session }, arena, NULL, NULL);
     return has_run && ((fflush(stdout) == 0 && !ferror(stdout)) || fail(error, "cannot write the rows"));
 }
 

@@ -136,8 +136,10 @@ static const char *presence_of(IdlProgram *program, const IdlField *field) {
     const char *holder = field->by_pointer ? field->c_name : field->c_flag;
     if (field->use->type->kind != IDL_UNION)
         return holder ? idl_format(program, "value->%s", holder) : NULL;
-    const char *member = idl_format(program, "value->%s%swhich", field->c_name, field->by_pointer ? "->" : ".");
-    return holder ? idl_format(program, "value->%s && %s", holder, member) : member;
+    const char *member = idl_format(program, "value->%s%swhich || out->write->has_unknown(&%s, %svalue->%s)",
+                                    field->c_name, field->by_pointer ? "->" : ".", field->use->type->c_table,
+                                    field->by_pointer ? "" : "&", field->c_name);
+    return holder ? idl_format(program, "value->%s && (%s)", holder, member) : member;
 }
 
 static bool is_put_inline(const Codec *codec, IdlKind kind) {
@@ -180,6 +182,11 @@ static void write_encoder(const Codec *codec, const char *name) {
     IdlWriter *out = codec->out;
     idl_write(out, "static uint8_t *%s(SpryEncoder *out G_GNUC_UNUSED, uint8_t *at, const void *memory) {\n", name);
     idl_write(out, "    const %s *value = memory;\n", codec->owner->c_name);
+    if (!out->program->drops_unknown)
+        idl_write(
+            out,
+            "    if (G_UNLIKELY(value->_unknown))\n        return out->write->with_unknown(out, at, value, &%s);\n",
+            codec->owner->c_table);
 
     const char *previous = "0", *declaration = "int ";
     unsigned room = WRITE_ROOM;

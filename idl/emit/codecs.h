@@ -5,7 +5,7 @@
 #include "idl/emit/writer.h"
 
 /* Opens the lines that count only if <spry/codec.h> has the version that the generator writes for. */
-#define IDL_IF_CODECS "#if SPRY_WANTS_CODECS(1)\n"
+#define IDL_IF_CODECS "#if SPRY_WANTS_CODECS(2)\n"
 
 /* `fields` are those of `owner`, by ascending id. Returns the name of the static SpryStructCodec. */
 const char *idl_write_codec(IdlWriter *out, const IdlDefinition *owner, const GPtrArray *fields);

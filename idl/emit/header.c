@@ -149,7 +149,11 @@ static void write_struct(IdlWriter *out, const IdlDefinition *owner) {
     else if (!owner->fields)
         idl_write(out, "    char unused; /* C has no empty structs. */\n");
     idl_write_members(out, owner, true);
-    idl_write(out, "%s};\n#define %s ", is_union && owner->fields ? "    };\n" : "", owner->c_init);
+    if (is_union && owner->fields)
+        idl_write(out, "    };\n");
+    if (!out->program->drops_unknown) /* No field's name starts with an underscore. */
+        idl_write(out, "    SpryUnknownFields _unknown;\n");
+    idl_write(out, "};\n#define %s ", owner->c_init);
     idl_write_defaults(out, (IdlMargin){ .in_macro = true }, owner);
     idl_write(out, "\nextern const SpryType %s;\n", owner->c_table);
     write_value_functions(out, owner->type);

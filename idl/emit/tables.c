@@ -117,6 +117,8 @@ static void write_struct_table(IdlTables *tables, const IdlDefinition *owner, co
             idl_write_defaults(out, (IdlMargin){ .indent = 4 }, owner);
         idl_write(out, ",\n");
     }
+    if (owner->c_init && !tables->is_stock && !out->program->drops_unknown) /* Not a method's arguments. */
+        idl_write(out, "    .unknown_offset = offsetof(%s, _unknown),\n", c_type);
     if (codec)
         idl_write(out, IDL_IF_CODECS "    .codec = &%s,\n#endif\n", codec);
     idl_write(out, "};\n");

@@ -247,6 +247,7 @@ typedef struct {
 struct IdlProgram {
     GPtrArray *files;     /* Each after those that it includes. */
     bool allows_neg_keys; /* Set before loading: a field keeps an id below 1, as under Apache's flag. */
+    bool drops_unknown;   /* Generated structs and unions get no member for the fields that they lack. */
     char *error;          /* The first, ready to print. */
     IdlWarning warnings[IDL_MAX_WARNINGS];
     unsigned warning_count;

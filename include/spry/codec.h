@@ -11,7 +11,7 @@
 G_BEGIN_DECLS
 
 /* Rises with any change to a layout or a contract below. */
-#define SPRY_CODEC_VERSION 1
+#define SPRY_CODEC_VERSION 2
 
 /* Unoptimised, a compiled codec would be slower than the library's walk over the tables. */
 #ifndef SPRY_COMPILE_CODECS
@@ -96,6 +96,10 @@ typedef uint8_t *SpryWriteValue(SpryEncoder *out, uint8_t *at, const void *value
 typedef struct {
     SpryWriteValue *value[SPRY_KINDS], *list[SPRY_KINDS], *string_map[SPRY_KINDS];
     uint8_t *(*grow)(SpryEncoder *out, uint8_t *at); /* Writes nothing, and returns likewise. */
+    /* Does all the work of a compiled encoder, for a struct whose SpryUnknownFields is not 0. */
+    uint8_t *(*with_unknown)(SpryEncoder *out, uint8_t *at, const void *value, const SpryType *type);
+    /* Whether a union whose tag is 0 has an unknown member to send. */
+    bool (*has_unknown)(const SpryType *type, const void *value);
 } SpryWrites;
 
 struct SpryEncoder {

@@ -73,7 +73,7 @@ struct SpryType {
 
     const struct SpryCglibStruct *stock; /* Struct, in the tables of <spry/cglib.h> only. May be NULL. */
     const struct SpryStructCodec *codec; /* Struct: see <spry/codec.h>. May be NULL. */
-    const void *reserved[1];
+    uintptr_t unknown_offset;            /* Struct, union: of its SpryUnknownFields. 0 if it has none. */
 };
 
 SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry_i32_type, spry_i64_type,
@@ -83,7 +83,7 @@ SPRY_API extern const SpryType spry_bool_type, spry_i8_type, spry_i16_type, spry
  * designators. */
 #define SPRY_CONTAINER_TABLE_(T, table, kind, ...)                                                                     \
     G_GNUC_UNUSED static const SpryType table = { kind, sizeof(T), NULL,        0,    0,    NULL,                      \
-                                                  NULL, NULL,      __VA_ARGS__, NULL, NULL, { NULL } }
+                                                  NULL, NULL,      __VA_ARGS__, NULL, NULL, 0 }
 #define SPRY_LIST_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_LIST, &(item), NULL, 0, 0)
 #define SPRY_SET_TABLE(T, table, item) SPRY_CONTAINER_TABLE_(T, table, SPRY_KIND_SET, &(item), NULL, 0, 0)
 #define SPRY_MAP_TABLE(T, table, Entry, key_table, value_table)                                                        \

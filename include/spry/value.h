@@ -24,6 +24,10 @@ typedef struct {
     uint8_t bytes[16];
 } SpryUuid;
 
+/* The last member of a generated struct or union, `_unknown`. It stands for the fields that were decoded although the
+ * IDL lacks them, for as long as their arena holds them. 0 is none. */
+typedef uint64_t SpryUnknownFields;
+
 /* A string literal as a SpryStr. */
 #define SPRY_STR(literal) ((SpryStr){ "" literal, sizeof(literal) - 1 })
 
@@ -66,7 +70,8 @@ SPRY_API void spry_value_reset(const SpryType *type, void *value);
  * deep, or if memory has run out. */
 SPRY_API void *spry_value_copy(const SpryType *type, const void *value, SpryArena *arena);
 
-/* Ignores what unset fields hold, and order and repeats in sets and maps. NaN equals NaN, and NULL only NULL. */
+/* Ignores what unset fields hold, and order and repeats in sets and maps. NaN equals NaN, and NULL only NULL.
+ * Unknown fields count here, but not in the keys of a search. */
 SPRY_API bool spry_value_equal(const SpryType *type, const void *a, const void *b);
 
 /* One line of printable UTF-8 for people, whatever the value's strings hold. Free it with g_free. Accepts NULL. */

@@ -1,6 +1,7 @@
 /* Decodes a value or a message. Compiled codecs and the tables must agree. Whatever is accepted must be skipped and
- * measured to the same end, and must come back equal from every protocol. Input: the flags, the type, then the bytes.
- */
+ * measured to the same end, and must come back equal from every protocol, also by way of a program that knows less of
+ * it. Input: the flags, the type, then the bytes. */
+#include "older.h"
 #include "shapes.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/wire/paths.h"
@@ -17,9 +18,12 @@ enum {
 };
 
 static const SpryType *const types[] = {
-    &everything_type, &scalars_type,  &containers_type, &ids_type,    &uuids_type, &order_type, &choice_type,
-    &choices_type,    &decision_type, &branch_type,     &tree_type,   &crowd_type, &point_type, &spry_exception_type,
-    &preset_type,     &listed_type,   &tower_type,      &plains_type, &gaps_type,  &broad_type, &varied_type,
+    &everything_type, &scalars_type,        &containers_type, &ids_type,
+    &uuids_type,      &order_type,          &choice_type,     &choices_type,
+    &decision_type,   &branch_type,         &tree_type,       &crowd_type,
+    &point_type,      &spry_exception_type, &preset_type,     &listed_type,
+    &tower_type,      &plains_type,         &gaps_type,       &broad_type,
+    &varied_type,     &old_everything_type, &anchored_type,
 };
 
 typedef struct {
@@ -77,12 +81,34 @@ static void check_round_trip(const Message *first, SpryProtocol protocol, SpryAr
     g_assert_true(decode(codec, &in, &second));
     g_assert_cmpuint(spry_reader_left(&in), ==, sent.is_message && protocol == SPRY_PROTOCOL_JSON); /* A bracket. */
     g_assert_true(same_bytes(encode(codec, &second, arena), bytes));
-    g_assert_true(spry_value_equal(sent.type, sent.value, second.value));
+    g_assert_true(
+        (protocol == SPRY_PROTOCOL_JSON ? spry_known_equal : spry_value_equal)(sent.type, sent.value, second.value));
     if (sent.is_message) {
         g_assert_true(spry_str_equal(second.header.name, sent.header.name));
         g_assert_cmpint(second.header.seqid, ==, sent.header.seqid);
         g_assert_cmpint(second.header.type, ==, sent.header.type);
     }
+}
+
+/* A proxy that knows no field copies the value, and passes it on in the protocol `to`. */
+static void check_proxy(const Message *first, SpryProtocol from, SpryProtocol to, SpryArena *arena) {
+    Message kept = { .type = &empty_type }, last = { .type = first->type };
+    SpryBytes bytes = encode(spry_codec(from), &(Message){ .type = first->type, .value = first->value }, arena);
+    if (!bytes.data)
+        return;
+    g_autoptr(SpryArena) proxy = spry_arena_new();
+    SpryReader in = spry_reader(bytes, proxy, 0);
+    g_assert_true(decode(spry_codec(from), &in, &kept));
+    kept.value = spry_value_copy(kept.type, kept.value, arena);
+    spry_arena_clear(proxy);
+    g_assert_true(same_bytes(encode(spry_codec(from), &kept, arena), bytes));
+
+    Message direct = last;
+    in = spry_reader(bytes, arena, 0);
+    g_assert_true(decode(spry_codec(from), &in, &direct));
+    in = spry_reader(encode(spry_codec(to), &kept, arena), arena, 0);
+    g_assert_true(decode(spry_codec(to), &in, &last));
+    g_assert_true(spry_value_equal(last.type, last.value, direct.value));
 }
 
 static void check_end(const SpryCodec *codec, SpryBytes input, bool is_message, const uint8_t *end, SpryArena *arena) {
@@ -116,7 +142,11 @@ bool fuzz(SpryBytes input) {
     check_end(codec, input, message.is_message, in.at, arena);
     for (SpryProtocol protocol = 0; protocol <= SPRY_PROTOCOL_OLD_BINARY; protocol++)
         check_round_trip(&message, protocol, arena);
-    g_assert_true(values_equal(message.type, spry_value_copy(message.type, message.value, arena), message.value));
+    check_proxy(&message, SPRY_PROTOCOL_BINARY, SPRY_PROTOCOL_COMPACT, arena);
+    check_proxy(&message, SPRY_PROTOCOL_COMPACT, SPRY_PROTOCOL_BINARY, arena);
+    const void *copy = spry_value_copy(message.type, message.value, arena);
+    g_assert_true(values_equal(message.type, copy, message.value)
+                  && spry_value_equal(message.type, copy, message.value));
     g_autofree char *text = spry_value_to_string(message.type, message.value);
     g_assert_true(g_utf8_validate(text, -1, NULL) && !strchr(text, '\n'));
     return true;

@@ -43,6 +43,8 @@ def protocol_seeds(samples: Path) -> Seeds:
                 verdict = "" if kind == "order" else "bad-" if refused.search(path.stem) else "good-"
                 yield verdict + path.name, bytes([number, types.get(kind, 0)]) + data
                 yield f"strict-{path.name}", bytes([number | 8, types.get(kind, 0)]) + data
+                if kind not in types:
+                    yield f"older-{path.name}", bytes([number, 21]) + data
     uuid = b'"00112233-4455-6677-8899-aabbccddeeff"'
     yield "good-uuids.json", b'\2\0{"4":{"rec":{"1":{"uid":%b},"2":{"lst":["uid",1,%b]}}}}' % (uuid, uuid)
     yield "good-escapes.json", b'\2\1{"6":{"dbl":-1.5e-3},"7":{"str":"\\ud83d\\ude00\\n\\/"},"8":{"str":"YQ=="}}'

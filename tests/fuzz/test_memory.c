@@ -265,11 +265,11 @@ START_TEST(a_frame_that_declares_more_than_comes) {
 }
 END_TEST
 
-/* 52,000 bytes may decode to 8 MiB + 1.66 MB, and 53,000 to 8 MiB + 1.70 MB. */
+/* 49,900 bytes may decode to 8 MiB + 1.60 MB, and 50,900 to 8 MiB + 1.63 MB. */
 START_TEST(the_most_that_the_budget_allows_fits_the_cap) {
     static const Attack edge[] = {
-        { COMPACT, 52000, "19 fc a09603", "00", "", "00", "accepted 52000" },
-        { COMPACT, 53000, "19 fc 889e03", "00", "", "00", "decoded size" },
+        { COMPACT, 49900, "19 fc ec8503", "00", "", "00", "accepted 49900" },
+        { COMPACT, 50900, "19 fc d48d03", "00", "", "00", "decoded size" },
     };
     try_attack(&edge[_i / 2], _i % 2 ? CLIENT : NATIVE_SERVER);
 }

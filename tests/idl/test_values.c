@@ -129,7 +129,7 @@ END_TEST
 START_TEST(recursive_union_survives_the_wire) {
     g_autoptr(SpryArena) arena = spry_arena_new();
     const Expr two = { EXPR_NUMBER, .number = 2 }, negated = { EXPR_NEGATED, .negated = &two };
-    const Expr sum = { EXPR_SUM, .sum = &(Sum){ &two, &negated } };
+    const Expr sum = { EXPR_SUM, .sum = &(Sum){ .left = &two, .right = &negated } };
     Expr copy;
     round_trip(&expr_type, &sum, arena, &copy);
     ck_assert_int_eq(copy.which, EXPR_SUM);
@@ -141,7 +141,7 @@ START_TEST(namesakes_from_two_files_stay_apart) {
     g_autoptr(SpryArena) arena = spry_arena_new();
     Upgrade upgrade = UPGRADE_INIT, copy;
     upgrade.before = (ShopV1Item){ .id = 7 };
-    upgrade.all_after = (ShopV2ItemList){ &(ShopV2Item){ SPRY_STR("x"), SHOP_V2_SIZE_SMALL }, 1 };
+    upgrade.all_after = (ShopV2ItemList){ &(ShopV2Item){ .sku = SPRY_STR("x"), .size = SHOP_V2_SIZE_SMALL }, 1 };
     round_trip(&upgrade_type, &upgrade, arena, &copy);
     ck_assert_int_eq(copy.before.id, 7);
     ck_assert_int_eq(copy.all_after.items[0].size, 1);

@@ -36,9 +36,9 @@ static void mirror(SpryCall *call, const Everything *value) {
 
 static void refuse(SpryCall *call, int32_t code) {
     if (code)
-        matrix_refuse_throw_refused(call, &(Refused){ code, SPRY_STR("refusé") });
+        matrix_refuse_throw_refused(call, &(Refused){ .code = code, .why = SPRY_STR("refusé") });
     else
-        matrix_refuse_throw_missing(call, &(Missing){ { .which = CHOICE_NUMBER, .number = -1 } });
+        matrix_refuse_throw_missing(call, &(Missing){ .wanted = { .which = CHOICE_NUMBER, .number = -1 } });
 }
 
 static void fail(SpryCall *call) {

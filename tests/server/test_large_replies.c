@@ -2,6 +2,7 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 
+#include <spry/codec.h>
 #include <sys/socket.h>
 
 enum {
@@ -64,6 +65,28 @@ START_TEST(large_values_come_back_whole_on_every_wire) {
 }
 END_TEST
 
+/* What the library knows of these lies in the arena's blocks, beside a value that a reply could take over. */
+START_TEST(unknown_fields_and_a_large_map_come_back_beside_a_large_value) {
+    g_autoptr(Fixture) fixture = SERVE();
+    g_autoptr(SpryClient) client = fixture_client(fixture, &SPRY_CLIENT_OPTIONS(.protocol = wires[_i].protocol));
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    g_autoptr(GError) error = NULL;
+    static const uint8_t newer[] = { SPRY_WIRE_I16, 0, 99, 1, 2, SPRY_WIRE_STOP };
+    Item item;
+    ck_assert(
+        spry_decode(&item_type, (SpryBytes){ newer, sizeof newer }, SPRY_PROTOCOL_BINARY, arena, &item, NULL, NULL));
+    item.name = (SpryStr){ (const char *)letters(arena, 50000).data, 50000 };
+    for (int32_t i = 0; i < 200; i++)
+        ck_assert(spry_str_i32_map_put(&item.counts, spry_str_printf(arena, "%d", i), i, arena));
+
+    Batch sent = { .items = { &item, 1 } }, received;
+    assert_ok(probe_mirror(client, NULL, &sent, arena, &received, &error), error);
+    ck_assert(batch_equal(&received, &sent));
+    item._unknown = 0;
+    ck_assert(!batch_equal(&received, &sent));
+}
+END_TEST
+
 static void reply_and_wipe(SpryCall *call, SpryBytes data) {
     uint8_t *copy = memcpy(spry_arena_alloc(spry_call_arena(call), data.len, 1), data.data, data.len);
     probe_echo_reply(call, (SpryBytes){ copy, data.len });
@@ -118,6 +141,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, large_values_come_back_whole_on_every_wire, 0, G_N_ELEMENTS(wires));
+    tcase_add_loop_test(tests, unknown_fields_and_a_large_map_come_back_beside_a_large_value, 0, 2);
     tcase_add_test(tests, handler_may_change_its_own_memory_once_it_has_answered);
     tcase_add_test(tests, reply_leaves_while_its_handler_runs_the_shutdown);
     tcase_add_test(tests, lent_bytes_count_once_until_they_have_left);

@@ -36,6 +36,8 @@ static const void *decode(const SpryCodec *codec, SpryReader *in, SpryArena *are
     return is_sound ? value : NULL;
 }
 
+static SpryFaultCause check_encoder(const SpryCodec *codec, const SpryType *type, const void *value, size_t room);
+
 static SpryFaultCause check_decoder(const SpryCodec *codec, const SpryReader *start, const SpryType *type,
                                     size_t room) {
     /* Under AddressSanitizer only this memory has room for runs of strings, so the other path makes none. */
@@ -49,6 +51,9 @@ static SpryFaultCause check_decoder(const SpryCodec *codec, const SpryReader *st
     if (expected) {
         g_assert_true(values_equal(type, actual, expected));
         g_assert_cmpuint(quick.budget, ==, general.budget);
+        g_assert_true(spry_value_equal(type, actual, expected)); /* With the unknown fields. */
+        if (roomy.listings)                                      /* Only the table that has kept them can write them. */
+            check_encoder(codec, type, actual, room);
     }
     spry_arena_clear(&roomy);
     spry_arena_clear(&empty);

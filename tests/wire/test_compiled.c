@@ -167,7 +167,7 @@ START_TEST(a_codec_of_another_version_is_never_called) {
     protocol = (SpryProtocol)_i;
     SpryType type = point_type;
     type.codec = &(SpryStructCodec){ .version = SPRY_CODEC_VERSION + 1 };
-    const Point *point = decoded(&type, encoded(&type, &(Point){ 3, 4 }));
+    const Point *point = decoded(&type, encoded(&type, &(Point){ .x = 3, .y = 4 }));
     ck_assert(point->x == 3 && point->y == 4);
 }
 END_TEST

@@ -109,18 +109,22 @@ END_TEST
 
 START_TEST(an_unknown_member_does_not_read_as_the_default) {
     protocol = (SpryProtocol)_i;
-    assert_reads_as(&preset_type, "preset-unknown", "Preset{}");
-    assert_reads_as(&preset_type, "preset-and-unknown", "Preset{}");
+    const Preset *alone = decoded(&preset_type, sample("preset-unknown"));
+    const Preset *beside = decoded(&preset_type, sample("preset-and-unknown"));
+    ck_assert(alone->which == PRESET_UNSET && beside->which == PRESET_UNSET);
+    assert_bytes_equal(encoded(&preset_type, beside),
+                       sample(protocol == SPRY_PROTOCOL_JSON ? "empty" : "preset-unknown"));
 }
 END_TEST
 
 /* Java's reader loses its place at a union with no member. */
-START_TEST(a_union_with_an_unknown_member_is_not_passed_on) {
+START_TEST(a_union_is_passed_on_with_its_unknown_member_or_not_at_all) {
     protocol = (SpryProtocol)_i;
     const Choices *choices = decoded(&choices_type, sample("choices-unknown"));
     ck_assert(!choices->plain.which && !choices->maybe.which);
-    assert_bytes_equal(encoded(&choices_type, choices), sample("empty"));
-    assert_bytes_equal(encoded(&fork_type, decoded(&fork_type, sample("choices-unknown"))), sample("empty"));
+    SpryBytes expected = sample(protocol == SPRY_PROTOCOL_JSON ? "empty" : "choices-unknown");
+    assert_bytes_equal(encoded(&choices_type, choices), expected);
+    assert_bytes_equal(encoded(&fork_type, decoded(&fork_type, sample("choices-unknown"))), expected);
 }
 END_TEST
 
@@ -175,7 +179,7 @@ void add_tests(TCase *tests) {
     add_codec_test(tests, a_union_holds_the_member_that_was_chosen);
     add_codec_test(tests, a_union_with_two_chosen_members_is_refused);
     add_codec_test(tests, an_unknown_member_does_not_read_as_the_default);
-    add_codec_test(tests, a_union_with_an_unknown_member_is_not_passed_on);
+    add_codec_test(tests, a_union_is_passed_on_with_its_unknown_member_or_not_at_all);
     tcase_add_loop_test(tests, compact_bools_are_read_in_each_form_that_apache_has_written, 0, 2);
     add_codec_test(tests, a_decoded_value_outlives_its_bytes);
     add_protocol_test(tests, a_calls_binaries_point_into_its_message);

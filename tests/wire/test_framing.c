@@ -4,7 +4,7 @@
 #include "wire/codec/exception.h"
 #include "wire/frame/framing.h"
 
-static const Point point = { 1, 2 };
+static const Point point = { .x = 1, .y = 2 };
 static const SpryException exception = { { "no", 2 }, 6 };
 
 static const struct {

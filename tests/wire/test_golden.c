@@ -59,7 +59,8 @@ START_TEST(containers_of_every_type) {
         .texts = ITEMS(SpryStr, { 0 }, SPRY_STR("a"), spry_str(long_text)),
         .switches = ITEMS(SpryStrBoolEntry, { SPRY_STR("on"), true }, { SPRY_STR("off"), false }),
         .rows = ITEMS(SpryI32List, { 0 }, ITEMS(int32_t, 1, 2)),
-        .routes = ITEMS(PointPointListEntry, { { 1, 2 }, ITEMS(Point, { 3, 4 }, { 5, 6 }) }),
+        .routes =
+            ITEMS(PointPointListEntry, { { .x = 1, .y = 2 }, ITEMS(Point, { .x = 3, .y = 4 }, { .x = 5, .y = 6 }) }),
     };
     assert_golden(&containers_type, &full, sample("full"));
     assert_golden(&containers_type, &(Containers){ 0 }, sample("bare"));
@@ -68,7 +69,9 @@ END_TEST
 
 START_TEST(field_ids_near_far_and_negative) {
     protocol = (SpryProtocol)_i;
-    Ids ids = { .minus_one = 1, .minus_two = 2, .near = true, .nested = { 3, 4 }, .after_nested = 5, .last = 6 };
+    Ids ids = {
+        .minus_one = 1, .minus_two = 2, .near = true, .nested = { .x = 3, .y = 4 }, .after_nested = 5, .last = 6
+    };
     assert_golden(&ids_type, &ids, sample("ids"));
 }
 END_TEST
@@ -88,7 +91,7 @@ START_TEST(a_union_is_a_struct_with_one_field) {
     protocol = (SpryProtocol)_i;
     assert_golden(&choice_type, &(Choice){ .which = CHOICE_NUMBER, .number = 7 }, sample("number"));
     Choices choices = {
-        .plain = { .which = CHOICE_POINT, .point = { 1, 2 } },
+        .plain = { .which = CHOICE_POINT, .point = { .x = 1, .y = 2 } },
         .maybe = { .which = CHOICE_FLAG, .flag = false },
         .has_maybe = true,
     };

@@ -226,7 +226,7 @@ static SpryBytes echoed(SpryBytes bytes) {
 
 static void assert_message(const char *name, SpryMessageHeader header) {
     SpryBytes framed = sample(name), bytes = copy_bytes(framed.data + 4, framed.len - 4);
-    assert_bytes_equal(message(&header, &(Point){ 1, 2 }), bytes);
+    assert_bytes_equal(message(&header, &(Point){ .x = 1, .y = 2 }), bytes);
     assert_bytes_equal(echoed(bytes), bytes);
 }
 

@@ -54,10 +54,11 @@ START_TEST(only_lists_have_an_order) {
     ck_assert(!spry_i32_set_equal(&NUMBERS(1, 1, 2), &NUMBERS(1, 2, 3)));
     ck_assert(!spry_i32_list_equal(&OF(SpryI32List, int32_t, 1, 2), &OF(SpryI32List, int32_t, 2, 1)));
 
-    const BagSet bags = OF(BagSet, Bag, { NUMBERS(1, 2) }, { NUMBERS(3) });
-    ck_assert(bag_set_equal(&bags, &OF(BagSet, Bag, { NUMBERS(3) }, { NUMBERS(2, 1) })));
-    ck_assert(!bag_set_equal(&bags, &OF(BagSet, Bag, { NUMBERS(1) }, { NUMBERS(2, 3) })));
-    ck_assert(bag_set_contains(&bags, (Bag){ NUMBERS(2, 1) }) && !bag_set_contains(&bags, (Bag){ NUMBERS(2) }));
+    const BagSet bags = OF(BagSet, Bag, { .numbers = NUMBERS(1, 2) }, { .numbers = NUMBERS(3) });
+    ck_assert(bag_set_equal(&bags, &OF(BagSet, Bag, { .numbers = NUMBERS(3) }, { .numbers = NUMBERS(2, 1) })));
+    ck_assert(!bag_set_equal(&bags, &OF(BagSet, Bag, { .numbers = NUMBERS(1) }, { .numbers = NUMBERS(2, 3) })));
+    ck_assert(bag_set_contains(&bags, (Bag){ .numbers = NUMBERS(2, 1) })
+              && !bag_set_contains(&bags, (Bag){ .numbers = NUMBERS(2) }));
 
     const SpryStrList one = OF(SpryStrList, SpryStr, SPRY_STR("a"), SPRY_STR("bc"));
     const SpryStrList other = OF(SpryStrList, SpryStr, SPRY_STR("ab"), SPRY_STR("c"));
@@ -124,13 +125,20 @@ static void assert_prints(const SpryType *type, const void *value, const char *e
 }
 
 START_TEST(each_kind_prints) {
-    const Scalars scalars = { true, -8, 16, 32, INT64_MIN, 0.1, { 0 }, { (const uint8_t *)"\0\xff", 2 }, (Colour)9 };
+    const Scalars scalars = { .flag = true,
+                              .tiny = -8,
+                              .small = 16,
+                              .medium = 32,
+                              .large = INT64_MIN,
+                              .real = 0.1,
+                              .blob = { (const uint8_t *)"\0\xff", 2 },
+                              .colour = (Colour)9 };
     assert_prints(&scalars_type, &scalars,
                   "Scalars{flag: true, tiny: -8, small: 16, medium: 32, large: -9223372036854775808, real: 0.1, "
                   "text: \"\", blob: 0x00ff, colour: 9}");
     assert_prints(&uuids_type, &(Uuids){ .one = { { 0xab, [4] = 1, [15] = 2 } } },
                   "Uuids{one: ab000000-0100-0000-0000-000000000002, many: []}");
-    assert_prints(&choices_type, &(Choices){ .plain = { CHOICE_POINT, .point = { 1, 2 } } },
+    assert_prints(&choices_type, &(Choices){ .plain = { CHOICE_POINT, .point = { .x = 1, .y = 2 } } },
                   "Choices{plain: Choice{point: Point{x: 1, y: 2}}}");
     assert_prints(&spry_i32_set_double_map_type, &WEIGHTS({ NUMBERS(2, 1), 1 / 3.0 }, { { 0 }, INFINITY }),
                   "{{2, 1}: 0.3333333333333333, {}: inf}");

@@ -7,6 +7,6 @@ add_custom_command(OUTPUT ${samples}/empty.binary
 add_library(wire-support STATIC tests/wire/bytes.c tests/wire/paths.c tests/wire/values.c ${samples}/empty.binary)
 target_compile_definitions(wire-support PRIVATE SAMPLES="${samples}" SPRY_COMPILE_CODECS=1)
 target_link_libraries(wire-support PUBLIC test-support)
-spry_generate(wire-support ${CMAKE_CURRENT_LIST_DIR}/shapes.thrift)
+spry_generate(wire-support ${CMAKE_CURRENT_LIST_DIR}/shapes.thrift ${CMAKE_CURRENT_LIST_DIR}/older.thrift)
 spry_add_suites(wire wire-support)
 spry_generate(wire-walks ${CMAKE_CURRENT_LIST_DIR}/unordered.thrift)

@@ -10,7 +10,8 @@
 #include "wire/codec/loans.h"
 #include "wire/value/arena.h"
 #include "wire/value/arrays.h"
-#include "wire/value/type.h"
+#include "wire/value/equal.h"
+#include "wire/value/unknown.h"
 
 enum {
     SPRY_MAX_DEPTH = 64,         /* Of structs, when decoding, skipping and encoding alike. Apache's C++ counts so. */

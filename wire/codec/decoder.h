@@ -12,13 +12,17 @@
 
 /* A protocol that defines SPRY_TEXT_PROTOCOL brings its own of these too. */
 #ifndef SPRY_TEXT_PROTOCOL
+#define keeps_unknown(type) ((type)->unknown_offset != 0)
 #define read_i8(in, value) spry_read_raw(in, value, sizeof(int8_t))
 #define read_uuid(in, value) spry_read_raw(in, value, sizeof(SpryUuid))
 #define read_struct(in) true                   /* What precedes the first field. */
 #define read_mark(in, mark) ((void)(in), true) /* A container's punctuation. */
+#else
+#define keeps_unknown(type) false /* Without the IDL, a string cannot be told from a binary in base64. */
 #endif
 
-static bool skip_value(SpryReader *in, SpryWireType wire_type);
+/* `tape` may be NULL. */
+static bool skip_value(SpryReader *in, SpryWireType wire_type, SpryTape *tape);
 
 /* These are defined at the end for a text protocol, and otherwise by wire/codec/reads.h. */
 SPRY_INLINE bool decode_struct(SpryReader *in, const SpryType *type, void *value);
@@ -58,15 +62,23 @@ SPRY_INLINE bool close_container(SpryReader *in, bool is_map) {
     return (!is_map || read_mark(in, '}')) && read_mark(in, ']');
 }
 
-static bool skip_struct(SpryReader *in) {
+/* An empty container may name a type that does not exist. */
+static uint8_t or_stop(SpryWireType wire_type) {
+    return least_size(wire_type) ? (uint8_t)wire_type : SPRY_WIRE_STOP;
+}
+
+static bool skip_struct(SpryReader *in, SpryTape *tape) {
     if (!descend(in) || !read_struct(in))
         return false;
+    if (tape)
+        tape->deepest = MAX(tape->deepest, in->depth);
     int16_t id = 0;
     SpryWireType wire_type;
-    while (read_field(in, &id, &wire_type)) {
+    for (int16_t previous_id = 0; read_field(in, &id, &wire_type); previous_id = id) {
         if (wire_type == SPRY_WIRE_STOP)
-            return ascend(in);
-        if (!skip_value(in, wire_type))
+            return spry_tape_add(tape, SPRY_WIRE_STOP, &(SpryToken){ 0 }) && ascend(in);
+        spry_tape_add(tape, SPRY_TOKEN_FIELD, &(SpryToken){ .field = { previous_id, id, (uint8_t)wire_type } });
+        if (!skip_value(in, wire_type, tape))
             break;
     }
     return false;
@@ -81,7 +93,7 @@ typedef struct {
 
 /* Skips a container, and in the same loop those within it. No table bounds their nesting, so recursion would let any
  * peer take a frame of the stack for each. */
-static bool skip_containers(SpryReader *in, SpryWireType wire_type) {
+static bool skip_containers(SpryReader *in, SpryWireType wire_type, SpryTape *tape) {
     Skipped open[SPRY_MAX_CONTAINERS];
     for (unsigned depth = 0;;) {
         if (!depth || spry_wire_is_container(wire_type)) {
@@ -91,12 +103,14 @@ static bool skip_containers(SpryReader *in, SpryWireType wire_type) {
                 return spry_fault(&in->fault, SPRY_FAULT_TOO_DEEP);
             if (!open_container(in, is_map, &shape))
                 return false;
+            spry_tape_add(tape, wire_type,
+                          &(SpryToken){ .shape = { shape.count, or_stop(shape.item), or_stop(shape.value) } });
             open[depth++] = (Skipped){
                 .count = shape.count << is_map,
                 .types = { (uint8_t)shape.item, (uint8_t)(is_map ? shape.value : shape.item) },
                 .is_map = is_map,
             };
-        } else if (!skip_value(in, wire_type)) {
+        } else if (!skip_value(in, wire_type, tape)) {
             return false;
         }
 
@@ -114,30 +128,32 @@ static bool skip_containers(SpryReader *in, SpryWireType wire_type) {
     }
 }
 
-static bool skip_value(SpryReader *in, SpryWireType wire_type) {
+static bool skip_value(SpryReader *in, SpryWireType wire_type, SpryTape *tape) {
+    SpryToken token;
+    SprySpan bytes;
     switch (wire_type) {
     case SPRY_WIRE_BOOL:
-        return read_bool(in, &(bool){ 0 });
+        return read_bool(in, &token.flag) && spry_tape_add(tape, SPRY_WIRE_BOOL, &token);
     case SPRY_WIRE_I8:
-        return read_i8(in, &(int8_t){ 0 });
+        return read_i8(in, &token.i8) && spry_tape_add(tape, SPRY_WIRE_I8, &token);
     case SPRY_WIRE_I16:
-        return read_i16(in, &(int16_t){ 0 });
+        return read_i16(in, &token.i16) && spry_tape_add(tape, SPRY_WIRE_I16, &token);
     case SPRY_WIRE_I32:
-        return read_i32(in, &(int32_t){ 0 });
+        return read_i32(in, &token.i32) && spry_tape_add(tape, SPRY_WIRE_I32, &token);
     case SPRY_WIRE_I64:
-        return read_i64(in, &(int64_t){ 0 });
+        return read_i64(in, &token.i64) && spry_tape_add(tape, SPRY_WIRE_I64, &token);
     case SPRY_WIRE_DOUBLE:
-        return read_double(in, &(double){ 0 });
+        return read_double(in, &token.real) && spry_tape_add(tape, SPRY_WIRE_DOUBLE, &token);
     case SPRY_WIRE_BYTES:
-        return read_bytes(in, &(SprySpan){ 0 });
+        return read_bytes(in, &bytes) && spry_tape_add_bytes(tape, bytes);
     case SPRY_WIRE_UUID:
-        return read_uuid(in, &(SpryUuid){ 0 });
+        return read_uuid(in, &token.uuid) && spry_tape_add(tape, SPRY_WIRE_UUID, &token);
     case SPRY_WIRE_STRUCT:
-        return skip_struct(in);
+        return skip_struct(in, tape);
     case SPRY_WIRE_LIST:
     case SPRY_WIRE_SET:
     case SPRY_WIRE_MAP:
-        return skip_containers(in, wire_type);
+        return skip_containers(in, wire_type, tape);
     default:
         return spry_fault(&in->fault, SPRY_FAULT_BAD_TYPE);
     }
@@ -291,6 +307,42 @@ SPRY_INLINE void mark_field(const SpryType *type, const SpryField *field, uint8_
         seen[(size_t)(field - type->fields) / 64] |= UINT64_C(1) << (size_t)(field - type->fields) % 64;
 }
 
+/* The unknown fields of the struct or union that is being decoded. */
+typedef struct {
+    SpryUnknownFields ticket;
+    SpryUnknownField **end; /* NULL before the first. */
+} Kept;
+
+static bool start_keeping(SpryReader *in, const SpryType *type, Kept *kept) {
+    if (sizeof(SpryUnknown) > in->budget)
+        return spry_fault(&in->fault, SPRY_FAULT_DECODED_TOO_LARGE);
+    in->budget -= sizeof(SpryUnknown);
+    SpryUnknown *unknown = spry_unknown_new(in->arena, type);
+    if (!unknown)
+        return spry_fault(&in->fault, SPRY_FAULT_NO_MEMORY);
+    *kept = (Kept){ unknown->listing.key, &unknown->first };
+    return true;
+}
+
+/* Passes the value twice: to check and measure it, and then to record it. */
+G_GNUC_NO_INLINE static bool keep_field(SpryReader *in, const SpryType *type, int16_t id, SpryWireType wire_type,
+                                        Kept *kept) {
+    const uint8_t *start = in->at;
+    uint8_t field_bool = in->field_bool;
+    SpryTape tape = { .deepest = in->depth };
+    if (!skip_value(in, wire_type, &tape) || !(kept->end || start_keeping(in, type, kept)))
+        return false;
+    SpryUnknownField *field = allocate(in, spry_unknown_field_size(tape.len));
+    if (!field)
+        return false;
+    *field = (SpryUnknownField){ NULL, tape.len, id, (uint16_t)(tape.deepest - in->depth), (uint8_t)wire_type };
+    *kept->end = field;
+    kept->end = &field->next;
+    in->at = start;
+    in->field_bool = field_bool;
+    return skip_value(in, wire_type, &(SpryTape){ .tokens = field->tokens });
+}
+
 /* `seen` has a bit for each field. */
 static bool check_required(SpryReader *in, const SpryType *type, const uint64_t *seen) {
     for (uint32_t i = 0; i < type->count; i++)
@@ -311,7 +363,7 @@ static bool decode_member(SpryReader *in, const SpryType *type, const SpryField 
 }
 
 static bool holds_default(const SpryType *type, const void *value) {
-    return type->defaults && spry_value_equal(type, value, type->defaults);
+    return type->defaults && spry_known_equal(type, value, type->defaults);
 }
 
 /* For a member that follows the chosen one. */
@@ -326,21 +378,26 @@ static bool pass_default(SpryReader *in, const SpryType *type, const SpryField *
 G_GNUC_NO_INLINE static bool decode_union(SpryReader *in, const SpryType *type, void *value) {
     const SpryField *member = NULL;
     bool has_unknown = false;
+    Kept kept = { 0 };
     int16_t id = 0;
     SpryWireType wire_type;
     while (read_field(in, &id, &wire_type)) {
         if (wire_type == SPRY_WIRE_STOP) {
-            if (has_unknown && (!member || holds_default(type, value)))
+            if (has_unknown && (!member || holds_default(type, value))) {
                 memset(value, 0, type->size);
-            else if (!member)
+                if (kept.ticket)
+                    *spry_ticket_in(type, value) = kept.ticket;
+            } else if (!member) {
                 spry_value_init(type, value);
+            }
             return true;
         }
 
         const SpryField *field = spry_field_by_id(type, id);
         if (!field || spry_wire_type(field->type) != wire_type) {
             has_unknown = true;
-            if (!skip_value(in, wire_type))
+            if (!field && keeps_unknown(type) ? !keep_field(in, type, id, wire_type, &kept)
+                                              : !skip_value(in, wire_type, NULL))
                 break;
             continue;
         }
@@ -356,6 +413,7 @@ G_GNUC_NO_INLINE static bool decode_union(SpryReader *in, const SpryType *type, 
 SPRY_INLINE bool decode_fields(SpryReader *in, const SpryType *type, void *value, int16_t id, uint64_t *seen) {
     const SpryField *next = type->fields,
                     *end = type->count ? next + type->count : next; /* They mostly come in order. */
+    Kept kept = { 0 };
     SpryWireType wire_type;
     while (read_field(in, &id, &wire_type)) {
         if (wire_type == SPRY_WIRE_STOP)
@@ -375,8 +433,13 @@ SPRY_INLINE bool decode_fields(SpryReader *in, const SpryType *type, void *value
             }
             if (result == FIELD_FAULTY)
                 return spry_fault_in(&in->fault, type, field);
+        } else if (keeps_unknown(type)) {
+            if (!keep_field(in, type, id, wire_type, &kept))
+                break;
+            *spry_ticket_in(type, value) = kept.ticket;
+            continue;
         }
-        if (!skip_value(in, wire_type))
+        if (!skip_value(in, wire_type, NULL))
             break;
     }
     return false;

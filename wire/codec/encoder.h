@@ -148,6 +148,14 @@ SPRY_INLINE uint8_t *encode_entries(SpryWriter *out, uint8_t *at, SpryKind key_k
     return encode_mark(out, encode_mark(out, at, '}'), ']');
 }
 
+#ifdef SPRY_TEXT_PROTOCOL
+#define is_union_set(type, value) (*(const int32_t *)(value) != 0)
+#define encode_unknown_below(out, at, limit, next, previous_id) (at)
+#else
+#define is_union_set spry_union_is_set
+#include "wire/codec/unknown_writes.h"
+#endif
+
 /* Finds the field's value in `base`. False if it is unset. A union with no member is: Java and Go cannot read one. */
 SPRY_INLINE bool find_value(const SpryField *field, const uint8_t *base, const void **value) {
     *value = base + field->offset;
@@ -158,7 +166,7 @@ SPRY_INLINE bool find_value(const SpryField *field, const uint8_t *base, const v
         if (is_pointer ? !*value : !*(const bool *)(base + field->has_offset))
             return false;
     }
-    return SPRY_LIKELY(field->type->kind != SPRY_KIND_UNION) || *(const int32_t *)*value != 0;
+    return SPRY_LIKELY(field->type->kind != SPRY_KIND_UNION) || is_union_set(field->type, *value);
 }
 
 SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous_id, const SpryField *field,
@@ -171,8 +179,9 @@ SPRY_INLINE uint8_t *encode_field(SpryWriter *out, uint8_t *at, int16_t previous
     return encode_value(out, put_field(at, previous_id, field->id, spry_wire_type_of(kind)), kind, field->type, value);
 }
 
-/* Encodes a struct or union by its table. The caller counts the depth. */
-static uint8_t *walk_fields(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const uint8_t *base) {
+/* Encodes a struct or union by its table, with the `unknown` fields among its own. The caller counts the depth. */
+static uint8_t *walk_fields(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const uint8_t *base,
+                            const SpryUnknownField *unknown) {
     const SpryField *fields = type->fields;
     uint32_t count = type->count;
     bool is_union = type->kind == SPRY_KIND_UNION;
@@ -187,6 +196,8 @@ static uint8_t *walk_fields(SpryWriter *restrict out, uint8_t *at, const SpryTyp
     at = put_struct(at);
     int16_t previous_id = 0;
     for (const SpryField *field = fields; count; count--, field++) {
+        if (SPRY_UNLIKELY(unknown) && !(at = encode_unknown_below(out, at, field->id, &unknown, &previous_id)))
+            return NULL;
         const void *value;
         if (SPRY_LIKELY(find_value(field, base, &value))) {
             SPRY_WITH_CONSTANT_KIND(field->type->kind, kind,
@@ -201,6 +212,8 @@ static uint8_t *walk_fields(SpryWriter *restrict out, uint8_t *at, const SpryTyp
             return NULL;
         }
     }
+    if (SPRY_UNLIKELY(unknown) && !(at = encode_unknown_below(out, at, INT32_MAX, &unknown, &previous_id)))
+        return NULL;
 
     at = make_room(out, at, 1);
     if (at)
@@ -215,7 +228,7 @@ static bool encode_root(SpryWriter *out, const SpryType *type, const void *value
 
 #ifdef SPRY_TEXT_PROTOCOL
 SPRY_INLINE uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const void *value) {
-    return enter(out) ? leave(out, walk_fields(out, at, type, value)) : NULL;
+    return enter(out) ? leave(out, walk_fields(out, at, type, value, NULL)) : NULL;
 }
 
 static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list) {

@@ -18,7 +18,7 @@ static bool measure_value(SpryReader *in, SpryExtent *extent, SpryLevel outer, S
     if (wire_type == SPRY_WIRE_STRUCT)
         return push_level(in, extent, (SpryLevel){ .structs = outer.structs + 1 });
     if (!spry_wire_is_container(wire_type))
-        return skip_value(in, wire_type);
+        return skip_value(in, wire_type, NULL);
 
     bool is_map = wire_type == SPRY_WIRE_MAP;
     SpryShape shape;

@@ -25,6 +25,8 @@ SPRY_INLINE uint8_t *write_row(SpryWriter *out, uint8_t *at, int16_t previous_id
 }
 
 static uint8_t *write_by_rows(SpryEncoder *restrict seam, uint8_t *at, const void *base, const SpryType *type) {
+    if (spry_has_ticket(type, base))
+        return write_with_unknown(seam, at, base, type);
     SpryWriter *out = writer_of(seam);
     int16_t previous_id = 0;
     const SpryField *field = type->fields;

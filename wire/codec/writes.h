@@ -93,6 +93,12 @@ SPRY_INLINE uint8_t *encode_bytes(SpryWriter *out, uint8_t *at, SpryKind kind G_
     return has_room(out, at, PLAIN_OUTPUT) && put_short_string(&at, span) ? at : encode_any_bytes(out, at, span);
 }
 
+G_GNUC_NO_INLINE static uint8_t *write_with_unknown(SpryEncoder *seam, uint8_t *at, const void *value,
+                                                    const SpryType *type) {
+    g_autoptr(SpryUnknown) unknown = spry_unknown_hold(type, value);
+    return walk_fields(writer_of(seam), at, type, value, unknown ? unknown->first : NULL);
+}
+
 #include "wire/codec/row_writes.h"
 
 /* A compiled encoder, or else write_by_rows. */
@@ -111,8 +117,10 @@ SPRY_INLINE uint8_t *write_quickly(SpryWriter *out, uint8_t *at, const SpryStruc
 SPRY_INLINE uint8_t *encode_struct(SpryWriter *out, uint8_t *at, const SpryType *type, const void *value) {
     if (!enter(out))
         return NULL;
-    return leave(out, has_quick_write(out, type) ? write_quickly(out, at, spry_struct_codec(type), type, value)
-                                                 : walk_fields(out, at, type, value));
+    if (has_quick_write(out, type))
+        return leave(out, write_quickly(out, at, spry_struct_codec(type), type, value));
+    return leave(out, spry_has_ticket(type, value) ? write_with_unknown(&out->seam, at, value, type)
+                                                   : walk_fields(out, at, type, value, NULL));
 }
 
 SPRY_INLINE uint8_t *encode_quick_items(SpryWriter *out, uint8_t *at, const SpryType *type, SprySpan list) {
@@ -177,10 +185,8 @@ SPRY_DEFINE_BY_KIND(DEFINE_PLAIN_WRITE, DEFINE_WRITE, write_list_of, type->item-
 SPRY_DEFINE_BY_KIND(DEFINE_PLAIN_WRITE, DEFINE_WRITE, write_string_map_of, type->value->kind, encode_string_map_of)
 
 static const SpryWrites writes = {
-    SPRY_BY_KIND(write_one),
-    SPRY_BY_KIND(write_list_of),
-    SPRY_BY_KIND(write_string_map_of),
-    grow,
+    SPRY_BY_KIND(write_one), SPRY_BY_KIND(write_list_of), SPRY_BY_KIND(write_string_map_of), grow, write_with_unknown,
+    spry_has_unknown,
 };
 
 static uint8_t *encode_list(SpryWriter *restrict out, uint8_t *at, const SpryType *type, const SprySpan *list) {

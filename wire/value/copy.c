@@ -64,7 +64,7 @@ static bool detach(SpryArena *arena, const SpryType *type, void *value, unsigned
     for (uint32_t i = 0; i < fields.count; i++)
         if (!detach_field(arena, &fields.first[i], value, depth + 1))
             return false;
-    return true;
+    return !spry_has_ticket(type, value) || spry_unknown_detach(arena, type, value);
 }
 
 void *spry_value_copy(const SpryType *type, const void *value, SpryArena *arena) {

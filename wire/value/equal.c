@@ -18,9 +18,24 @@ static double canonical_double(double number) {
     return isnan(number) ? (double)NAN : number == 0 ? 0.0 : number;
 }
 
+typedef struct {
+    unsigned depth;
+    bool in_unordered;  /* A set or map further out will sort all of this if need be. */
+    bool is_known_only; /* Unknown fields do not count. */
+} Place;
+
+/* A program can name only the fields that it knows, and must find its keys among those of a newer peer. */
+static const Place in_key = { .is_known_only = true };
+
+static const void *field_value(Place place, const SpryType *type, const SpryField *field, const void *base) {
+    const void *value = spry_field_get(type, field, base);
+    return place.is_known_only && field->type->kind == SPRY_KIND_UNION && value && !*(const int32_t *)value ? NULL
+                                                                                                            : value;
+}
+
 /* Canonical forms. None is the start of another of its type, so they can be joined without separators. */
 
-static bool append_value(GString *out, const SpryType *type, const void *value, unsigned depth);
+static bool append_value(GString *out, const SpryType *type, const void *value, Place place);
 
 static void append(GString *out, const void *bytes, size_t len) {
     if (len)
@@ -50,16 +65,16 @@ static void sort_pieces(GString *out, size_t start, GArray *pieces) {
     g_string_append_c(out, 0);
 }
 
-static bool append_unordered(GString *out, const SpryType *type, const SprySpan *span, unsigned depth) {
+static bool append_unordered(GString *out, const SpryType *type, const SprySpan *span, Place place) {
     g_autoptr(GArray) pieces = g_array_sized_new(false, false, sizeof(Piece), (guint)span->len);
     size_t start = out->len;
     for (size_t i = 0; i < span->len; i++) {
         const uint8_t *item = span->data + i * spry_stride(type);
         Piece piece = { .start = out->len };
-        if (!append_value(out, type->item, item, depth))
+        if (!append_value(out, type->item, item, place))
             return false;
         piece.key_len = out->len - piece.start;
-        if (type->value && !append_value(out, type->value, item + type->value_offset, depth))
+        if (type->value && !append_value(out, type->value, item + type->value_offset, place))
             return false;
         piece.len = out->len - piece.start;
         g_array_append_val(pieces, piece);
@@ -68,29 +83,31 @@ static bool append_unordered(GString *out, const SpryType *type, const SprySpan 
     return true;
 }
 
-static bool append_list(GString *out, const SpryType *type, const SprySpan *list, unsigned depth) {
+static bool append_list(GString *out, const SpryType *type, const SprySpan *list, Place place) {
     append(out, &list->len, sizeof list->len);
     for (size_t i = 0; i < list->len; i++)
-        if (!append_value(out, type->item, list->data + i * spry_stride(type), depth))
+        if (!append_value(out, type->item, list->data + i * spry_stride(type), place))
             return false;
     return true;
 }
 
-static bool append_fields(GString *out, const SpryType *type, const void *base, unsigned depth) {
+static bool append_fields(GString *out, const SpryType *type, const void *base, Place place) {
     SpryFields fields = spry_live_fields(type, base);
     if (type->kind == SPRY_KIND_UNION)
         append(out, base, sizeof(int32_t));
     for (uint32_t i = 0; i < fields.count; i++) {
-        const void *value = spry_field_get(type, &fields.first[i], base);
+        const void *value = field_value(place, type, &fields.first[i], base);
         g_string_append_c(out, value ? 1 : 0);
-        if (value && !append_value(out, fields.first[i].type, value, depth))
+        if (value && !append_value(out, fields.first[i].type, value, place))
             return false;
     }
+    if (!place.is_known_only)
+        spry_unknown_append_form(out, type, base);
     return true;
 }
 
 /* Fails if the value is too deep. */
-static bool append_value(GString *out, const SpryType *type, const void *value, unsigned depth) {
+static bool append_value(GString *out, const SpryType *type, const void *value, Place place) {
     const SprySpan *span = value;
     if (type->kind == SPRY_KIND_DOUBLE) {
         append(out, &(double){ canonical_double(*(const double *)value) }, sizeof(double));
@@ -100,24 +117,19 @@ static bool append_value(GString *out, const SpryType *type, const void *value, 
         append(out, &span->len, sizeof span->len);
         append(out, span->data, span->len);
     } else if (type->item) {
-        return (type->kind == SPRY_KIND_LIST ? append_list : append_unordered)(out, type, span, depth);
+        return (type->kind == SPRY_KIND_LIST ? append_list : append_unordered)(out, type, span, place);
     } else {
-        return depth < SPRY_MAX_WALK_DEPTH && append_fields(out, type, value, depth + 1);
+        return place.depth++ < SPRY_MAX_WALK_DEPTH && append_fields(out, type, value, place);
     }
     return true;
 }
 
-static bool same_canonical_form(const SpryType *type, const void *a, const void *b, unsigned depth) {
+static bool same_canonical_form(const SpryType *type, const void *a, const void *b, Place place) {
     g_autoptr(GString) left = g_string_new(NULL), right = g_string_new(NULL);
-    return append_value(left, type, a, depth) && append_value(right, type, b, depth) && g_string_equal(left, right);
+    return append_value(left, type, a, place) && append_value(right, type, b, place) && g_string_equal(left, right);
 }
 
 /* The walk. */
-
-typedef struct {
-    unsigned depth;
-    bool in_unordered; /* A set or map further out will sort all of this if need be. */
-} Place;
 
 static bool equal(Place place, const SpryType *type, const void *a, const void *b);
 
@@ -133,17 +145,26 @@ static bool equal_in_order(Place place, const SpryType *type, const SprySpan *a,
     return true;
 }
 
+static bool unknown_equal(const SpryType *type, const void *a, const void *b) {
+    if (!spry_has_ticket(type, a) && !spry_has_ticket(type, b))
+        return true;
+    g_autoptr(GString) left = g_string_new(NULL), right = g_string_new(NULL);
+    spry_unknown_append_form(left, type, a);
+    spry_unknown_append_form(right, type, b);
+    return g_string_equal(left, right);
+}
+
 static bool fields_equal(Place place, const SpryType *type, const void *a, const void *b) {
     if (type->kind == SPRY_KIND_UNION && *(const int32_t *)a != *(const int32_t *)b)
         return false;
     SpryFields fields = spry_live_fields(type, a);
     for (uint32_t i = 0; i < fields.count; i++) {
         const SpryField *field = &fields.first[i];
-        const void *left = spry_field_get(type, field, a), *right = spry_field_get(type, field, b);
+        const void *left = field_value(place, type, field, a), *right = field_value(place, type, field, b);
         if (left && right ? !equal(place, field->type, left, right) : left != right)
             return false;
     }
-    return true;
+    return place.is_known_only || unknown_equal(type, a, b);
 }
 
 static bool equal(Place place, const SpryType *type, const void *a, const void *b) {
@@ -159,9 +180,9 @@ static bool equal(Place place, const SpryType *type, const void *a, const void *
         return place.depth++ < SPRY_MAX_WALK_DEPTH && fields_equal(place, type, a, b);
 
     bool is_unordered = type->kind != SPRY_KIND_LIST;
-    Place inner = { place.depth, place.in_unordered || is_unordered };
+    Place inner = { place.depth, place.in_unordered || is_unordered, place.is_known_only };
     return equal_in_order(inner, type, a, b)
-           || (is_unordered && !place.in_unordered && same_canonical_form(type, a, b, place.depth));
+           || (is_unordered && !place.in_unordered && same_canonical_form(type, a, b, place));
 }
 
 bool spry_value_equal(const SpryType *type, const void *a, const void *b) {
@@ -169,14 +190,18 @@ bool spry_value_equal(const SpryType *type, const void *a, const void *b) {
     return a && b ? equal((Place){ 0 }, type, a, b) : a == b;
 }
 
+bool spry_known_equal(const SpryType *type, const void *a, const void *b) {
+    return equal(in_key, type, a, b);
+}
+
 /* A key that may hold a set would be sorted anew for each entry, so its canonical form is made once. */
 static const uint8_t *find_compound(const SpryType *type, const SprySpan *span, const void *key) {
     g_autoptr(GString) wanted = g_string_new(NULL), each = g_string_new(NULL);
-    if (!append_value(wanted, type->item, key, 0))
+    if (!append_value(wanted, type->item, key, in_key))
         return NULL;
     for (size_t i = span->len; i > 0; i--) {
         const uint8_t *item = span->data + (i - 1) * spry_stride(type);
-        if (append_value(g_string_truncate(each, 0), type->item, item, 0) && g_string_equal(each, wanted))
+        if (append_value(g_string_truncate(each, 0), type->item, item, in_key) && g_string_equal(each, wanted))
             return item;
     }
     return NULL;
@@ -215,7 +240,7 @@ static uint64_t hash_bytes(const void *data, size_t len) {
 uint64_t spry_value_hash(const SpryType *type, const void *value) {
     if (is_compound(type)) {
         g_autoptr(GString) form = g_string_new(NULL);
-        append_value(form, type, value, 0); /* What is too deep equals nothing, so any hash will do. */
+        append_value(form, type, value, in_key); /* What is too deep equals nothing, so any hash will do. */
         return hash_bytes(form->str, form->len);
     }
     if (type->kind == SPRY_KIND_DOUBLE)

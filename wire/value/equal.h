@@ -4,6 +4,9 @@
 
 #include "wire/value/walk.h"
 
+/* As spry_value_equal, but unknown fields do not count. Nor do they below. */
+bool spry_known_equal(const SpryType *type, const void *a, const void *b);
+
 /* The last item or entry that has this key, in a container of `type`, or NULL. */
 const uint8_t *spry_scan(const SpryType *type, SprySpan items, const void *key);
 

@@ -52,7 +52,7 @@ static uint32_t hash_of(const SpryType *type, const void *key) {
 static size_t probe(const SpryIndex *index, const SpryType *type, SprySpan items, const void *key, uint32_t hash) {
     for (size_t at = hash & (index->size - 1);; at = (at + 1) & (index->size - 1)) {
         Slot slot = index->slots[at];
-        if (!slot.place || (slot.hash == hash && spry_value_equal(type->item, item_at(type, items, slot.place), key)))
+        if (!slot.place || (slot.hash == hash && spry_known_equal(type->item, item_at(type, items, slot.place), key)))
             return at;
     }
 }
@@ -84,7 +84,7 @@ const uint8_t *spry_index_find(const SpryIndex *index, const SpryType *type, Spr
         if (index->slots[at].hash != hash)
             continue;
         const uint8_t *item = item_at(type, items, index->slots[at].place);
-        if (spry_value_equal(type->item, item, key))
+        if (spry_known_equal(type->item, item, key))
             return item;
         if (hash_of(type, item) != hash)
             return spry_scan(type, items, key);

@@ -102,6 +102,11 @@ static bool print_fields(GString *out, const SpryType *type, const void *base, u
             return false;
         separator = ", ";
     }
+    g_autoptr(SpryUnknown) unknown = spry_unknown_hold(type, base);
+    for (const SpryUnknownField *field = unknown ? unknown->first : NULL; field; field = field->next) {
+        g_string_append_printf(out, "%s%d: ?", separator, field->id);
+        separator = ", ";
+    }
     g_string_append_c(out, '}');
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <pthread.h>
+#include <sched.h>
 
 enum {
     SHARD_BITS = 6,
@@ -28,7 +29,7 @@ static Shard shards[1 << SHARD_BITS];
 static _Thread_local Answer recent[RECENT];
 
 static uint64_t spread(uint64_t key) {
-    return key * UINT64_C(0x9e3779b97f4a7c15);
+    return key / SPRY_NEIGHBOURS * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static Shard *shard_of(uint64_t key) {
@@ -37,7 +38,7 @@ static Shard *shard_of(uint64_t key) {
 
 /* With the shard's lock held, as for the next three. */
 static SpryListing **bucket_of(Shard *shard, uint64_t key) {
-    size_t hash = (size_t)(spread(key) >> 32);
+    size_t hash = (size_t)((spread(key) >> 32) + key % SPRY_NEIGHBOURS);
     return shard->many ? &shard->many[hash & (shard->size - 1)] : &shard->few[hash % FEW_BUCKETS];
 }
 
@@ -97,6 +98,8 @@ void spry_registry_remove(SpryListing *listing) {
 void spry_registry_end(SpryListing *newest) {
     for (SpryListing *listing = newest; listing; listing = listing->older) {
         spry_registry_remove(listing);
+        while (atomic_load_explicit(&listing->holds, memory_order_acquire))
+            sched_yield();
         g_free(listing->attachment);
     }
 }
@@ -112,4 +115,18 @@ SpryListing *spry_registry_find(uint64_t key) {
     *answer = (Answer){ key, shard->removals, search(shard, key) };
     pthread_mutex_unlock(&shard->lock);
     return answer->listing;
+}
+
+SpryListing *spry_registry_hold(uint64_t key) {
+    Shard *shard = shard_of(key);
+    pthread_mutex_lock(&shard->lock);
+    SpryListing *listing = search(shard, key);
+    if (listing)
+        atomic_fetch_add_explicit(&listing->holds, 1, memory_order_relaxed);
+    pthread_mutex_unlock(&shard->lock);
+    return listing;
+}
+
+void spry_registry_release(SpryListing *listing) {
+    atomic_fetch_sub_explicit(&listing->holds, 1, memory_order_release);
 }

@@ -7,6 +7,10 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+enum {
+    SPRY_NEIGHBOURS = 64, /* An aligned run of so many keys shares a lock, and lies together in memory. */
+};
+
 /* The first member of whatever is listed. */
 typedef struct SpryListing SpryListing;
 struct SpryListing {
@@ -14,16 +18,21 @@ struct SpryListing {
     SpryListing *next;          /* In its bucket. */
     SpryListing *older;         /* In its arena. */
     _Atomic(void *) attachment; /* From g_malloc, or NULL. It goes with the arena. */
+    atomic_uint holds;
 };
 
 void spry_registry_add(SpryListing *listing);
 void spry_registry_remove(SpryListing *listing);
 
-/* Removes `newest` and all that are older, and frees their attachments. */
+/* Removes `newest` and all that are older, waits until none is held, and frees their attachments. */
 void spry_registry_end(SpryListing *newest);
 
 /* NULL if there is none. For a caller who knows that it is not removed meanwhile. A thread that repeats its question
  * takes no lock. */
 SpryListing *spry_registry_find(uint64_t key);
+
+/* For any other caller. What it returns stays valid until it is released. */
+SpryListing *spry_registry_hold(uint64_t key);
+void spry_registry_release(SpryListing *listing);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef SPRY_WIRE_VALUE_WALK_H
 #define SPRY_WIRE_VALUE_WALK_H
 
-#include "wire/value/type.h"
+#include "wire/value/unknown.h"
 
 enum {
     /* Of structs; the tables bound the containers between them. It is above what the decoder accepts with defaults
@@ -21,7 +21,7 @@ static inline const void *spry_field_get(const SpryType *type, const SpryField *
         value = *(const SpryPointer *)value;
     else if ((field->flags & SPRY_FIELD_OPTIONAL) && !bytes[field->has_offset])
         return NULL;
-    return field->type->kind == SPRY_KIND_UNION && value && *(const int32_t *)value == 0 ? NULL : value;
+    return field->type->kind == SPRY_KIND_UNION && value && !spry_union_is_set(field->type, value) ? NULL : value;
 }
 
 typedef struct {
