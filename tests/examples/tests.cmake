@@ -23,3 +23,5 @@ add_custom_command(OUTPUT python/hive/Hive.py DEPENDS ${PROJECT_SOURCE_DIR}/exam
   COMMAND ${SPRY_THRIFT} --gen py -out python ${PROJECT_SOURCE_DIR}/examples/hive/hive.thrift VERBATIM)
 add_custom_target(hive-apache ALL DEPENDS python/hive/Hive.py)
 spry_add_test(examples-hive ${SPRY_PYTHON} tests/examples/test_hive.py)
+
+spry_add_test(examples-gateway ${SPRY_PYTHON} tests/examples/test_gateway.py)
