@@ -6,11 +6,16 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+enum {
+    LONGEST_KERNEL_NAME = 15,
+    SHORTEST_WORD = 3,
+};
+
 typedef struct {
     void (*run)(void *data);
     void *data;
     void (*after)(void);
-    char name[64];
+    char name[64], kernel_name[LONGEST_KERNEL_NAME + 1];
 } Start;
 
 static _Thread_local const char *own_name;
@@ -38,13 +43,39 @@ static void *thread_main(void *argument) {
     Start start = *(Start *)argument;
     g_free(argument);
     mask_write_signals(SIG_BLOCK);
-    prctl(PR_SET_NAME, start.name);
+    prctl(PR_SET_NAME, start.kernel_name);
     own_name = start.name;
     start.run(start.data);
     own_name = NULL;
     if (start.after)
         start.after();
     return NULL;
+}
+
+static bool is_letter(char byte) {
+    return g_ascii_isalpha(byte) || (guchar)byte >= 0x80;
+}
+
+/* From the last word to the first, until the name fits, erases each letter that has `kept` letters before it. */
+static void shorten_words(GString *name, size_t kept) {
+    for (size_t at = name->len; at-- && name->len > LONGEST_KERNEL_NAME;) {
+        size_t before = 0;
+        while (before < at && before < kept && is_letter(name->str[at - before - 1]))
+            before++;
+        bool starts_character = ((guchar)name->str[at] & 0xc0) != 0x80;
+        size_t len = (size_t)(g_utf8_next_char(name->str + at) - (name->str + at));
+        if (is_letter(name->str[at]) && starts_character && before == kept)
+            g_string_erase(name, (gssize)at, (gssize)MIN(len, name->len - at));
+    }
+}
+
+/* The kernel would cut the end off, where the number is that tells a pool's threads apart. */
+static void name_for_kernel(Start *start, const char *whole) {
+    g_autoptr(GString) name = g_string_new(whole);
+    shorten_words(name, SHORTEST_WORD);
+    shorten_words(name, 0);
+    size_t excess = name->len - MIN(name->len, (size_t)LONGEST_KERNEL_NAME);
+    g_strlcpy(start->kernel_name, name->str + excess, sizeof start->kernel_name);
 }
 
 static int create(pthread_t *thread, SpryThreadOptions options, Start *start) {
@@ -68,6 +99,7 @@ bool spry_spawn(pthread_t *thread, SpryThreadOptions options, void (*run)(void *
     Start *start = g_new(Start, 1);
     *start = (Start){ .run = run, .data = data, .after = after };
     g_strlcpy(start->name, options.name, sizeof start->name);
+    name_for_kernel(start, options.name);
 
     int failure = create(thread, options, start);
     if (failure) {

@@ -6,7 +6,7 @@
 #include <spry/error.h>
 
 typedef struct {
-    const char *name;  /* The kernel keeps 15 bytes of it, which the thread has before `run` starts. */
+    const char *name;  /* The kernel has it, abbreviated to 15 bytes, before `run` starts. */
     size_t stack_size; /* Default: the system's. */
     bool is_optional;  /* The work gets done without it, so it is refused sooner when memory is short. */
 } SpryThreadOptions;

@@ -25,13 +25,35 @@ START_TEST(a_thread_is_named_and_blocks_only_the_signals_of_a_failed_write) {
     ck_assert(spry_thread_start(&thread, "thrift-worker-200", look, &seen, NULL));
     pthread_join(thread, NULL);
     ck_assert_str_eq(seen.name, "thrift-worker-200");
-    ck_assert_str_eq(seen.kernel_name, "thrift-worker-2");
     for (int number = 1; number < NSIG; number++)
         ck_assert_int_eq(sigismember(&seen.blocked, number), number == SIGPIPE || number == SIGXFSZ);
 
     pthread_sigmask(SIG_BLOCK, NULL, &seen.blocked);
     ck_assert(!sigismember(&seen.blocked, SIGPIPE));
     ck_assert_ptr_null(spry_thread_name());
+}
+END_TEST
+
+static const char *const abbreviations[][2] = {
+    { "thrift-worker-9", "thrift-worker-9" },
+    { "thrift-worker-12", "thrift-worke-12" },
+    { "thrift-worker-200", "thrift-work-200" },
+    { "thrift-client-1000000", "thr-cli-1000000" },
+    { "thrift-clogin-1000000", "thr-clo-1000000" },
+    { "image-resizer-small-1", "image-res-sma-1" },
+    { "image-resizer-large-1", "image-res-lar-1" },
+    { "17 of the many threads of a pool", "17 of the m    " },
+    { "größenänderung-12", "größenänd-12" },
+    { "縮小画像作成-1", "縮小画像-1" },
+    { "2024-01-01-000000-17", "01-01-000000-17" },
+};
+
+START_TEST(a_long_name_keeps_its_numbers) {
+    Seen seen;
+    pthread_t thread;
+    ck_assert(spry_thread_start(&thread, abbreviations[_i][0], look, &seen, NULL));
+    pthread_join(thread, NULL);
+    ck_assert_str_eq(seen.kernel_name, abbreviations[_i][1]);
 }
 END_TEST
 
@@ -72,6 +94,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_thread_is_named_and_blocks_only_the_signals_of_a_failed_write);
+    tcase_add_loop_test(tests, a_long_name_keeps_its_numbers, 0, G_N_ELEMENTS(abbreviations));
     tcase_add_test(tests, the_core_count_follows_the_affinity_mask);
     tcase_add_test(tests, timeouts_become_deadlines_and_back);
     tcase_add_test(tests, a_wait_ends_no_sooner_than_its_deadline);

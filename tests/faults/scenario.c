@@ -59,7 +59,7 @@ Totals scenario_end(Scenario *scenario) {
     spry_client_free(scenario->client);
     spry_server_free(scenario->server);
     spry_pool_free(scenario->callbacks);
-    while (count_threads("thrift-worker")) /* Those of an abandoned server may yet use the scheduler. */
+    while (count_threads("thrift-wor")) /* Those of an abandoned server may yet use the scheduler. */
         g_usleep(200);
     spry_scheduler_free(scenario->scheduler);
     close(scenario->placeholder);

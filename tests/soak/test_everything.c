@@ -264,7 +264,7 @@ static Totals run_round(GRand *dice, uint32_t length_ms) {
     accounts_await();
     spry_pool_free(callbacks);
     spry_pool_free(workers);
-    while (count_threads("thrift-worker")) /* Those of an abandoned server may yet use the scheduler. */
+    while (count_threads("thrift-wor")) /* Those of an abandoned server may yet use the scheduler. */
         g_usleep(1000);
     spry_scheduler_free(scheduler);
     await_usage(threads_before, descriptors_before);
