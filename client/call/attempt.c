@@ -92,6 +92,7 @@ static SpryAttemptEnd end_of(const SpryExchangeFailure *failure) {
 static void on_failed(SpryExchange *exchange, const SpryExchangeFailure *failure) {
     SpryAttempt *attempt = attempt_of(exchange);
     SpryRequest *request = attempt->request;
+    const char *hint = failure->is_unexplained ? spry_backend_explain_close(attempt->backend, attempt->link) : "";
     spry_backend_on_failure(attempt->backend, leave_link(attempt), failure);
     if (failure->kind == SPRY_EXCHANGE_UNSENT) {
         spry_request_uncount_attempt(request);
@@ -99,7 +100,6 @@ static void on_failed(SpryExchange *exchange, const SpryExchangeFailure *failure
         attempt->ended(request, SPRY_ATTEMPT_UNSENT, NULL);
         return;
     }
-    const char *hint = failure->is_unexplained ? spry_backend_hint(attempt->backend) : "";
     report(attempt, end_of(failure),
            spry_request_error(request, failure->code, failure->not_run, "%s%s", failure->why, hint));
 }

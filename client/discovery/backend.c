@@ -131,13 +131,20 @@ const char *spry_backend_time_out(SpryBackend *backend, SpryLink *link, SpryExch
     }
     end_attempt(backend, cause.blames_server ? SPRY_VERDICT_TIMED_OUT : SPRY_VERDICT_NONE, exchange->sent_at);
     spry_link_pool_abandon(&backend->links, link, exchange, cause.blames_link);
-    return cause.hint ? cause.hint : spry_backend_hint(backend);
+    if (cause.hint)
+        return cause.hint;
+    return spry_health_has_ever_replied(&backend->candidate.health) ? "" : " (the server has not replied to any call)";
 }
 
-const char *spry_backend_hint(const SpryBackend *backend) {
-    return spry_health_has_ever_replied(&backend->candidate.health)
-               ? ""
-               : " (before any reply: the server may expect another transport or protocol)";
+/* One close looks the same after a crash as after a mismatch. A server that has crashed takes no further connection. */
+const char *spry_backend_explain_close(SpryBackend *backend, const SpryLink *link) {
+    if (spry_health_has_ever_replied(&backend->candidate.health))
+        return "";
+    if (!backend->hung_up_at)
+        backend->hung_up_at = now_of(backend);
+    return link->dialled_at > backend->hung_up_at
+               ? " (again before any reply: check the transport, the protocol and TLS)"
+               : " (before any reply; the server's log may say why)";
 }
 
 /* Links. */
@@ -159,6 +166,7 @@ static void free_if_done(SpryBackend *backend) {
 static void on_unreachable(SpryBackend *backend, const char *why) {
     backend->failed_connects++;
     backend->unreachable_at = now_of(backend);
+    backend->hung_up_at = 0;
     g_free(backend->unreachable);
     backend->unreachable = g_strdup(why);
     note_loss(backend);

@@ -26,6 +26,7 @@ typedef struct {
     SpryLink *silent_link;   /* It stays open, so that a late reply can show that the server is back. */
     SpryTime unreachable_at; /* When connecting last failed, ... */
     char *unreachable;       /* ... and why. */
+    SpryTime hung_up_at;     /* Since then, when it first closed a connection before any reply, or 0. */
 
     /* Other threads read these. */
     atomic_uint connections;
@@ -79,7 +80,7 @@ void spry_backend_on_failure(SpryBackend *backend, SpryLink *link, const SpryExc
 void spry_backend_abandon(SpryBackend *backend, SpryLink *link, SpryExchange *exchange);
 const char *spry_backend_time_out(SpryBackend *backend, SpryLink *link, SpryExchange *exchange);
 
-/* What to add to an error that the server has not explained. It may be empty. */
-const char *spry_backend_hint(const SpryBackend *backend);
+/* For an exchange whose link the server has closed without a word. Returns what to add to the error, if anything. */
+const char *spry_backend_explain_close(SpryBackend *backend, const SpryLink *link);
 
 #endif

@@ -4,6 +4,7 @@
 #include "tests/probe/peer.h"
 #include "tests/probe/results.h"
 #include "tests/support/ideal_clock.h"
+#include "tests/support/usage.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -86,7 +87,7 @@ static const struct {
     SpryErrorCode code;
     const char *text;
 } bad_streams[] = {
-    { "", SPRY_ERROR_TRANSPORT, "another transport or protocol" },
+    { "", SPRY_ERROR_TRANSPORT, "closed the connection (before any reply; " },
     { "00000020 8001", SPRY_ERROR_TRANSPORT, "closed the connection" },
     { "00000008 deadbeef deadbeef", SPRY_ERROR_PROTOCOL, "not Thrift" },
     { "10000000 8001", SPRY_ERROR_PROTOCOL, "over the limit" },
@@ -173,7 +174,18 @@ END_TEST
 
 static const char *const transports[] = { "framed", "unframed", "header", "http" };
 
-START_TEST(close_or_silence_on_the_first_call_suggests_a_mismatch) {
+#define FIRST_CLOSE "(before any reply; the server's log may say why)"
+
+static void hang_up_on_call(SpryClient *client, Peer listener, const char *text) {
+    Result result = RESULT;
+    ck_assert(probe_ping_async(client, NULL, keep_void, &result, NULL));
+    g_auto(Peer) peer = peer_accept(listener);
+    ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, 0), 1);
+    shutdown(peer, SHUT_WR);
+    expect_failure(&result, SPRY_ERROR_TRANSPORT, false, text);
+}
+
+START_TEST(only_a_second_close_before_any_reply_suggests_a_mismatch) {
     bool closes = _i % 2;
     uint16_t port;
     g_auto(Peer) listener = peer_listen(&port);
@@ -184,15 +196,38 @@ START_TEST(close_or_silence_on_the_first_call_suggests_a_mismatch) {
         /* On a busy machine, one may time out before it has left. */
         while (!probe_ping(client, &SPRY_CALL_OPTIONS(.timeout_ms = 50), &error) && spry_error_not_run(error))
             g_clear_error(&error);
-        expect_error(&error, SPRY_ERROR_TIMEOUT, false, "another transport or protocol");
+        expect_error(&error, SPRY_ERROR_TIMEOUT, false, " ms (the server has not replied to any call)");
         return;
     }
-    Result result = RESULT;
-    ck_assert(probe_ping_async(client, NULL, keep_void, &result, NULL));
-    g_auto(Peer) peer = peer_accept(listener);
-    ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, 0), 1);
-    shutdown(peer, SHUT_WR);
-    expect_failure(&result, SPRY_ERROR_TRANSPORT, false, "another transport or protocol");
+    hang_up_on_call(client, listener, FIRST_CLOSE);
+    hang_up_on_call(client, listener, "(again before any reply: check the transport");
+}
+END_TEST
+
+static Peer listen_beside(Peer held) {
+    struct sockaddr_storage address;
+    socklen_t len = sizeof address;
+    Peer listener = socket(AF_INET, SOCK_STREAM, 0);
+    ck_assert_int_ge(listener, 0);
+    ck_assert(!getsockname(held, (struct sockaddr *)&address, &len));
+    ck_assert(!setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)));
+    ck_assert(!bind(listener, (struct sockaddr *)&address, len) && !listen(listener, 1));
+    return listener;
+}
+
+START_TEST(server_that_crashes_twice_suggests_no_mismatch) {
+    uint16_t port;
+    g_auto(Peer) held = hold_port(&port);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%u", port);
+    g_autoptr(SpryClient) client = spry_client_new(address, NULL, NULL);
+    for (int life = 0; life < 2; life++) {
+        Peer listener = listen_beside(held);
+        hang_up_on_call(client, listener, FIRST_CLOSE);
+        peer_close(listener);
+        g_autoptr(GError) error = NULL;
+        ck_assert(!probe_ping(client, NULL, &error));
+        expect_error(&error, SPRY_ERROR_TRANSPORT, true, "cannot connect");
+    }
 }
 END_TEST
 
@@ -355,7 +390,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, seqid_that_comes_round_takes_another_connection);
     tcase_add_test(tests, call_that_is_out_of_time_is_not_sent);
     tcase_add_test(tests, callback_may_take_its_own_calls_place);
-    tcase_add_loop_test(tests, close_or_silence_on_the_first_call_suggests_a_mismatch, 0, 2 * G_N_ELEMENTS(transports));
+    tcase_add_test(tests, server_that_crashes_twice_suggests_no_mismatch);
+    tcase_add_loop_test(tests, only_a_second_close_before_any_reply_suggests_a_mismatch, 0, 2 * G_N_ELEMENTS(transports));
     tcase_add_loop_test(tests, connecting_has_a_timeout_of_its_own, 0, G_N_ELEMENTS(stalls));
     tcase_add_test(tests, server_that_is_always_shutting_down_is_not_dialled_for_ever);
     tcase_add_test(tests, close_while_idle_is_noticed);

@@ -151,7 +151,7 @@ END_TEST
 
 START_TEST(silent_server_is_left_out_until_it_replies) {
     g_autoptr(Pair) pair = pair_new(SPRY_CLIENT_OPTIONS(), &SPRY_CALL_OPTIONS(.timeout_ms = 1000));
-    expect_failure(&pair->result, SPRY_ERROR_TIMEOUT, false, "another transport or protocol");
+    expect_failure(&pair->result, SPRY_ERROR_TIMEOUT, false, "has not replied to any call");
     add_times(pair->client, 100);
     ck_assert_uint_eq(pair->real->added, 100);
     SpryBackendStats stats = backend_on(pair->client, pair->port);

@@ -27,7 +27,7 @@ static const struct {
       "refused: certificate has expired" },
     { { IDENTITY("server"), CLIENT_CA }, { TRUST, IDENTITY("other-client") }, "unknown ca", "local issuer" },
     { { 0 }, { TRUST }, "may not speak TLS", "the peer speaks TLS" },
-    { { IDENTITY("server") }, { 0 }, "may expect another transport", "takes only TLS" },
+    { { IDENTITY("server") }, { 0 }, "the server's log may say why", "takes only TLS" },
 };
 
 static Fixture *serve(SpryServerOptions options) {
