@@ -6,18 +6,14 @@
 #ifndef SPRY_BASE_BLOCK_H
 #define SPRY_BASE_BLOCK_H
 
+#include "base/checker.h"
+#include "base/hint.h"
 #include "base/private.h"
 
 #include <spry/value.h>
 
-/* Under AddressSanitizer nothing is recycled or rounded up, so that it sees every overrun and late use. */
-#if defined(__SANITIZE_ADDRESS__)
-#define SPRY_EXACT_ALLOCATIONS 1
-#elif defined(__has_feature)
-#define SPRY_EXACT_ALLOCATIONS __has_feature(address_sanitizer)
-#else
-#define SPRY_EXACT_ALLOCATIONS 0
-#endif
+/* Under a memory checker nothing is recycled or rounded up, so that it sees every overrun and late use. */
+#define SPRY_EXACT_ALLOCATIONS SPRY_UNLIKELY(spry_has_checker)
 
 typedef struct SpryBlock SpryBlock;
 struct SpryBlock {

@@ -11,7 +11,7 @@
 enum {
     USUAL_BATCH = 64,
     MAX_BATCH = 256, /* If they come within BATCH_TIME. */
-    MAX_SPARE_CALLS = SPRY_EXACT_ALLOCATIONS ? 0 : 1024,
+    MAX_SPARE_CALLS = 1024,
 };
 
 static SpryCall *pop_call(SpryTask **tasks) {
@@ -105,7 +105,7 @@ SpryCall *spry_shard_new_call(SpryShard *shard, SpryCaller *caller) {
 
 void spry_shard_free_call(SpryShard *shard, SpryCall *call) {
     spry_call_clear(call);
-    if (shard->spare_count == MAX_SPARE_CALLS) {
+    if (shard->spare_count == MAX_SPARE_CALLS || SPRY_EXACT_ALLOCATIONS) {
         free(call);
         spry_note_freed(sizeof *call);
         return;
