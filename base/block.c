@@ -53,7 +53,7 @@ static size_t bin_size(unsigned bin) {
 }
 
 /* BINS or more if `size` is not recycled. */
-static unsigned bin_of(size_t size) {
+static inline unsigned bin_of(size_t size) {
     if (SPRY_EXACT_ALLOCATIONS)
         return BINS;
     if (size <= bin_size(0))

@@ -343,6 +343,11 @@ void spry_server_method_stats(SpryServer *server, void (*visit)(const SpryMethod
     spry_stats_of_methods(&server->stats, visit, data);
 }
 
+void spry_server_call_stats(SpryServer *server, void (*visit)(const SpryCallStats *stats, void *data), void *data) {
+    g_return_if_fail(server && server->is_started && visit);
+    spry_stats_of_calls(&server->stats, visit, data);
+}
+
 SpryCondition spry_server_diagnose(SpryServer *server, char **text) {
     g_return_val_if_fail(server && server->is_started, SPRY_CONDITION_CLEAR);
     g_autoptr(GString) line = g_string_new(NULL);

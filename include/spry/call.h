@@ -4,7 +4,7 @@
  * or with spry_call_fail or spry_call_refuse. The answer is encoded before that function returns. The call, its
  * arguments and its connection live until it has been answered and the handler has returned. A oneway call is not
  * answered, and ends when its handler returns unless it is deferred. The answer may be sent from the arguments, which
- * are constant. */
+ * are constant. A second answer is logged and dropped. */
 #ifndef SPRY_CALL_H
 #define SPRY_CALL_H
 

@@ -59,6 +59,31 @@ typedef struct {
 SPRY_API void spry_server_method_stats(SpryServer *server, void (*visit)(const SpryMethodStats *stats, void *data),
                                        void *data);
 
+/* Later releases may add values. */
+typedef enum {
+    SPRY_CALL_STATE_QUEUED,
+    SPRY_CALL_STATE_RUNNING,
+    SPRY_CALL_STATE_DEFERRED, /* Its handler has returned, and it awaits its answer. */
+    SPRY_CALL_STATE_ANSWERED, /* Its reply waits for those before it. */
+} SpryCallState;
+
+/* "queued", "running" and so on. */
+SPRY_API const char *spry_call_state_name(SpryCallState state);
+
+/* Only spry makes these, and later releases may append fields. */
+typedef struct {
+    const char *service, *method;
+    const char *peer; /* As spry_connection_peer gives it. */
+    uint64_t age_ns;  /* Since its request was read. */
+    SpryCallState state;
+    int thread_id;      /* As gettid gives it, of the thread that runs its handler or ran it. 0 while it is queued. */
+    bool has_timed_out; /* The server has given up on it, and the program still has it. */
+} SpryCallStats;
+
+/* Calls `visit` for each call in flight, oldest first, with figures that last until it returns. */
+SPRY_API void spry_server_call_stats(SpryServer *server, void (*visit)(const SpryCallStats *stats, void *data),
+                                     void *data);
+
 /* What holds a server back. Later releases may add values. */
 typedef enum {
     SPRY_CONDITION_CLEAR, /* Nothing does. */

@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "net/socket/listen.h"
+#include "server/admin/calls.h"
 #include "server/admin/resize.h"
 #include "server/config/report.h"
 
@@ -34,6 +35,11 @@ static void get_diagnosis(SpryWebRequest *request, const SpryAdmin *admin) {
     spry_web_say(request, HTTP_STATUS_OK, "%s", text);
 }
 
+static void get_calls(SpryWebRequest *request, const SpryAdmin *admin) {
+    g_autofree char *text = spry_calls_table(admin->config->server);
+    spry_web_reply(request, HTTP_STATUS_OK, SPRY_PLAIN_TEXT, text);
+}
+
 static void get_health(SpryWebRequest *request, const SpryAdmin *admin G_GNUC_UNUSED) {
     spry_web_say(request, HTTP_STATUS_OK, "ok");
 }
@@ -59,6 +65,7 @@ static const struct {
 } routes[] = {
     { "/", get_page },          { "/metrics", get_metrics },  { "/diagnosis", get_diagnosis },
     { "/healthz", get_health }, { "/readyz", get_readiness }, { "/settings", get_settings },
+    { "/calls", get_calls },
 };
 
 static bool allows(SpryWebRequest *request, const char *methods) {
@@ -113,7 +120,7 @@ static void route(SpryWebRequest *request, void *data) {
     }
     if (!g_str_has_prefix(path, POOLS))
         spry_web_say(request, HTTP_STATUS_NOT_FOUND,
-                     "no such path; try /, /metrics, /diagnosis, /settings, /healthz or /readyz");
+                     "no such path; try /, /metrics, /diagnosis, /calls, /settings, /healthz or /readyz");
     else if (allows(request, "POST"))
         post_pool(request, admin, path + strlen(POOLS));
 }

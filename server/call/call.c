@@ -15,7 +15,7 @@ SPRY_RARE bool enter_interceptors(SpryCall *call) {
         call->answer.keeps_why = true;
         const SpryServerInterceptor *interceptor = &g_array_index(interceptors, SpryServerInterceptor, call->entered);
         g_autoptr(GError) error = NULL;
-        if (interceptor->before && !interceptor->before(call, interceptor->data, &error)) {
+        if (interceptor->before && !interceptor->before(spry_call_handle(call), interceptor->data, &error)) {
             spry_call_set_error(call, SPRY_RESULT_REFUSED, SPRY_TEXT_NOT_RUN "%s",
                                 error ? error->message : "an interceptor refused it");
             return false;
@@ -36,7 +36,7 @@ SPRY_RARE void leave_interceptors(SpryCall *call) {
         const SpryServerInterceptor *interceptor =
             &g_array_index(call->caller->config->interceptors, SpryServerInterceptor, --call->entered);
         if (interceptor->after)
-            interceptor->after(call, late ? SPRY_RESULT_TIMEOUT : call->answer.result,
+            interceptor->after(spry_call_handle(call), late ? SPRY_RESULT_TIMEOUT : call->answer.result,
                                late ? "The call timed out before it was answered" : call->answer.why,
                                interceptor->data);
     }
@@ -68,18 +68,15 @@ void spry_call_end_answer(SpryCall *call) {
     spry_loop_post(call->caller->loop, &call->place.back);
 }
 
-/* A second answer is a bug that can be seen only while the handler keeps the call alive. */
-static bool may_answer(SpryCall *call) {
-    if (SPRY_LIKELY(!(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED)))
-        return true;
-    spry_log(G_LOG_LEVEL_CRITICAL, "%s was answered twice; the second answer is dropped",
-             call->question.route->method->name);
-    return false;
+/* Only its handler's thread can be sure that a call which has been answered is still there to be named. */
+static SpryCall *claim(SpryCall *handle) {
+    if (spry_call_claim(handle))
+        return spry_handle_address(handle);
+    spry_handle_report_answer(handle, handle == spry_call_current() ? current->question.route->method->name : NULL);
+    return NULL;
 }
 
 static void answer(SpryCall *call, int32_t tag, const SpryType *type, const void *body) {
-    if (!may_answer(call))
-        return;
     spry_answer_with_outcome(&call->answer, &call->question, tag, type, body);
     size_t len = spry_answer_len(&call->answer);
     if (SPRY_UNLIKELY(len > SPRY_LIGHT_REQUEST || call->memory.for_reply))
@@ -105,16 +102,18 @@ void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault) {
     spry_call_end_answer(call);
 }
 
-void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why) {
-    if (!may_answer(call))
+void spry_call_answer_failure(SpryCall *handle, SpryExceptionType type, const char *why) {
+    SpryCall *call = claim(handle);
+    if (!call)
         return;
     g_autofree char *text = g_strconcat(SPRY_TEXT_HANDLER_FAILED, why, NULL);
     spry_answer_with_exception(&call->answer, &call->question, SPRY_RESULT_FAILED, type, text);
     spry_call_end_answer(call);
 }
 
-void spry_call_answer_refusal(SpryCall *call, const char *why) {
-    if (!may_answer(call))
+void spry_call_answer_refusal(SpryCall *handle, const char *why) {
+    SpryCall *call = claim(handle);
+    if (!call)
         return;
     g_autofree char *text = g_strconcat(SPRY_TEXT_OVERLOADED ": ", why, NULL);
     call->answer.overload = SPRY_OVERLOAD_HANDLER;
@@ -123,8 +122,9 @@ void spry_call_answer_refusal(SpryCall *call, const char *why) {
     spry_call_end_answer(call);
 }
 
-void spry_call_answer_nothing(SpryCall *call) {
-    if (may_answer(call))
+void spry_call_answer_nothing(SpryCall *handle) {
+    SpryCall *call = claim(handle);
+    if (call)
         spry_call_end_answer(call);
 }
 
@@ -172,6 +172,7 @@ static void run(SpryCall *call, SpryTime now) {
                         : route->is_inline ? SPRY_MEMORY_IS_COUNTED
                                            : SPRY_MEMORY_IS_AWAITED;
     spry_runner_enter(route, now);
+    atomic_store_explicit(&call->card.thread_id, spry_runner.thread_id, memory_order_relaxed);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
     current = call;
     spry_ambient.deadline = is_oneway ? SPRY_NEVER : spry_answer_deadline(&call->question.limits, now);
@@ -237,18 +238,24 @@ bool spry_call_run_inline(SpryCall *call) {
 }
 
 void spry_call_init(SpryCall *call, SpryCaller *caller) {
-    spry_zero(call, offsetof(SpryCall, arena_start));
+    atomic_store_explicit(&call->state, 0, memory_order_relaxed);
+    spry_zero((char *)call + offsetof(SpryCall, caller), offsetof(SpryCall, arena_start) - offsetof(SpryCall, caller));
     call->caller = caller;
     call->work.task.run = run_task;
     call->work.task.finish = finish_task;
-    call->arena = SPRY_ARENA_IN(call->arena_start);
+    call->arena.at = call->arena_start;
+    call->arena.left = sizeof call->arena_start;
     call->memory.meter.charge = spry_memory_charge;
     call->memory.books = &caller->books;
-    call->answer.bytes = SPRY_BUFFER_IN(call->answer_start);
+    call->answer.bytes.data = call->answer_start;
+    call->answer.bytes.capacity = sizeof call->answer_start;
 }
 
 void spry_call_clear(SpryCall *call) {
-    spry_buffer_clear(&call->answer.bytes);
+    spry_call_unlist(call);
+    spry_call_renumber(call);
+    if (call->answer.bytes.block)
+        spry_block_free(call->answer.bytes.block);
     if (SPRY_UNLIKELY(call->answer.loans))
         spry_loans_free(call->answer.loans);
     if (SPRY_UNLIKELY(call->answer.why))
@@ -288,6 +295,10 @@ SpryReader spry_call_reader(SpryCall *call) {
     return spry_reader(call->question.args, &call->arena, call->question.max_decoded);
 }
 
-SpryCall *spry_call_current(void) {
+SpryCall *spry_call_running(void) {
     return current;
+}
+
+SpryCall *spry_call_current(void) {
+    return current ? spry_call_handle(current) : NULL;
 }

@@ -9,6 +9,7 @@
 #include "net/trace/context.h"
 #include "pool/task.h"
 #include "server/call/answer.h"
+#include "server/call/handle.h"
 #include "server/call/memory.h"
 #include "server/config/config.h"
 #include "server/observe/tally.h"
@@ -52,13 +53,25 @@ typedef struct {
     SpryKeptForLog *kept;   /* Nearly always NULL. */
 } SpryCallPlace;
 
+/* What any thread may read of a call, through its loop's roll. */
+typedef struct {
+    _Atomic(const SpryRoute *) route; /* NULL unless the call is in flight. */
+    _Atomic(const char *) peer;
+    _Atomic SpryTime read_at;
+    atomic_int thread_id; /* Once it has STARTED. */
+} SpryCallCard;
+
 struct SpryCall {
+    /* Other threads read these at any time, so they are not zeroed. */
+    _Atomic SprySerial serial;
+    atomic_uint state;
+    SpryCallCard card;
+
     SpryCaller *caller;
     SpryQuestion question;   /* Constant while the call is out. */
     SpryTraceContext *trace; /* A reference, or NULL. Constant too. */
     SpryCallPlace place;
     bool finds_loop_vacant; /* Its worker should try to enter the loop. Constant too. */
-    atomic_uint state;
     SpryCallTask work;
 
     /* Whoever runs or answers the call has these. */
@@ -76,6 +89,7 @@ struct SpryCall {
     /* A small call needs no other memory. These are not zeroed, and so come last. */
     _Alignas(SPRY_ARENA_ALIGNMENT) uint8_t arena_start[512];
     uint8_t answer_start[256];
+    GList roll_entry;
 };
 
 static inline bool spry_call_is_oneway(const SpryCall *call) {
@@ -98,6 +112,15 @@ static inline void spry_call_clear_arena(SpryCall *call) {
 
 /* Readies new or recycled memory. */
 void spry_call_init(SpryCall *call, SpryCaller *caller);
+/* Puts it among the calls in flight, or takes it off. `peer` lasts as long as the call. */
+static inline void spry_call_list(SpryCall *call, const char *peer) {
+    atomic_store_explicit(&call->card.peer, peer, memory_order_relaxed);
+    atomic_store_explicit(&call->card.read_at, call->question.limits.read_at, memory_order_relaxed);
+    atomic_store_explicit(&call->card.route, call->question.route, memory_order_release);
+}
+static inline void spry_call_unlist(SpryCall *call) {
+    atomic_store_explicit(&call->card.route, NULL, memory_order_relaxed);
+}
 /* For a call that is back. Gives up all that it holds, but for its answer. */
 static inline void spry_call_drop_arguments(SpryCall *call) {
     spry_call_clear_arena(call);
@@ -119,20 +142,11 @@ void spry_call_turn_away(SpryCall *call, SpryOverload overload);
 bool spry_call_cancel(SpryCall *call);
 bool spry_call_cancel_if_queued(SpryCall *call);
 
-/* Once it is back from a thread that started it. From then on `returned_at` is when it ended. */
-static inline void spry_call_count_times(SpryCall *call, SpryTally *tally) {
-    spry_histogram_record(&call->place.tally->queue_wait, call->started_at - call->question.limits.read_at);
-    if (SPRY_UNLIKELY(!call->has_run))
-        return;
-    SpryTime held = call->returned_at - call->started_at;
-    if (SPRY_UNLIKELY(call->is_deferred))
-        call->returned_at = call->caller->loop->now;
-    spry_histogram_record(&call->place.tally->handler_time, call->returned_at - call->started_at);
-    spry_tally_handler(tally, call->question.route, held);
-}
-
 /* For whoever has the answer. */
 #define spry_call_set_error(call, ...) spry_answer_with_error(&(call)->answer, &(call)->question, __VA_ARGS__)
+
+/* As spry_call_current, but the call itself and not its handle. */
+SpryCall *spry_call_running(void);
 
 /* On the handler's thread, which is about to wait for the drain. */
 void spry_call_excuse(SpryCall *call);
@@ -143,16 +157,23 @@ SPRY_PRIVATE SpryReader spry_call_reader(SpryCall *call);
 /* The arguments are sound, and the handler is about to run. */
 SPRY_PRIVATE void spry_call_accept(SpryCall *call);
 
-/* The ways to answer, after which the call may be gone. All but the first two accept a oneway. */
+/* Whether this is the first answer to the call. If not, the program is at fault. */
+static inline bool spry_call_claim(SpryCall *handle) {
+    const SpryCall *call = spry_handle_address(handle);
+    return spry_handle_claim(handle)
+           && !(atomic_load_explicit(&call->state, memory_order_relaxed) & SPRY_CALL_ANSWERED);
+}
+
+/* The ways to answer, after which the call may be gone. The first two are for an unanswered call that is no oneway. */
 SPRY_PRIVATE void spry_call_answer(SpryCall *call, const SpryOutcome *outcome);
 /* The outcome has the member `tag`, and is encoded in the call's protocol already. */
 SPRY_PRIVATE void spry_call_answer_encoded(SpryCall *call, int32_t tag, SpryBytes outcome);
-/* The handler has failed. */
-SPRY_PRIVATE void spry_call_answer_failure(SpryCall *call, SpryExceptionType type, const char *why);
+/* These three take a handle too, and claim it. The handler has failed. */
+SPRY_PRIVATE void spry_call_answer_failure(SpryCall *handle, SpryExceptionType type, const char *why);
 /* It has done nothing, and says so. */
-void spry_call_answer_refusal(SpryCall *call, const char *why);
+void spry_call_answer_refusal(SpryCall *handle, const char *why);
 /* A oneway that was deferred is done. */
-void spry_call_answer_nothing(SpryCall *call);
+void spry_call_answer_nothing(SpryCall *handle);
 SPRY_PRIVATE void spry_call_refuse_arguments(SpryCall *call, const SpryFault *fault);
 /* After spry_call_set_error. */
 SPRY_PRIVATE void spry_call_end_answer(SpryCall *call);

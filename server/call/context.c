@@ -20,36 +20,38 @@ const char *spry_result_name(SpryResult result) {
 }
 
 void *spry_call_data(const SpryCall *call) {
-    g_return_val_if_fail(call, NULL);
-    return call->question.route->service->data;
+    call = SPRY_OPEN(call);
+    return call ? call->question.route->service->data : NULL;
 }
 
 const char *spry_call_service(const SpryCall *call) {
-    g_return_val_if_fail(call, NULL);
-    return call->question.route->service->name;
+    call = SPRY_OPEN(call);
+    return call ? call->question.route->service->name : NULL;
 }
 
 const char *spry_call_method(const SpryCall *call) {
-    g_return_val_if_fail(call, NULL);
-    return call->question.route->method->name;
+    call = SPRY_OPEN(call);
+    return call ? call->question.route->method->name : NULL;
 }
 
 SpryConnection *spry_call_connection(const SpryCall *call) {
-    g_return_val_if_fail(call, NULL);
-    return call->caller->connection;
+    call = SPRY_OPEN(call);
+    return call ? call->caller->connection : NULL;
 }
 
 SpryHeaders spry_call_headers(const SpryCall *call) {
-    g_return_val_if_fail(call, (SpryHeaders){ 0 });
-    return call->question.headers;
+    call = SPRY_OPEN(call);
+    return call ? call->question.headers : (SpryHeaders){ 0 };
 }
 
 bool spry_call_set_header(SpryCall *call, const char *name, SpryStr value, GError **error) {
     g_return_val_if_fail(call && name, false);
+    call = SPRY_OPEN(call);
     SpryHeaderField field = { spry_str(name), value };
-    const char *why = call->state & SPRY_CALL_ANSWERED ? "the call has been answered"
-                                                       : spry_headers_set(&call->answer.headers, &call->arena,
-                                                                          call->question.envelope.transport, field);
+    const char *why =
+        !call || call->state & SPRY_CALL_ANSWERED
+            ? "the call has been answered"
+            : spry_headers_set(&call->answer.headers, &call->arena, call->question.envelope.transport, field);
     return !why || spry_bad_option(error, "cannot set a header: %s", why);
 }
 
@@ -72,41 +74,49 @@ void spry_call_refuse(SpryCall *call, const char *format, ...) {
 }
 
 void spry_call_defer(SpryCall *call) {
-    g_return_if_fail(call && call == spry_call_current());
+    call = SPRY_OPEN(call);
+    if (!call)
+        return;
+    g_return_if_fail(call == spry_call_running());
     call->awaits_end = spry_call_is_oneway(call);
 }
 
 void spry_call_end(SpryCall *call) {
-    g_return_if_fail(call);
-    if (spry_call_is_oneway(call))
+    const SpryCall *opened = SPRY_OPEN(call);
+    if (!opened)
+        return;
+    if (spry_call_is_oneway(opened))
         spry_call_answer_nothing(call);
     else
         spry_call_fail(call, "it ended %s without an answer", spry_call_method(call));
 }
 
 uint32_t spry_call_time_left(const SpryCall *call) {
-    g_return_val_if_fail(call, 1);
+    call = SPRY_OPEN(call);
+    if (!call)
+        return 1;
     uint32_t left = spry_ms_until(spry_answer_deadline(&call->question.limits, call->started_at));
     return MAX(left, 1);
 }
 
 bool spry_call_is_abandoned(const SpryCall *call) {
-    g_return_val_if_fail(call, false);
-    return call->state & SPRY_CALL_CANCELLED || (!spry_call_is_oneway(call) && call->caller->has_left)
+    call = SPRY_OPEN(call);
+    return !call || call->state & SPRY_CALL_CANCELLED || (!spry_call_is_oneway(call) && call->caller->has_left)
            || spry_now() >= spry_answer_deadline(&call->question.limits, call->started_at);
 }
 
 SpryArena *spry_call_arena(SpryCall *call) {
     g_return_val_if_fail(call, NULL);
-    return &call->arena;
+    call = SPRY_OPEN(call);
+    return call && !spry_call_is(call, SPRY_CALL_FINISHED) ? &call->arena : spry_arena_for_late_answer();
 }
 
 bool spry_call_set_local(SpryCall *call, const void *key, void *value) {
-    g_return_val_if_fail(call, false);
-    return spry_locals_set(&call->locals, &call->arena, key, value);
+    call = SPRY_OPEN(call);
+    return call && spry_locals_set(&call->locals, &call->arena, key, value);
 }
 
 void *spry_call_local(const SpryCall *call, const void *key) {
-    g_return_val_if_fail(call, NULL);
-    return spry_locals_get(call->locals, key);
+    call = SPRY_OPEN(call);
+    return call ? spry_locals_get(call->locals, key) : NULL;
 }

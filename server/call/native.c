@@ -36,7 +36,7 @@ static void run_native(SpryCall *call) {
         if (SPRY_UNLIKELY(call->question.args.len >= SPRY_LEAST_LOAN) && !spry_call_is_oneway(call))
             offer_arguments(call, older);
         spry_call_accept(call);
-        route->method->invoke(route->handler, call, args);
+        route->method->invoke(route->handler, spry_call_handle(call), args);
     } else {
         spry_call_refuse_arguments(call, &in.fault);
     }
@@ -52,8 +52,15 @@ SpryService *spry_stub_service_new(const SpryServiceType *type, const void *hand
 
 void spry_stub_answer(SpryCall *call, const SpryMethod *method, int16_t id, const void *value) {
     g_return_if_fail(call);
-    if (method != call->question.route->method) {
-        spry_call_fail(call, "it answered %s with a function of %s", call->question.route->method->name, method->name);
+    if (SPRY_UNLIKELY(!spry_call_claim(call))) {
+        spry_handle_report_answer(call, method->name);
+        return;
+    }
+    call = spry_handle_address(call);
+    if (SPRY_UNLIKELY(method != call->question.route->method)) {
+        spry_call_set_error(call, SPRY_RESULT_FAILED, SPRY_TEXT_HANDLER_FAILED "it answered %s with a function of %s",
+                            call->question.route->method->name, method->name);
+        spry_call_end_answer(call);
         return;
     }
     bool is_void = id == 0 && !value && !spry_field_by_id(method->outcome, 0);

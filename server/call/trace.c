@@ -35,11 +35,11 @@ void spry_call_end_span(const SpryCall *call, const char *peer) {
 }
 
 const char *spry_call_trace_id(const SpryCall *call) {
-    g_return_val_if_fail(call, NULL);
-    return call->trace ? call->trace->trace_id : NULL;
+    call = SPRY_OPEN(call);
+    return call && call->trace ? call->trace->trace_id : NULL;
 }
 
 const char *spry_call_traceparent(const SpryCall *call) {
-    g_return_val_if_fail(call, NULL);
-    return call->trace ? call->trace->traceparent : NULL;
+    call = SPRY_OPEN(call);
+    return call && call->trace ? call->trace->traceparent : NULL;
 }

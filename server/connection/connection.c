@@ -48,6 +48,7 @@ static void destroy(SpryConnection *connection) {
     spry_channel_free(peer->channel);
     spry_timer_set(&peer->timer, SPRY_NEVER);
     spry_shard_remove(peer->shard, &connection->place);
+    spry_roll_await_readers(&peer->shard->tally->roll);
     g_free(connection);
 }
 

@@ -11,7 +11,9 @@ static bool is_logged_in(const SpryDispatcher *dispatcher) {
 }
 
 const SpryIdentity *spry_call_identity(const SpryCall *call) {
-    g_return_val_if_fail(call, NULL);
+    call = SPRY_OPEN(call);
+    if (!call)
+        return NULL;
     const SpryIdentity *own = spry_http_identity(call);
     return own ? own : identity_of(SPRY_CONTAINER_OF(call->caller, SpryPeer, caller));
 }

@@ -16,6 +16,7 @@ void spry_ledger_init(SpryLedger *ledger) {
 
 void spry_ledger_clear(SpryLedger *ledger) {
     g_ptr_array_unref(ledger->busy_loops);
+    g_free(ledger->overdue);
 }
 
 static void announce_and_unlock(SpryLedger *ledger) {
@@ -58,6 +59,13 @@ void spry_ledger_note_abandoned(SpryLedger *ledger, SpryAbandoned abandoned) {
     ledger->abandoned.calls += abandoned.calls;
     ledger->abandoned.unsent += abandoned.unsent;
     ledger->abandoned.unread += abandoned.unread;
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void spry_ledger_note_overdue(SpryLedger *ledger, char *text) {
+    pthread_mutex_lock(&ledger->lock);
+    g_free(ledger->overdue);
+    ledger->overdue = text;
     pthread_mutex_unlock(&ledger->lock);
 }
 
@@ -123,6 +131,8 @@ void spry_ledger_await_connections(SpryLedger *ledger, GString *left) {
     describe(left, ledger->abandoned.unsent, "connection with unsent replies", "connections with unsent replies");
     describe(left, ledger->abandoned.unread, "connection with unread requests", "connections with unread requests");
     describe(left, ledger->busy_loops->len, "IO loop stuck in a handler", "IO loops stuck in handlers");
+    if (ledger->overdue && (ledger->abandoned.calls || ledger->busy_loops->len))
+        g_string_append(left, ledger->overdue);
     pthread_mutex_unlock(&ledger->lock);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     unsigned held_shards;  /* Those that have any connection left. */
     GQueue detached;       /* Calls that were given up on and are still out. */
     SpryAbandoned abandoned;
+    char *overdue; /* Names the calls that were unanswered at the deadline. */
 } SpryLedger;
 
 void spry_ledger_init(SpryLedger *ledger);
@@ -36,6 +37,8 @@ void spry_ledger_add_shard(SpryLedger *ledger, SpryLoop *loop);
 /* With `is_empty`, not even a detached call is left there. */
 void spry_ledger_note_drained(SpryLedger *ledger, SpryLoop *loop, bool is_empty);
 void spry_ledger_note_abandoned(SpryLedger *ledger, SpryAbandoned abandoned);
+/* Before the shards abandon them. Takes `text`. */
+void spry_ledger_note_overdue(SpryLedger *ledger, char *text);
 /* The drain does not wait for the answer to a detached call, but does for its handler. */
 GList *spry_ledger_add_detached(SpryLedger *ledger, SpryCall *call);
 void spry_ledger_remove_detached(SpryLedger *ledger, GList *entry);

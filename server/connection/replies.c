@@ -1,6 +1,7 @@
 #include "server/connection/replies.h"
 
 #include "pool/calls.h"
+#include "server/call/sample.h"
 #include "server/call/trace.h"
 #include "server/connection/logbook.h"
 #include "wire/frame/http_write.h"
@@ -42,10 +43,12 @@ static void take_back(SpryJob *back) {
     SpryReplies *replies = replies_of(call);
     SpryShard *shard = replies->peer.shard;
     spry_peer_schedule(&replies->peer);
-    if (call->started_at)
+    if (call->started_at) {
         spry_call_count_times(call, shard->tally);
-    else
+    } else {
         call->returned_at = spry_peer_now(&replies->peer);
+        spry_call_unlist(call);
+    }
     spry_call_drop_arguments(call);
     if (SPRY_UNLIKELY(replies->awaited == call))
         replies->awaited = replies->oneway = NULL;
@@ -140,6 +143,7 @@ void spry_replies_lend(SpryCall *call, size_t size) {
     replies->busy++;
     charge(replies, call, size);
     fill_in_ticket(replies, call);
+    spry_call_list(call, replies->peer.address.text);
     if (SPRY_UNLIKELY(spry_call_is_oneway(call) | call->question.route->is_ordered)) {
         replies->awaited = call;
         replies->oneway = spry_call_is_oneway(call) ? call : NULL;

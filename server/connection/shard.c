@@ -2,6 +2,7 @@
 
 #include "base/reclaim.h"
 #include "pool/calls.h"
+#include "server/call/sample.h"
 
 #include <stdlib.h>
 
@@ -78,41 +79,59 @@ void spry_shard_init(SpryShard *shard, SpryShardCommons *commons, SpryLoop *loop
         .tally = tally,
         .submit.run = on_turn_end,
         .batch_end = &shard->batch,
+        .spare_room = SPRY_EXACT_ALLOCATIONS ? 0 : MAX_SPARE_CALLS,
         .account.budget = &commons->budget,
     };
+    tally->roll.sample = spry_call_sample;
     spry_ledger_add_shard(&commons->ledger, loop);
+}
+
+/* malloc may hand out the memory of an earlier call, whose handle the program still has. */
+SPRY_RARE SpryCall *allocate_call(SpryShard *shard, SpryCaller *caller) {
+    SpryCall *call = malloc(sizeof *call);
+    if (!call)
+        return NULL;
+    spry_note_allocated(sizeof *call);
+    atomic_init(&call->serial, (SprySerial)(shard->loop->now | 1));
+    atomic_init(&call->card.route, NULL);
+    spry_call_init(call, caller);
+    call->arena = SPRY_ARENA_IN(call->arena_start); /* Under a memory checker, every call comes from here. */
+    call->roll_entry = (GList){ .data = call };
+    spry_roll_add(&shard->tally->roll, &call->roll_entry);
+    return call;
+}
+
+SPRY_RARE void deallocate_call(SpryShard *shard, SpryCall *call) {
+    spry_roll_remove(&shard->tally->roll, &call->roll_entry);
+    free(call);
+    spry_note_freed(sizeof *call);
 }
 
 void spry_shard_clear(SpryShard *shard) {
     spry_loop_sync(shard->loop);
-    spry_note_freed(shard->spare_count * sizeof(SpryCall));
-    for (SpryCall *call; (call = shard->spare_calls); free(call))
+    for (SpryCall *call; (call = shard->spare_calls); deallocate_call(shard, call))
         shard->spare_calls = call->place.next;
 }
 
 SpryCall *spry_shard_new_call(SpryShard *shard, SpryCaller *caller) {
     SpryCall *call = shard->spare_calls;
-    if (call) {
-        shard->spare_calls = call->place.next;
-        shard->spare_count--;
-    } else if ((call = malloc(sizeof *call))) {
-        spry_note_allocated(sizeof *call);
-    }
-    if (call)
-        spry_call_init(call, caller);
+    if (SPRY_UNLIKELY(!call))
+        return allocate_call(shard, caller);
+    shard->spare_calls = call->place.next;
+    shard->spare_room++;
+    spry_call_init(call, caller);
     return call;
 }
 
 void spry_shard_free_call(SpryShard *shard, SpryCall *call) {
     spry_call_clear(call);
-    if (shard->spare_count == MAX_SPARE_CALLS || SPRY_EXACT_ALLOCATIONS) {
-        free(call);
-        spry_note_freed(sizeof *call);
+    if (SPRY_UNLIKELY(!shard->spare_room)) {
+        deallocate_call(shard, call);
         return;
     }
     call->place.next = shard->spare_calls;
     shard->spare_calls = call;
-    shard->spare_count++;
+    shard->spare_room--;
 }
 
 /* Letting go comes first, so that the thread which waits for the drain is the one to free the server. Whoever frees it

@@ -45,7 +45,7 @@ typedef struct {
     SpryRally rally;
 
     SpryCall *spare_calls;
-    unsigned spare_count;
+    unsigned spare_room; /* For so many more. */
     SpryBudgetAccount account;
 } SpryShard;
 

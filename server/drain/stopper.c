@@ -2,6 +2,7 @@
 
 #include "pool/shutdown.h"
 #include "server/connection/replies.h"
+#include "server/observe/diagnosis.h"
 #include "server/observe/log_file.h"
 
 #define BACKLOG_POLL (10 * SPRY_MS)
@@ -21,12 +22,34 @@ static void tell_shards(SpryStopper *stopper, SpryShardStage stage) {
     stopper->told_stage = MAX(stopper->told_stage, stage);
 }
 
+static bool awaits_answer(const SpryCallSample *call) {
+    return call->state != SPRY_CALL_STATE_ANSWERED && !call->has_timed_out;
+}
+
+static bool is_running(const SpryCallSample *call) {
+    return call->state == SPRY_CALL_STATE_RUNNING;
+}
+
+static char *name_calls(const SpryStopper *stopper, bool (*is_meant)(const SpryCallSample *call)) {
+    g_autoptr(GArray) calls = spry_stats_list_calls(stopper->acceptor->stats, spry_now(), 0);
+    SpryCallSample *all = (void *)calls->data;
+    guint kept = 0;
+    for (guint i = 0; i < calls->len; i++)
+        if (is_meant(&all[i]))
+            all[kept++] = all[i];
+    GString *text = g_string_new(NULL);
+    spry_describe_calls(g_array_set_size(calls, kept), text);
+    return g_string_free(text, false);
+}
+
 static void advance(SpryTimer *timer) {
     SpryStopper *stopper = SPRY_CONTAINER_OF(timer, SpryStopper, timer);
     SpryLedger *ledger = &stopper->commons->ledger;
     SpryTime next;
     SpryDrainStage stage = spry_ledger_advance(ledger, &next);
     if (stage == SPRY_DRAIN_ABANDONING) {
+        if (stopper->told_stage != SPRY_SHARD_ABANDONING)
+            spry_ledger_note_overdue(ledger, name_calls(stopper, awaits_answer));
         spry_ledger_note_abandoned(ledger, (SpryAbandoned){ .unread = !spry_acceptor_close(stopper->acceptor, true) });
         tell_shards(stopper, SPRY_SHARD_ABANDONING);
     } else if (stage == SPRY_DRAIN_CLOSING && spry_acceptor_close(stopper->acceptor, false)) {
@@ -57,7 +80,7 @@ void spry_stopper_stop(SpryStopper *stopper, uint32_t grace_ms) {
 }
 
 static void excuse_own_call(bool entering) {
-    SpryCall *own = spry_call_current();
+    SpryCall *own = spry_call_running();
     if (!entering || !own)
         return;
     spry_call_excuse(own);
@@ -67,7 +90,7 @@ static void excuse_own_call(bool entering) {
 
 static bool wait_for_connections(SpryStopper *stopper, GError **error) {
     const SpryServerConfig *config = stopper->commons->config;
-    const SpryCall *own = spry_call_current();
+    const SpryCall *own = spry_call_running();
     excuse_own_call(own && own->caller->config == config);
     g_autoptr(GString) left = g_string_new(NULL);
     spry_ledger_await_connections(&stopper->commons->ledger, left);
@@ -85,10 +108,12 @@ static bool wait_for_workers(SpryStopper *stopper, GError **error) {
         spry_pool_shutdown(stopper->own_pools->pdata[i]);
         spry_pool_wait(stopper->own_pools->pdata[i], have_returned ? IDLE_THREADS_END_MS : 0);
     }
-    if (!have_returned)
-        g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running",
-                    stopper->commons->config->address);
-    return have_returned;
+    if (have_returned)
+        return true;
+    g_autofree char *calls = name_calls(stopper, is_running);
+    g_set_error(error, SPRY_ERROR, SPRY_ERROR_ABANDONED, "the server on %s left handlers running%s",
+                stopper->commons->config->address, calls);
+    return false;
 }
 
 bool spry_stopper_wait(SpryStopper *stopper, GError **error) {

@@ -4,6 +4,10 @@
 
 #include <inttypes.h>
 
+enum {
+    MOST_NAMED_CALLS = 3,
+};
+
 static void append_name(GString *text, const char *name) {
     char shown[128];
     g_string_append(text, spry_printable(shown, sizeof shown, name, strlen(name)));
@@ -20,6 +24,34 @@ static void append_time(GString *text, SpryTime time) {
         g_string_append_printf(text, "%" PRId64 " ms", ms);
     else
         g_string_append_printf(text, "%" PRId64 ".%" PRId64 " s", ms / 1000, ms % 1000 / 100);
+}
+
+static void append_call_facts(GString *text, const SpryCallSample *call) {
+    if (!*call->peer)
+        return;
+    g_string_append_printf(text, " (from %s, ", call->peer);
+    append_time(text, call->age);
+    g_string_append_printf(text, " old, %s", spry_call_state_name(call->state));
+    if (call->thread_id)
+        g_string_append_printf(text, " on thread %d", call->thread_id);
+    g_string_append(text, call->has_timed_out ? ", timed out)" : ")");
+}
+
+void spry_describe_calls(const GArray *calls, GString *text) {
+    for (guint i = 0; i < calls->len && i < MOST_NAMED_CALLS; i++) {
+        const SpryCallSample *call = &g_array_index(calls, SpryCallSample, i);
+        append_method(g_string_append(text, i ? ", " : ": "), call->name);
+        append_call_facts(text, call);
+    }
+    if (calls->len > MOST_NAMED_CALLS)
+        g_string_append_printf(text, ", and %u more", calls->len - MOST_NAMED_CALLS);
+}
+
+void spry_describe_forgotten(const SpryCallSample *oldest, size_t others, GString *text) {
+    append_method(g_string_append(text, "forgotten call: "), oldest->name);
+    append_call_facts(g_string_append(text, " still awaits its answer"), oldest);
+    if (others)
+        g_string_append_printf(text, ", and so %s %zu more", others == 1 ? "does" : "do", others);
 }
 
 /* A limit that was lowered holds only once the handlers over it have returned. */
@@ -84,6 +116,7 @@ void spry_describe_stall(const SpryHoldSample *loop, GString *text) {
     if (loop->by.method) {
         append_method(g_string_append(text, "the inline handler of "), loop->by);
         append_time(g_string_append(text, " has held it for "), loop->time);
+        append_call_facts(text, &loop->call);
     } else {
         append_time(g_string_append(text, "it has kept a job waiting for "), loop->time);
     }
@@ -125,6 +158,7 @@ static void describe_pile(const SpryPileVitals *pile, GString *text) {
 void spry_describe_slow_handler(const SpryHoldSample *worker, GString *text) {
     append_method(g_string_append(text, "slow handler: "), worker->by);
     append_time(g_string_append(text, " has held a worker for "), worker->time);
+    append_call_facts(text, &worker->call);
 }
 
 static uint64_t kept_from_running(const SpryPoolVitals *pool) {

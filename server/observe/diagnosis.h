@@ -58,5 +58,9 @@ SpryCondition spry_diagnose(const SpryVitals *vitals, GString *text);
 void spry_describe_stall(const SpryHoldSample *loop, GString *text);
 void spry_describe_saturation(const SpryPoolVitals *pool, GString *text);
 void spry_describe_slow_handler(const SpryHoldSample *worker, GString *text);
+/* There are `others` like the `oldest`. */
+void spry_describe_forgotten(const SpryCallSample *oldest, size_t others, GString *text);
+/* Names the first few of these SpryCallSamples after a colon, if there are any. */
+void spry_describe_calls(const GArray *calls, GString *text);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/reclaim.h"
 #include "net/loop/loops.h"
+#include "server/observe/forgotten.h"
 #include "server/observe/judge.h"
 #include "server/observe/sampler.h"
 
@@ -13,6 +14,7 @@ struct SpryMonitor {
     SpryTimer timer;
     GPtrArray *pools; /* Those that run handlers. */
     SpryJudge *judge;
+    SpryForgotten forgotten;
 
     pthread_mutex_t lock; /* Guards the rest. */
     SpryCondition condition;
@@ -24,6 +26,9 @@ static void look(SpryMonitor *monitor) {
     SprySample sample = spry_sample_take(monitor->stats, monitor->pools, now);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    char *forgotten = spry_forgotten_look(&monitor->forgotten, monitor->stats, &sample, now);
+    if (forgotten)
+        g_ptr_array_add(warnings, forgotten);
     SpryCondition condition = spry_judge(monitor->judge, sample, now, text, warnings);
 
     pthread_mutex_lock(&monitor->lock);

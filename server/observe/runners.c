@@ -1,5 +1,7 @@
 #include "server/observe/runners.h"
 
+#include <unistd.h>
+
 _Thread_local SpryRunner spry_runner;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -27,6 +29,7 @@ __attribute__((constructor)) static void watch_threads(void) {
 }
 
 void spry_runner_enlist(void) {
+    spry_runner.thread_id = gettid();
     if (pthread_setspecific(at_thread_end, &spry_runner) != 0)
         return;
     pthread_mutex_lock(&lock);
@@ -57,7 +60,10 @@ SpryRunning *spry_runners_survey(const SpryRouter *router) {
             continue;
         SpryRunning *running = &all[route->index];
         running->threads++;
-        running->longest = MAX(running->longest, now - since);
+        if (now - since > running->longest) {
+            running->longest = now - since;
+            running->thread_id = runner->thread_id;
+        }
     }
     pthread_mutex_unlock(&lock);
     return all;

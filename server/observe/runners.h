@@ -12,7 +12,8 @@
 typedef struct {
     _Atomic(const SpryRoute *) route;
     _Atomic SpryTime since;
-    GList link; /* Among all runners, from the thread's first call until it ends. */
+    int thread_id; /* Set when it enlists. */
+    GList link;    /* Among all runners, from the thread's first call until it ends. */
 } SpryRunner;
 
 extern _Thread_local SpryRunner spry_runner;
@@ -31,7 +32,8 @@ static inline void spry_runner_leave(void) {
 
 typedef struct {
     uint32_t threads;
-    SpryTime longest; /* The time that one of them has been in it. */
+    SpryTime longest; /* The time that one of them has been in it, ... */
+    int thread_id;    /* ... and which. */
 } SpryRunning;
 
 /* Any thread. Returns who is in each of the router's methods now, by the route's index. Free it with g_free. */

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 
+#include <spry/metrics.h>
+
 /* Why a call was not served. */
 typedef enum {
     SPRY_CAUSE_POOL_FULL,
@@ -59,10 +61,22 @@ typedef struct {
     SpryHeldBackSample held_back;
 } SpryPoolSample;
 
+/* A call in flight. See SpryCallStats. */
+typedef struct {
+    uint32_t route; /* Its index. */
+    SpryMethodName name;
+    char peer[64];
+    SpryTime age;
+    SpryCallState state;
+    int thread_id;
+    bool has_timed_out;
+} SpryCallSample;
+
 /* A thread that is held for too long, or was since the last look. */
 typedef struct {
     SpryMethodName by;
-    SpryTime time; /* 0 if there is none. */
+    SpryTime time;       /* 0 if there is none. */
+    SpryCallSample call; /* Has no peer if it is not known. */
 } SpryHoldSample;
 
 typedef struct {

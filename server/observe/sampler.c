@@ -80,25 +80,36 @@ static SpryPoolSample sample_pool(const SpryStats *stats, SpryPool *pool) {
     };
 }
 
-static void keep_longest(SpryHoldSample *longest, const SpryRoute *route, SpryTime time) {
-    if (time > longest->time)
-        *longest = (SpryHoldSample){ name_of(route), time };
+/* The handler may have returned since its thread was seen. */
+static SpryCallSample find_running_call(const SpryStats *stats, const SpryRoute *route, SpryRunning running) {
+    g_autoptr(GArray) calls = spry_stats_list_calls(stats, spry_now(), running.longest);
+    for (guint i = 0; i < calls->len; i++) {
+        const SpryCallSample *call = &g_array_index(calls, SpryCallSample, i);
+        if (call->route == route->index && call->thread_id == running.thread_id
+            && call->state == SPRY_CALL_STATE_RUNNING)
+            return *call;
+    }
+    return (SpryCallSample){ .age = 0 };
 }
 
 /* Of the inline handlers or of the others: those that are running, and those that have ended since the last look. */
 static SpryHoldSample longest_hold(SpryStats *stats, const SpryRunning *running, bool is_inline) {
-    const SpryTally *any = &stats->tallies[0];
     SpryHoldSample longest = { .time = 0 };
+    const SpryRoute *holder = NULL;
     for (guint i = 0; i < stats->config->router.by_index->len; i++) {
         const SpryRoute *route = spry_router_at(&stats->config->router, i);
-        if (route->is_inline == is_inline && running[i].longest >= (is_inline ? SPRY_STALL : any->worker_limit))
-            keep_longest(&longest, route, running[i].longest);
+        if (route->is_inline == is_inline && running[i].longest > longest.time
+            && spry_tally_is_hold(&stats->tallies[0], route, running[i].longest)) {
+            holder = route;
+            longest = (SpryHoldSample){ .by = name_of(route), .time = running[i].longest };
+        }
     }
+    if (holder)
+        longest.call = find_running_call(stats, holder, running[holder->index]);
     for (uint32_t i = 0; i < stats->config->settings.io_threads; i++) {
-        SpryTally *tally = &stats->tallies[i];
-        SpryHold hold = atomic_exchange(is_inline ? &tally->loop_hold : &tally->worker_hold, (SpryHold){ 0 });
-        if (hold.ms)
-            keep_longest(&longest, spry_router_at(&stats->config->router, hold.route), hold.ms * SPRY_MS);
+        SpryHoldSample ended = spry_tally_take_hold(&stats->tallies[i], is_inline);
+        if (ended.time > longest.time)
+            longest = ended;
     }
     return longest;
 }

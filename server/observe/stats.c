@@ -109,3 +109,32 @@ void spry_stats_of_methods(const SpryStats *stats, void (*visit)(const SpryMetho
         visit(&sum, data);
     }
 }
+
+static int oldest_first(const void *a, const void *b) {
+    SpryTime left = ((const SpryCallSample *)a)->age, right = ((const SpryCallSample *)b)->age;
+    return (left < right) - (left > right);
+}
+
+GArray *spry_stats_list_calls(const SpryStats *stats, SpryTime now, SpryTime least_age) {
+    GArray *calls = g_array_new(false, false, sizeof(SpryCallSample));
+    for (uint32_t i = 0; i < stats->config->settings.io_threads; i++)
+        spry_roll_read(&stats->tallies[i].roll, now, least_age, calls);
+    g_array_sort(calls, oldest_first);
+    return calls;
+}
+
+void spry_stats_of_calls(const SpryStats *stats, void (*visit)(const SpryCallStats *stats, void *data), void *data) {
+    g_autoptr(GArray) calls = spry_stats_list_calls(stats, spry_now(), 0);
+    for (guint i = 0; i < calls->len; i++) {
+        const SpryCallSample *call = &g_array_index(calls, SpryCallSample, i);
+        visit(&(SpryCallStats){ call->name.service, call->name.method, call->peer, (uint64_t)call->age, call->state,
+                                call->thread_id, call->has_timed_out },
+              data);
+    }
+}
+
+const char *spry_call_state_name(SpryCallState state) {
+    static const char *const names[] = { "queued", "running", "deferred", "answered" };
+    g_return_val_if_fail((unsigned)state < G_N_ELEMENTS(names), NULL);
+    return names[state];
+}

@@ -23,4 +23,8 @@ uint64_t spry_stats_connections(const SpryStats *stats);
 SpryServerStats spry_stats_of_server(const SpryStats *stats);
 void spry_stats_of_methods(const SpryStats *stats, void (*visit)(const SpryMethodStats *stats, void *data), void *data);
 
+/* A SpryCallSample for each call in flight that is at least that old, oldest first. */
+GArray *spry_stats_list_calls(const SpryStats *stats, SpryTime now, SpryTime least_age);
+void spry_stats_of_calls(const SpryStats *stats, void (*visit)(const SpryCallStats *stats, void *data), void *data);
+
 #endif

@@ -25,6 +25,7 @@ void spry_tally_init(SpryTally *tally, uint32_t method_count, SpryTime worker_li
         .methods = g_malloc0_n(method_count, sizeof *tally->methods),
         .method_count = method_count,
         .worker_limit = worker_limit,
+        .roll.lock = PTHREAD_MUTEX_INITIALIZER,
         .probe.run = on_probe,
     };
 }
@@ -41,9 +42,20 @@ SpryMethodTally *spry_tally_add_method(SpryTally *tally, const SpryRoute *route)
     return method;
 }
 
-void spry_tally_hold(SpryTally *tally, const SpryRoute *route, SpryTime held) {
-    _Atomic SpryHold *longest = route->is_inline ? &tally->loop_hold : &tally->worker_hold;
-    SpryHold hold = { route->index, (uint32_t)MIN(held / SPRY_MS, UINT32_MAX) }, before = *longest;
-    if (hold.ms > before.ms)
-        *longest = hold;
+void spry_tally_hold(SpryTally *tally, const SpryCall *call, bool is_inline, SpryTime held) {
+    SpryHoldSample *longest = is_inline ? &tally->loop_hold : &tally->worker_hold;
+    SpryCallSample sample;
+    pthread_mutex_lock(&tally->roll.lock);
+    if (held > longest->time && tally->roll.sample(call, spry_now(), &sample))
+        *longest = (SpryHoldSample){ sample.name, held, sample };
+    pthread_mutex_unlock(&tally->roll.lock);
+}
+
+SpryHoldSample spry_tally_take_hold(SpryTally *tally, bool is_inline) {
+    SpryHoldSample *longest = is_inline ? &tally->loop_hold : &tally->worker_hold;
+    pthread_mutex_lock(&tally->roll.lock);
+    SpryHoldSample taken = *longest;
+    longest->time = 0;
+    pthread_mutex_unlock(&tally->roll.lock);
+    return taken;
 }

@@ -7,6 +7,7 @@
 #include "base/hint.h"
 #include "base/histogram.h"
 #include "net/loop/loop.h"
+#include "server/observe/roll.h"
 #include "server/service/service.h"
 
 enum {
@@ -36,12 +37,6 @@ typedef struct {
     SpryHistogram queue_wait, handler_time;
 } SpryMethodTally;
 
-/* A handler that held its thread for long. Small enough to be atomic. */
-typedef struct {
-    uint32_t route; /* Its index. */
-    uint32_t ms;    /* 0 if there is none. */
-} SpryHold;
-
 typedef struct {
     _Atomic(SpryMethodTally *) *methods; /* By the route's index. */
     uint32_t method_count;
@@ -53,7 +48,8 @@ typedef struct {
 
     /* The longest of the inline and of the other handlers that ran past their limit, since the monitor took them. */
     SpryTime worker_limit;
-    _Atomic SpryHold loop_hold, worker_hold;
+    SpryHoldSample loop_hold, worker_hold; /* Under the roll's lock. */
+    SpryRoll roll;
 
     SpryJob probe;              /* The monitor posts it, ... */
     _Atomic SpryTime probed_at; /* ... at this time, which is 0 once it has run. */
@@ -63,9 +59,8 @@ typedef struct {
 void spry_tally_init(SpryTally *tally, uint32_t method_count, SpryTime worker_limit);
 void spry_tally_clear(SpryTally *tally);
 
-/* The two rare paths of what follows. */
+/* The rare path of what follows. */
 SpryMethodTally *spry_tally_add_method(SpryTally *tally, const SpryRoute *route);
-void spry_tally_hold(SpryTally *tally, const SpryRoute *route, SpryTime held);
 
 /* A request has been read. Returns its method's counters, or NULL without a route. */
 static inline SpryMethodTally *spry_tally_open(SpryTally *tally, const SpryRoute *route) {
@@ -85,11 +80,12 @@ static inline void spry_tally_close(SpryMethodTally *method, SpryResult result, 
         spry_count(&method->overloads[overload], 1);
 }
 
-/* A handler has `held` its thread for that long. */
-static inline void spry_tally_handler(SpryTally *tally, const SpryRoute *route, SpryTime held) {
-    if (SPRY_UNLIKELY(held >= (route->is_inline ? SPRY_STALL : tally->worker_limit)))
-        spry_tally_hold(tally, route, held);
+/* Whether a handler has `held` its thread for too long. The second notes that, and the third is for the monitor. */
+static inline bool spry_tally_is_hold(const SpryTally *tally, const SpryRoute *route, SpryTime held) {
+    return held >= (route->is_inline ? SPRY_STALL : tally->worker_limit);
 }
+void spry_tally_hold(SpryTally *tally, const SpryCall *call, bool is_inline, SpryTime held);
+SpryHoldSample spry_tally_take_hold(SpryTally *tally, bool is_inline);
 
 /* For the monitor. Has the loop measure its lag, unless it has yet to get to the last probe. */
 void spry_tally_probe(SpryTally *tally, SpryLoop *loop, SpryTime now);

@@ -1,5 +1,6 @@
 """The admin endpoint, as Prometheus, a balancer, an operator and a careless client see it."""
 import contextlib
+import csv
 import os
 import re
 import resource
@@ -124,6 +125,36 @@ class Routes(Case):
         self.assertEqual(self.ask("/healthz")[0], 200)
         self.assertEqual(self.metric("spry_method_in_flight"), 2)
         self.assertRegex(self.ask("/diagnosis")[1], "^draining: ")
+        self.assertEqual([call["state"] for call in self.calls()], ["running"] * 2)
+
+    def calls(self):
+        return list(csv.DictReader(self.ask("/calls")[1].splitlines(), delimiter="\t"))
+
+    def test_it_lists_the_oldest_calls_in_flight(self):
+        self.serve("--task-timeout", "100ms")
+        self.kill_at_end()
+        self.assertEqual(self.calls(), [])
+        stuck = self.connect(self.port)
+
+        def time_out():  # On a busy machine, one may time out before it starts.
+            stuck.sendall(request(b"block", FOREVER))
+            self.assertIn(b"timed out", stuck.recv(1000))
+            return any(call["state"] == "running" for call in self.calls())
+
+        wait_until(time_out)
+        call = self.calls()[-1]
+        self.assertEqual((call["method"], call["timed_out"], call["peer"]),
+                         ("Probe.block", "yes", "%s:%d" % stuck.getsockname()))
+        self.assertGreaterEqual(int(call["age_ms"]), 100)
+        with open(f"/proc/{self.server.pid}/task/{call['thread_id']}/comm") as name:
+            self.assertRegex(name.read(), "^thrift-worker-")
+
+    def test_the_list_of_calls_is_bounded(self):
+        self.serve()
+        self.kill_at_end()
+        self.post(request(b"later", FOREVER) * 1100)
+        wait_until(lambda: self.ask("/calls")[1].endswith("\tProbe.later\n# and 100 younger\n"))
+        self.assertEqual(len(self.calls()), 1001)
 
     def test_bad_options_are_named(self):
         taken = self.enterContext(socket.create_server(("127.0.0.1", 0))).getsockname()[1]

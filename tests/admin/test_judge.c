@@ -140,7 +140,7 @@ END_TEST
 
 START_TEST(a_loss_goes_with_any_other_condition) {
     g_auto(Scene) scene = begin(SLOW);
-    scene.sample.worker = (SpryHoldSample){ scene.methods[GET].name, 6 * SPRY_SECOND };
+    scene.sample.worker = (SpryHoldSample){ .by = scene.methods[GET].name, .time = 6 * SPRY_SECOND };
     calls_end(&scene, PUT, 0, SPRY_CAUSE_FAILED, 3);
     ck_assert_int_eq(look(&scene), SPRY_CONDITION_SLOW_HANDLER);
     assert_contains(scene.text->str, "6.0 s; 100% of the calls to Cache.put failed");

@@ -71,7 +71,8 @@ class Page(Case):
     def assert_flawless(self):
         self.assertEqual(self.tab.heard("Runtime.exceptionThrown") + self.tab.heard("Log.entryAdded"), [])
         asked = {event["request"]["url"] for event in self.tab.heard("Network.requestWillBeSent")} - {"data:,"}
-        self.assertEqual(asked, {f"http://{HOST}:{self.admin_port}/{path}" for path in ("", "metrics", "diagnosis")})
+        paths = "", "metrics", "diagnosis", "calls"
+        self.assertEqual(asked, {f"http://{HOST}:{self.admin_port}/{path}" for path in paths})
         self.assertNotRegex(self.tab.evaluate("document.body.innerText"), "NaN|undefined|Infinity")
 
     def test_it_follows_a_server_from_idle_to_saturated_to_gone(self):
@@ -90,6 +91,11 @@ class Page(Case):
         self.wait_for_diagnosis("worker pool saturated: 2 of 2 workers are in Probe.block", "bad")
         wanted = {"Method": "Probe.block", "Pool": "thrift-worker", "Calls": "3", "In flight": "5", "Running": "2"}
         self.tab.wait(ROWS % "methods", lambda rows: wanted.items() <= rows[0].items())
+        self.tab.wait(ROWS % "calls", lambda rows: sorted(row["State"] for row in rows) == [
+            "queued", "queued", "queued", "running", "running"])
+        for call in self.tab.evaluate(ROWS % "calls"):
+            self.assertRegex("{Method} {Peer} {Age} {State} {Thread}".format(**call),
+                             rf"^Probe.block {HOST}:\d+ [\d.,]+ m?s (queued –|running \d+)$")
         self.assertEqual(self.tab.evaluate(LEGEND % "busy"), ["busy 2", "limit 2"])
         self.assertEqual(self.tab.evaluate(LEGEND % "queue"), ["waiting 3", "limit 3"])
         for chart in "rate", "times", "busy", "queue":
@@ -162,7 +168,7 @@ class Page(Case):
         self.open()
         self.wait_for_row("methods", {"Calls": "1", "Served/s": "0"})
         self.tab.evaluate(HOLD_REQUESTS)
-        self.tab.wait("held == 2 && !clearTimeout(staleTimer)")
+        self.tab.wait("held == 3 && !clearTimeout(staleTimer)")
         self.stop()
         self.serve("--port", str(self.port), "--admin-port", str(self.admin_port))
         for _ in range(50):

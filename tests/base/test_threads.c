@@ -35,16 +35,11 @@ START_TEST(a_thread_is_named_and_blocks_only_the_signals_of_a_failed_write) {
 END_TEST
 
 static const char *const abbreviations[][2] = {
-    { "thrift-worker-9", "thrift-worker-9" },
-    { "thrift-worker-12", "thrift-worke-12" },
-    { "thrift-worker-200", "thrift-work-200" },
-    { "thrift-client-1000000", "thr-cli-1000000" },
-    { "thrift-clogin-1000000", "thr-clo-1000000" },
-    { "image-resizer-small-1", "image-res-sma-1" },
-    { "image-resizer-large-1", "image-res-lar-1" },
-    { "17 of the many threads of a pool", "17 of the m    " },
-    { "größenänderung-12", "größenänd-12" },
-    { "縮小画像作成-1", "縮小画像-1" },
+    { "thrift-worker-9", "thrift-worker-9" },       { "thrift-worker-12", "thrift-worke-12" },
+    { "thrift-worker-200", "thrift-work-200" },     { "thrift-client-1000000", "thr-cli-1000000" },
+    { "thrift-clogin-1000000", "thr-clo-1000000" }, { "image-resizer-small-1", "image-res-sma-1" },
+    { "image-resizer-large-1", "image-res-lar-1" }, { "17 of the many threads of a pool", "17 of the m    " },
+    { "größenänderung-12", "größenänd-12" },        { "縮小画像作成-1", "縮小画像-1" },
     { "2024-01-01-000000-17", "01-01-000000-17" },
 };
 

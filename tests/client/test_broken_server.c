@@ -391,7 +391,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, call_that_is_out_of_time_is_not_sent);
     tcase_add_test(tests, callback_may_take_its_own_calls_place);
     tcase_add_test(tests, server_that_crashes_twice_suggests_no_mismatch);
-    tcase_add_loop_test(tests, only_a_second_close_before_any_reply_suggests_a_mismatch, 0, 2 * G_N_ELEMENTS(transports));
+    tcase_add_loop_test(tests, only_a_second_close_before_any_reply_suggests_a_mismatch, 0,
+                        2 * G_N_ELEMENTS(transports));
     tcase_add_loop_test(tests, connecting_has_a_timeout_of_its_own, 0, G_N_ELEMENTS(stalls));
     tcase_add_test(tests, server_that_is_always_shutting_down_is_not_dialled_for_ever);
     tcase_add_test(tests, close_while_idle_is_noticed);

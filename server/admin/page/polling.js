@@ -1,5 +1,5 @@
-// Polls "metrics" and "diagnosis", and shows them. Figures are either fresh or marked as stale, and no rate or line
-// spans an outage or a restart.
+// Polls "metrics", "diagnosis" and "calls", and shows them. Figures are either fresh or marked as stale, and no rate or
+// line spans an outage or a restart.
 
 const POLL_MS = 1000, SECOND_LOOK_MS = 250, FRESH_MS = 1750, PATIENCE_MS = 10000, WINDOW_MS = 5000;
 const NOTABLE_SHARE = 0.01;
@@ -81,9 +81,14 @@ function remember(now) {
   scrapes = [...scrapes.filter(scrape => now.at - scrape.at <= WINDOW_MS + POLL_MS / 4 || scrape === last), now];
 }
 
-function show(now, diagnosis) {
+function parseCalls(text) {
+  const [titles, ...rows] = text.split("\n", SHOWN_CALLS + 1).filter(Boolean).map(line => line.split("\t"));
+  return rows.map(cells => Object.fromEntries(titles.map((title, i) => [title, cells[i]])));
+}
+
+function show(now, diagnosis, inFlight) {
   remember(now);
-  const view = compare(scrapes[0], now);
+  const view = {...compare(scrapes[0], now), inFlight};
   markFresh(view);
   showVerdict(diagnosis, view);
   showTotals(view.servers);
@@ -101,9 +106,9 @@ async function get(path) {
 
 async function poll() {
   const began = performance.now();
-  const [metrics, diagnosis] = await Promise.all([get("metrics"), get("diagnosis")]).catch(() => []);
+  const [metrics, diagnosis, inFlight] = await Promise.all(["metrics", "diagnosis", "calls"].map(get)).catch(() => []);
   try {
-    if (metrics) show(parse(metrics.text, metrics.at), diagnosis.text);
+    if (metrics) show(parse(metrics.text, metrics.at), diagnosis.text, parseCalls(inFlight.text));
     else markStale();
   } finally {
     setTimeout(poll, metrics && scrapes.length === 1 ? SECOND_LOOK_MS : began + POLL_MS - performance.now());

@@ -40,6 +40,8 @@ function stateOf(client) {
   return reason ? `ejected: ${EJECTIONS[reason] ?? reason}` : "up";
 }
 
+const SHOWN_CALLS = 20;
+
 // Until a column is chosen, rows are in the `order` that puts the highest `ranks` first.
 const TABLES = [
   {id: "failures", title: "Failing calls", things: failures,
@@ -106,6 +108,17 @@ const TABLES = [
     alarm("Lost/s", client => client.rates.lost_total, "With their connection"),
     figure("Latency", client => mean([client], "latency_seconds"), time),
     figure("Latency p99", client => p99(client, "latency_seconds"), bound)]},
+
+  // Its length changes with every answer, so it comes last.
+  {id: "calls", title: "Calls in flight", things: ({inFlight}) => inFlight,
+   order: `this server's oldest, up to ${SHOWN_CALLS}`, ranks: call => [Number(call.age_ms)], columns: [
+    words("Method", call => call.method),
+    words("Peer", call => call.peer),
+    words("State", call => call.state + (call.timed_out === "yes" ? ", timed out" : ""),
+          {isBad: state => state.endsWith("timed out")}),
+    figure("Age", call => call.age_ms / 1000, time),
+    figure("Thread", call => Number(call.thread_id), id => String(id || "–"),
+           {hint: "That runs its handler, or ran it, as top -H and gdb number it"})]},
 ];
 
 const ALPHABET = new Intl.Collator("en", {numeric: true});

@@ -12,7 +12,9 @@ static bool makes(const char *mistake) {
 
 static void keep_argument(SpryCall *call, SpryStr name) {
     static SpryStr kept;
-    char letter = kept.data && makes("keep") ? kept.data[0] : '-';
+    char letter = '-';
+    if (kept.data && makes("keep"))
+        letter = kept.data[0];
     kept = name;
     careless_swap_reply(call, (SpryStr){ &letter, 1 });
 }

@@ -1,0 +1,1 @@
+spry_add_suites(debug test-probe)
