@@ -2,6 +2,7 @@
 
 #include "net/loop/loops.h"
 #include "pool/calls.h"
+#include "pool/pool.h"
 #include "pool/registry.h"
 #include "server/observe/runners.h"
 
@@ -66,9 +67,10 @@ static SpryHeldBackSample sample_held_back(const SpryRouter *router, SpryPool *p
 static SpryPoolSample sample_pool(const SpryStats *stats, SpryPool *pool) {
     SpryPoolStats now = SPRY_POOL_STATS;
     spry_pool_stats(pool, &now);
+    bool awaits_context = now.queued && spry_pool_has_context(pool); /* Its thread is busy, if not with a task. */
     return (SpryPoolSample){
         .name = pool == stats->config->settings.pool ? NULL : spry_pool_label(pool),
-        .busy = now.active,
+        .busy = awaits_context ? 1 : now.active,
         .threads = now.threads,
         .max_threads = now.max_threads,
         .queued = now.queued,

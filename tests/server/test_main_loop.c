@@ -5,6 +5,7 @@
 #include "tests/probe/results.h"
 
 #include <signal.h>
+#include <spry/metrics.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -110,6 +111,20 @@ START_TEST(a_busy_loop_has_calls_rejected_at_once_and_late_ones_never_run) {
     peer_expect_reply(waiting, "block", 0);
     ck_assert_uint_eq(latch_count(&fixture->started), 2);
     ck_assert_uint_eq(latch_count(&hasty->started), 0);
+}
+END_TEST
+
+START_TEST(a_loop_that_is_busy_with_other_work_is_diagnosed) {
+    g_autoptr(SpryPool) pool = new_main_pool(0);
+    g_autoptr(Fixture) fixture = serve(SPRY_SERVER_OPTIONS(.pool = pool));
+    capture_warnings();
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_call_i32(peer, "block", 0);
+    g_autofree char *text = NULL;
+    while (spry_server_diagnose(fixture->server, NULL) == SPRY_CONDITION_CLEAR)
+        g_usleep(10 * 1000);
+    spry_server_diagnose(fixture->server, &text);
+    assert_contains(text, "pool saturated: 1 of 1 worker is busy, and no call is finishing");
 }
 END_TEST
 
@@ -227,6 +242,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, handlers_and_callbacks_run_in_the_loop);
     tcase_add_test(tests, a_busy_loop_has_calls_rejected_at_once_and_late_ones_never_run);
+    tcase_add_test(tests, a_loop_that_is_busy_with_other_work_is_diagnosed);
     tcase_add_test(tests, stopping_does_not_block_and_calls_back_after_the_last_answer);
     tcase_add_test(tests, its_callback_hears_what_was_abandoned);
     tcase_add_loop_test(tests, a_program_that_has_quit_its_loop_loses_no_call, 0, G_N_ELEMENTS(endings));
