@@ -38,8 +38,7 @@ bool spry_reply_keep(SpryReply *reply, const SpryIncoming *incoming, SpryArena *
     reply->protocol = frame->envelope.protocol;
     reply->body = (SpryBytes){ message + frame->message.len - len, len };
     reply->arena = arena;
-    reply->max_decoded =
-        spry_decode_budget(spry_channel_scanner(incoming->channel)->max_decoded, MIN(frame->size, len));
+    reply->max_decoded = spry_scanner_budget(spry_channel_scanner(incoming->channel), MIN(frame->size, len));
     return true;
 }
 

@@ -22,8 +22,6 @@ static bool check(const SpryClientOptions *options, GError **error) {
         return false;
     if (options->transport == SPRY_TRANSPORT_HEADER && options->protocol == SPRY_PROTOCOL_JSON)
         return spry_bad_option(error, "THeader carries the binary and the compact protocol, and not JSON");
-    if (options->zlib && options->transport != SPRY_TRANSPORT_HEADER && options->transport != SPRY_TRANSPORT_HTTP)
-        return spry_bad_option(error, "zlib needs the transport \"header\" or \"http\"");
     if (!options->tls && (options->tls_ca || options->tls_cert || options->tls_server_name || options->tls_insecure))
         return spry_bad_option(
             error, "a TLS option is set, and TLS is not: set `tls`, or start the address with thrift+tls://");
@@ -65,6 +63,15 @@ static bool read_login(SpryClientSettings *settings, GError **error) {
                                   : "SASL's, which HTTP does not carry; use auth=basic, bearer or negotiate");
 }
 
+/* As in Apache's own tests, the framed transport then frames the zlib stream, and not the messages in it. */
+static void read_zlib(SpryClientSettings *settings) {
+    SpryClientOptions *options = &settings->options;
+    if (!options->zlib || options->transport == SPRY_TRANSPORT_HEADER || options->transport == SPRY_TRANSPORT_HTTP)
+        return;
+    settings->zlib_stream = options->transport == SPRY_TRANSPORT_FRAMED ? SPRY_ZLIB_IN_FRAMES : SPRY_ZLIB_BARE;
+    options->transport = SPRY_TRANSPORT_UNFRAMED;
+}
+
 static void fill_in(SpryClientSettings *settings) {
     SpryClientOptions *options = &settings->options;
     options->max_message = spry_size_option(options->max_message, SPRY_DEFAULT_MAX_MESSAGE);
@@ -104,6 +111,7 @@ bool spry_client_settings_init(SpryClientSettings *settings, const char *address
     if (!check(options, error) || (options->proxy && !read_proxy(&settings->proxy, options, error))
         || !read_login(settings, error))
         return false;
+    read_zlib(settings);
     if (options->tls)
         settings->tls =
             spry_certificates_new(&(SpryTlsFiles){ options->tls_cert, options->tls_key, options->tls_ca },

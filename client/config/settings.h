@@ -19,6 +19,7 @@ typedef struct {
     SpryClientOptions options;  /* With defaults filled in. It holds a reference to `callback_pool`. */
     GStringChunk *strings;      /* Owns the text that is needed later. */
     uint32_t eager_connections; /* So many to a server are opened as soon as the others are busy. */
+    SpryZlibStream zlib_stream;
     SpryUrl url;
     SpryEndpoint proxy;           /* Its host is NULL if there is none. */
     SpryCertificates *tls;        /* Or NULL. */

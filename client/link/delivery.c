@@ -50,14 +50,15 @@ void spry_delivery_on_reply(SpryDelivery *delivery, uint64_t end) {
         delivery->sent_end = 0;
 }
 
-/* The FIN counts as a byte. */
+/* The FIN counts as a byte. Under zlib the kernel counts fewer bytes than the channel, so only all of them will do. */
 static SpryLingerPeer look_at_peer(const SpryDelivery *delivery, const SpryChannel *channel) {
     const SpryChannelStatus *status = spry_channel_status(channel);
     uint64_t written = status->sent + (status->output != SPRY_OUTPUT_ENDING);
     uint64_t acknowledged = written - MIN(spry_channel_unacknowledged(channel), written);
     return (SpryLingerPeer){
         .acknowledged = acknowledged,
-        .has_all = acknowledged >= delivery->owed_end || !spry_channel_output_is_at_risk(channel),
+        .has_all = (acknowledged >= delivery->owed_end && !spry_channel_scanner(channel)->zlib)
+                   || !spry_channel_output_is_at_risk(channel),
         .has_closed = status->input == SPRY_INPUT_ENDED,
         .heard_at = status->read_at,
     };

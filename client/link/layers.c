@@ -129,8 +129,7 @@ void spry_link_layers_add(SpryLinkLayers *layers, SpryRemote *remote, SpryChanne
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (kinds[i].is_wanted(remote->context->settings))
             makers[count++] = (SpryLayerMaker){ kinds[i].make, layers };
-    if (count)
-        spry_channel_add_layers(channel, makers, count);
+    spry_channel_add_layers(channel, makers, count);
 }
 
 void spry_link_layers_assume_accepted(SpryLinkLayers *layers) {

@@ -378,6 +378,7 @@ static void on_dialled(void *data, int fd, const char *why) {
         .max_decoded = options->max_decoded,
         .reads_replies = true,
         .transport = options->transport,
+        .zlib = link->context->settings->zlib_stream,
     };
     link->channel = spry_channel_new(link->context->loop, fd, scanner, &handlers, link, &link->update);
     spry_pipeline_attach(&link->pipeline, link->channel);

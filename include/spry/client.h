@@ -30,7 +30,7 @@ typedef struct {
     size_t max_decoded;      /* The most memory that a reply may decode to. Default: 8 MiB plus 32 times its size. */
     SpryProtocol protocol;   /* Default: binary. */
     SpryTransport transport; /* Default: framed. */
-    gboolean zlib;           /* Compresses requests over THeader, and asks for gzipped replies over HTTP. */
+    gboolean zlib;           /* Compresses both ways; over THeader only requests, and over HTTP only replies. */
     gboolean tls;
     gboolean tls_insecure;         /* Accepts any server, and so anyone who stands in for it. */
     uint32_t timeout_ms;           /* The deadline of a call that sets none. Default: 30 s. SPRY_NONE: none. */

@@ -50,7 +50,7 @@ typedef struct {
      * `partial_since` will move on by the wait. */
     SpryTime in_line_since;
 
-    uint64_t sent; /* Bytes that the kernel has taken so far, less what layers added to messages that had to wait. */
+    uint64_t sent; /* Bytes that the kernel has taken so far, where a message that had to wait counts as it came. */
     size_t unsent; /* Those that are queued, ... */
     size_t held_output; /* ... and the memory that they take. */
 } SpryChannelStatus;
@@ -68,8 +68,11 @@ typedef struct {
 /* Takes `fd`, and starts to read. */
 SpryChannel *spry_channel_new(SpryLoop *loop, int fd, SpryScanner scanner, const SpryChannelHandlers *handlers,
                               void *owner, SpryJob *update);
-/* Right after that, and once. Stacks their layers on the socket, the first lowest, and begins to negotiate. */
+/* Right after that, and once. Stacks their layers on the socket, the first lowest, and begins to negotiate. If the
+ * scanner says `zlib`, that layer goes on top. */
 void spry_channel_add_layers(SpryChannel *channel, const SpryLayerMaker *makers, size_t count);
+/* Lets the peer's first bytes add the zlib layer. `objection` is asked then, and returns why not, or NULL. */
+void spry_channel_allow_zlib(SpryChannel *channel, const char *(*objection)(void *owner));
 /* Drops whatever waits in either direction. Does nothing the second time. */
 void spry_channel_close(SpryChannel *channel);
 /* Closes it first. Accepts NULL. */

@@ -34,7 +34,8 @@ static bool wants_bytes(const SpryChannelStatus *status) {
 
 static void count_held(SpryChannel *channel) {
     const SpryScanner *scanner = &channel->in.scanner;
-    channel->status.held_input = channel->in.waiting.len + (scanner->progress ? spry_scanner_held(scanner) : 0);
+    channel->status.held_input =
+        channel->in.waiting.len + channel->zlib.held + (scanner->progress ? spry_scanner_held(scanner) : 0);
 }
 
 /* A long inflation keeps its place until it ends. In turns, all of them would hold their memory at once. */
@@ -86,6 +87,7 @@ static void note_end(SpryChannel *channel) {
     channel->status.input = SPRY_INPUT_ENDED;
     spry_channel_stop_input(channel);
     spry_buffer_clear(&channel->in.waiting);
+    channel->zlib.held = 0;
 }
 
 void spry_channel_drop_input(SpryChannel *channel) {
@@ -151,6 +153,14 @@ static size_t hand_over(SpryChannel *channel, const SpryFrame *frame) {
     return frame->size;
 }
 
+/* Returns how many bytes are used up: all, if they turn out to be a layer's. */
+SPRY_RARE size_t take_refused(SpryChannel *channel, SpryBytes input) {
+    const char *why = spry_channel_try_zlib(channel, input);
+    if (why)
+        spry_channel_garble(channel, why);
+    return why ? 0 : input.len;
+}
+
 /* Returns how many bytes are used up. A frame that completes during a pause is scanned again after it. */
 static size_t deliver(SpryChannel *channel, const uint8_t *data, size_t len) {
     SpryChannelStatus *status = &channel->status;
@@ -183,7 +193,7 @@ static size_t deliver(SpryChannel *channel, const uint8_t *data, size_t len) {
             used += frame.size;
             status->delivered += frame.size;
         } else {
-            spry_channel_garble(channel, spry_scanner_refusal(scanner));
+            used += take_refused(channel, (SpryBytes){ data + used, len - used });
         }
     }
     return used;
@@ -286,7 +296,15 @@ static bool read_expected_frame(SpryChannel *channel) {
     return read.ended;
 }
 
+/* Says whether a read may be made now. One that inflates is a step of that line. */
+static bool may_read_small_frames(SpryChannel *channel) {
+    return SPRY_LIKELY(!spry_channel_has_zlib(channel)) || channel->status.state != SPRY_CHANNEL_OPEN
+           || !spry_channel_can_deliver(channel) || spry_channel_take_turn(channel, SPRY_LINE_INFLATE);
+}
+
 static bool read_small_frames(SpryChannel *channel) {
+    if (!may_read_small_frames(channel))
+        return false;
     if (SPRY_UNLIKELY(channel->in.expected) && !channel->in.waiting.len
         && spry_buffer_resize(&channel->in.waiting, channel->in.expected))
         return read_expected_frame(channel);

@@ -1,5 +1,6 @@
 /* A channel's stack of layers. */
 #include "net/channel/parts.h"
+#include "net/layer/zlib_stream.h"
 
 static SpryRead read_socket(SpryLayer *layer, uint8_t *into, size_t room, bool peek) {
     return spry_channel_receive(SPRY_CONTAINER_OF(layer, SpryChannel, socket), into, room, peek);
@@ -59,23 +60,58 @@ static bool negotiate(SpryChannel *channel) {
     return true;
 }
 
+static void stack(SpryChannel *channel, SpryLayer *layer) {
+    layer->below = channel->top;
+    channel->top = layer;
+}
+
 void spry_channel_add_layers(SpryChannel *channel, const SpryLayerMaker *makers, size_t count) {
-    if (!count)
+    for (size_t i = 0; i < count; i++)
+        stack(channel, makers[i].make(makers[i].data));
+    if (spry_channel_has_zlib(channel))
+        stack(channel, spry_zlib_layer_new(channel->in.scanner.zlib, (SpryBytes){ 0 }));
+    if (!spry_channel_has_layers(channel))
         return;
-    for (size_t i = 0; i < count; i++) {
-        SpryLayer *layer = makers[i].make(makers[i].data);
-        layer->below = channel->top;
-        channel->top = layer;
-    }
     channel->status.state = SPRY_CHANNEL_NEGOTIATING;
     spry_channel_read(&channel->in.watch); /* A client speaks first. */
+}
+
+void spry_channel_allow_zlib(SpryChannel *channel, const char *(*objection)(void *owner)) {
+    channel->zlib.objection = objection;
+}
+
+const char *spry_channel_try_zlib(SpryChannel *channel, SpryBytes input) {
+    SpryScanner *scanner = &channel->in.scanner;
+    SpryZlibStream form = spry_scanner_met_zlib(scanner);
+    const char *why =
+        form && channel->zlib.objection ? channel->zlib.objection(channel->owner) : spry_scanner_refusal(scanner);
+    if (why)
+        return why;
+    stack(channel, spry_zlib_layer_new(form, input));
+    scanner->zlib = form;
+    channel->status.delivered += input.len;
+    channel->zlib.held = spry_zlib_layer_held(channel->top);
+    return NULL;
+}
+
+/* A step's compressed bytes count for the frames that end in it, or else for the one that it leaves partial. */
+static SpryRead read_zlib(SpryChannel *channel, uint8_t *into, size_t room) {
+    SpryRead read = spry_layer_read(channel->top, into, room, false);
+    if (channel->zlib.counts_from != channel->status.delivered)
+        channel->in.scanner.zlib_len = 0;
+    channel->zlib.counts_from = channel->status.delivered;
+    channel->in.scanner.zlib_len += spry_zlib_layer_take_count(channel->top);
+    channel->zlib.held = spry_zlib_layer_held(channel->top);
+    return read;
 }
 
 SpryRead spry_channel_read_layers(SpryChannel *channel, uint8_t *into, size_t room) {
     if (channel->status.state == SPRY_CHANNEL_NEGOTIATING && !negotiate(channel))
         return (SpryRead){ .ended = true };
-    return channel->status.state == SPRY_CHANNEL_OPEN ? spry_layer_read(channel->top, into, room, false)
-                                                      : (SpryRead){ 0 };
+    if (channel->status.state != SPRY_CHANNEL_OPEN)
+        return (SpryRead){ 0 };
+    return spry_channel_has_zlib(channel) ? read_zlib(channel, into, room)
+                                          : spry_layer_read(channel->top, into, room, false);
 }
 
 bool spry_channel_layers_have_input(const SpryChannel *channel) {
@@ -87,12 +123,23 @@ bool spry_channel_layers_have_input(const SpryChannel *channel) {
     return false;
 }
 
-/* The owner's timeout for a message covers one that has begun within a layer. */
+static bool layers_have_partial(const SpryChannel *channel) {
+    for (const SpryLayer *layer = channel->top; layer->below; layer = layer->below)
+        if (layer->type->has_partial && layer->type->has_partial(layer))
+            return true;
+    return false;
+}
+
+/* The owner's timeout for a message covers one that has begun within a layer. What has begun there may also come to
+ * nothing, as the end of zlib's flush does. */
 static void watch_partial(SpryChannel *channel) {
-    const SpryLayer *top = channel->top;
-    if (top->type->has_partial && channel->status.input == SPRY_INPUT_OPEN && !channel->status.partial_since
-        && top->type->has_partial(top))
-        channel->status.partial_since = channel->loop->now;
+    SpryChannelStatus *status = &channel->status;
+    if (!layers_have_partial(channel)) {
+        if (!status->in_line_since && !channel->in.waiting.len && !channel->in.to_drop)
+            status->partial_since = 0;
+    } else if (status->input == SPRY_INPUT_OPEN && !status->partial_since) {
+        status->partial_since = channel->loop->now;
+    }
 }
 
 void spry_channel_check_layers(SpryChannel *channel) {
@@ -134,8 +181,10 @@ const SpryLayer *spry_channel_layer(const SpryChannel *channel, const SpryLayerT
 }
 
 const SpryIdentity *spry_channel_identity(const SpryChannel *channel) {
-    const SpryLayer *top = channel->top;
-    return top->type->identity ? top->type->identity(top) : NULL;
+    const SpryLayer *layer = channel->top;
+    while (layer && !layer->type->identity)
+        layer = layer->below;
+    return layer ? layer->type->identity(layer) : NULL;
 }
 
 const char *spry_channel_negotiation(const SpryChannel *channel) {

@@ -2,7 +2,7 @@
  *
  * More than a step's worth is sent as the output's chore. Under layers, a message that would make the queue long waits
  * unwrapped, and passes them a piece at a time as the queue empties. Owners tell from `sent` whether a message has
- * left, and must know its end when they write it. So what the layers add to such a piece is not counted. */
+ * left, and must know its end when they write it. So such a piece counts as it was before the layers. */
 #include "net/channel/parts.h"
 
 #include <errno.h>
@@ -15,6 +15,9 @@ enum {
     COPY_LIMIT = 4 << 10, /* A larger message is queued in its own block. */
     MAX_PIECES = 64,
     WRAPPED_AT_ONCE = 256 << 10,
+    DEFLATE_STEP = 64 << 10,
+    DEFLATED_AT_ONCE = 16 << 10,
+    DEFLATE_OVERHEAD = 256, /* Each message costs about as much as so many more bytes. */
 };
 
 static void line_up(SpryChannel *channel) {
@@ -85,6 +88,12 @@ static void queue_block(SpryChannel *channel, SpryBlock *block) {
     enqueue(spry_channel_has_layers(channel) ? &channel->out.unwrapped : &channel->out.queue, block);
 }
 
+/* Deflating is slow, and leaves the queue short. So it is what goes in that counts. */
+static bool may_deflate_at_once(SpryChannel *channel, size_t len) {
+    channel->zlib.deflated = (channel->status.unsent ? channel->zlib.deflated : 0) + len + DEFLATE_OVERHEAD;
+    return channel->zlib.deflated <= DEFLATED_AT_ONCE;
+}
+
 /* Deals with the bytes at once, or else returns false: they are to be queued in their own block. */
 static inline bool pass_on(SpryChannel *channel, const uint8_t *data, size_t len) {
     if (!len || channel->status.output != SPRY_OUTPUT_OPEN)
@@ -94,7 +103,8 @@ static inline bool pass_on(SpryChannel *channel, const uint8_t *data, size_t len
             spry_channel_gather(channel, data, len);
         return len <= COPY_LIMIT;
     }
-    if (channel->out.unwrapped.first || channel->status.unsent + len > WRAPPED_AT_ONCE)
+    if (channel->out.unwrapped.first || channel->status.unsent + len > WRAPPED_AT_ONCE
+        || (spry_channel_has_zlib(channel) && !may_deflate_at_once(channel, len)))
         return false;
     if (!spry_layer_write(channel->top, data, len))
         spry_channel_break_output(channel, EPROTO);
@@ -148,7 +158,8 @@ static void wrap_piece(SpryChannel *channel) {
     SpryChannelStatus *status = &channel->status;
     SpryBlockQueue held = channel->out.unwrapped; /* Out of reach, in case the output breaks under the layers. */
     channel->out.unwrapped = (SpryBlockQueue){ 0 };
-    size_t len = MIN(held.first->len - held.first->start, (size_t)WRAPPED_AT_ONCE), unsent = status->unsent;
+    size_t most = spry_channel_has_zlib(channel) ? DEFLATE_STEP : WRAPPED_AT_ONCE;
+    size_t len = MIN(held.first->len - held.first->start, most), unsent = status->unsent;
     channel->out.is_wrapping = true;
     if (!spry_layer_write(channel->top, held.first->data + held.first->start, len)
         || status->output == SPRY_OUTPUT_BROKEN) {
@@ -156,8 +167,10 @@ static void wrap_piece(SpryChannel *channel) {
         empty(&held);
         return;
     }
-    channel->out.uncounted = status->unsent - unsent - len;
-    status->unsent = unsent;
+    size_t wrapped = status->unsent - unsent, saved = len - MIN(wrapped, len);
+    channel->out.uncounted = wrapped + saved - len;
+    status->sent += saved;
+    status->unsent = unsent - saved;
     advance(channel, &held, len);
     channel->out.unwrapped = held;
     if (!held.first && channel->out.owes_last_words)

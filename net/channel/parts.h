@@ -23,6 +23,13 @@ struct SpryChannel {
     SpryLayer socket, *top;
 
     struct {
+        const char *(*objection)(void *owner); /* NULL unless the peer may begin a stream. */
+        size_t held;                           /* Input that waits to be inflated. */
+        uint64_t counts_from;                  /* Where the frame begins that the scanner's `zlib_len` is for. */
+        size_t deflated;                       /* At once, since the output was last empty. */
+    } zlib;
+
+    struct {
         SpryWatch watch;
         SpryScanner scanner;
         SpryBuffer waiting;  /* Bytes not yet delivered, ... */
@@ -54,6 +61,10 @@ static inline bool spry_channel_has_layers(const SpryChannel *channel) {
     return channel->top != &channel->socket;
 }
 
+static inline bool spry_channel_has_zlib(const SpryChannel *channel) {
+    return channel->in.scanner.zlib != SPRY_ZLIB_NONE;
+}
+
 /* life.c */
 void spry_channel_watch(SpryChannel *channel, SpryWatch *watch, bool on);
 
@@ -62,6 +73,9 @@ extern const SpryLayerType spry_socket_layer_type;
 /* Negotiates first, if need be. */
 SpryRead spry_channel_read_layers(SpryChannel *channel, uint8_t *into, size_t room);
 bool spry_channel_layers_have_input(const SpryChannel *channel);
+/* The scanner has refused the `input`. Adds the zlib layer if that is what it met, or else returns why it is refused.
+ */
+const char *spry_channel_try_zlib(SpryChannel *channel, SpryBytes input);
 /* Tells the owner if a layer has failed. */
 void spry_channel_check_layers(SpryChannel *channel);
 void spry_channel_say_last_words(SpryChannel *channel);

@@ -32,14 +32,14 @@ typedef struct {
     SpryRead (*read)(SpryLayer *layer, uint8_t *into, size_t room, bool peek);
     /* Whether it holds input, or its end, which the socket will not announce. */
     bool (*has_input)(const SpryLayer *layer);
-    /* Passes on at least as many bytes, at once. The socket's queue takes any amount, so this fails only for good. */
+    /* Passes them all on, at once. The socket's queue takes any amount, so this fails only for good. */
     bool (*write)(SpryLayer *layer, const uint8_t *data, size_t len);
     /* Optional. Writes its last words, before the FIN. */
     void (*end_output)(SpryLayer *layer);
     void (*free)(SpryLayer *layer);
     /* Optional. Who has logged in, once it is open. */
     const SpryIdentity *(*identity)(const SpryLayer *layer);
-    /* Optional, for the highest. Whether it awaits the rest of something, of which it can pass on nothing yet. */
+    /* Optional. Whether it awaits the rest of something, of which it can pass on nothing yet. */
     bool (*has_partial)(const SpryLayer *layer);
     /* The socket's alone. See spry_layer_wake. */
     void (*wake)(SpryLayer *layer);

@@ -1,7 +1,6 @@
 #include "net/layer/sasl_frames.h"
 
 enum {
-    LENGTH_SIZE = 4,
     WRAPPING = 1024, /* More than any mechanism adds, and the headers of a transport. */
     SMALL_READ = 30 << 10,
     LARGE_READ = 1 << 20,
@@ -34,29 +33,7 @@ void spry_sasl_drop_from_inbox(SprySaslFrames *frames, size_t len) {
         memmove(inbox->data, inbox->data + len, inbox->len);
 }
 
-/* Without protection, the lengths are taken out in place, so no piece is waited for. */
-
-static size_t strip_lengths(SprySaslFrames *frames, uint8_t *bytes, size_t len) {
-    size_t kept = 0;
-    for (size_t at = 0; at < len;) {
-        size_t run = MIN(frames->left, len - at);
-        if (kept != at)
-            memmove(bytes + kept, bytes + at, run);
-        kept += run;
-        at += run;
-        frames->left -= (uint32_t)run;
-        for (; at < len && !frames->left; at++) {
-            frames->length = frames->length << 8 | bytes[at];
-            if (++frames->length_len % LENGTH_SIZE == 0)
-                frames->left = frames->length;
-        }
-        if (frames->left > INT32_MAX) {
-            spry_layer_fail(&frames->layer, g_strdup("a SASL frame has a negative length"));
-            break;
-        }
-    }
-    return kept;
-}
+/* Without protection, no piece is waited for. */
 
 static SpryRead read_bare(SprySaslFrames *frames, uint8_t *into, size_t room) {
     SpryRead read = { .len = MIN(frames->inbox.len, room) };
@@ -66,7 +43,9 @@ static SpryRead read_bare(SprySaslFrames *frames, uint8_t *into, size_t room) {
     } else {
         read = spry_layer_read(frames->layer.below, into, room, false);
     }
-    read.len = strip_lengths(frames, into, read.len);
+    read.len = spry_lengths_strip(&frames->lengths, into, read.len);
+    if (spry_lengths_met_negative(&frames->lengths))
+        spry_layer_fail(&frames->layer, g_strdup("a SASL frame has a negative length"));
     return read;
 }
 
@@ -74,7 +53,7 @@ static SpryRead read_bare(SprySaslFrames *frames, uint8_t *into, size_t room) {
 
 /* What the piece at that offset takes, as far as is known. */
 static size_t size_at(const SpryBuffer *inbox, size_t at) {
-    return LENGTH_SIZE + (inbox->len - at < LENGTH_SIZE ? 0 : (size_t)spry_sasl_length(inbox->data + at));
+    return SPRY_LENGTH_SIZE + (inbox->len - at < SPRY_LENGTH_SIZE ? 0 : (size_t)spry_sasl_length(inbox->data + at));
 }
 
 static bool is_too_large(const SprySaslFrames *frames, size_t size) {
@@ -94,12 +73,12 @@ static void unwrap_pieces(SprySaslFrames *frames) {
         size = size_at(inbox, at);
         if (is_too_large(frames, size)) {
             spry_layer_fail(&frames->layer, g_strdup_printf("a SASL frame of %zu bytes is over the limit of %zu",
-                                                            size - LENGTH_SIZE, frames->max_message));
+                                                            size - SPRY_LENGTH_SIZE, frames->max_message));
             break;
         }
         if (size > inbox->len - at)
             break;
-        SpryBytes piece = { inbox->data + at + LENGTH_SIZE, size - LENGTH_SIZE };
+        SpryBytes piece = { inbox->data + at + SPRY_LENGTH_SIZE, size - SPRY_LENGTH_SIZE };
         if (!piece.len || !spry_dialogue_unwrap(frames->dialogue, piece, &frames->plain))
             spry_layer_fail(&frames->layer,
                             g_strdup("a SASL frame is damaged, repeated, or less protected than was agreed"));
@@ -146,12 +125,12 @@ bool spry_sasl_has_partial(const SpryLayer *layer) {
 static bool write_piece(SprySaslFrames *frames, SpryBytes plain) {
     uint8_t start[SMALL_PIECE];
     g_auto(SpryBuffer) piece = SPRY_BUFFER_IN(start);
-    piece.len = LENGTH_SIZE;
-    size_t copied = is_protected(frames) ? plain.len : MIN(plain.len, sizeof start - LENGTH_SIZE);
+    piece.len = SPRY_LENGTH_SIZE;
+    size_t copied = is_protected(frames) ? plain.len : MIN(plain.len, sizeof start - SPRY_LENGTH_SIZE);
     if (is_protected(frames) ? !spry_dialogue_wrap(frames->dialogue, plain, &piece)
                              : !spry_buffer_append(&piece, plain.data, copied))
         return false;
-    uint32_t length = GUINT32_TO_BE((uint32_t)(piece.len - LENGTH_SIZE + plain.len - copied));
+    uint32_t length = GUINT32_TO_BE((uint32_t)(piece.len - SPRY_LENGTH_SIZE + plain.len - copied));
     memcpy(piece.data, &length, sizeof length);
     return spry_layer_write(frames->layer.below, piece.data, piece.len)
            && (copied == plain.len || spry_layer_write(frames->layer.below, plain.data + copied, plain.len - copied));

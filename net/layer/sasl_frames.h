@@ -4,6 +4,7 @@
 #define SPRY_NET_LAYER_SASL_FRAMES_H
 
 #include "net/layer/layer.h"
+#include "net/layer/lengths.h"
 #include "net/login/dialogue.h"
 
 /* It holds memory only for bytes that have to wait. */
@@ -11,10 +12,8 @@ typedef struct {
     SpryLayer layer;
     SpryDialogue *dialogue;
     size_t max_message;
-    SpryBuffer inbox; /* Read from below. */
-    /* Without protection: the length that is being read, and what is still to come of its piece. */
-    uint32_t length, left;
-    unsigned length_len;
+    SpryBuffer inbox;    /* Read from below. */
+    SpryLengths lengths; /* Without protection. */
     /* With it: what has been unwrapped, and how much of that has been passed on. */
     SpryBuffer plain;
     size_t taken;
@@ -30,7 +29,7 @@ static inline uint32_t spry_sasl_length(const uint8_t *bytes) {
 bool spry_sasl_fill_inbox(SprySaslFrames *frames, size_t room);
 void spry_sasl_drop_from_inbox(SprySaslFrames *frames, size_t len);
 
-/* For a SpryLayerType. Nothing may be stacked on it, since it cannot peek. */
+/* For a SpryLayerType. It cannot peek. */
 SpryRead spry_sasl_read(SpryLayer *layer, uint8_t *into, size_t room, bool peek);
 bool spry_sasl_has_input(const SpryLayer *layer);
 bool spry_sasl_has_partial(const SpryLayer *layer);

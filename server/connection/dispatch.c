@@ -1,5 +1,6 @@
 #include "server/connection/dispatch.h"
 
+#include "net/layer/zlib_stream.h"
 #include "server/call/trace.h"
 #include "server/connection/logbook.h"
 #include "wire/frame/http_write.h"
@@ -18,7 +19,17 @@ static SpryBudget *budget_of(SpryDispatcher *dispatcher) {
     return peer_of(dispatcher)->shard->account.budget;
 }
 
+static const char *object_to_zlib(void *owner) {
+    SpryDispatcher *dispatcher = owner;
+    dispatcher->pays_for_zlib = spry_budget_take_standing(budget_of(dispatcher), SPRY_ZLIB_LAYER_BYTES);
+    if (!dispatcher->pays_for_zlib)
+        return "it begins a zlib stream, and such streams may take only half of --max-buffered";
+    spry_shard_count_bytes(peer_of(dispatcher)->shard, SPRY_ZLIB_LAYER_BYTES);
+    return NULL;
+}
+
 void spry_dispatcher_init(SpryDispatcher *dispatcher) {
+    spry_channel_allow_zlib(peer_of(dispatcher)->channel, object_to_zlib);
     spry_replies_init(&dispatcher->replies);
     dispatcher->serve_until = UINT64_MAX;
 }
@@ -26,6 +37,11 @@ void spry_dispatcher_init(SpryDispatcher *dispatcher) {
 void spry_dispatcher_clear(SpryDispatcher *dispatcher) {
     g_clear_pointer(&dispatcher->http_logins, spry_http_logins_free);
     spry_budget_repay(budget_of(dispatcher), dispatcher);
+    if (dispatcher->pays_for_zlib) {
+        spry_budget_return_standing(budget_of(dispatcher), SPRY_ZLIB_LAYER_BYTES);
+        spry_shard_count_bytes(peer_of(dispatcher)->shard, -SPRY_ZLIB_LAYER_BYTES);
+    }
+    dispatcher->pays_for_zlib = false;
 }
 
 void spry_dispatcher_close(SpryDispatcher *dispatcher) {
@@ -220,7 +236,8 @@ static void start(SpryDispatcher *dispatcher, const Request *request, const Spry
     }
     size_t args_len = spry_reader_left(&request->args);
     question->args = (SpryBytes){ message + frame->message.len - args_len, args_len };
-    question->max_decoded = spry_decode_budget(call->caller->config->settings.max_decoded, MIN(frame->size, args_len));
+    question->max_decoded =
+        spry_scanner_budget(spry_channel_scanner(peer_of(dispatcher)->channel), MIN(frame->size, args_len));
     spry_replies_lend(call, size);
     if (SPRY_UNLIKELY(size >= SPRY_LIGHT_REQUEST))
         spry_replies_count_bytes(&dispatcher->replies);

@@ -14,6 +14,7 @@ typedef struct {
     size_t awaited_room;              /* The size of a oneway that is held back for the budget, or 0. */
     SpryHttpLogins *http_logins;      /* NULL until an HTTP request has come to a server that asks for a login. */
     bool has_sent_oneways, sent_oneway_last;
+    bool pays_for_zlib;
 } SpryDispatcher;
 
 /* Clients refuse a reply that keeps the service's prefix. */

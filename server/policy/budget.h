@@ -15,7 +15,8 @@ enum {
 /* Its owner sets the limit, and zeroes the rest. */
 typedef struct {
     size_t limit;
-    atomic_llong used; /* Less what accounts have not reported yet. */
+    atomic_llong used;      /* Less what accounts have not reported yet. */
+    atomic_size_t standing; /* The part of it that connections keep even while idle. */
     _Atomic(const void *) debtor, working_debtor;
 } SpryBudget;
 
@@ -84,6 +85,19 @@ static inline bool spry_budget_take(SpryBudget *budget, const void *holder, size
 /* Counts bytes that exist already, or with a negative `change` no longer do. */
 static inline void spry_budget_note(SpryBudget *budget, long long change) {
     atomic_fetch_add_explicit(&budget->used, change, memory_order_relaxed);
+}
+
+/* Says whether a connection may keep these bytes until it closes. All such together get half of the limit, so that
+ * idle connections cannot starve the calls. Its account counts them like any others. */
+static inline bool spry_budget_take_standing(SpryBudget *budget, size_t bytes) {
+    bool fits = atomic_fetch_add(&budget->standing, bytes) + bytes <= budget->limit / 2;
+    if (!fits)
+        budget->standing -= bytes;
+    return fits;
+}
+
+static inline void spry_budget_return_standing(SpryBudget *budget, size_t bytes) {
+    budget->standing -= bytes;
 }
 
 /* The call's handler has returned. */

@@ -23,6 +23,8 @@ static const char *const queries[] = {
     "transport=unframed&protocol=old-binary",
     "transport=header",
     "transport=header&protocol=compact&zlib=true",
+    "zlib=true",
+    "transport=unframed&protocol=json&zlib=true",
     "transport=http",
     "transport=http&protocol=json",
 };
@@ -198,7 +200,6 @@ static const char *const bad_addresses[][2] = {
     { "host:9?protocl=json", "spry knows: protocol transport" },
     { "host:9?protocol=xml", "one of: binary, compact, json" },
     { "host:9?protocol=json&transport=header", "not JSON" },
-    { "host:9?zlib=true", "needs the transport" },
     { "host:9?ca=ca.pem", "TLS is not" },
     { "https://host?key=key.pem", "needs its certificate" },
     { "https://host?ca=/no/such.pem", "/no/such.pem as the TLS CA: No such file" },

@@ -7,6 +7,7 @@ import re
 import gzip
 import struct
 import sys
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -94,6 +95,7 @@ def framing_seeds(samples: Path) -> Seeds:
     yield "good-challenge", bytes([HTTP | 4]) + CUTS + 2 * b"HTTP/1.1 401 No\r\nContent-Length: 2\r\n\r\nno"
     yield "bad-cut-excuse", bytes([HTTP | 4 | 16]) + CUTS + b"HTTP/1.1 500 No\r\nContent-Length: 9\r\n\r\nno"
     yield "bad-browser", b"\0" + CUTS + b"GET / HTTP/1.1\r\nUpgrade: h2c\r\nContent-Encoding: gzip\r\n\r\n"
+    yield "bad-zlib-stream", b"\0" + CUTS + zlib.compress(messages["old"])
     yield "bad-tls", b"\0" + CUTS + b"\x16\3\1\2\0"
 
 
@@ -148,6 +150,20 @@ def sasl_seeds() -> Seeds:
     yield "bad-endless", b"\1" + CUTS + (b"\2" + frame(b"")) * 9 + b"\5" + frame(b"!")
 
 
+def zlib_seeds() -> Seeds:
+    for level in 0, 1, 9:
+        deflater = zlib.compressobj(level)
+        pieces = [deflater.compress(data) + deflater.flush(flush) for data, flush in [
+            (b"one" * 300, zlib.Z_SYNC_FLUSH), (bytes(range(256)), zlib.Z_FULL_FLUSH), (b"last", zlib.Z_FINISH)]]
+        for form, parts in enumerate([pieces, [struct.pack(">I", len(piece)) + piece for piece in pieces]]):
+            start = bytes([form]) + CUTS
+            yield f"good-flushed-{form}-{level}", start + parts[0] + parts[1]
+            yield f"good-finished-{form}-{level}", start + b"".join(parts)
+            yield f"bad-cut-{form}-{level}", start + parts[0][:-6]
+            yield f"bad-more-{form}-{level}", start + b"".join(parts) + b"\xff" * 4
+    yield "bomb", b"\0" + CUTS + zlib.compress(bytes(1 << 20))
+
+
 def cglib_seeds() -> Seeds:
     label, codes = record(string("text")), set_of(TType.I32, [i32(1), i32(2)])
     part = record(i32(5), binary(b"image"), list_of(TType.STRING, [string("tag")]),
@@ -188,7 +204,8 @@ def idl_seeds() -> Seeds:
 
 def main(samples: Path, folder: Path) -> None:
     targets = {"framing": framing_seeds(samples), "protocol": protocol_seeds(samples), "client": client_seeds(),
-               "socks": socks_seeds(), "sasl": sasl_seeds(), "cglib": cglib_seeds(), "idl": idl_seeds()}
+               "socks": socks_seeds(), "sasl": sasl_seeds(), "zlib": zlib_seeds(), "cglib": cglib_seeds(),
+               "idl": idl_seeds()}
     shutil.rmtree(folder, ignore_errors=True)
     for target, seeds in targets.items():
         (folder / target).mkdir(parents=True)

@@ -39,6 +39,7 @@ spry_add_fuzzer(client probe-stubs)
 spry_add_fuzzer(socks)
 spry_add_fuzzer(sasl)
 target_link_options(fuzz-sasl PRIVATE LINKER:--wrap=spry_errand_start,--wrap=spry_errand_cancel)
+spry_add_fuzzer(zlib)
 spry_add_fuzzer(cglib test-shop)
 
 if(NOT SPRY_SANITIZE) # A sanitizer cannot work under the memory cap.

@@ -29,7 +29,14 @@ public class Peer implements Matrix.Iface {
         "json", new TJSONProtocol.Factory());
     static final Map<String, TTransportFactory> TRANSPORTS = Map.of(
         "framed", new TFramedTransport.Factory(),
-        "unframed", new TTransportFactory());
+        "unframed", new TTransportFactory(),
+        "unframed-zlib", new TZlibTransport.Factory(),
+        "framed-zlib", new TTransportFactory() {
+            @Override
+            public TTransport getTransport(TTransport socket) throws TTransportException {
+                return new TZlibTransport(new TFramedTransport(socket));
+            }
+        });
 
     static final Everything sample = new Everything();
     long amount;

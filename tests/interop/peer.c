@@ -49,9 +49,11 @@ void peer_serve(const Job *job, SpryService *service) {
 
 SpryClient *peer_client_new(const Job *job) {
     static const char *const starts[] = { "127.0.0.1:", "thrift+tls://127.0.0.1:", "unix:" };
+    g_autofree char *transport = g_strndup(job->transport, strcspn(job->transport, "-"));
     g_autofree char *address =
         g_strconcat(starts[CHOOSE(job->link, "tcp", "tls", "unix")], job->place, "?protocol=", job->protocol,
-                    "&transport=", g_str_equal(job->transport, "zlib") ? "header&zlib=true" : job->transport,
+                    "&transport=", g_str_equal(transport, "zlib") ? "header" : transport,
+                    g_str_has_suffix(job->transport, "zlib") ? "&zlib=true" : "",
                     g_str_equal(job->link, "tls") ? "&ca=../ca.pem&cert=../client.pem&key=../client.key" : "",
                     job->multiplexed ? "&service=Matrix" : "", NULL);
     SpryClient *client = spry_client_new(address, NULL, &peer_error);

@@ -22,6 +22,7 @@
 #include <thrift/transport/THttpServer.h>
 #include <thrift/transport/TSSLServerSocket.h>
 #include <thrift/transport/TSSLSocket.h>
+#include <thrift/transport/TZlibTransport.h>
 
 using namespace apache::thrift;
 using namespace apache::thrift::protocol;
@@ -48,9 +49,13 @@ static const std::map<string, shared_ptr<TProtocolFactory>> protocols = {
     { "json", make_shared<TJSONProtocolFactory>() },
 };
 static const std::map<string, shared_ptr<TTransportFactory>> transports = {
-    { "framed", make_shared<TFramedTransportFactory>() }, { "unframed", make_shared<TBufferedTransportFactory>() },
+    { "framed", make_shared<TFramedTransportFactory>() },
+    { "unframed", make_shared<TBufferedTransportFactory>() },
     { "header", make_shared<TTransportFactory>() }, /* THeaderProtocol brings its own. */
-    { "zlib", make_shared<TTransportFactory>() },         { "http", make_shared<THttpServerTransportFactory>() },
+    { "zlib", make_shared<TTransportFactory>() },
+    { "http", make_shared<THttpServerTransportFactory>() },
+    { "framed-zlib", make_shared<TZlibTransportFactory>(make_shared<TFramedTransportFactory>()) },
+    { "unframed-zlib", make_shared<TZlibTransportFactory>(make_shared<TBufferedTransportFactory>()) },
 };
 
 static Everything sample;

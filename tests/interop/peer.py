@@ -13,7 +13,7 @@ from thrift.protocol import TBinaryProtocol, TCompactProtocol, THeaderProtocol, 
 from thrift.server import THttpServer, TServer
 from thrift.Thrift import TApplicationException
 from thrift.TMultiplexedProcessor import TMultiplexedProcessor
-from thrift.transport import THeaderTransport, THttpClient, TSocket, TSSLSocket, TTransport
+from thrift.transport import THeaderTransport, THttpClient, TSocket, TSSLSocket, TTransport, TZlibTransport
 from wires import Wire
 
 HOST = "127.0.0.1"
@@ -32,7 +32,19 @@ def protocol_factory(wire):
     return THeaderProtocol.THeaderProtocolFactory(default_protocol=inner)
 
 
+class ZlibFactory:
+    """Apache's own factory cannot stack on another."""
+
+    def __init__(self, below):
+        self.below = below
+
+    def getTransport(self, socket):
+        return TZlibTransport.TZlibTransport(self.below.getTransport(socket))
+
+
 def transport_factory(wire):
+    if wire.transport.endswith("-zlib"):
+        return ZlibFactory(transport_factory(wire._replace(transport=wire.transport.removesuffix("-zlib"))))
     factories = {"framed": TTransport.TFramedTransportFactory, "unframed": TTransport.TBufferedTransportFactory}
     return factories.get(wire.transport, TTransport.TTransportFactoryBase)()
 

@@ -3,7 +3,7 @@ import itertools
 from typing import NamedTuple
 
 TRANSPORTS = {"framed": "Framed", "unframed": "Unframed", "header": "THeader, with headers", "zlib": "THeader and zlib",
-              "http": "HTTP"}
+              "http": "HTTP", "framed-zlib": "Framed and zlib", "unframed-zlib": "Unframed and zlib"}
 PROTOCOLS = {"binary": "Binary", "old-binary": "Old binary", "compact": "Compact", "json": "JSON"}
 TRAITS = {**TRANSPORTS, **PROTOCOLS, "multiplexed": "Multiplexed", "tls": "Mutual TLS", "unix": "Unix socket"}
 APACHE_PEERS = ["Python client", "Python server", "C++ client", "C++ server", "Java client", "Java server",
@@ -37,15 +37,20 @@ GAPS = [
     Gap("Java", ["header", "zlib", "unix"], "Java 0.16 has neither THeader nor Unix sockets."),
     Gap("Java server", ["http"], "Java's HTTP server is a servlet, and the tests have no container for it."),
     Gap("c_glib", ["header", "zlib", "http", "old-binary", "json"], "c_glib has no THeader, HTTP, old binary or JSON."),
+    Gap("c_glib", ["framed-zlib", "unframed-zlib"], "The tests do not use c_glib's zlib transport."),
     Gap("c_glib", ["framed tls"], "Over TLS, c_glib cannot read a frame that is longer than a record, 16 KiB."),
 ]
 
 
 def wires_of(*peers):
-    """Each transport with each protocol. Then with TLS, a Unix socket and multiplexing, the protocols taking turns."""
+    """Each transport with each protocol. Then with TLS, a Unix socket and multiplexing, the protocols taking turns.
+
+    A zlib stream knows nothing of what it carries, so it gets the binary protocol alone, and TLS."""
     def offered(wire):
         exists = not wire.is_header or wire.protocol in ("binary", "compact")
-        return exists and not any(gap.holds(peer, wire) for gap in GAPS for peer in peers)
+        is_needed = not wire.transport.endswith("-zlib") or (
+            wire.protocol == "binary" and wire.link != "unix" and wire.naming == "bare")
+        return exists and is_needed and not any(gap.holds(peer, wire) for gap in GAPS for peer in peers)
 
     plain = [Wire(*pair) for pair in itertools.product(TRANSPORTS, PROTOCOLS)]
     chosen = list(filter(offered, plain))

@@ -107,6 +107,8 @@ static const char *const ways[][2] = {
     { "protocol=compact", "alice by plain" },
     { "protocol=json", "alice by plain" },
     { "transport=header&zlib=true", "alice by plain" },
+    { "zlib=true", "alice by plain" },
+    { "sasl=digest-md5&zlib=true&" TLS, "alice by digest-md5 over TLS" },
     { TLS, "alice by plain over TLS" },
     { "sasl=digest-md5&transport=header", "alice by digest-md5" },
     { "sasl=digest-md5&" TLS, "alice by digest-md5 over TLS" },

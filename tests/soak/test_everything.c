@@ -117,7 +117,7 @@ static SpryClient *some_client(GRand *dice) {
     SpryClientOptions options = SPRY_CLIENT_OPTIONS(.callback_pool = callbacks);
     options.transport = below(dice, SPRY_TRANSPORT_HTTP + 1);
     options.protocol = below(dice, options.transport == SPRY_TRANSPORT_HEADER ? 2 : 3);
-    options.zlib = options.transport == SPRY_TRANSPORT_HEADER && one_in(dice, 2);
+    options.zlib = one_in(dice, 3);
     options.connections = 1 + below(dice, 3);
     if (one_in(dice, 3)) {
         options.tls = true;

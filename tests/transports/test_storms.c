@@ -7,11 +7,13 @@
 
 #include <sys/socket.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
     PAIRS = 12,
     LARGE = 4 << 20,
     WRAP_STEP = 256 << 10,
+    DEFLATE_STEP = 64 << 10,
 };
 
 /* A channel, what its owner has seen, and the other end. */
@@ -331,6 +333,76 @@ START_TEST(huge_output_is_encrypted_as_it_leaves) {
 }
 END_TEST
 
+/* Zlib streams. */
+
+static const char *allow(void *owner G_GNUC_UNUSED) {
+    return NULL;
+}
+
+/* LARGE bytes, as frames of that size. */
+static void send_zlib_stream(const Pair *pair, uint32_t frame_size) {
+    SpryBuffer stream = zeroes(LARGE);
+    for (size_t at = 0; at < LARGE; at += frame_size) {
+        memcpy(stream.data + at, &(uint32_t){ GUINT32_TO_BE(frame_size - 4) }, 4);
+        stream.data[at + 4] = 0x80;
+        stream.data[at + 5] = 1;
+    }
+    ck_assert(spry_frame_compress(&stream));
+    spry_channel_allow_zlib(pair->channel, allow);
+    ck_assert_int_eq(write(pair->peer, stream.data, stream.len), (ssize_t)stream.len);
+    spry_buffer_clear(&stream);
+}
+
+START_TEST(zlib_streams_take_a_step_a_line_and_a_pause_suspends_them) {
+    Pair *small = &pairs[0], *large = &pairs[1], *paused = &pairs[2];
+    send_zlib_stream(small, 4096);
+    send_zlib_stream(large, LARGE);
+    send_zlib_stream(paused, 4096);
+    step_until(paused->messages);
+    spry_channel_pause(paused->channel);
+    uint64_t paused_at = paused->status->received;
+    while (small->messages < LARGE / 4096 || !large->messages) {
+        uint64_t before = small->status->received + large->status->received;
+        assert_plain_request_takes_one_turn();
+        ck_assert_uint_le(small->status->received + large->status->received - before, 2 * (size_t)SPRY_SCAN_STEP);
+    }
+    ck_assert_uint_le(paused->status->received - paused_at, SPRY_SCAN_STEP);
+    ck_assert_uint_eq(large->copied + spry_channel_has_layers(bystander->channel), 0);
+    spry_channel_resume(paused->channel);
+    step_until(paused->messages == LARGE / 4096);
+}
+END_TEST
+
+START_TEST(output_is_deflated_a_step_a_turn) {
+    static const size_t sizes[] = { 100, 10000, 10000, LARGE, 3, DEFLATE_STEP + 1 };
+    static uint8_t packed[DEFLATE_STEP], plain[4 * DEFLATE_STEP];
+    send_zlib_stream(pairs, LARGE);
+    step_until(pairs->messages);
+    uint64_t ends[G_N_ELEMENTS(sizes)];
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        SpryBuffer message = zeroes(sizes[i]);
+        spry_channel_write(pairs->channel, &message);
+        ends[i] = pairs->status->sent + pairs->status->unsent;
+    }
+    z_stream inflater = { 0 };
+    ck_assert_int_eq(inflateInit(&inflater), Z_OK);
+    for (spry_channel_flush(pairs->channel);; step()) {
+        inflater.next_in = packed;
+        inflater.avail_in = (uInt)read(pairs->peer, packed, sizeof packed);
+        inflater.next_out = plain;
+        inflater.avail_out = sizeof plain;
+        ck_assert_int_eq(inflate(&inflater, Z_SYNC_FLUSH), Z_OK);
+        ck_assert_uint_le(sizeof plain - inflater.avail_out, DEFLATE_STEP);
+        for (size_t i = 0, end = 0; i < G_N_ELEMENTS(sizes); i++)
+            ck_assert((inflater.total_out >= (end += sizes[i])) == (pairs->status->sent >= ends[i]));
+        if (!pairs->status->unsent)
+            break;
+    }
+    ck_assert(pairs->status->sent == ends[G_N_ELEMENTS(sizes) - 1] && !pairs->status->held_output);
+    inflateEnd(&inflater);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, inflating_takes_a_step_a_line_and_one_large_message_at_a_time);
@@ -345,4 +417,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, wait_in_line_is_not_held_against_the_peer);
     tcase_add_test(tests, peers_that_gave_up_in_line_cost_no_handshake);
     tcase_add_test(tests, huge_output_is_encrypted_as_it_leaves);
+    tcase_add_test(tests, zlib_streams_take_a_step_a_line_and_a_pause_suspends_them);
+    tcase_add_test(tests, output_is_deflated_a_step_a_turn);
 }

@@ -9,7 +9,7 @@ target_compile_definitions(with-certificates INTERFACE CERTIFICATES="${certifica
 spry_add_suites(transports test-probe net-stepper with-certificates)
 target_link_options(transports-names PRIVATE -Wl,--wrap=getaddrinfo)
 
-foreach(topic browsers descriptors http http_drain limits listeners pause theader tls_server)
+foreach(topic browsers descriptors http http_drain limits listeners pause theader tls_server zlib_stream)
   string(REPLACE _ - name transports-${topic})
   spry_add_test(${name} ${SPRY_PYTHON} tests/transports/test_${topic}.py)
 endforeach()

@@ -47,6 +47,13 @@ typedef enum {
     SPRY_SCAN_REFUSED,
 } SpryScan;
 
+/* Whether all of a connection's bytes are compressed, as by Apache's TZlibTransport. */
+typedef enum {
+    SPRY_ZLIB_NONE,
+    SPRY_ZLIB_BARE,
+    SPRY_ZLIB_IN_FRAMES, /* The stream is cut into the framed transport's frames. */
+} SpryZlibStream;
+
 typedef struct SpryProgress SpryProgress;
 
 /* Reads the frames of one connection. Its owner fills in the first fields, and zeroes the rest. */
@@ -60,7 +67,15 @@ typedef struct {
     bool is_settled;
     bool at_end;            /* No more input will come. */
     SpryProgress *progress; /* What is known of the current frame, if that takes memory. */
+
+    SpryZlibStream zlib; /* What the input was inflated from, ... */
+    size_t zlib_len;     /* ... and how many bytes of that the current frame has taken so far. */
 } SpryScanner;
+
+/* What `len` bytes of the current frame may inflate or decode to. It follows their size on the wire. */
+static inline size_t spry_scanner_budget(const SpryScanner *scanner, size_t len) {
+    return spry_decode_budget(scanner->max_decoded, SPRY_UNLIKELY(scanner->zlib) ? MIN(len, scanner->zlib_len) : len);
+}
 
 typedef struct {
     unsigned status;      /* 0 if no head has come. */

@@ -15,6 +15,7 @@ enum {
     LONGEST_OLD_NAME = 1024, /* An unframed message with the old header starts with the length of its name. */
     TLS_ALERT = 0x15,
     TLS_HANDSHAKE = 0x16,
+    ZLIB_START = 0x78,
 };
 
 void spry_scanner_next(SpryScanner *scanner) {
@@ -41,6 +42,10 @@ bool spry_scanner_met_visitor(const SpryScanner *scanner) {
 
 bool spry_scanner_met_oversize(const SpryScanner *scanner) {
     return scanner->progress && scanner->progress->refusal_kind == SPRY_REFUSED_LARGE_MESSAGE;
+}
+
+SpryZlibStream spry_scanner_met_zlib(const SpryScanner *scanner) {
+    return scanner->progress->refused_zlib;
 }
 
 SpryResponseHead spry_scanner_response_head(const SpryScanner *scanner) {
@@ -86,21 +91,40 @@ static bool starts_http(SpryBytes input) {
     return false;
 }
 
-/* No length starts with any of the bytes that begin HTTP or a bare message: it would be over SPRY_MAX_FRAME. */
+/* The second byte tells the level of compression, and is never one that follows "x" in a name. */
+static bool starts_zlib(SpryBytes input) {
+    static const uint8_t seconds[] = { 0x01, 0x5e, 0x9c, 0xda };
+    return input.len >= 2 && input.data[0] == ZLIB_START && memchr(seconds, input.data[1], sizeof seconds);
+}
+
+static SpryScan refuse_zlib(SpryScanner *scanner, SpryZlibStream form) {
+    if (scanner->zlib)
+        return spry_refuse(scanner, "a zlib stream holds another one");
+    spry_progress(scanner)->refused_zlib = form;
+    return spry_refuse(scanner, "the peer sends a zlib stream, and this side expects none");
+}
+
+/* No length starts with any of the bytes that begin HTTP, zlib or a bare message: it would be over SPRY_MAX_FRAME. */
 static SpryScan detect(SpryScanner *scanner, SpryBytes input, SpryTransport *transport) {
     const uint8_t *bytes = input.data;
     *transport = starts_http(input) ? SPRY_TRANSPORT_HTTP : SPRY_TRANSPORT_UNFRAMED;
+    if (*transport == SPRY_TRANSPORT_HTTP && scanner->zlib)
+        return spry_refuse(scanner, "a zlib stream holds HTTP");
     if (*transport == SPRY_TRANSPORT_HTTP || bytes[0] == 0x80 || bytes[0] == 0x82 || bytes[0] == '[')
         return SPRY_SCAN_COMPLETE;
     if (input.len >= 2 && bytes[0] == (scanner->reads_replies ? TLS_ALERT : TLS_HANDSHAKE) && bytes[1] == 3)
         return spry_refuse(scanner, "the peer speaks TLS, and this side does not");
+    if (starts_zlib(input))
+        return refuse_zlib(scanner, SPRY_ZLIB_BARE);
 
     SpryFrame frame;
     SpryBytes rest;
     if (spry_scan_length(scanner, input, &frame, &rest) == SPRY_SCAN_REFUSED)
         return SPRY_SCAN_REFUSED;
-    if (!rest.len)
+    if (!rest.len || (rest.len == 1 && rest.data[0] == ZLIB_START && input.len < frame.size))
         return SPRY_SCAN_PARTIAL;
+    if (starts_zlib(rest))
+        return refuse_zlib(scanner, SPRY_ZLIB_IN_FRAMES);
     if (!(g_ascii_isalpha(rest.data[0]) || rest.data[0] == '_') || frame.size > LONGEST_OLD_NAME)
         *transport = rest.data[0] == 0x0f ? SPRY_TRANSPORT_HEADER : SPRY_TRANSPORT_FRAMED;
     return SPRY_SCAN_COMPLETE;
@@ -119,13 +143,24 @@ static SpryScan settle(SpryScanner *scanner, SpryBytes input) {
     return scan;
 }
 
+SPRY_RARE SpryScan scan_inflated(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
+    SpryScan scan = transports[scanner->transport].scan(scanner, input, frame);
+    size_t limit = spry_scanner_budget(scanner, SIZE_MAX);
+    if (scan == SPRY_SCAN_REFUSED || frame->message.len <= limit)
+        return scan;
+    return spry_refuse_as(scanner, SPRY_REFUSED_LARGE_MESSAGE,
+                          "a message of the zlib stream inflates to over the limit of %zu, which is max_decoded",
+                          limit);
+}
+
 SpryScan spry_frame_scan(SpryScanner *scanner, SpryBytes input, SpryFrame *frame) {
     *frame = (SpryFrame){ 0 };
     SpryScan settled = SPRY_LIKELY(scanner->is_settled) ? SPRY_SCAN_COMPLETE : settle(scanner, input);
     if (settled != SPRY_SCAN_COMPLETE)
         return settled;
     frame->envelope.transport = scanner->transport;
-    return transports[scanner->transport].scan(scanner, input, frame);
+    return SPRY_UNLIKELY(scanner->zlib) ? scan_inflated(scanner, input, frame)
+                                        : transports[scanner->transport].scan(scanner, input, frame);
 }
 
 static bool write_body(SpryWriter *out, const SpryCodec *codec, const SpryType *type, const void *value) {

@@ -22,6 +22,9 @@ size_t spry_scanner_held(const SpryScanner *scanner);
 const char *spry_scanner_refusal(const SpryScanner *scanner);
 bool spry_scanner_met_visitor(const SpryScanner *scanner);
 bool spry_scanner_met_oversize(const SpryScanner *scanner);
+/* The same: whether the connection begins with a zlib stream. Its owner may set `zlib`, and scan what that inflates to.
+ */
+SpryZlibStream spry_scanner_met_zlib(const SpryScanner *scanner);
 
 /* Of the HTTP response that is arriving, or was refused. One whose status is 300 or more has a refusal, and is refused
  * unless it is a 401 that the connection outlasts. That is complete, with no message. */

@@ -26,7 +26,7 @@ static int inflate_step(SpryProgress *progress, SpryPacking packing, SpryBytes p
 }
 
 SpryScan spry_inflate_message(SpryScanner *scanner, SpryPacking packing, SpryBytes *message) {
-    size_t budget = spry_decode_budget(scanner->max_decoded, message->len);
+    size_t budget = spry_scanner_budget(scanner, message->len);
     size_t limit = MIN(spry_largest_message(scanner), budget);
     SpryProgress *progress = spry_progress(scanner);
     const SpryBuffer *out = &progress->unpacked;

@@ -55,6 +55,7 @@ struct SpryProgress {
     SpryBuffer unpacked; /* The message, if it is not in the input as it stands. */
     char *refusal;       /* Why the frame was refused, or NULL. */
     SpryFrameRefusal refusal_kind;
+    SpryZlibStream refused_zlib;
 };
 
 /* Made on first use. */
