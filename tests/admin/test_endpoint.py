@@ -208,7 +208,7 @@ class Resizing(Case):
                          (200, "thrift-worker: core_threads=2 max_threads=2 max_queued=0\n"))
         self.assertIn(b"ping", waiting.recv(100))
         self.assertEqual(self.sizes(), [2, 2, 0])
-        self.assertIn("resized the pool thrift-worker", self.log.read())
+        wait_until(lambda: "resized the pool thrift-worker" in self.log.read())
 
     def test_a_bad_request_changes_nothing(self):
         self.serve_with_token()
