@@ -174,6 +174,7 @@ static void run(SpryCall *call, SpryTime now) {
     spry_runner_enter(route, now);
     atomic_store_explicit(&call->card.thread_id, spry_runner.thread_id, memory_order_relaxed);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
+    SpryCall *outer = current; /* On a main context, a handler that waits has others run inside it. */
     current = call;
     spry_ambient.deadline = is_oneway ? SPRY_NEVER : spry_answer_deadline(&call->question.limits, now);
     spry_ambient.trace = call->trace;
@@ -183,7 +184,7 @@ static void run(SpryCall *call, SpryTime now) {
         route->service->run(call);
     bool awaits_answer = runs && (SPRY_LIKELY(!is_oneway) || call->awaits_end);
     settle(call, awaits_answer ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
-    current = NULL;
+    current = outer;
     spry_ambient.deadline = SPRY_NEVER;
     spry_ambient.trace = NULL;
     spry_runner_leave();

@@ -128,6 +128,33 @@ START_TEST(a_loop_that_is_busy_with_other_work_is_diagnosed) {
 }
 END_TEST
 
+static bool do_nothing(SpryFuture *future G_GNUC_UNUSED, void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    return true;
+}
+
+static void count_calls_inside(SpryCall *call) {
+    Fixture *fixture = spry_call_data(call);
+    g_autoptr(SpryFuture) last = spry_pool_call(spry_server_pool(fixture->server), &SPRY_WORK(.run = do_nothing), NULL);
+    spry_future_wait(last, SPRY_UNLIMITED, NULL);
+    probe_noted_reply(call, spry_call_current() == call ? latch_count(&fixture->started) : 0);
+}
+
+START_TEST(a_handler_keeps_its_call_while_others_run_inside_its_wait) {
+    g_autoptr(SpryPool) pool = new_main_pool(0);
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS(.pool = pool));
+    ProbeHandlers handlers = { .noted = count_calls_inside, .block = fixture_handlers.block };
+    ck_assert(spry_server_add(fixture->server, probe_service_new(&handlers, fixture), NULL));
+    fixture_start(fixture);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_message(peer, CALL, "noted", 1, "00");
+    peer_call_i32(peer, "block", 0);
+    await_queued(pool, 2);
+    run_until(!stats_of(pool).queued);
+    Message reply = peer_receive(peer);
+    ck_assert_str_eq(reply.fields, "0a0000000000000000000100");
+}
+END_TEST
+
 static Latch stopped = LATCH;
 static GError *stop_error;
 
@@ -243,6 +270,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, handlers_and_callbacks_run_in_the_loop);
     tcase_add_test(tests, a_busy_loop_has_calls_rejected_at_once_and_late_ones_never_run);
     tcase_add_test(tests, a_loop_that_is_busy_with_other_work_is_diagnosed);
+    tcase_add_test(tests, a_handler_keeps_its_call_while_others_run_inside_its_wait);
     tcase_add_test(tests, stopping_does_not_block_and_calls_back_after_the_last_answer);
     tcase_add_test(tests, its_callback_hears_what_was_abandoned);
     tcase_add_loop_test(tests, a_program_that_has_quit_its_loop_loses_no_call, 0, G_N_ELEMENTS(endings));
