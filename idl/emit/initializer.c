@@ -124,8 +124,8 @@ static Text *build_struct(IdlProgram *program, const IdlDefinition *owner, IdlVa
 
 /* Compilers excuse `{ 0 }` from their warnings only at the top, so elsewhere a zero struct names its first member. */
 static Text *build_zero(IdlProgram *program, const IdlType *type) {
-    if (idl_is_scalar(type))
-        return atom(program, "0");
+    if (idl_is_scalar(type)) /* C++ turns no number into an enum by itself. */
+        return atom(program, type->kind == IDL_ENUM ? idl_format(program, "(%s)0", type->c_name) : "0");
     if (!idl_has_fields(type->kind))
         return atom(program, type->kind == IDL_UUID ? "{ { 0 } }" : "{ NULL, 0 }");
     const IdlField *first = type->definition->fields;
@@ -194,7 +194,15 @@ void idl_write_value(IdlWriter *out, IdlMargin margin, const IdlValue *value) {
 
 void idl_write_defaults(IdlWriter *out, IdlMargin margin, const IdlDefinition *owner) {
     const Text *members = build_struct(out->program, owner, NULL);
-    write_text(out, margin, members->first ? members : atom(out->program, "{ 0 }"));
+    if (!margin.in_macro) {
+        write_text(out, margin, members->first ? members : atom(out->program, "{ 0 }"));
+    } else if (members->first) { /* C++ reads the macro too. */
+        idl_write(out, "SPRY_INIT(%s, ", owner->c_name);
+        write_text(out, margin, members);
+        idl_write(out, ")");
+    } else {
+        idl_write(out, "SPRY_ZERO_INIT");
+    }
 }
 
 static void write_storage(IdlWriter *out, const IdlValue *value, bool define) {

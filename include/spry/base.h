@@ -10,6 +10,7 @@
 #define SPRY_BASE_H
 
 #include <glib.h>
+#include <spry/literal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -25,7 +25,7 @@ typedef struct {
     gboolean concurrent;
     uint32_t reserved; /* Leave zero. */
 } SpryCglibOptions;
-#define SPRY_CGLIB_OPTIONS(...) ((SpryCglibOptions){ .size = sizeof(SpryCglibOptions), __VA_ARGS__ })
+#define SPRY_CGLIB_OPTIONS(...) SPRY_SIZED(SpryCglibOptions, __VA_ARGS__)
 
 /* A service for spry_server_add, which holds a reference to `processor`. Within a handler, spry_call_current gives the
  * call, and its spry_call_data is `processor`. NULL with `error` set if the table is not that of the processor. */

@@ -52,7 +52,7 @@ typedef struct {
     SprySecret proxy_password;     /* For a `proxy` with a USER@ alone, read once. Default: SPRY_PROXY_PASSWORD. */
     uint64_t reserved;             /* Leave zero. */
 } SpryClientOptions;
-#define SPRY_CLIENT_OPTIONS(...) ((SpryClientOptions){ .size = sizeof(SpryClientOptions), __VA_ARGS__ })
+#define SPRY_CLIENT_OPTIONS(...) SPRY_SIZED(SpryClientOptions, __VA_ARGS__)
 
 /* `address` is `host:port`, `[IPv6]:port`, `unix:PATH`, several of those with commas between them, or a URL such as
  * `thrift+tls://a:9090,b:9090?protocol=compact`, which overrides `options`. Copies those. Calls connect as they need
@@ -97,7 +97,7 @@ typedef struct {
     SpryBytes key;       /* Optional. Calls with equal keys go to one server, while that is sound and has room. */
     SpryFanOut *fan_out; /* Optional, for the callback form without a `canceller`. See spry/fan_out.h. */
 } SpryCallOptions;
-#define SPRY_CALL_OPTIONS(...) ((SpryCallOptions){ .size = sizeof(SpryCallOptions), __VA_ARGS__ })
+#define SPRY_CALL_OPTIONS(...) SPRY_SIZED(SpryCallOptions, __VA_ARGS__)
 
 /* A call, as an interceptor sees it. It is for use within `before` and `after`, on their thread. */
 typedef struct SpryRequest SpryRequest;
@@ -112,7 +112,7 @@ typedef struct {
     void (*after)(SpryRequest *request, const GError *error, void *data);
     void *data;
 } SpryClientInterceptor;
-#define SPRY_CLIENT_INTERCEPTOR(...) ((SpryClientInterceptor){ .size = sizeof(SpryClientInterceptor), __VA_ARGS__ })
+#define SPRY_CLIENT_INTERCEPTOR(...) SPRY_SIZED(SpryClientInterceptor, __VA_ARGS__)
 
 /* Before the first call only. Copies `interceptor`. The first one added is the outermost. */
 SPRY_API bool spry_client_intercept(SpryClient *client, const SpryClientInterceptor *interceptor, GError **error);

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t timeout_ms; /* For all its calls, from when it runs. Each keeps its own deadline too. Default: none. */
     gboolean keep_going; /* A failure does not cancel the other calls. */
 } SpryFanOutOptions;
-#define SPRY_FAN_OUT_OPTIONS(...) ((SpryFanOutOptions){ .size = sizeof(SpryFanOutOptions), __VA_ARGS__ })
+#define SPRY_FAN_OUT_OPTIONS(...) SPRY_SIZED(SpryFanOutOptions, __VA_ARGS__)
 
 /* One thread at a time adds its calls, and then runs it, once. */
 SPRY_API SpryFanOut *spry_fan_out_new(void);

@@ -25,7 +25,7 @@ typedef struct {
      * Must not block either. */
     GDestroyNotify free_data;
 } SpryWork;
-#define SPRY_WORK(...) ((SpryWork){ .size = sizeof(SpryWork), __VA_ARGS__ })
+#define SPRY_WORK(...) SPRY_SIZED(SpryWork, __VA_ARGS__)
 
 /* The next four copy `work` and return a reference. If the work is refused, they return NULL with `error` set, and
  * `done` is not called. */

@@ -49,7 +49,7 @@ typedef struct {
     const char *principal;
     const char *keytab; /* Optional. Tickets are got and renewed with it, and the ticket cache is left alone. */
 } SpryLoginOptions;
-#define SPRY_LOGIN_OPTIONS(...) ((SpryLoginOptions){ .size = sizeof(SpryLoginOptions), __VA_ARGS__ })
+#define SPRY_LOGIN_OPTIONS(...) SPRY_KEPT(SPRY_SIZED(SpryLoginOptions, __VA_ARGS__))
 
 /* Who has logged in. Only spry makes these, and later releases may append fields. */
 typedef struct {

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t threads;  /* Default: the cores that the process may use. */
     uint32_t reserved; /* Leave zero. */
 } SpryLoopsOptions;
-#define SPRY_LOOPS_OPTIONS(...) ((SpryLoopsOptions){ .size = sizeof(SpryLoopsOptions), __VA_ARGS__ })
+#define SPRY_LOOPS_OPTIONS(...) SPRY_SIZED(SpryLoopsOptions, __VA_ARGS__)
 
 /* Starts the loops. NULL with `error` set if an option is invalid or no thread is to be had. */
 SPRY_API SpryLoops *spry_loops_new(const SpryLoopsOptions *options, GError **error);

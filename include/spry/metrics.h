@@ -30,7 +30,7 @@ typedef struct {
     SpryHistogram loop_lag;      /* How long the loops took to run a job. Each gets four a second. */
     uint64_t access_log_dropped; /* Lines that the access log had no room for, or could not write. */
 } SpryServerStats;
-#define SPRY_SERVER_STATS ((SpryServerStats){ .size = sizeof(SpryServerStats) })
+#define SPRY_SERVER_STATS SPRY_SIZED(SpryServerStats, )
 
 /* Fills `stats`, which starts as SPRY_SERVER_STATS. */
 SPRY_API void spry_server_stats(SpryServer *server, SpryServerStats *stats);
@@ -124,7 +124,7 @@ typedef struct {
     double (*read)(void *data);
     void *data;
 } SpryMetricOptions;
-#define SPRY_METRIC_OPTIONS(...) ((SpryMetricOptions){ .size = sizeof(SpryMetricOptions), __VA_ARGS__ })
+#define SPRY_METRIC_OPTIONS(...) SPRY_SIZED(SpryMetricOptions, __VA_ARGS__)
 
 /* Copies `options`. NULL with `error` set if one is invalid. */
 SPRY_API SpryMetric *spry_metric_new(const SpryMetricOptions *options, GError **error);

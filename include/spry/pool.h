@@ -72,7 +72,7 @@ typedef struct {
      * default context is g_main_context_default(). */
     GMainContext *context;
 } SpryPoolOptions;
-#define SPRY_POOL_OPTIONS(...) ((SpryPoolOptions){ .size = sizeof(SpryPoolOptions), __VA_ARGS__ })
+#define SPRY_POOL_OPTIONS(...) SPRY_SIZED(SpryPoolOptions, __VA_ARGS__)
 
 /* Copies `options`. Starts no thread. NULL with `error` set if an option is invalid. */
 SPRY_API SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error);
@@ -107,7 +107,7 @@ typedef struct {
     uint64_t rejected;                  /* Tasks that found the pool full or shut down, whatever the policy then did. */
     SpryHistogram queue_wait, run_time; /* Of the completed tasks. */
 } SpryPoolStats;
-#define SPRY_POOL_STATS ((SpryPoolStats){ .size = sizeof(SpryPoolStats) })
+#define SPRY_POOL_STATS SPRY_SIZED(SpryPoolStats, )
 
 /* Fills `stats`, which starts as SPRY_POOL_STATS. */
 SPRY_API void spry_pool_stats(SpryPool *pool, SpryPoolStats *stats);

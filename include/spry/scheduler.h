@@ -16,7 +16,7 @@ typedef struct {
     uint32_t threads;   /* How many tasks may run at once. Default: 1. */
     uint32_t max_tasks; /* How many may wait or run. Default: 100,000. */
 } SprySchedulerOptions;
-#define SPRY_SCHEDULER_OPTIONS(...) ((SprySchedulerOptions){ .size = sizeof(SprySchedulerOptions), __VA_ARGS__ })
+#define SPRY_SCHEDULER_OPTIONS(...) SPRY_SIZED(SprySchedulerOptions, __VA_ARGS__)
 
 /* Copies `options`. NULL with `error` set if an option is invalid or no thread is to be had. */
 SPRY_API SpryScheduler *spry_scheduler_new(const SprySchedulerOptions *options, GError **error);

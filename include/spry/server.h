@@ -77,7 +77,7 @@ typedef struct {
     /* For tests. Only this process's clients can connect, by spry_server_address, and it listens nowhere else. */
     gboolean in_process;
 } SpryServerOptions;
-#define SPRY_SERVER_OPTIONS(...) ((SpryServerOptions){ .size = sizeof(SpryServerOptions), __VA_ARGS__ })
+#define SPRY_SERVER_OPTIONS(...) SPRY_SIZED(SpryServerOptions, __VA_ARGS__)
 
 /* The standard flags, for g_option_context_add_group, which takes the group. Parsing writes to `*options`, which must
  * live until then. */
@@ -110,7 +110,7 @@ typedef struct {
     void (*after)(SpryCall *call, SpryResult result, const char *why, void *data);
     void *data;
 } SpryServerInterceptor;
-#define SPRY_SERVER_INTERCEPTOR(...) ((SpryServerInterceptor){ .size = sizeof(SpryServerInterceptor), __VA_ARGS__ })
+#define SPRY_SERVER_INTERCEPTOR(...) SPRY_SIZED(SpryServerInterceptor, __VA_ARGS__)
 
 /* Before the start only. Copies `interceptor`. The first one added is the outermost. */
 SPRY_API bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *interceptor, GError **error);
@@ -125,7 +125,7 @@ typedef struct {
     uint32_t interval_ms; /* From the end of one run to the next. Default: 1 s. */
     uint32_t timeout_ms;  /* A run that takes longer counts as failing until it ends. Default: 5 s. */
 } SpryReadinessCheck;
-#define SPRY_READINESS_CHECK(...) ((SpryReadinessCheck){ .size = sizeof(SpryReadinessCheck), __VA_ARGS__ })
+#define SPRY_READINESS_CHECK(...) SPRY_SIZED(SpryReadinessCheck, __VA_ARGS__)
 
 /* Before the start only. Copies `check`. */
 SPRY_API bool spry_server_add_check(SpryServer *server, const SpryReadinessCheck *check, GError **error);

@@ -117,7 +117,7 @@ typedef struct {
     uint32_t max_depth; /* Of structs within each other, from 64 to 1,024. Default: 64. */
     uint32_t reserved;
 } SpryCodecOptions;
-#define SPRY_CODEC_OPTIONS(...) ((SpryCodecOptions){ .size = sizeof(SpryCodecOptions), __VA_ARGS__ })
+#define SPRY_CODEC_OPTIONS(...) SPRY_SIZED(SpryCodecOptions, __VA_ARGS__)
 
 /* As spry_encode, to the end of `buffer`, which a failure leaves as it was. */
 SPRY_API bool spry_encode_append(const SpryType *type, const void *value, SpryProtocol protocol,

@@ -57,9 +57,11 @@ def declarations(header, *include_dirs):
 
 
 def generators_macros():
-    """Only generated code spells these. What is promised is the layout of the tables that they make."""
+    """Only generated code and other macros spell these. What is promised is the layout of what they make."""
+    literal = pathlib.Path("include/spry/literal.h").read_text()
     table = pathlib.Path("include/spry/table.h").read_text()
-    return {f"macro {name}" for name in re.findall(r"^#define (\w+)\(", table, re.M)}
+    names = re.findall(r"^#define (\w+)\(", table, re.M) + re.findall(r"^#define (\w+)", literal, re.M)
+    return {f"macro {name}" for name in names}
 
 
 def api():

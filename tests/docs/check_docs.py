@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-SUFFIXES = {"c": (".c", ".h"), "thrift": (".thrift",), "cmake": (".txt", ".cmake"), "haproxy": (".cfg",),
-            "systemd": (".service",)}
+SUFFIXES = {"c": (".c", ".h"), "cpp": (".cpp",), "thrift": (".thrift",), "cmake": (".txt", ".cmake"),
+            "haproxy": (".cfg",), "systemd": (".service",)}
 FENCE = re.compile(r"^ *(?P<fence>`{3,}) *(?P<language>\w*).*\n(?P<code>(?:.*\n)*?) *(?P=fence) *$", re.MULTILINE)
 CODE_SPAN = re.compile(r"`[^`\n]*`")
 LINK = re.compile(r"\]\(<?([^\s)>]+)|^ *\[[^\]\n]+\]: +<?([^\s>]+)", re.MULTILINE)

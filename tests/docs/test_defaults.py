@@ -69,7 +69,7 @@ class Defaults(unittest.TestCase):
     maxDiff = None
 
     def test_every_option_has_one_row(self):
-        structs = re.findall(r"#define SPRY_(\w+(?=_OPTIONS)|READINESS_CHECK)\w*\(\.\.\.\) \(\((\w+)\)", HEADERS)
+        structs = re.findall(r"#define SPRY_(\w+(?=_OPTIONS)|READINESS_CHECK)\w*\(.*SPRY_SIZED\((\w+),", HEADERS)
         self.assertCountEqual([f"{group}.{field}" for group, row in rows() for field in names(row.get("Field", ""))],
                               [f"{group}.{field}" for group, struct in structs for field in fields_of(struct)])
 

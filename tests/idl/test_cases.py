@@ -27,6 +27,16 @@ def generate(idl, out):
     return run(SPRY, "gen", "-r", idl, "-o", out)
 
 
+def cpp_user_of(header):
+    """C++ that expands the header's macros too: each initializer, and each constant."""
+    text = header.read_text()
+    structs = re.findall(r"^struct (\w+) \{\n(?: .*\n|\n)*\};\n#define (\w+) ", text, re.M)
+    constants = set(re.findall(r"^#define (?!SPRY_)(\w+) ", text, re.M)) - {macro for _, macro in structs}
+    return "\n".join([f'#include "{header.name}"',
+                      *(f"struct {name} made_{name} = {macro};" for name, macro in structs),
+                      *(f"auto copy_of_{name} = {name};" for name in sorted(constants))])
+
+
 class Cases(unittest.TestCase):
     def setUp(self):
         scratch = tempfile.TemporaryDirectory()
@@ -58,7 +68,11 @@ class Cases(unittest.TestCase):
                     continue
                 for compiler in COMPILERS:
                     self.assert_quiet(run(*compiler, *flags, *out.glob("*.c")))
-                self.assert_quiet(run("g++", *WARNINGS, *flags, "-x", "c++", out / f"{idl.stem}.h"))
+                user = out / "user.cpp"
+                user.write_text(cpp_user_of(out / f"{idl.stem}.h"))
+                self.assert_quiet(run("g++", *WARNINGS, *flags, user))
+                if "SPRY_INIT(" in (out / f"{idl.stem}.h").read_text():  # The others differ too little to be worth it.
+                    self.assert_quiet(run("clang++", *WARNINGS, *flags, user))
 
     def test_stock_tables_compile_apart_and_list_apaches_structs(self):
         idl, out = CASES / "stock/HTTPShop.thrift", self.scratch

@@ -108,7 +108,7 @@ START_TEST(type_yields_to_the_container_of_an_unrelated_file) {
     g_autofree char *header =
         COMPILE("right.h", "a.thrift", "include 'left.thrift' include 'right.thrift'", "left.thrift",
                 "struct Job { 1: list<Job> parts }", "right.thrift", "struct JobList {}");
-    assert_has(header, "#define RIGHT_JOB_LIST_INIT { 0 }\nextern const SpryType right_job_list_type;");
+    assert_has(header, "#define RIGHT_JOB_LIST_INIT SPRY_ZERO_INIT\nextern const SpryType right_job_list_type;");
 }
 END_TEST
 

@@ -125,6 +125,32 @@ class Ways(Sandbox):
             run("make", "-j2", *flags, cwd=source, PKG_CONFIG_PATH=self.lib / "pkgconfig")
             self.assert_calculates(source, shared)
 
+    def test_meson(self):
+        recipe = ROOT / "tests/package/meson.build"
+        self.assertIn(recipe.read_text(), (ROOT / "docs/install.md").read_text())
+        source = shutil.copytree(ROOT / "examples/tutorial", self.folder / "my app")
+        shutil.copy(recipe, source)
+        idl = source / "calculator.thrift"
+        idl.write_text('include "bounds.thrift"\n' + idl.read_text())
+        (source / "bounds.thrift").write_text("const i32 MOST = 3")
+        run("meson", "setup", "--fatal-meson-warnings", "--werror", "--warnlevel=2", "build", cwd=source,
+            PKG_CONFIG_PATH=self.lib / "pkgconfig")
+        run("ninja", "-C", source / "build")
+        self.assert_calculates(source / "build", shared=True)
+        self.assertIn("no work to do", run("ninja", "-C", source / "build"))
+        (source / "bounds.thrift").write_text("const i32 MOST = 4")
+        run("ninja", "-C", source / "build", "all.c")
+        self.assertIn("#define MOST 4", (source / "build/bounds.h").read_text())
+
+    def test_cpp_with_a_makefile(self):
+        self.assertIn((ROOT / "examples/cpp/Makefile").read_text(), (ROOT / "docs/cpp.md").read_text())
+        shutil.copytree(ROOT / "examples/tutorial", self.folder / "tutorial")
+        for compiler in "g++", "clang++":
+            source = shutil.copytree(ROOT / "examples/cpp", self.folder / compiler)
+            run("make", "-j2", f"CXX={compiler}", f"LDFLAGS=-Wl,-rpath,{self.lib}", cwd=source, CXXFLAGS="-Werror",
+                PKG_CONFIG_PATH=self.lib / "pkgconfig")
+            self.assertEqual(run(source / "calculator"), "1/4 = 0.25\n")
+
     def test_pkg_config_for_stock_stubs(self):
         source = shutil.copytree(ROOT / "examples/stock", self.folder / "stock")
         idl = ROOT / "examples/store/store.thrift"
