@@ -40,6 +40,10 @@ static void post_servers(SpryClient *client, GArray *endpoints) {
 
 bool spry_client_set_servers(SpryClient *client, const char *addresses, GError **error) {
     g_return_val_if_fail(client && addresses, false);
+    if (spry_client_threads_are_gone()) {
+        g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_SYSTEM, SPRY_TEXT_FORKED);
+        return false;
+    }
     GArray *endpoints = spry_client_settings_read_servers(client->settings, addresses, error);
     if (endpoints)
         post_servers(client, endpoints);

@@ -24,6 +24,7 @@ add_executable(pool-primes pool/primes.c)
 target_link_libraries(pool-primes PRIVATE spry)
 
 add_subdirectory(tutorial)
+add_subdirectory(daemon)
 add_subdirectory(incidents)
 add_subdirectory(hive)
 add_subdirectory(login)

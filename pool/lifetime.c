@@ -21,7 +21,7 @@ static void forget_threads(SpryPool *pool) {
     pthread_cond_init(&pool->settled, NULL);
     if (!pool->living && !pool->starting && !pool->admitted)
         return;
-    pool->shut_down = true;
+    pool->shut_down = pool->has_lost_threads = true;
     pool->admitted = pool->reserved = pool->booked = 0;
     spry_queue_init(&pool->queue, false);
     spry_queue_init(&pool->standby, false);
@@ -34,14 +34,17 @@ static void forget_threads(SpryPool *pool) {
 
 static void after_fork_in_child(void) {
     for (GList *link = pools.head; link; link = link->next)
-        if (link->data)
-            forget_threads(g_steal_pointer(&link->data));
+        forget_threads(link->data);
     pthread_mutex_unlock(&lock);
 }
 
 /* The earliest handlers lock last, as they must here: pools are made under other locks that a fork takes. */
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+bool spry_pool_has_lost_threads(const SpryPool *pool) {
+    return pool->has_lost_threads;
 }
 
 static void enlist(SpryPool *pool) {
@@ -106,7 +109,7 @@ GPtrArray *spry_pools_ref_all(void) {
     GPtrArray *all = g_ptr_array_new();
     pthread_mutex_lock(&lock);
     for (GList *link = pools.head; link; link = link->next)
-        if (link->data && ref_unless_dying(link->data))
+        if (!spry_pool_has_lost_threads(link->data) && ref_unless_dying(link->data))
             g_ptr_array_add(all, link->data);
     pthread_mutex_unlock(&lock);
     return all;

@@ -15,4 +15,7 @@ void spry_pool_unref(SpryPool *pool);
 /* A reference to each pool of this process, oldest first. The caller drops them, and frees the array. */
 GPtrArray *spry_pools_ref_all(void);
 
+/* Whether it had threads or tasks when this process was forked, and so is shut down here. */
+bool spry_pool_has_lost_threads(const SpryPool *pool);
+
 #endif

@@ -26,7 +26,8 @@ struct SpryPool {
     size_t booked;            /* Their calls, less one for each. */
     uint32_t waking;          /* Workers that have been woken and have not looked at the queue yet. */
     bool shut_down;
-    GSource *source; /* Its place in `settings.context`, which stands for its one thread. Constant. */
+    bool has_lost_threads; /* Set only in a forked child, while that has one thread. */
+    GSource *source;       /* Its place in `settings.context`, which stands for its one thread. Constant. */
     _Atomic SprySourceState source_state;
     size_t admitted; /* Places taken: by tasks that run, tasks in the queue, and reservations. */
     size_t reserved;

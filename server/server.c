@@ -22,10 +22,12 @@
 #include <spry/shutdown.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct SpryServer {
     atomic_uint references;
     atomic_bool is_started;
+    GArray *sockets; /* Those that the program has added, until it is bound. */
     SpryServerConfig config;
     GPtrArray *own_pools;
 
@@ -50,6 +52,8 @@ static void drop_pool(void *pool) {
 static void destroy(SpryServer *server) {
     SpryServerConfig *config = &server->config;
     spry_acceptor_clear(&server->acceptor);
+    spry_close_all(server->sockets);
+    g_array_unref(server->sockets);
     for (uint32_t i = 0; server->is_started && i < config->settings.io_threads; i++)
         spry_shard_clear(&server->shards[i]);
     spry_stats_clear(&server->stats);
@@ -153,6 +157,7 @@ SpryServer *spry_server_new(const SpryServerOptions *options, GError **error) {
     SpryServer *server = g_new(SpryServer, 1);
     *server = (SpryServer){
         .references = 1,
+        .sockets = g_array_new(false, false, sizeof(int)),
         .config = {
             .server = server,
             .settings = settings,
@@ -204,6 +209,39 @@ bool spry_server_add_check(SpryServer *server, const SpryReadinessCheck *check, 
     return spry_readiness_add(&server->readiness, check, error);
 }
 
+bool spry_server_add_socket(SpryServer *server, int fd, GError **error) {
+    g_return_val_if_fail(server && !server->config.address, false);
+    return server->config.settings.in_process ? spry_bad_option(error, "a server with in_process takes no socket")
+                                              : spry_listen_given(fd, server->sockets, error);
+}
+
+bool spry_server_bind(SpryServer *server, GError **error) {
+    g_return_val_if_fail(server && !server->config.address, false);
+    SpryServerConfig *config = &server->config;
+    if (spry_admin_bind(&server->admin, &config->settings, error))
+        config->address = spry_acceptor_bind(&server->acceptor, &config->settings, server->sockets, error);
+    if (!config->address)
+        spry_admin_clear(&server->admin);
+    return config->address != NULL;
+}
+
+static bool refuse_fork(const char *what, const char *advice, GError **error) {
+    g_set_error(error, SPRY_ERROR, SPRY_ERROR_SYSTEM, "this process is a fork, and lacks the threads of %s; %s", what,
+                advice);
+    return false;
+}
+
+static bool check_threads(const SpryServerConfig *config, GError **error) {
+    if (config->settings.loops && config->settings.loops->owner != getpid())
+        return refuse_fork("the server's loops", "make them after the fork", error);
+    for (uint32_t i = 0; i < config->router.by_index->len; i++) {
+        const SpryPool *pool = spry_router_at(&config->router, i)->pool;
+        if (pool && spry_pool_has_lost_threads(pool))
+            return refuse_fork("one of the server's pools", "start none of them before the fork", error);
+    }
+    return true;
+}
+
 /* Only a worker has time to serve an IO loop. */
 static bool runs_outside_workers(const SpryRouter *router) {
     for (uint32_t i = 0; i < router->by_index->len; i++)
@@ -219,14 +257,14 @@ static bool acquire(SpryServer *server, GError **error) {
     if (config->router.services->len == 0)
         return spry_bad_option(error, "the server has no service; add one with spry_server_add");
     server->commons.may_vacate_loops = !settings->loops && !runs_outside_workers(&config->router);
-    if ((settings->reflection && !spry_reflection_add(&config->router, error))
+    if (!check_threads(config, error) || (settings->reflection && !spry_reflection_add(&config->router, error))
         || (settings->access_log && !(config->access_log = spry_log_file_open(settings->access_log, error)))
-        || !spry_admin_init(&server->admin, settings, &server->readiness, error))
+        || (!config->address && !spry_server_bind(server, error)) || !spry_acceptor_start(&server->acceptor, error)
+        || !spry_admin_start(&server->admin, &server->readiness, error))
         return false;
-    config->address = spry_acceptor_init(&server->acceptor, settings, error);
-    if (config->address && !settings->loops)
+    if (!settings->loops)
         settings->loops = spry_loops_new(&SPRY_LOOPS_OPTIONS(.threads = settings->io_threads), error);
-    return config->address && settings->loops;
+    return settings->loops != NULL;
 }
 
 bool spry_server_start(SpryServer *server, GError **error) {
@@ -263,7 +301,8 @@ bool spry_server_start(SpryServer *server, GError **error) {
 bool spry_server_run(SpryServer *server, GError **error) {
     g_return_val_if_fail(server, false);
     uint64_t total_ms = (uint64_t)server->config.settings.drain_delay_ms + server->config.settings.drain_timeout_ms;
-    return spry_shutdown_on_signals(total_ms < SPRY_NONE ? (uint32_t)total_ms : SPRY_UNLIMITED, error)
+    return spry_stopper_check_process(&server->stopper, error)
+           && spry_shutdown_on_signals(total_ms < SPRY_NONE ? (uint32_t)total_ms : SPRY_UNLIMITED, error)
            && (server->is_started || spry_server_start(server, error)) && spry_stopper_serve(&server->stopper, error);
 }
 
@@ -284,7 +323,7 @@ bool spry_server_wait(SpryServer *server, GError **error) {
 }
 
 void spry_server_free(SpryServer *server) {
-    if (!server)
+    if (!server || !spry_stopper_check_process(&server->stopper, NULL))
         return;
     if (server->is_started) {
         spry_stopper_finish(&server->stopper);
@@ -300,22 +339,24 @@ void spry_server_free(SpryServer *server) {
 
 bool spry_server_reload_tls(SpryServer *server, GError **error) {
     g_return_val_if_fail(server, false);
+    if (!spry_stopper_check_process(&server->stopper, error))
+        return false;
     return server->config.certificates ? spry_certificates_reload(server->config.certificates, error)
                                        : spry_bad_option(error, "the server has no TLS certificate to reload");
 }
 
 uint16_t spry_server_port(const SpryServer *server) {
-    g_return_val_if_fail(server && server->is_started, 0);
+    g_return_val_if_fail(server && server->config.address, 0);
     return server->acceptor.port;
 }
 
 const char *spry_server_address(const SpryServer *server) {
-    g_return_val_if_fail(server && server->is_started, NULL);
+    g_return_val_if_fail(server && server->config.address, NULL);
     return server->config.address;
 }
 
 uint16_t spry_server_admin_port(const SpryServer *server) {
-    g_return_val_if_fail(server && server->is_started, 0);
+    g_return_val_if_fail(server && server->config.address, 0);
     return server->admin.port;
 }
 

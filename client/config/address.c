@@ -1,6 +1,7 @@
 #include "client/config/address.h"
 
 #include "base/options.h"
+#include "base/path.h"
 #include "client/config/query.h"
 #include "net/login/secret.h"
 #include "net/socket/socket.h"
@@ -8,8 +9,8 @@
 bool spry_endpoint_parse(SpryEndpoint *endpoint, const char *text, uint16_t default_port, GError **error) {
     *endpoint = (SpryEndpoint){ 0 };
     if (spry_is_local(text) && !g_str_equal(text, SPRY_UNIX_PREFIX)) {
-        endpoint->host = g_strdup(text);
-        g_autoptr(GArray) resolved = spry_resolve(text, 0, error);
+        endpoint->host = spry_absolute_after(SPRY_UNIX_PREFIX, text);
+        g_autoptr(GArray) resolved = spry_resolve(endpoint->host, 0, error);
         return resolved != NULL;
     }
 

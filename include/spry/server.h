@@ -1,6 +1,7 @@
 /* A server: an acceptor thread and IO loops that hand requests to a bounded pool of workers.
  *
- * One thread at a time sets a server up and starts it. */
+ * One thread at a time sets a server up and starts it. A child that is forked after the start has none of its listeners
+ * and threads. There running it or waiting for it fails at once, and stopping or freeing it does nothing. */
 #ifndef SPRY_SERVER_H
 #define SPRY_SERVER_H
 
@@ -76,6 +77,7 @@ typedef struct {
     const SpryOrigin *origins; /* Where the settings came from, for the admin endpoint. Only spry sets it. */
     /* For tests. Only this process's clients can connect, by spry_server_address, and it listens nowhere else. */
     gboolean in_process;
+    uint32_t reserved; /* Leave zero. */
 } SpryServerOptions;
 #define SPRY_SERVER_OPTIONS(...) SPRY_SIZED(SpryServerOptions, __VA_ARGS__)
 
@@ -130,6 +132,14 @@ typedef struct {
 /* Before the start only. Copies `check`. */
 SPRY_API bool spry_server_add_check(SpryServer *server, const SpryReadinessCheck *check, GError **error);
 
+/* Before the binding only. The server then listens on the sockets that it was given, and on no other but the admin
+ * endpoint's. `fd` listens already, and is the server's unless this fails. */
+SPRY_API bool spry_server_add_socket(SpryServer *server, int fd, GError **error);
+
+/* Optional, before the start. Binds the ports and starts no thread, so the program may fork or give up its privileges
+ * next. Connections wait for the start. */
+SPRY_API bool spry_server_bind(SpryServer *server, GError **error);
+
 /* Once only. Returns when the port accepts connections. On failure nothing is left running. If systemd has passed
  * sockets for this server, it listens on those instead. */
 SPRY_API bool spry_server_start(SpryServer *server, GError **error);
@@ -142,8 +152,8 @@ SPRY_API bool spry_server_run(SpryServer *server, GError **error);
 /* Any thread. Reads the TLS files again now, for new connections. On failure the old ones stay in use. */
 SPRY_API bool spry_server_reload_tls(SpryServer *server, GError **error);
 
-/* After the start; any thread. The address is HOST:PORT, or with no port unix:PATH or that of `in_process`. It lives as
- * long as the server. */
+/* After the binding; any thread. The address is HOST:PORT, or with no port unix:PATH or that of `in_process`. It lives
+ * as long as the server. */
 SPRY_API uint16_t spry_server_port(const SpryServer *server);
 SPRY_API const char *spry_server_address(const SpryServer *server);
 /* 0 without an admin endpoint. That answers until the server is freed. */

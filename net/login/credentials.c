@@ -1,6 +1,7 @@
 #include "net/login/credentials.h"
 
 #include "base/options.h"
+#include "base/path.h"
 #include "net/login/names.h"
 
 static bool check(const SpryLoginOptions *options, GError **error) {
@@ -49,10 +50,10 @@ SpryCredentials *spry_credentials_new(const SpryLoginOptions *options, GError **
     SpryLoginOptions *own = &credentials->options;
     *own = *options;
     own->user = g_strdup(options->user);
-    own->secret.file = g_strdup(options->secret.file);
+    own->secret.file = spry_absolute_path(options->secret.file);
     own->secret.variable = g_strdup(options->secret.variable);
     own->principal = g_strdup(options->principal ? options->principal : usual_principal);
-    own->keytab = g_strdup(options->keytab);
+    own->keytab = spry_absolute_keytab(options->keytab);
     if (!try_secret(credentials, error))
         g_clear_pointer(&credentials, spry_credentials_unref);
     return credentials;

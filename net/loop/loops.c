@@ -3,6 +3,8 @@
 #include "base/options.h"
 #include "base/thread.h"
 
+#include <unistd.h>
+
 static void destroy(SpryLoops *group) {
     for (uint32_t i = 0; i < group->count; i++)
         spry_loop_stop(group->loops[i]);
@@ -19,6 +21,7 @@ SpryLoops *spry_loops_new(const SpryLoopsOptions *options, GError **error) {
 
     SpryLoops *group = g_malloc0(sizeof *group + threads * sizeof(SpryLoop *));
     group->references = 1;
+    group->owner = getpid();
     for (; group->count < threads; group->count++) {
         g_autofree char *name = g_strdup_printf("%s-%u", given.name ? given.name : "thrift-io", group->count + 1);
         group->loops[group->count] = spry_loop_start(name, error);
@@ -36,6 +39,6 @@ SpryLoops *spry_loops_ref(SpryLoops *loops) {
 }
 
 void spry_loops_free(SpryLoops *loops) {
-    if (loops && atomic_fetch_sub(&loops->references, 1) == 1)
+    if (loops && atomic_fetch_sub(&loops->references, 1) == 1 && loops->owner == getpid())
         destroy(loops);
 }

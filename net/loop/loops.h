@@ -13,6 +13,7 @@ enum {
 struct SpryLoops {
     atomic_uint references;
     uint32_t count;
+    pid_t owner; /* A forked child has none of the threads. */
     SpryLoop *loops[];
 };
 

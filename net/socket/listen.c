@@ -84,9 +84,9 @@ bool spry_listen(const char *host, uint16_t *port, int backlog, GArray *fds, GEr
     return true;
 }
 
-static bool is_stale(const SpryAddress *address) {
+static bool is_stale(const char *path, const SpryAddress *address) {
     struct stat file;
-    if (lstat(address->local.sun_path, &file) != 0 || !S_ISSOCK(file.st_mode))
+    if (lstat(path, &file) != 0 || !S_ISSOCK(file.st_mode))
         return false;
     int fd = spry_connect(address);
     if (fd >= 0)
@@ -100,11 +100,11 @@ bool spry_listen_unix(const char *path, int backlog, GArray *fds, GError **error
     if (!addresses)
         return false;
     const SpryAddress *address = &g_array_index(addresses, SpryAddress, 0);
-    if (is_stale(address))
+    if (is_stale(path, address))
         unlink(path);
 
     int fd = spry_socket_open(address);
-    if (fd >= 0 && (bind(fd, &address->any, spry_address_length(address)) || listen(fd, backlog)))
+    if (fd >= 0 && (spry_socket_bind(fd, address) || listen(fd, backlog)))
         fd = spry_socket_discard(fd);
     if (fd < 0)
         return cannot_listen(name, g_strerror(errno),
@@ -157,12 +157,15 @@ static bool choose_name(GPtrArray *names, const char **name, GError **error) {
     return true;
 }
 
-static bool adopt(int fd, GArray *fds, GError **error) {
-    int listens = 0;
+static int option_of(int fd, int option) {
+    int value;
+    return getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){ sizeof value }) == 0 ? value : -1;
+}
+
+static bool adopt(int fd, const char *complaint, GArray *fds, GError **error) {
     g_autofree char *name = g_strdup_printf("descriptor %d", fd);
-    if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){ sizeof listens }) != 0 || !listens)
-        return cannot_listen(name, "LISTEN_FDS names it, and it is no listening socket",
-                             "; a socket unit needs ListenStream and Accept=no", error);
+    if (option_of(fd, SO_ACCEPTCONN) != 1 || option_of(fd, SO_TYPE) != SOCK_STREAM)
+        return cannot_listen(name, complaint, "", error);
     fcntl(fd, F_SETFD, FD_CLOEXEC);
     fcntl(fd, F_SETFL, O_NONBLOCK);
     spry_socket_tune(fd);
@@ -170,14 +173,20 @@ static bool adopt(int fd, GArray *fds, GError **error) {
     return true;
 }
 
+bool spry_listen_given(int fd, GArray *fds, GError **error) {
+    return adopt(fd, "it is no listening stream socket; call bind and listen first", fds, error);
+}
+
 bool spry_listen_inherited(const char *name, GArray *fds, GError **error) {
+    static const char complaint[] =
+        "LISTEN_FDS names it, and it is no listening socket; a socket unit needs ListenStream and Accept=no";
     static atomic_bool taken[MOST_INHERITED];
     g_autoptr(GPtrArray) names = inherited_names();
     if (!choose_name(names, &name, error))
         return false;
     for (guint i = 0; name && i < names->len; i++)
         if (g_str_equal(names->pdata[i], name) && !atomic_exchange(&taken[i], true)
-            && !adopt(FIRST_INHERITED + (int)i, fds, error))
+            && !adopt(FIRST_INHERITED + (int)i, complaint, fds, error))
             return false;
     return true;
 }

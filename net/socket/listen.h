@@ -11,6 +11,9 @@ bool spry_listen(const char *host, uint16_t *port, int backlog, GArray *fds, GEr
 /* Replaces a socket file that nothing listens on. */
 bool spry_listen_unix(const char *path, int backlog, GArray *fds, GError **error);
 
+/* Takes a socket that the program has made, unless it fails. */
+bool spry_listen_given(int fd, GArray *fds, GError **error);
+
 /* The name in LISTEN_FDNAMES of the admin endpoint's sockets. */
 #define SPRY_ADMIN_SOCKET "admin"
 

@@ -6,6 +6,39 @@
 
 #define BACKOFF (100 * SPRY_MS)
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GQueue claimed; /* Guarded by `lock`, as is the closing of their descriptors. */
+
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void give_lock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static void close_descriptors(const SpryListeners *listeners) {
+    for (unsigned i = 0; i < listeners->count; i++)
+        close(listeners->each[i].fd);
+}
+
+static void after_fork_in_child(void) {
+    while (claimed.head)
+        close_descriptors(g_queue_pop_head_link(&claimed)->data);
+    give_lock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(take_lock, give_lock, after_fork_in_child);
+}
+
+void spry_listeners_claim(SpryListeners *listeners) {
+    listeners->claim.data = listeners;
+    take_lock();
+    g_queue_push_tail_link(&claimed, &listeners->claim);
+    give_lock();
+}
+
 void spry_listeners_init(SpryListeners *listeners, GArray *fds) {
     *listeners = (SpryListeners){ .each = g_new0(SpryListener, fds->len), .count = fds->len };
     for (guint i = 0; i < fds->len; i++) {
@@ -61,8 +94,11 @@ void spry_listeners_close(SpryListeners *listeners) {
     if (listeners->ready)
         spry_timer_set(&listeners->pause, SPRY_NEVER);
     set_watches(listeners, false);
-    for (unsigned i = 0; i < listeners->count; i++)
-        close(listeners->each[i].fd);
+    take_lock();
+    if (listeners->claim.data)
+        g_queue_unlink(&claimed, &listeners->claim);
+    close_descriptors(listeners);
+    give_lock();
     g_free(listeners->each);
     *listeners = (SpryListeners){ 0 };
 }

@@ -22,10 +22,14 @@ struct SpryListeners {
     void (*ready)(SpryListener *listener);
     SpryTimer pause;
     SpryLogLimit log;
+    GList claim; /* Its `data` is set once this process has claimed them. */
 };
 
 /* Any thread, before they are watched. Takes the descriptors, and empties `fds`. */
 void spry_listeners_init(SpryListeners *listeners, GArray *fds);
+/* Any thread, once. This process is to serve them, so a forked child closes its copies. It would hold the port and
+ * never answer. */
+void spry_listeners_claim(SpryListeners *listeners);
 /* Calls `ready` while a connection waits. */
 void spry_listeners_watch(SpryListeners *listeners, SpryLoop *loop, void (*ready)(SpryListener *listener));
 /* For when none can be accepted: the listener stays readable, and would spin the loop. */

@@ -4,10 +4,15 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    LONGEST_DEEP_NAME = 80, /* It fits in `sun_path` after /proc/self/fd/N/. */
+};
 
 /* Keepalive probes hold a NAT's mapping open, and show a peer that has vanished within two minutes. */
 static const struct {
@@ -67,10 +72,15 @@ static bool holds(const GArray *addresses, const SpryAddress *address) {
 
 static GArray *resolve_path(sa_family_t family, const char *path, GError **error) {
     SpryAddress address = { .local.sun_family = family };
-    if (!*path
-        || g_strlcpy(address.local.sun_path, path, sizeof address.local.sun_path) >= sizeof address.local.sun_path) {
-        spry_bad_option(error, "a Unix socket's path has 1 to %zu bytes, and \"%s\" does not",
-                        sizeof address.local.sun_path - 1, path);
+    const char *slash = strrchr(path, '/');
+    if (*path && strlen(path) < sizeof address.local.sun_path) {
+        g_strlcpy(address.local.sun_path, path, sizeof address.local.sun_path);
+    } else if (family == AF_UNIX && slash && strlen(slash + 1) <= LONGEST_DEEP_NAME) {
+        address.deep.path = g_intern_string(path);
+    } else {
+        spry_bad_option(
+            error, "a Unix socket's path has 1 to %zu bytes, or at most %d after its last slash, and \"%s\" does not",
+            sizeof address.local.sun_path - 1, LONGEST_DEEP_NAME, path);
         return NULL;
     }
     return g_array_append_vals(g_array_new(false, false, sizeof address), &address, 1);
@@ -125,11 +135,34 @@ int spry_socket_discard(int fd) {
     return -1;
 }
 
+/* A short relative path may be a long one when it is made absolute, and is then reached through its directory. */
+static int attach(int fd, const SpryAddress *address, bool binds) {
+    SpryAddress near = *address;
+    int directory = -1;
+    if (address->any.sa_family == AF_UNIX && !*address->local.sun_path) {
+        const char *name = strrchr(address->deep.path, '/');
+        g_autofree char *parent = g_path_get_dirname(address->deep.path);
+        directory = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (directory < 0)
+            return -1;
+        g_snprintf(near.local.sun_path, sizeof near.local.sun_path, "/proc/self/fd/%d%s", directory, name);
+    }
+    socklen_t length = spry_address_length(&near);
+    int status = binds ? bind(fd, &near.any, length) : connect(fd, &near.any, length);
+    if (directory >= 0)
+        spry_socket_discard(directory);
+    return status;
+}
+
+int spry_socket_bind(int fd, const SpryAddress *address) {
+    return attach(fd, address, true);
+}
+
 int spry_connect(const SpryAddress *address) {
     if (address->any.sa_family == AF_UNSPEC)
         return spry_door_connect(address->local.sun_path);
     int fd = spry_socket_open(address);
-    if (fd >= 0 && connect(fd, &address->any, spry_address_length(address)) != 0 && errno != EINPROGRESS)
+    if (fd >= 0 && attach(fd, address, false) != 0 && errno != EINPROGRESS)
         return spry_socket_discard(fd);
     return fd;
 }

@@ -16,6 +16,11 @@ typedef union {
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
     struct sockaddr_un local; /* With AF_UNSPEC, its path is the name of a door. */
+    struct {
+        sa_family_t family;
+        char nothing;     /* An empty `sun_path`. */
+        const char *path; /* Interned. */
+    } deep;               /* A Unix socket whose path is too long for `local`. */
 } SpryAddress;
 
 typedef struct {
@@ -55,6 +60,9 @@ void spry_socket_tune(int fd);
  * spry_socket_error. */
 int spry_socket_open(const SpryAddress *address);
 int spry_connect(const SpryAddress *address);
+
+/* As bind. */
+int spry_socket_bind(int fd, const SpryAddress *address);
 
 /* Closes a socket that has failed, keeps errno, and returns -1. */
 int spry_socket_discard(int fd);

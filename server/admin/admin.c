@@ -158,19 +158,27 @@ static bool find_listeners(SpryAdmin *admin, const SpryServerOptions *settings, 
     return true;
 }
 
-bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, SpryReadiness *readiness, GError **error) {
+static bool blame_endpoint(GError **error) {
+    g_prefix_error(error, "the admin endpoint: ");
+    return false;
+}
+
+bool spry_admin_bind(SpryAdmin *admin, const SpryServerOptions *settings, GError **error) {
     if (!settings->admin_host)
         return true;
-    admin->readiness = readiness;
     if (settings->admin_token_file && !read_token(admin, settings->admin_token_file, error))
         return false;
-    g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
-    if (find_listeners(admin, settings, fds, error) && spry_readiness_prepare(readiness, error))
-        admin->web = spry_web_new("thrift-admin", fds, spry_metrics_text, error);
-    spry_close_all(fds);
-    if (!admin->web)
-        g_prefix_error(error, "the admin endpoint: ");
-    return admin->web != NULL;
+    admin->sockets = g_array_new(false, false, sizeof(int));
+    return find_listeners(admin, settings, admin->sockets, error) || blame_endpoint(error);
+}
+
+bool spry_admin_start(SpryAdmin *admin, SpryReadiness *readiness, GError **error) {
+    if (!admin->sockets)
+        return true;
+    admin->readiness = readiness;
+    if (spry_readiness_prepare(readiness, error))
+        admin->web = spry_web_new("thrift-admin", admin->sockets, spry_metrics_text, error);
+    return admin->web || blame_endpoint(error);
 }
 
 void spry_admin_open(SpryAdmin *admin, const SpryServerConfig *config) {
@@ -189,6 +197,9 @@ void spry_admin_close(SpryAdmin *admin) {
 
 void spry_admin_clear(SpryAdmin *admin) {
     spry_admin_close(admin);
+    if (admin->sockets)
+        spry_close_all(admin->sockets);
+    g_clear_pointer(&admin->sockets, g_array_unref);
     g_free(admin->address);
     g_free(admin->token_digest);
     *admin = (SpryAdmin){ 0 };

@@ -10,6 +10,7 @@
 typedef struct {
     const SpryServerConfig *config;
     SpryReadiness *readiness; /* The server's. Its checks run while the endpoint is open. */
+    GArray *sockets;          /* From the binding until the start. */
     SpryWeb *web;
     char *address;
     uint16_t port;
@@ -17,7 +18,9 @@ typedef struct {
 } SpryAdmin;
 
 /* Reads the token and binds the port, if the settings ask for one. Needs spry_admin_clear even if it fails. */
-bool spry_admin_init(SpryAdmin *admin, const SpryServerOptions *settings, SpryReadiness *readiness, GError **error);
+bool spry_admin_bind(SpryAdmin *admin, const SpryServerOptions *settings, GError **error);
+/* Starts its threads. */
+bool spry_admin_start(SpryAdmin *admin, SpryReadiness *readiness, GError **error);
 /* The server has started. */
 void spry_admin_open(SpryAdmin *admin, const SpryServerConfig *config);
 /* Stops answering, and waits for its thread. */

@@ -210,6 +210,7 @@ SpryWeb *spry_web_new(const char *thread_name, GArray *fds, char *(*scrape)(void
     SpryWeb *web = g_new(SpryWeb, 1);
     *web = (SpryWeb){ .loop = loop, .scrapes = scrapes };
     spry_listeners_init(&web->listeners, fds);
+    spry_listeners_claim(&web->listeners);
     return web;
 }
 

@@ -1,6 +1,7 @@
 #include "server/config/flags.h"
 
 #include "base/options.h"
+#include "base/path.h"
 #include "base/units.h"
 
 #include <stdatomic.h>
@@ -9,7 +10,7 @@
 
 const SpryFlag spry_flags[] = {
     { "host", SPRY_FLAG_TEXT, FIELD(host), false, "HOST", "Name or address to listen on; * for all (127.0.0.1)" },
-    { "unix", SPRY_FLAG_TEXT, FIELD(unix_path), false, "PATH",
+    { "unix", SPRY_FLAG_PATH, FIELD(unix_path), false, "PATH",
       "Unix socket to listen on; beside TCP only with --host or --port" },
     { "socket-name", SPRY_FLAG_TEXT, FIELD(socket_name), false, "NAME",
       "Take the sockets of this name from systemd (thrift)" },
@@ -17,15 +18,15 @@ const SpryFlag spry_flags[] = {
       "Origins of web pages that may call over HTTP; * for all" },
     { "allow-host", SPRY_FLAG_TEXT, FIELD(allow_hosts), false, "LIST",
       "Further names that a Host header may give on loopback; * for all" },
-    { "tls-cert", SPRY_FLAG_TEXT, FIELD(tls_cert), false, "FILE", "Serve TLS with this PEM certificate chain" },
-    { "tls-key", SPRY_FLAG_TEXT, FIELD(tls_key), false, "FILE", "Its private key, unless the same file holds it" },
-    { "tls-client-ca", SPRY_FLAG_TEXT, FIELD(tls_client_ca), false, "FILE",
+    { "tls-cert", SPRY_FLAG_PATH, FIELD(tls_cert), false, "FILE", "Serve TLS with this PEM certificate chain" },
+    { "tls-key", SPRY_FLAG_PATH, FIELD(tls_key), false, "FILE", "Its private key, unless the same file holds it" },
+    { "tls-client-ca", SPRY_FLAG_PATH, FIELD(tls_client_ca), false, "FILE",
       "Require client certificates that this CA signed" },
     { "login", SPRY_FLAG_TEXT, FIELD(login), false, "LIST",
       "Serve only callers that log in by one of these, such as plain,gssapi" },
-    { "login-file", SPRY_FLAG_TEXT, FIELD(login_file), false, "FILE",
+    { "login-file", SPRY_FLAG_PATH, FIELD(login_file), false, "FILE",
       "Check passwords and tokens against its lines of USER:SECRET" },
-    { "login-keytab", SPRY_FLAG_TEXT, FIELD(login_keytab), false, "FILE",
+    { "login-keytab", SPRY_FLAG_PATH, FIELD(login_keytab), false, "FILE",
       "Holds the server's Kerberos keys (the system's)" },
     { "login-principal", SPRY_FLAG_TEXT, FIELD(login_principal), false, "NAME",
       "Take tickets for this name only (any in the keytab)" },
@@ -33,9 +34,9 @@ const SpryFlag spry_flags[] = {
       "Least protection: auth, auth-int or auth-conf (auth)" },
     { "admin-host", SPRY_FLAG_TEXT, FIELD(admin_host), false, "HOST",
       "Name or address of the admin endpoint; * for all (127.0.0.1)" },
-    { "admin-token-file", SPRY_FLAG_TEXT, FIELD(admin_token_file), false, "FILE",
+    { "admin-token-file", SPRY_FLAG_PATH, FIELD(admin_token_file), false, "FILE",
       "Holds the token that lets that endpoint resize pools" },
-    { "access-log", SPRY_FLAG_TEXT, FIELD(access_log), false, "FILE",
+    { "access-log", SPRY_FLAG_PATH, FIELD(access_log), false, "FILE",
       "Append a line of JSON for each call; - for stdout" },
     { "tls-allow-plain", SPRY_FLAG_SWITCH, FIELD(tls_allow_plain), false, NULL,
       "Serve plaintext beside TLS, on the same port" },
@@ -109,7 +110,7 @@ void spry_origin_note(SpryServerOptions *options, SpryOrigin origin) {
 
 uint64_t spry_flag_read(const SpryFlag *flag, const SpryServerOptions *options) {
     const void *field = (const char *)options + flag->offset;
-    if (flag->kind == SPRY_FLAG_TEXT)
+    if (spry_flag_is_text(flag))
         return (uintptr_t)((const char *const *)field)[0];
     return flag->kind == SPRY_FLAG_BYTES ? *(const size_t *)field : *(const uint32_t *)field;
 }
@@ -139,13 +140,20 @@ static bool set_quantity(const SpryFlag *flag, void *field, const char *text, co
     return true;
 }
 
+const char *spry_flag_keep_text(const SpryFlag *flag, const char *text) {
+    if (flag->kind != SPRY_FLAG_PATH || (flag->offset == FIELD(access_log) && g_strcmp0(text, "-") == 0))
+        return g_intern_string(text);
+    g_autofree char *path = flag->offset == FIELD(login_keytab) ? spry_absolute_keytab(text) : spry_absolute_path(text);
+    return g_intern_string(path);
+}
+
 bool spry_flag_set(const SpryFlag *flag, SpryServerOptions *options, const char *text, const char *spelling,
                    const char *source, GError **error) {
     if (!has_field(options, flag->offset))
         return spry_bad_option(error, "%s needs options from this release's SPRY_SERVER_OPTIONS", spelling);
     void *field = (char *)options + flag->offset;
-    if (flag->kind == SPRY_FLAG_TEXT) {
-        *(const char **)field = g_intern_string(text);
+    if (spry_flag_is_text(flag)) {
+        *(const char **)field = spry_flag_keep_text(flag, text);
     } else if (is_switch(flag)) {
         bool is_on;
         if (!spry_parse_switch(spelling, text, &is_on, error))

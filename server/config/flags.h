@@ -6,6 +6,7 @@
 
 typedef enum {
     SPRY_FLAG_TEXT,
+    SPRY_FLAG_PATH,
     SPRY_FLAG_COUNT,
     SPRY_FLAG_BYTES,
     SPRY_FLAG_DURATION,
@@ -23,6 +24,13 @@ typedef struct {
 
 /* The last has no name. */
 extern const SpryFlag spry_flags[];
+
+static inline bool spry_flag_is_text(const SpryFlag *flag) {
+    return flag->kind == SPRY_FLAG_TEXT || flag->kind == SPRY_FLAG_PATH;
+}
+
+/* A copy that lasts as long as the process, and that means the same in any working directory. Accepts NULL. */
+const char *spry_flag_keep_text(const SpryFlag *flag, const char *text);
 
 /* What its field holds, as a number. */
 uint64_t spry_flag_read(const SpryFlag *flag, const SpryServerOptions *options);

@@ -32,7 +32,7 @@ static char *in_units(uint64_t value, uint64_t factor, const char *large, const 
 /* As the flag takes it. */
 static char *value_of(const SpryFlag *flag, const SpryServerOptions *settings) {
     uint64_t value = spry_flag_read(flag, settings);
-    if (flag->kind == SPRY_FLAG_TEXT)
+    if (spry_flag_is_text(flag))
         return g_strdup(value ? (const char *)(uintptr_t)value : SPRY_UNSET);
     if (flag->kind == SPRY_FLAG_SWITCH)
         return g_strdup(value ? "true" : "false");

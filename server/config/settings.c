@@ -4,12 +4,13 @@
 #include "base/options.h"
 #include "base/thread.h"
 #include "net/loop/loops.h"
+#include "server/config/flags.h"
 #include "wire/frame/framing.h"
 
 bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *options, GError **error) {
     SpryServerOptions *s = settings;
     *s = (SpryServerOptions){ 0 };
-    if (!spry_options_copy(s, sizeof *s, options, "SPRY_SERVER_OPTIONS", error))
+    if (!spry_options_copy(s, offsetof(SpryServerOptions, reserved), options, "SPRY_SERVER_OPTIONS", error))
         return false;
 
     if (!s->tls_cert && (s->tls_key || s->tls_client_ca || s->tls_allow_plain))
@@ -24,14 +25,11 @@ bool spry_server_settle(SpryServerOptions *settings, const SpryServerOptions *op
         s->access_log = NULL;
     if (!s->host && (s->port || !s->unix_path))
         s->host = "127.0.0.1";
-    const char **texts[] = {
-        &s->host,       &s->unix_path,        &s->tls_cert,     &s->tls_key,         &s->tls_client_ca,
-        &s->admin_host, &s->admin_token_file, &s->socket_name,  &s->allow_origins,   &s->allow_hosts,
-        &s->login,      &s->login_qop,        &s->login_keytab, &s->login_principal, &s->login_file,
-        &s->access_log
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        *texts[i] = g_intern_string(*texts[i]);
+    for (const SpryFlag *flag = spry_flags; flag->name; flag++) {
+        void *field = (char *)s + flag->offset;
+        if (spry_flag_is_text(flag))
+            *(const char **)field = spry_flag_keep_text(flag, *(const char **)field);
+    }
     s->max_message = spry_size_option(s->max_message, SPRY_DEFAULT_MAX_MESSAGE);
     size_t memory = spry_cgroup_memory_limit("");
     s->max_buffered = spry_size_option(s->max_buffered, MIN(memory / 4, 1 << 30));

@@ -5,6 +5,8 @@
 #include "server/observe/diagnosis.h"
 #include "server/observe/log_file.h"
 
+#include <unistd.h>
+
 #define BACKLOG_POLL (10 * SPRY_MS)
 
 enum {
@@ -75,8 +77,18 @@ static void stop(SpryStopper *stopper, uint32_t grace_ms, uint32_t limit_ms, boo
         spry_loop_call(stopper->acceptor->loop, follow_ledger, stopper);
 }
 
+bool spry_stopper_check_process(const SpryStopper *stopper, GError **error) {
+    if (!stopper->is_enabled || stopper->owner == getpid())
+        return true;
+    g_set_error_literal(error, SPRY_ERROR, SPRY_ERROR_SYSTEM,
+                        "this process is a fork, and lacks the threads of the server that its parent started; call "
+                        "spry_server_bind before the fork, and start the server after it");
+    return false;
+}
+
 void spry_stopper_stop(SpryStopper *stopper, uint32_t grace_ms) {
-    stop(stopper, grace_ms, SPRY_UNLIMITED, false);
+    if (spry_stopper_check_process(stopper, NULL))
+        stop(stopper, grace_ms, SPRY_UNLIMITED, false);
 }
 
 static void excuse_own_call(bool entering) {
@@ -117,7 +129,8 @@ static bool wait_for_workers(SpryStopper *stopper, GError **error) {
 }
 
 bool spry_stopper_wait(SpryStopper *stopper, GError **error) {
-    return wait_for_connections(stopper, error) && wait_for_workers(stopper, error);
+    return spry_stopper_check_process(stopper, error) && wait_for_connections(stopper, error)
+           && wait_for_workers(stopper, error);
 }
 
 static bool announce_hook(void *stopper, uint32_t timeout_ms, GError **error G_GNUC_UNUSED) {
@@ -152,7 +165,7 @@ typedef struct {
 /* Letting go comes first, so that a callback which frees the server leaves nothing of it. */
 static gboolean report_if_over(void *data) {
     Watch *watch = data;
-    if (!spry_ledger_is_over(&watch->stopper->commons->ledger))
+    if (spry_stopper_check_process(watch->stopper, NULL) && !spry_ledger_is_over(&watch->stopper->commons->ledger))
         return G_SOURCE_CONTINUE;
     g_autoptr(GError) error = NULL;
     spry_stopper_wait(watch->stopper, &error);
@@ -183,6 +196,7 @@ void spry_stopper_enable(SpryStopper *stopper) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, listen_to_shutdown);
 
+    stopper->owner = getpid();
     stopper->is_enabled = true;
     spry_loop_call(stopper->acceptor->loop, follow_ledger, stopper); /* It may have been stopped before its start. */
     stopper->hooks[0] = spry_shutdown_add_vital(SPRY_STAGE_ANNOUNCE, announce_hook, hold(stopper), release);

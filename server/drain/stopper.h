@@ -14,6 +14,7 @@ typedef struct {
     SpryServer *(*hold)(SpryServer *server); /* Each hook holds the server. */
 
     atomic_bool is_enabled;
+    pid_t owner; /* The process that has enabled it. */
     uint64_t hooks[3];
     SpryTimer timer; /* The acceptor thread's, as is the next. */
     SpryShardStage told_stage;
@@ -21,6 +22,10 @@ typedef struct {
 
 /* The server has started. Adds its shutdown hooks. */
 void spry_stopper_enable(SpryStopper *stopper);
+
+/* False with `error` set in a child that was forked after that. It has none of the server's threads, so a drain would
+ * wait for ever, and take the parent's sockets from its loops. */
+bool spry_stopper_check_process(const SpryStopper *stopper, GError **error);
 
 /* These three are as spry_server_stop, spry_server_wait and the end of spry_server_run. */
 void spry_stopper_stop(SpryStopper *stopper, uint32_t grace_ms);

@@ -47,11 +47,12 @@ static void accept_waiting(SpryListener *listener) {
     }
 }
 
-/* The socket file goes first, while no successor can take it for stale, and no other file can have its inode. */
+/* The socket file goes first, while no successor can take it for stale, and no other file can have its inode. A process
+ * that has only bound leaves it, since a child may be serving it. */
 static void close_listeners(SpryAcceptor *acceptor) {
     const char *path = g_steal_pointer(&acceptor->unix_path);
     struct stat file;
-    if (path && lstat(path, &file) == 0 && file.st_dev == acceptor->unix_file.st_dev
+    if (path && acceptor->listeners.claim.data && lstat(path, &file) == 0 && file.st_dev == acceptor->unix_file.st_dev
         && file.st_ino == acceptor->unix_file.st_ino)
         unlink(path);
     spry_door_close(g_steal_pointer(&acceptor->door));
@@ -97,23 +98,28 @@ static bool find_listeners(SpryAcceptor *acceptor, GArray *fds, GError **error) 
     return true;
 }
 
-char *spry_acceptor_init(SpryAcceptor *acceptor, const SpryServerOptions *settings, GError **error) {
+char *spry_acceptor_bind(SpryAcceptor *acceptor, const SpryServerOptions *settings, GArray *fds, GError **error) {
     *acceptor = (SpryAcceptor){ .settings = settings };
-    g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
-    if (!find_listeners(acceptor, fds, error)) {
+    bool are_given = fds->len;
+    if (!are_given && !find_listeners(acceptor, fds, error)) {
         spry_close_all(fds);
         return NULL;
     }
     acceptor->last_accepts = (uint32_t)MIN(((uint64_t)settings->backlog + 1) * fds->len, UINT32_MAX);
     spry_listeners_init(&acceptor->listeners, fds);
-    acceptor->loop = spry_loop_start("thrift-acceptor", error);
-    if (!acceptor->loop)
-        return NULL;
     if (acceptor->door)
         return g_strdup(spry_door_name(acceptor->door));
     g_autofree char *name = spry_listener_name(acceptor->listeners.each[0].fd, &acceptor->port);
-    return acceptor->is_inherited || !acceptor->port ? g_steal_pointer(&name)
-                                                     : spry_address_join(settings->host, acceptor->port);
+    if (are_given || acceptor->is_inherited)
+        return g_steal_pointer(&name);
+    return acceptor->port ? spry_address_join(settings->host, acceptor->port)
+                          : g_strconcat(SPRY_UNIX_PREFIX, settings->unix_path, NULL);
+}
+
+bool spry_acceptor_start(SpryAcceptor *acceptor, GError **error) {
+    spry_listeners_claim(&acceptor->listeners);
+    acceptor->loop = spry_loop_start("thrift-acceptor", error);
+    return acceptor->loop != NULL;
 }
 
 static void watch_listeners(void *data) {

@@ -27,9 +27,10 @@ typedef struct {
     SpryLogLimit log;
 } SpryAcceptor;
 
-/* These three are for other threads. The first binds the port and returns its address, or NULL with `error` set. It
- * needs spry_acceptor_clear even then. */
-char *spry_acceptor_init(SpryAcceptor *acceptor, const SpryServerOptions *settings, GError **error);
+/* These four are for other threads. The first binds the port, unless `fds` has sockets already, and starts no thread.
+ * It empties `fds`, and returns the address, or NULL with `error` set. */
+char *spry_acceptor_bind(SpryAcceptor *acceptor, const SpryServerOptions *settings, GArray *fds, GError **error);
+bool spry_acceptor_start(SpryAcceptor *acceptor, GError **error);
 void spry_acceptor_open(SpryAcceptor *acceptor, SpryShard *shards, SpryStats *stats);
 void spry_acceptor_clear(SpryAcceptor *acceptor);
 

@@ -206,10 +206,9 @@ static bool open_first(SpryLogFile *log, GError **error) {
 }
 
 SpryLogFile *spry_log_file_open(const char *path, GError **error) {
-    g_autofree char *folder = g_get_current_dir(); /* The program may leave it. */
     SpryLogFile *log = g_new(SpryLogFile, 1);
     *log = (SpryLogFile){
-        .path = g_str_equal(path, "-") ? NULL : g_build_filename(g_path_is_absolute(path) ? "" : folder, path, NULL),
+        .path = g_str_equal(path, "-") ? NULL : g_strdup(path),
         .references = 2,
         .fd = -1,
         .spare = g_malloc(ROOM),

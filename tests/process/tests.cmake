@@ -1,6 +1,6 @@
 spry_add_suites(process test-probe pool-support)
 
-set(topics log signals)
+set(topics daemon log signals)
 if(NOT SPRY_SANITIZE) # A sanitizer needs terabytes of address space.
   list(APPEND topics memory)
 endif()

@@ -1,0 +1,2 @@
+add_executable(calculator-daemon main.c)
+target_link_libraries(calculator-daemon PRIVATE calculator)
