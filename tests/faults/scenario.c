@@ -22,6 +22,8 @@ static const struct {
 void scenario_begin(Scenario *scenario, int way) {
     for (uint32_t i = 0; i < spry_core_count(); i++) /* The clients' loops stay until the process ends. */
         spry_client_free(spry_client_new("127.0.0.1:1", NULL, NULL));
+    if (ways[way].client.tls) /* So does the one that follows their TLS files. */
+        spry_client_free(spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(TLS), NULL));
     *scenario = (Scenario){ .threads = count_threads(""), .descriptors = open_descriptors() };
     scenario->scheduler = spry_scheduler_new(NULL, NULL);
     scenario->callbacks = spry_pool_new(&SPRY_POOL_OPTIONS(.max_threads = 1), NULL);

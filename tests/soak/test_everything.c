@@ -313,6 +313,8 @@ START_TEST(every_request_is_accounted_for_and_nothing_is_left) {
     /* The clients' loops, and what libraries set up on first use, stay until the process ends. */
     for (uint32_t i = 0; i < spry_core_count(); i++)
         spry_client_free(some_client(dice));
+    spry_client_free(
+        spry_client_new("127.0.0.1:1", &SPRY_CLIENT_OPTIONS(.tls = true, .tls_ca = CERTIFICATES "ca.pem"), NULL));
     run_round(dice, 500);
     size_t heap_at_start = heap_without_cache();
 
