@@ -100,6 +100,7 @@ STATED = {
     "The nesting of containers between two structs": constants("wire/codec/codec.h", "SPRY_MAX_CONTAINERS"),
     "Headers in a message": HEADERS,
     "Headers that a program may set on a message": [total - own for total, own in zip(HEADERS, OWN_HEADERS)],
+    "The length of a `tracestate` header that is passed on": constants("net/trace/context.c", "LONGEST_STATE"),
     "The highest `max_depth` for encoding values": constants("wire/codec/serialize.c", "DEEPEST"),
     "The nesting of structs in a value that is copied, compared or printed":
         constants("wire/value/walk.h", "SPRY_MAX_WALK_DEPTH"),
@@ -115,6 +116,7 @@ STATED = {
     "Access log lines that wait to be written": [2 * constants("server/observe/log_file.c", "ROOM")[0]],
     "A name and an identity in the access log": constants("server/observe/access.h", "SPRY_LONGEST_LOGGED_NAME")
     + constants("server/observe/access.c", "LONGEST_IDENTITY"),
+    "The time that a drain waits for the access log's last lines": constants("server/observe/log_file.c", "FLUSH"),
     "Connections to the admin endpoint": constants("server/admin/web.c", "MAX_CLIENTS"),
     "Silence on a connection to the admin endpoint": constants("server/admin/web.c", "LONGEST_SILENCE"),
     "The body of a request to the admin endpoint": constants("server/admin/web.c", "MAX_BODY"),
@@ -128,17 +130,24 @@ STATED = {
     "Callbacks that wait for the shared pool": constants("client/process/threads.c", "MAX_QUEUED"),
     "The share of `ulimit -n` that all clients use for extra connections":
         constants("client/policy/capacity.c", "DESCRIPTOR_SHARE"),
+    "The text of a `TApplicationException` that a client keeps": constants("client/call/reply.c", "LONGEST_TEXT"),
     "The size of an HTTP cookie": constants("client/policy/cookies.h", "SPRY_MAX_COOKIE_BYTES"),
     "The cookies that a client keeps": constants("client/policy/cookies.h", "SPRY_MAX_COOKIES", "SPRY_MAX_JAR_BYTES"),
     "Login threads": constants("net/login/errand.c", "THREADS"),
     "Login steps that wait for a thread": constants("net/login/errand.c", "QUEUE"),
     "Rounds of a SASL login": constants("net/layer/sasl.c", "MOST_STEPS", "LONGEST_PAYLOAD"),
+    "The size of a client's password or token": constants("net/login/secret.c", "LONGEST_SECRET"),
+    "The size of a user's name": constants("net/login/names.c", "LONGEST_USER"),
+    "A piece that a peer signs or encrypts with DIGEST-MD5": [constants("net/login/digest.c", "LARGEST_PIECE")[0] + 1],
     "The size of `--login-file`": constants("net/login/accounts.c", "LARGEST_FILE"),
     "The time that an HTTP connection's checked credentials stay trusted":
         constants("server/connection/http_login.c", "TRUST_LASTS"),
 
     "The time that `exit` waits for shutdown hooks and pools": constants("pool/shutdown.c", "EXIT_TIMEOUT_MS"),
+    "The time in which callbacks may still make calls during a shutdown":
+        constants("client/process/shutdown.c", "FOLLOW_UP_MS"),
     "The time that `exit` waits for the last spans": constants("net/trace/exporter.c", "LAST_EXPORT_MS"),
+    "The error text in a span": constants("net/trace/otlp.c", "LONGEST_TEXT"),
     "Log lines that wait to be written": constants("base/log.c", "MOST_LINES", "LINE_SIZE"),
 
     "The size of an IDL file": constants(IDL, "IDL_MAX_FILE_SIZE"),
