@@ -9,13 +9,18 @@
 
 #define LOOK_INTERVAL SPRY_SECOND
 
+typedef struct {
+    int64_t cert, ca; /* In seconds since 1970. */
+} Expiry;
+
 struct SpryCertificates {
     SpryTlsFiles files; /* Owned. */
     SpryTlsLoader load;
     char *version;        /* Of the files, at the last look. */
     bool is_behind;       /* They could not be loaded then. The cause may pass with no change to them. */
-    pthread_mutex_t lock; /* Guards `context`. */
+    pthread_mutex_t lock; /* Guards the next two. */
     SSL_CTX *context;
+    Expiry expiry;
     SpryLoop *follower; /* Or NULL. */
     SpryTimer timer;
 };
@@ -33,6 +38,18 @@ static char *version_of(const SpryTlsFiles *files) {
     return g_string_free(version, false);
 }
 
+/* Takes `context`. */
+static void put_in_use(SpryCertificates *certificates, SSL_CTX *context) {
+    Expiry expiry = { certificates->files.cert ? spry_tls_chain_expiry(context) : 0,
+                      certificates->files.ca ? spry_tls_ca_expiry(context) : 0 };
+    pthread_mutex_lock(&certificates->lock);
+    SSL_CTX *old = certificates->context;
+    certificates->context = context;
+    certificates->expiry = expiry;
+    pthread_mutex_unlock(&certificates->lock);
+    SSL_CTX_free(old);
+}
+
 SpryCertificates *spry_certificates_new(const SpryTlsFiles *files, SpryTlsLoader load, GError **error) {
     SpryCertificates *certificates = g_new(SpryCertificates, 1);
     *certificates = (SpryCertificates){
@@ -41,12 +58,13 @@ SpryCertificates *spry_certificates_new(const SpryTlsFiles *files, SpryTlsLoader
         .version = version_of(files),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    certificates->context = load(files, error);
-    if (!certificates->context) {
+    SSL_CTX *context = load(files, error);
+    if (!context) {
         spry_certificates_free(certificates);
         return NULL;
     }
-    if (spry_tls_has_expired(certificates->context))
+    put_in_use(certificates, context);
+    if (spry_tls_has_expired(context))
         spry_warn("the TLS certificate in %s has expired, so peers will refuse it", files->cert);
     return certificates;
 }
@@ -76,10 +94,7 @@ bool spry_certificates_reload(SpryCertificates *certificates, GError **error) {
         return false;
     if (spry_tls_has_expired(context))
         return spry_bad_option(error, "the TLS certificate in %s has expired", certificates->files.cert);
-    pthread_mutex_lock(&certificates->lock);
-    g_autoptr(SSL_CTX) old G_GNUC_UNUSED = certificates->context;
-    certificates->context = g_steal_pointer(&context);
-    pthread_mutex_unlock(&certificates->lock);
+    put_in_use(certificates, g_steal_pointer(&context));
     return true;
 }
 
@@ -132,13 +147,15 @@ void spry_certificates_release(SpryCertificates *certificates) {
 void spry_certificates_report(SpryCertificates *certificates, SpryMetrics *metrics, const char *metric,
                               const char *side, const char *name) {
     static const char help[] = "When the first certificate in that TLS file expires, since 1970.";
-    g_autoptr(SSL_CTX) context = spry_certificates_context(certificates);
+    pthread_mutex_lock(&certificates->lock);
+    Expiry expiry = certificates->expiry;
+    pthread_mutex_unlock(&certificates->lock);
     if (certificates->files.cert) {
         spry_metrics_label(metrics, side, name, "file", "cert", NULL);
-        spry_metrics_gauge(metrics, metric, help, (double)spry_tls_chain_expiry(context));
+        spry_metrics_gauge(metrics, metric, help, (double)expiry.cert);
     }
     if (certificates->files.ca) {
         spry_metrics_label(metrics, side, name, "file", "ca", NULL);
-        spry_metrics_gauge(metrics, metric, help, (double)spry_tls_ca_expiry(context));
+        spry_metrics_gauge(metrics, metric, help, (double)expiry.ca);
     }
 }

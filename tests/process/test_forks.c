@@ -43,11 +43,19 @@ static void remove_folders(const char *parent, size_t len) {
     ck_assert(chdir(parent) == 0 && g_rmdir(name) == 0 && g_rmdir(parent) == 0);
 }
 
+static unsigned count_threads(void) {
+    g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
+    unsigned count = 0;
+    while (g_dir_read_name(threads))
+        count++;
+    return count;
+}
+
 START_TEST(connections_to_a_bound_server_wait_for_its_start) {
+    unsigned threads = count_threads(); /* ThreadSanitizer has one of its own. */
     g_autoptr(Fixture) fixture = PREPARE(.admin_port = SPRY_NONE);
     ck_assert(spry_server_bind(fixture->server, NULL));
-    g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
-    ck_assert(g_dir_read_name(threads) && !g_dir_read_name(threads));
+    ck_assert_uint_eq(count_threads(), threads);
 
     uint16_t port = spry_server_port(fixture->server);
     g_auto(Peer) early = peer_connect(port);
