@@ -33,7 +33,7 @@ class Metrics(Case):
         made.sign("server", "server", "server", VALID)
         self.serve(*made.server_flags(), "--tls-allow-plain", "--access-log", os.devnull, name="oddly-named-server")
         exported = {line.split()[2] for line in self.ask("/metrics")[1].splitlines() if line.startswith("# TYPE")}
-        with open("docs/admin.md", encoding="utf-8") as manual:
+        with open("docs/metrics.md", encoding="utf-8") as manual:
             listed = {name for line in manual if line.startswith("| `spry_")
                       for name in line.split("|")[1].split("`")[1::2] if "(" not in name}
         self.assertEqual(listed, exported)

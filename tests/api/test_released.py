@@ -94,13 +94,13 @@ def parameters():
 
 def admin():
     """Some metrics appear only once they have a value. tests/admin holds the manual's table to what is served."""
-    page = pathlib.Path("docs/admin.md").read_text()
+    page = pathlib.Path("docs/metrics.md").read_text()
     table = "".join(re.findall(r"^\| `spry_.*?\|", page, re.M))
     yield from (f"metric {name}" for name in re.findall(r"`(spry_\w+)`", table))
     yield from (f"route {route}" for route in re.findall(r"^\| `((?:GET|POST) \S+)`", page, re.M))
-    for kind, text in re.findall(r"^\*\*(\w+)\*\* have the labels? (.*?)\.\s", page, re.M | re.S):
+    for kind, text in re.findall(r"^### (\w+)\n\nThese metrics have the labels? (.*?)\.\s", page, re.M | re.S):
         yield from (f"label {kind.lower()} {name}" for name in re.findall(r"`(\w+)`", text))
-    for label, text in re.findall(r"\| By `(\w+)`: (.*)", page):
+    for label, text in re.findall(r", by `(\w+)`: (.*)", page):
         yield from (f"label {label}={value}" for value in re.findall(r"`(\w+)`", text))
 
 

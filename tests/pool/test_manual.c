@@ -1,4 +1,4 @@
-/* The code of docs/pool.md and docs/shutdown-hooks.md. */
+/* The code of docs/pool.md, docs/futures.md and docs/shutdown-hooks.md. */
 #include "tests/pool/support.h"
 
 #include <signal.h>
