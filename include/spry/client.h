@@ -32,7 +32,7 @@ typedef struct {
     SpryTransport transport; /* Default: framed. */
     gboolean zlib;           /* Compresses both ways; over THeader only requests, and over HTTP only replies. */
     gboolean tls;
-    gboolean tls_insecure;         /* Accepts any server, and so anyone who stands in for it. */
+    gboolean tls_insecure;         /* Accepts any server, so anyone can impersonate it. */
     uint32_t timeout_ms;           /* The deadline of a call that sets none. Default: 30 s. SPRY_NONE: none. */
     uint32_t connect_timeout_ms;   /* To connect, and again for TLS and the login. Default: 5 s. */
     uint32_t max_calls;            /* In flight at once, each until its callback starts. Default: 100,000. */
@@ -94,7 +94,7 @@ typedef struct {
     gboolean detached;        /* It may outlast the call of the handler that has led to it, as a oneway always may. */
     /* An idempotent call unanswered by then goes to a second server too. Default: the client's. SPRY_NONE: never. */
     uint32_t hedge_after_ms;
-    SpryBytes key;       /* Optional. Calls with equal keys go to one server, while that is sound and has room. */
+    SpryBytes key;       /* Optional. Calls with equal keys go to one server, while it is healthy and has room. */
     SpryFanOut *fan_out; /* Optional, for the callback form without a `canceller`. See spry/fan_out.h. */
 } SpryCallOptions;
 #define SPRY_CALL_OPTIONS(...) SPRY_SIZED(SpryCallOptions, __VA_ARGS__)
@@ -129,7 +129,7 @@ SPRY_API SpryHeaders spry_request_reply_headers(const SpryRequest *request);
 SPRY_API uint32_t spry_request_attempts(const SpryRequest *request);
 SPRY_API const char *spry_request_server(const SpryRequest *request);
 
-/* Why a client leaves a server out. Later releases may add values. */
+/* Why a client has ejected a server. Later releases may add values. */
 typedef enum {
     SPRY_EJECTION_NONE,
     SPRY_EJECTION_CONNECTION, /* It cannot be reached, loses its connections, or sends what is no reply. */
@@ -140,7 +140,7 @@ typedef enum {
 /* How a client is doing with one server. Only spry makes these, and later releases may append fields. */
 typedef struct {
     const char *address;
-    bool is_failing; /* It is left out, or on trial. */
+    bool is_failing; /* It is ejected, or is being probed. */
     uint32_t connections, in_flight;
     uint64_t sent;     /* Calls, retries and hedges. */
     uint64_t rejected; /* Of those: refused by a server that was overloaded or draining, ... */
