@@ -16,9 +16,14 @@ typedef struct {
     void *data;
     void (*after)(void);
     char name[64], kernel_name[LONGEST_KERNEL_NAME + 1];
+    bool has_taken_name;
 } Start;
 
 static _Thread_local const char *own_name;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GHashTable *taken; /* The kernel's names of the threads that run. */
+static GSList *inherited; /* Those of the processes that this one was forked from. Kept for leak checkers. */
 
 /* A program that a user's code starts inherits the thread's mask, so spry blocks only these two. They come from a write
  * that fails, which then returns an error and does not end the server. */
@@ -31,12 +36,21 @@ static void mask_write_signals(int how) {
 }
 
 static void after_fork_in_child(void) {
+    pthread_mutex_init(&lock, NULL);
+    inherited = g_slist_prepend(inherited, g_steal_pointer(&taken));
     if (own_name)
         mask_write_signals(SIG_UNBLOCK);
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+static void give_name_back(const Start *start) {
+    pthread_mutex_lock(&lock);
+    if (start->has_taken_name && taken)
+        g_hash_table_remove(taken, start->kernel_name);
+    pthread_mutex_unlock(&lock);
 }
 
 static void *thread_main(void *argument) {
@@ -47,6 +61,7 @@ static void *thread_main(void *argument) {
     own_name = start.name;
     start.run(start.data);
     own_name = NULL;
+    give_name_back(&start);
     if (start.after)
         start.after();
     return NULL;
@@ -78,6 +93,19 @@ static void name_for_kernel(Start *start, const char *whole) {
     g_strlcpy(start->kernel_name, name->str + excess, sizeof start->kernel_name);
 }
 
+/* Each server and pool counts its threads from 1, so a name may be in use. */
+static void take_name(Start *start) {
+    pthread_mutex_lock(&lock);
+    if (!taken)
+        taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned copy = 2; g_hash_table_contains(taken, start->kernel_name); copy++) {
+        g_autofree char *name = g_strdup_printf("%s#%u", start->name, copy);
+        name_for_kernel(start, name);
+    }
+    start->has_taken_name = g_hash_table_add(taken, g_strdup(start->kernel_name));
+    pthread_mutex_unlock(&lock);
+}
+
 static int create(pthread_t *thread, SpryThreadOptions options, Start *start) {
     pthread_attr_t attributes;
     int failure = pthread_getattr_default_np(&attributes);
@@ -100,11 +128,14 @@ bool spry_spawn(pthread_t *thread, SpryThreadOptions options, void (*run)(void *
     *start = (Start){ .run = run, .data = data, .after = after };
     g_strlcpy(start->name, options.name, sizeof start->name);
     name_for_kernel(start, options.name);
+    if (!options.may_share_name)
+        take_name(start);
 
     int failure = create(thread, options, start);
     if (failure) {
         g_set_error(error, SPRY_ERROR, SPRY_ERROR_SYSTEM, "cannot start thread %s: %s", options.name,
                     g_strerror(failure));
+        give_name_back(start);
         g_free(start);
     }
     return !failure;

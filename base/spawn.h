@@ -6,9 +6,10 @@
 #include <spry/error.h>
 
 typedef struct {
-    const char *name;  /* The kernel has it, abbreviated to 15 bytes, before `run` starts. */
-    size_t stack_size; /* Default: the system's. */
-    bool is_optional;  /* The work gets done without it, so it is refused sooner when memory is short. */
+    const char *name;    /* The kernel has it, abbreviated to 15 bytes, before `run` starts. */
+    size_t stack_size;   /* Default: the system's. */
+    bool is_optional;    /* The work gets done without it, so it is refused sooner when memory is short. */
+    bool may_share_name; /* Otherwise the kernel's name ends in "#2", "#3" and so on if another thread has it. */
 } SpryThreadOptions;
 
 /* Starts a joinable thread. It blocks the signals that the calling thread blocks, and those of a failed write. Its last

@@ -411,6 +411,7 @@ bool spry_worker_start(SpryPool *pool, SpryTask *task) {
         .name = name,
         .stack_size = pool->settings.stack_size,
         .is_optional = pool->threads > pool->aside,
+        .may_share_name = pool->settings.thread_name != NULL,
     };
 
     pool->starting++;

@@ -6,6 +6,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 typedef struct {
     char name[64], kernel_name[16];
@@ -52,6 +53,29 @@ START_TEST(a_long_name_keeps_its_numbers) {
 }
 END_TEST
 
+/* Starts another thread of its own name while it runs, and that one a third. */
+static void look_with_namesakes(void *data) {
+    static atomic_uint count;
+    Seen *seen = data;
+    pthread_t thread;
+    look(seen);
+    if (++count % 3 && spry_thread_start(&thread, seen->name, look_with_namesakes, seen + 1, NULL))
+        pthread_join(thread, NULL);
+}
+
+START_TEST(threads_that_run_at_once_have_distinct_names) {
+    for (int round = 0; round < 2; round++) {
+        Seen seen[3] = { 0 };
+        pthread_t thread;
+        ck_assert(spry_thread_start(&thread, "thrift-worker-1", look_with_namesakes, seen, NULL));
+        pthread_join(thread, NULL);
+        ck_assert_str_eq(seen[0].kernel_name, "thrift-worker-1");
+        ck_assert_str_eq(seen[1].kernel_name, "thrift-work-1#2");
+        ck_assert_str_eq(seen[2].kernel_name, "thrift-work-1#3");
+    }
+}
+END_TEST
+
 START_TEST(the_core_count_follows_the_affinity_mask) {
     cpu_set_t one;
     CPU_ZERO(&one);
@@ -90,6 +114,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_thread_is_named_and_blocks_only_the_signals_of_a_failed_write);
     tcase_add_loop_test(tests, a_long_name_keeps_its_numbers, 0, G_N_ELEMENTS(abbreviations));
+    tcase_add_test(tests, threads_that_run_at_once_have_distinct_names);
     tcase_add_test(tests, the_core_count_follows_the_affinity_mask);
     tcase_add_test(tests, timeouts_become_deadlines_and_back);
     tcase_add_test(tests, a_wait_ends_no_sooner_than_its_deadline);

@@ -134,7 +134,7 @@ START_TEST(every_call_has_one_outcome_whatever_ends_first) {
     spry_scheduler_free(scheduler);
     /* A server that a call outlived is freed by a thread of its own, and exiting in the middle of that leaks threads.
      */
-    while (count_threads("thrift-acceptor") || count_threads("thrift-reaper"))
+    while (count_threads("thrift-acc") || count_threads("thrift-reaper"))
         g_usleep(1000);
     ck_assert_uint_eq(latch_count(&opened), SERVERS + ROUNDS);
     ck_assert_uint_eq(latch_count(&afters), latch_count(&befores));
