@@ -186,5 +186,6 @@ SpryService *spry_cglib_service_new(const SpryCglibTable *table, ThriftProcessor
     service->free_adapter = free_adapter;
     service->is_serial = !settings.concurrent;
     find_handlers(service, table, handler);
+    spry_turn_prepare();
     return service;
 }

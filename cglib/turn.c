@@ -1,5 +1,7 @@
 #include "cglib/turn.h"
 
+#include "pool/shutdown.h"
+
 #include <pthread.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -85,6 +87,25 @@ void spry_turn_end(SpryTurn *turn) {
     holder = turn->lender;
     pass_on();
     pthread_mutex_unlock(&lock);
+}
+
+/* A handler that waits for the drain would keep the queued calls from running. */
+static void step_aside(bool entering) {
+    static _Thread_local SpryTurn *given_up;
+    if (entering && own)
+        spry_turn_end(given_up = own);
+    else if (!entering && given_up && !spry_shutdown_is_in_exit())
+        spry_turn_take(g_steal_pointer(&given_up));
+}
+
+static void listen_to_shutdown(void) {
+    static SpryShutdownListener listener = { .notify = step_aside };
+    spry_shutdown_listen(&listener);
+}
+
+void spry_turn_prepare(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, listen_to_shutdown);
 }
 
 bool spry_turn_is_mine(void) {

@@ -14,6 +14,9 @@ struct SpryTurn {
     GList link;                   /* Among those that wait. */
 };
 
+/* Before any call asks. From then on, a handler gives up the turn for as long as it waits for the shutdown. */
+void spry_turn_prepare(void);
+
 void spry_turn_take(SpryTurn *turn);
 void spry_turn_end(SpryTurn *turn);
 

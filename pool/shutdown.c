@@ -187,6 +187,10 @@ void spry_shutdown_listen(SpryShutdownListener *listener) {
     pthread_mutex_unlock(&lock);
 }
 
+bool spry_shutdown_is_in_exit(void) {
+    return in_exit;
+}
+
 static void notify(bool entering) {
     lock_state();
     const SpryShutdownListener *listener = listeners;

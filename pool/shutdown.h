@@ -2,6 +2,8 @@
 #ifndef SPRY_POOL_SHUTDOWN_H
 #define SPRY_POOL_SHUTDOWN_H
 
+#include "base/private.h"
+
 #include <spry/shutdown.h>
 
 /* As spry_shutdown_add, for a hook that never waits, and runs even if the shutdown is abandoned: then with no time. */
@@ -20,6 +22,9 @@ struct SpryShutdownListener {
     void (*notify)(bool entering);
     SpryShutdownListener *next;
 };
-void spry_shutdown_listen(SpryShutdownListener *listener);
+SPRY_PRIVATE void spry_shutdown_listen(SpryShutdownListener *listener);
+
+/* Whether this thread is in exit, and so never returns to its work. */
+SPRY_PRIVATE bool spry_shutdown_is_in_exit(void);
 
 #endif

@@ -1,5 +1,7 @@
 #include "tests/cglib/shop_handler.h"
 
+#include <stdlib.h>
+
 #define UNUSED G_GNUC_UNUSED
 
 typedef struct {
@@ -36,7 +38,7 @@ static gboolean deposit(ShopIf *self UNUSED, gint32 *result, gint32 amount, GErr
     return TRUE;
 }
 
-static gboolean act(ShopIf *self UNUSED, gchar **result, gint32 how, Gone **gone, GError **error) {
+static gboolean act(ShopIf *self, gchar **result, gint32 how, Gone **gone, GError **error) {
     char name[16] = "";
     pthread_getname_np(pthread_self(), name, sizeof name);
     *result = g_strdup(how == RETURN_PROCESSOR_NAME ? G_OBJECT_TYPE_NAME(spry_call_data(spry_call_current())) : name);
@@ -48,7 +50,11 @@ static gboolean act(ShopIf *self UNUSED, gchar **result, gint32 how, Gone **gone
         spry_call_fail(spry_call_current(), "through spry");
     if (how == REFUSE_THROUGH_SPRY)
         spry_call_refuse(spry_call_current(), "try later");
-    if (how == SHUT_DOWN)
+    if (how == SHUT_DOWN_WHEN_RELEASED || how == EXIT_WHEN_RELEASED)
+        hold(self, &(gint32){ 0 }, 1, error);
+    if (how == EXIT_WHEN_RELEASED)
+        exit(3);
+    if (how == SHUT_DOWN || how == SHUT_DOWN_WHEN_RELEASED)
         return spry_shutdown(SPRY_UNLIMITED, error);
     return how < THROW_GONE || how == FAIL_THROUGH_SPRY;
 }

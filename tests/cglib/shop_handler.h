@@ -17,7 +17,9 @@ enum {
     FAIL_THROUGH_SPRY,
     REFUSE_THROUGH_SPRY,
     SHUT_DOWN,
-    DEFER, /* Leaves the call in `held[0]`, and opens `started`. */
+    SHUT_DOWN_WHEN_RELEASED, /* These two open `started` first. */
+    EXIT_WHEN_RELEASED,      /* With status 3. */
+    DEFER,                   /* Leaves the call in `held[0]`, and opens `started`. */
 };
 
 /* Its handlers use the latches of `fixture`, and count notes in `noted`. */
