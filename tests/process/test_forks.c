@@ -212,6 +212,26 @@ START_TEST(a_server_does_not_start_on_threads_that_stayed_in_the_parent) {
 }
 END_TEST
 
+START_TEST(a_pool_on_a_main_context_serves_in_the_child) {
+    g_autoptr(SpryPool) pool = spry_pool_new(&SPRY_POOL_OPTIONS(.context = g_main_context_default()), NULL);
+    g_autoptr(Fixture) fixture = PREPARE(.pool = pool);
+    ck_assert(spry_server_bind(fixture->server, NULL));
+    g_main_context_iteration(NULL, false); /* The pool now takes this thread for the context's. */
+    pid_t child = fork();
+    if (child == 0) {
+        SpryPoolStats stats = SPRY_POOL_STATS;
+        for (bool serves = spry_server_start(fixture->server, NULL); serves && !stats.queued; sched_yield())
+            spry_pool_stats(pool, &stats);
+        spry_server_stop(fixture->server, SPRY_UNLIMITED);
+        _exit(!spry_server_wait(fixture->server, NULL));
+    }
+    Peer peer = peer_connect(spry_server_port(fixture->server));
+    peer_ping(peer);
+    peer_close(peer);
+    assert_succeeds(child);
+}
+END_TEST
+
 static const size_t folder_lengths[] = { 1, 200 }; /* The second is too long for the address of a socket. */
 
 START_TEST(paths_hold_when_the_program_moves_before_the_start) {
@@ -263,6 +283,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, the_child_of_a_started_server_is_told_and_harms_nothing);
     tcase_add_test(tests, the_child_of_a_started_server_holds_none_of_its_ports);
     tcase_add_test(tests, a_server_does_not_start_on_threads_that_stayed_in_the_parent);
+    tcase_add_test(tests, a_pool_on_a_main_context_serves_in_the_child);
     tcase_add_loop_test(tests, paths_hold_when_the_program_moves_before_the_start, 0, G_N_ELEMENTS(folder_lengths));
     tcase_add_loop_test(tests, flags_and_keytabs_name_their_files_from_anywhere, 0, G_N_ELEMENTS(keytabs));
 }
