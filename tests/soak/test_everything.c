@@ -273,15 +273,10 @@ static Totals run_round(GRand *dice, uint32_t length_ms) {
     return accounts_audit();
 }
 
-/* Fills the cache of blocks with mapped ones, which push the heap's out. */
+/* The second sweep finds every cached block unused since the first. */
 static size_t heap_without_cache(void) {
-    SpryBlock *blocks = NULL;
-    for (int i = 0; i < 4; i++) {
-        SpryBlock *block = spry_block_new((4 << 20) - sizeof *block);
-        block->next = blocks;
-        blocks = block;
-    }
-    spry_block_free(blocks);
+    spry_block_free_unused();
+    spry_block_free_unused();
     return heap_bytes();
 }
 
