@@ -48,6 +48,20 @@ static bool reuses_id(const Lists *lists, const IdlField *was, const IdlField *n
            || (namesake && !differ_on_wire(lists, was, namesake));
 }
 
+/* An exception's type is its meaning, and only its id is sent. One that existed beside `was` is not `was` renamed. */
+static bool is_another_exception(const Lists *lists, const IdlField *was, const IdlField *now) {
+    const IdlDefinition *before = was->use->type->definition, *after = now->use->type->definition;
+    if (lists->role != EXCEPTIONS || !before || !after || strcmp(before->name.text, after->name.text) == 0)
+        return false;
+    const GPtrArray *old_files = was->id_place.file->program->files;
+    for (guint i = 0; i < old_files->len; i++) {
+        const IdlDefinition *found = g_hash_table_lookup(((IdlFile *)old_files->pdata[i])->types, after->name.text);
+        if (found && found->kind == IDL_EXCEPTION)
+            return true;
+    }
+    return false;
+}
+
 static void compare_presence(const Lists *lists, const IdlField *was, const IdlField *now, const char *subject) {
     IdlPresence before = presence_of(lists, was), after = presence_of(lists, now);
     if (before == after)
@@ -77,6 +91,9 @@ static void compare_field(const Lists *lists, const IdlField *was, const IdlFiel
         idl_report(comparison, IDL_WARNING, now->id_place,
                    "%s is renamed to \"%s\"; if its meaning changes too, the id is reused, so give it a new one",
                    subject, now->name.text);
+    if (is_another_exception(lists, was, now))
+        idl_report(comparison, IDL_ERROR, now->id_place, "%s passes to %s, which old callers take for %s", subject,
+                   idl_spell_type(comparison, now->use->type), idl_spell_type(comparison, was->use->type));
     compare_presence(lists, was, now, subject);
     if (idl_compare_types(comparison, was->use->type, now->use->type, now->id_place, subject)
         && !idl_same_value(comparison, was->value, now->value, now->id_place))
