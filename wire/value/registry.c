@@ -8,6 +8,7 @@
 enum {
     SHARD_BITS = 6,
     FEW_BUCKETS = 8,
+    KEPT_BUCKETS = 256, /* A larger table shrinks, or a few lasting values would keep what a burst has needed. */
     RECENT = 8,
 };
 
@@ -55,12 +56,12 @@ static SpryListing *search(Shard *shard, uint64_t key) {
     return listing;
 }
 
-static void grow(Shard *shard, size_t size) {
-    SpryListing **larger = g_try_new0(SpryListing *, 2 * size), **old = shard->many ? shard->many : shard->few;
-    if (!larger)
+static void resize(Shard *shard, size_t size, size_t new_size) {
+    SpryListing **buckets = g_try_new0(SpryListing *, new_size), **old = shard->many ? shard->many : shard->few;
+    if (!buckets)
         return;
-    shard->many = larger;
-    shard->size = 2 * size;
+    shard->many = buckets;
+    shard->size = new_size;
     for (size_t i = 0; i < size; i++) {
         while (old[i]) {
             SpryListing *listing = old[i];
@@ -77,7 +78,7 @@ void spry_registry_add(SpryListing *listing) {
     pthread_mutex_lock(&shard->lock);
     size_t size = shard->many ? shard->size : FEW_BUCKETS;
     if (++shard->count > size)
-        grow(shard, size);
+        resize(shard, size, 2 * size);
     link_in(shard, listing);
     pthread_mutex_unlock(&shard->lock);
 }
@@ -92,6 +93,8 @@ void spry_registry_remove(SpryListing *listing) {
     atomic_fetch_add_explicit(&shard->removals, 1, memory_order_relaxed);
     if (--shard->count == 0)
         g_clear_pointer(&shard->many, g_free);
+    else if (shard->many && shard->size > KEPT_BUCKETS && shard->count < shard->size / 16)
+        resize(shard, shard->size, shard->size / 4);
     pthread_mutex_unlock(&shard->lock);
 }
 
