@@ -246,7 +246,7 @@ void spry_call_init(SpryCall *call, SpryCaller *caller) {
     call->work.task.finish = finish_task;
     call->arena.at = call->arena_start;
     call->arena.left = sizeof call->arena_start;
-    call->memory.meter.charge = spry_memory_charge;
+    call->memory.meter = SPRY_CALL_METER;
     call->memory.books = &caller->books;
     call->answer.bytes.data = call->answer_start;
     call->answer.bytes.capacity = sizeof call->answer_start;

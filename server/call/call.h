@@ -124,7 +124,7 @@ static inline void spry_call_unlist(SpryCall *call) {
 /* For a call that is back. Gives up all that it holds, but for its answer. */
 static inline void spry_call_drop_arguments(SpryCall *call) {
     spry_call_clear_arena(call);
-    if (call->memory.held)
+    if (spry_memory_is_held(&call->memory))
         spry_memory_release(&call->memory);
     if (SPRY_UNLIKELY(call->counts_as_deferred))
         call->question.route->load->deferred--;

@@ -27,6 +27,13 @@ bool spry_memory_charge(SpryMeter *meter, size_t size) {
     return true;
 }
 
+void spry_memory_note_index(SpryMeter *meter, long long change) {
+    SpryCallMemory *memory = SPRY_CONTAINER_OF(meter, SpryCallMemory, meter);
+    atomic_fetch_add_explicit(&memory->indexed, change, memory_order_relaxed);
+    atomic_fetch_add_explicit(&memory->books->tally->working_bytes, change, memory_order_relaxed);
+    spry_budget_note(memory->books->budget, change);
+}
+
 bool spry_memory_expect_reply(SpryCallMemory *memory, SpryRouteLoad *load) {
     size_t usual = atomic_load_explicit(&load->usual_reply, memory_order_relaxed);
     if (!spry_memory_charge(&memory->meter, usual))
@@ -47,6 +54,9 @@ void spry_memory_note_reply(SpryCallMemory *memory, SpryRouteLoad *load, size_t 
 }
 
 void spry_memory_release(SpryCallMemory *memory) {
+    long long indexed = atomic_load_explicit(&memory->indexed, memory_order_relaxed);
+    if (indexed)
+        spry_memory_note_index(&memory->meter, -indexed);
     long long change = -(long long)memory->held;
     spry_budget_note(memory->books->budget, change);
     count(memory, change);

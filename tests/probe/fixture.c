@@ -98,6 +98,12 @@ void fixture_free(Fixture *fixture) {
     g_free(fixture);
 }
 
+uint64_t fixture_buffered(const Fixture *fixture) {
+    SpryServerStats stats = SPRY_SERVER_STATS;
+    spry_server_stats(fixture->server, &stats);
+    return stats.buffered_bytes;
+}
+
 SpryClient *fixture_client(const Fixture *fixture, const SpryClientOptions *options) {
     g_autoptr(GError) error = NULL;
     SpryClient *client;

@@ -40,6 +40,8 @@ void fixture_free(Fixture *fixture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fixture, fixture_free)
 
 SpryClient *fixture_client(const Fixture *fixture, const SpryClientOptions *options);
+/* The bytes that count towards `max_buffered`. */
+uint64_t fixture_buffered(const Fixture *fixture);
 
 /* From now on, keeps spry's warnings instead of printing them. */
 void capture_warnings(void);

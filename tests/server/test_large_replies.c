@@ -118,12 +118,6 @@ START_TEST(reply_leaves_while_its_handler_runs_the_shutdown) {
 }
 END_TEST
 
-static uint64_t buffered(const Fixture *fixture) {
-    SpryServerStats stats = SPRY_SERVER_STATS;
-    spry_server_stats(fixture->server, &stats);
-    return stats.buffered_bytes;
-}
-
 /* It is larger than what the kernel takes for a peer that does not read. */
 START_TEST(lent_bytes_count_once_until_they_have_left) {
     const size_t len = 20 << 20;
@@ -131,10 +125,10 @@ START_TEST(lent_bytes_count_once_until_they_have_left) {
     g_auto(Peer) peer = peer_connect(fixture->port);
     peer_send_echo(peer, 1, len);
     ck_assert_int_eq(recv(peer, &(char){ 0 }, 1, MSG_PEEK), 1);
-    for (uint64_t held; (held = buffered(fixture)) < len || held > len + len / 8;)
+    for (uint64_t held; (held = fixture_buffered(fixture)) < len || held > len + len / 8;)
         sched_yield();
     peer_expect_reply(peer, "echo", 1);
-    while (buffered(fixture))
+    while (fixture_buffered(fixture))
         sched_yield();
 }
 END_TEST

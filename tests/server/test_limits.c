@@ -207,6 +207,39 @@ START_TEST(timed_out_calls_count_against_the_byte_budget) {
 }
 END_TEST
 
+enum {
+    KEYS = 20000,
+};
+
+/* Answers with what the server held before and after its searches. */
+static void search_counts(SpryCall *call, const Batch *batch) {
+    int64_t held[2] = { (int64_t)fixture_buffered(spry_call_data(call)) };
+    for (int i = 0; i < 10; i++)
+        spry_str_i32_map_find(&batch->items.items->counts, SPRY_STR("7"));
+    held[1] = (int64_t)fixture_buffered(spry_call_data(call));
+    probe_mirror_reply(call, &(Batch){ .stamps = { held, 2 } });
+}
+
+/* Inline, so that the loop counts nothing else meanwhile. */
+START_TEST(index_counts_against_the_byte_budget_until_its_call_ends) {
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
+    SpryService *service = probe_service_new(&(ProbeHandlers){ .mirror = search_counts }, fixture);
+    ck_assert(spry_service_set_inline(service, "mirror", NULL) && spry_server_add(fixture->server, service, NULL));
+    fixture_start(fixture);
+    g_autoptr(SpryClient) client = fixture_client(fixture, NULL);
+    g_autoptr(SpryArena) arena = spry_arena_new();
+    Item item = ITEM_INIT;
+    for (int32_t i = 0; i < KEYS; i++)
+        g_assert_true(spry_str_i32_map_put(&item.counts, spry_str_printf(arena, "%d", i), i, arena));
+
+    Batch held;
+    ck_assert(probe_mirror(client, NULL, &(Batch){ .items = { &item, 1 } }, arena, &held, NULL));
+    ck_assert_int_gt(held.stamps.items[1] - held.stamps.items[0], 10LL * KEYS);
+    while (fixture_buffered(fixture))
+        sched_yield();
+}
+END_TEST
+
 START_TEST(decoded_size_is_limited) {
     g_autoptr(Fixture) fixture = SERVE(.max_decoded = 256);
     g_auto(Peer) peer = peer_connect(fixture->port);
@@ -231,5 +264,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, message_limit_counts_each_message);
     tcase_add_test(tests, request_over_the_byte_budget_is_refused_in_place);
     tcase_add_test(tests, timed_out_calls_count_against_the_byte_budget);
+    tcase_add_test(tests, index_counts_against_the_byte_budget_until_its_call_ends);
     tcase_add_test(tests, decoded_size_is_limited);
 }

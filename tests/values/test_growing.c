@@ -1,6 +1,7 @@
 /* Building strings and containers in an arena, and searching large ones. */
 #include "base/siphash.h"
 #include "growing.h"
+#include "tests/support/usage.h"
 #include "tests/wire/bytes.h"
 
 #include <math.h>
@@ -14,6 +15,7 @@ enum {
 typedef struct {
     SpryMeter meter;
     size_t charged, limit;
+    long long indexed;
 } Allowance;
 
 static bool charge(SpryMeter *meter, size_t size) {
@@ -22,6 +24,10 @@ static bool charge(SpryMeter *meter, size_t size) {
         return false;
     allowance->charged += size;
     return true;
+}
+
+static void note_index(SpryMeter *meter, long long change) {
+    ((Allowance *)meter)->indexed += change;
 }
 
 START_TEST(text_of_any_length_is_formatted) {
@@ -36,7 +42,7 @@ START_TEST(text_of_any_length_is_formatted) {
 END_TEST
 
 START_TEST(lists_that_grow_by_turns_take_linear_memory) {
-    Allowance allowance = { { charge }, .limit = SIZE_MAX };
+    Allowance allowance = { { .charge = charge }, .limit = SIZE_MAX };
     SpryArena metered = { .meter = &allowance.meter };
     SpryI64List lists[1000] = { 0 };
     bool is_right = true;
@@ -68,7 +74,7 @@ START_TEST(growing_leaves_other_containers_alone) {
 END_TEST
 
 START_TEST(nothing_changes_when_memory_runs_out) {
-    Allowance allowance = { { charge }, .limit = 20000 };
+    Allowance allowance = { { .charge = charge }, .limit = 20000 };
     SpryArena metered = { .meter = &allowance.meter };
     SpryI64I32Map map = { 0 };
     int32_t count = 0;
@@ -80,6 +86,18 @@ START_TEST(nothing_changes_when_memory_runs_out) {
     ck_assert(spry_i64i32_map_put(&map, 7, -7, &metered));
     ck_assert_int_eq(*spry_i64i32_map_find(&map, 7), -7);
     ck_assert_ptr_null(spry_str_printf(&metered, "%30000d", 7).data);
+    spry_arena_clear(&metered);
+}
+END_TEST
+
+START_TEST(the_meter_counts_an_index_as_it_grows) {
+    Allowance allowance = { { charge, note_index }, .limit = SIZE_MAX };
+    SpryArena metered = { .meter = &allowance.meter };
+    SpryI32Set set = { 0 };
+    for (int32_t key = 0; key < MANY; key++) {
+        g_assert_true(spry_i32_set_add(&set, key, &metered));
+        g_assert_true(key < 128 || (allowance.indexed > 10LL * key && allowance.indexed < 22LL * key));
+    }
     spry_arena_clear(&metered);
 }
 END_TEST
@@ -190,6 +208,28 @@ START_TEST(an_index_goes_with_its_arena) {
 }
 END_TEST
 
+START_TEST(the_registry_gives_back_what_a_burst_took) {
+    enum {
+        LASTING = 1000,
+        BURST = 200000
+    };
+    g_autofree SpryListing *listings = g_new0(SpryListing, LASTING + BURST);
+    size_t before = heap_bytes();
+    for (size_t i = 0; i < LASTING + BURST; i++) {
+        listings[i].key = (uintptr_t)&listings[i];
+        spry_registry_add(&listings[i]);
+    }
+    ck_assert_uint_gt(heap_bytes(), before + BURST * sizeof(void *));
+    for (size_t i = LASTING; i < LASTING + BURST; i++)
+        spry_registry_remove(&listings[i]);
+    ck_assert_uint_lt(heap_bytes(), before + BURST * sizeof(void *) / 4);
+    for (size_t i = 0; i < LASTING; i++) {
+        g_assert_true(spry_registry_find(listings[i].key) == &listings[i]);
+        spry_registry_remove(&listings[i]);
+    }
+}
+END_TEST
+
 START_TEST(threads_search_one_map) {
     SpryI64I32Map map = decoded_map(MANY, 0);
     pthread_t threads[THREADS];
@@ -222,12 +262,14 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, lists_that_grow_by_turns_take_linear_memory);
     tcase_add_test(tests, growing_leaves_other_containers_alone);
     tcase_add_test(tests, nothing_changes_when_memory_runs_out);
+    tcase_add_test(tests, the_meter_counts_an_index_as_it_grows);
     tcase_add_loop_test(tests, a_map_agrees_with_a_model, 0, 3);
     tcase_add_test(tests, an_index_compares_as_equality_does);
     add_codec_test(tests, a_large_map_is_not_scanned);
     tcase_add_test(tests, a_map_may_be_sorted_after_it_was_searched);
     tcase_add_test(tests, a_growing_list_gives_its_arena_a_block);
     tcase_add_test(tests, an_index_goes_with_its_arena);
+    tcase_add_test(tests, the_registry_gives_back_what_a_burst_took);
     tcase_add_test(tests, threads_search_one_map);
     tcase_add_test(tests, the_hash_is_siphash);
 }

@@ -1,5 +1,8 @@
 /* Reads and writes a struct as nodes, for `spry decode` and `spry encode`. Included once by each protocol, after
- * wire/codec/decoder.h and wire/codec/encoder.h. */
+ * wire/codec/decoder.h and wire/codec/encoder.h.
+ *
+ * The tokens of unknown fields would not serve: they are flat, so that a server spends little on them, and lack JSON.
+ */
 #include "wire/codec/node.h"
 
 /* `fields` is a stack of the fields of all structs that are open, since their number is known only at their end. */
@@ -32,8 +35,8 @@ static bool read_node_contents(SpryReader *in, SpryBuffer *fields, SpryNode *nod
     SpryShape shape;
     if (!open_container(in, is_map, &shape))
         return false;
-    node->item = least_size(shape.item) ? (uint8_t)shape.item : SPRY_WIRE_STOP;
-    node->value = least_size(shape.value) ? (uint8_t)shape.value : SPRY_WIRE_STOP;
+    node->item = or_stop(shape.item);
+    node->value = or_stop(shape.value);
     node->len = shape.count;
     size_t count = spry_node_part_count(node);
     if (count && !(node->parts = allocate(in, count * sizeof *node)))

@@ -13,10 +13,12 @@ enum {
     SPRY_ARENA_ALIGNMENT = 8,
 };
 
-/* Is asked before an arena grows, and may refuse. */
+/* Counts an arena's memory. */
 typedef struct SpryMeter SpryMeter;
 struct SpryMeter {
-    bool (*charge)(SpryMeter *meter, size_t size);
+    bool (*charge)(SpryMeter *meter, size_t size); /* Before the arena grows. It may refuse. */
+    /* Optional. For the indexes of its values, which any thread that searches may make. */
+    void (*note_index)(SpryMeter *meter, long long change);
 };
 
 /* {0} is an empty arena. */

@@ -14,6 +14,7 @@ enum {
 typedef struct {
     SpryListing listing; /* Its attachment is the SpryIndex. */
     SprySpan items;
+    SpryMeter *meter;          /* Its arena's. */
     const SpryArena *grows_in; /* NULL if it is constant. */
     size_t capacity;
     atomic_size_t scans;
@@ -21,8 +22,10 @@ typedef struct {
 
 static Array *new_array(SpryArena *arena, SprySpan items) {
     Array *array = spry_arena_list(arena, sizeof *array, (uintptr_t)items.data);
-    if (array)
+    if (array) {
         array->items = items;
+        array->meter = arena->meter;
+    }
     return array;
 }
 
@@ -36,8 +39,12 @@ static Array *array_of(SprySpan items) {
     return array && array->items.len == items.len ? array : NULL;
 }
 
-/* NULL means that memory ran out, and then a later search tries again. */
-static void set_index(Array *array, SpryIndex *index) {
+/* NULL means that memory ran out, and then a later search tries again. The meter cannot refuse an index, since scanning
+ * instead would let a peer make a handler's searches quadratic. */
+static void set_index(Array *array, SpryIndex *index, size_t old_size) {
+    SpryMeter *meter = array->meter;
+    if (meter && meter->note_index && spry_index_size(index) != old_size)
+        meter->note_index(meter, (long long)spry_index_size(index) - (long long)old_size);
     array->listing.attachment = index;
     if (!index)
         array->scans = 0;
@@ -47,7 +54,7 @@ static void set_index(Array *array, SpryIndex *index) {
 static const uint8_t *search(Array *array, const SpryType *type, const void *key) {
     SpryIndex *index = atomic_load_explicit(&array->listing.attachment, memory_order_acquire);
     if (!index && array->items.len >= LEAST_INDEXED && array->scans++ == SCANS_FOR_AN_INDEX)
-        set_index(array, spry_index_new(type, array->items));
+        set_index(array, spry_index_new(type, array->items), 0);
     return index ? spry_index_find(index, type, array->items, key) : spry_scan(type, array->items, key);
 }
 
@@ -105,8 +112,11 @@ static uint8_t *add_item(Array *array, const SpryType *type, const void *item, S
     if (!place)
         return NULL;
     memcpy(place, item, type->item->size);
-    if (array->listing.attachment)
-        set_index(array, spry_index_extend(array->listing.attachment, type, array->items));
+    SpryIndex *index = array->listing.attachment;
+    if (index) {
+        size_t old_size = spry_index_size(index);
+        set_index(array, spry_index_extend(index, type, array->items), old_size);
+    }
     return place;
 }
 

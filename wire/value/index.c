@@ -24,6 +24,10 @@ static SpryIndex *allocate(size_t size) {
     return index;
 }
 
+size_t spry_index_size(const SpryIndex *index) {
+    return index ? sizeof *index + index->size * sizeof(Slot) : 0;
+}
+
 /* Frees `old`. */
 static SpryIndex *doubled(SpryIndex *old) {
     SpryIndex *index = allocate(2 * old->size);

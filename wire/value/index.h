@@ -9,6 +9,9 @@ typedef struct SpryIndex SpryIndex;
 /* Free it with g_free. NULL if memory has run out. */
 SpryIndex *spry_index_new(const SpryType *type, SprySpan items);
 
+/* The bytes that it takes. Accepts NULL. */
+size_t spry_index_size(const SpryIndex *index);
+
 /* Takes in the last of `items`. Returns the index, which may have moved, or frees it and returns NULL. */
 SpryIndex *spry_index_extend(SpryIndex *index, const SpryType *type, SprySpan items);
 

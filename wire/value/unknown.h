@@ -2,7 +2,8 @@
  *
  * They lie in the arena, and the struct has only a ticket: a key of the registry that is never used again. A pointer
  * would not do. Programs assign a struct of numbers to a variable that outlives the arena, or set each field of one
- * that was never initialised, and no peer may make that unsafe. Such a ticket finds nothing. */
+ * that was never initialised, and no peer may make that unsafe. Such a ticket finds nothing, unless it is left over
+ * from a struct of the same type whose fields are still there: that cannot be told from an assignment. */
 #ifndef SPRY_WIRE_VALUE_UNKNOWN_H
 #define SPRY_WIRE_VALUE_UNKNOWN_H
 
