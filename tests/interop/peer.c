@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+const char *peer_service_name = "Matrix";
 GError *peer_error;
 static GSList *servers;
 static char *returned_trace_id;
@@ -49,13 +50,12 @@ void peer_serve(const Job *job, SpryService *service) {
 
 SpryClient *peer_client_new(const Job *job) {
     static const char *const starts[] = { "127.0.0.1:", "thrift+tls://127.0.0.1:", "unix:" };
-    g_autofree char *transport = g_strndup(job->transport, strcspn(job->transport, "-"));
+    g_auto(GStrv) transport = g_strsplit(job->transport, "-", 2); /* As in "framed-zlib". */
     g_autofree char *address =
         g_strconcat(starts[CHOOSE(job->link, "tcp", "tls", "unix")], job->place, "?protocol=", job->protocol,
-                    "&transport=", g_str_equal(transport, "zlib") ? "header" : transport,
-                    g_str_has_suffix(job->transport, "zlib") ? "&zlib=true" : "",
+                    "&transport=", transport[0], transport[1] ? "&zlib=true" : "",
                     g_str_equal(job->link, "tls") ? "&ca=../ca.pem&cert=../client.pem&key=../client.key" : "",
-                    job->multiplexed ? "&service=Matrix" : "", NULL);
+                    job->multiplexed ? "&service=" : NULL, peer_service_name, NULL);
     SpryClient *client = spry_client_new(address, NULL, &peer_error);
     must(client);
     return client;
@@ -69,7 +69,7 @@ static void keep_trace_id(SpryHeaders headers, void *data G_GNUC_UNUSED) {
 SpryCallOptions peer_ping_options(const Job *job) {
     static const SpryHeaderField field = { { "trace-id", 8 }, { "4bf9 2f35", 9 } };
     static const SpryHeaders headers = { &field, 1 };
-    bool is_header = g_str_equal(job->transport, "header") || g_str_equal(job->transport, "zlib");
+    bool is_header = g_str_has_prefix(job->transport, "header");
     return SPRY_CALL_OPTIONS(.headers = is_header ? &headers : NULL, .on_headers = keep_trace_id);
 }
 

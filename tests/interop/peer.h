@@ -1,4 +1,4 @@
-/* What the peers in C share. test_matrix.py says what a peer does. */
+/* What the peers in C share. peers.py says what a peer does. */
 #ifndef SPRY_TESTS_INTEROP_PEER_H
 #define SPRY_TESTS_INTEROP_PEER_H
 
@@ -13,6 +13,9 @@ typedef struct {
 void peer_begin(SpryBytes bytes);
 void peer_work(const char *role, const Job *job);
 void peer_end(void);
+
+/* What a multiplexing client calls. A peer of another service than Matrix sets it. */
+extern const char *peer_service_name;
 
 /* For the call that `must` checks. */
 extern GError *peer_error;

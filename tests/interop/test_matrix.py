@@ -1,11 +1,7 @@
 """Each client calls each server, over the wires that wires.py gives them, wherever one of the two is spry.
 
-A peer is a program, PEER ROLE, that does a job for each line of its input: TRANSPORT PROTOCOL LINK NAMING PLACE. The
-first four are a Wire, and the place is a port of 127.0.0.1 or a Unix socket's path. The folder above its own has the
-certificates, and the file `sample`, which holds SAMPLE in the binary protocol.
-
-A server starts to serve matrix.thrift there until the input ends, and prints a line that ends with its port, if it has
-one. If multiplexed, it answers only to the name Matrix. Over THeader, `ping` returns the request's header `trace-id`.
+peers.py says how a peer is run. Here the service is that of matrix.thrift, and the file `sample` holds SAMPLE in the
+binary protocol. Over THeader, `ping` returns the request's header `trace-id`.
 
 A client makes the calls of `transcript` with one transport, and prints a line of results for each, or saves a struct in
 the binary protocol, to a file with the call's name. Then it prints an empty line. All judging is done here.
@@ -13,37 +9,18 @@ the binary protocol, to a file with the call's name. Then it prints an empty lin
 `stated` carries the sample one way and `mirror` both ways, so a fault in writing cannot cancel one in reading.
 """
 import concurrent.futures
-import contextlib
 import itertools
 import math
 import os
-import pathlib
-import subprocess
 import sys
-import tempfile
-import threading
 import unittest
-from typing import NamedTuple
 
-import certificates
 import wires
 from basics.ttypes import Colour, Scalars
 from matrix.ttypes import Choice, Everything, Presence
-from programs import program
+from peers import Peer, Running, stage
 from thrift import TSerialization
 from thrift.protocol.TBinaryProtocol import TBinaryProtocolAcceleratedFactory
-
-
-class Peer(NamedTuple):
-    name: str
-    program: str
-    role: str
-    failure: str = ""  # The type and the text with which a server answers `fail`.
-
-    @property
-    def is_spry(self):
-        return self.name not in wires.APACHE_PEERS
-
 
 SERVERS = [
     Peer("Java server", "interop-java", "server", "6 Internal error processing fail"),
@@ -60,7 +37,6 @@ CLIENTS = [
     Peer("native client", "interop-native", "client"),
     Peer("stock client", "interop-stock", "client"),
 ]
-PATIENCE_S = 120  # Only a failing test waits this long.
 
 LOWEST = Scalars(False, -2**7, -2**15, -2**31, -2**63, -sys.float_info.max, "", b"", Colour.RED)
 HIGHEST = Scalars(True, 2**7 - 1, 2**15 - 1, 2**31 - 1, 2**63 - 1, sys.float_info.max, "naïve ✓ 🌍", b"\0\xff\x80",
@@ -125,70 +101,29 @@ def require_same(got, wanted, where):
         raise AssertionError(f"{where} is {got!r:.500}, not {wanted!r:.500}")
 
 
-class Running:
-    """A peer's process. What it writes to stderr is the test's output."""
+def converse(client, wire, place):
+    with client.patience():
+        client.tell(*wire, place)
+        said = dict(line.split(" ", 1) for line in iter(client.read_line, ""))
+    for file in list(client.folder.iterdir()):
+        value = TSerialization.deserialize(Everything(), file.read_bytes(), TBinaryProtocolAcceleratedFactory())
+        said[file.name] = comparable(value)
+        file.unlink()
+    return said
 
-    def __init__(self, peer, parent):
-        self.peer = peer
-        self.folder = pathlib.Path(tempfile.mkdtemp(dir=parent))
-        self.places = {}
-        env = {**os.environ, "no_proxy": "*", "SPRY_CLIENT_POOL_SIZE": "4"}
-        if not peer.is_spry:
-            env["LSAN_OPTIONS"] = "detect_leaks=0"  # Without spry to mend them, c_glib's structs leak.
-        self.process = subprocess.Popen([program(peer.program), peer.role], cwd=self.folder, env=env, encoding="utf-8",
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, failure, *_):
-        with self.patience():
-            self.process.communicate()
-        if self.process.returncode and not failure:
-            raise AssertionError(f"the {self.peer.name} exited with status {self.process.returncode}")
-
-    @contextlib.contextmanager
-    def patience(self):
-        timer = threading.Timer(PATIENCE_S, self.process.kill)
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-
-    def read_line(self):
-        line = self.process.stdout.readline()
-        if not line:
-            raise AssertionError(f"the {self.peer.name} ended with status {self.process.wait()}")
-        return line.rstrip("\n")
-
-    def serve(self, wire):
-        if self.peer.is_spry:  # It is not told, and one place serves them all.
-            wire = wire._replace(transport="any", protocol="any")
-        if wire not in self.places:
-            path = self.folder / f"{len(self.places)}.sock"
-            with self.patience():
-                print(*wire, path if wire.link == "unix" else 0, file=self.process.stdin, flush=True)
-                port = self.read_line().rpartition(":")[2]
-            self.places[wire] = path if wire.link == "unix" else port
-        return self.places[wire]
-
-    def converse(self, wire, place):
-        with self.patience():
-            print(*wire, place, file=self.process.stdin, flush=True)
-            said = dict(line.split(" ", 1) for line in iter(self.read_line, ""))
-        for file in list(self.folder.iterdir()):
-            value = TSerialization.deserialize(Everything(), file.read_bytes(), TBinaryProtocolAcceleratedFactory())
-            said[file.name] = comparable(value)
-            file.unlink()
-        return said
+def is_wanted(server, wire):
+    """ThriftTest has the rest: a zlib stream with each protocol, and Java's HTTP server, which needs a container."""
+    if wire.transport in wires.STREAMS.split():
+        return wire.protocol == "binary" and wire.link != "unix" and wire.naming == "bare"
+    return (server.name, wire.transport) != ("Java server", "http")
 
 
 def run_pair(client, server, folder):
     with Running(server, folder) as serving, Running(client, folder) as calling:
-        for wire in wires.wires_of(client.name, server.name):
+        for wire in wires.wires_of(client.name, server.name, wanted=lambda wire: is_wanted(server, wire)):
             try:
-                require_same(calling.converse(wire, serving.serve(wire)), transcript(server, wire), "the result")
+                require_same(converse(calling, wire, serving.serve(wire)), transcript(server, wire), "the result")
             except AssertionError as failure:
                 raise AssertionError(f"{' '.join(wire)}: {failure}") from None
 
@@ -198,22 +133,10 @@ class Matrix(unittest.TestCase):
         pairs = [pair for pair in itertools.product(CLIENTS, SERVERS) if any(peer.is_spry for peer in pair)]
         if os.environ.get("SPRY_SANITIZE") == "thread":  # spry's threads do the same for the peers in C and C++.
             pairs = [pair for pair in pairs if not any(peer.name.startswith(("Java", "Python")) for peer in pair)]
-        with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor(4) as pool:
-            pathlib.Path(folder, "sample").write_bytes(TSerialization.serialize(SAMPLE))
-            made = certificates.make(folder)
-            for name in ("client", "server"):  # Java reads no PEM keys.
-                certificates.openssl(folder, "pkcs12", "-export", "-in", made.cert(name), "-inkey", made.key(name),
-                                     "-passout", "pass:test", "-out", f"{name}.p12")
+        with stage(TSerialization.serialize(SAMPLE)) as folder, concurrent.futures.ThreadPoolExecutor(4) as pool:
             for (client, server), outcome in [(pair, pool.submit(run_pair, *pair, folder)) for pair in pairs]:
                 with self.subTest(client=client.name, server=server.name):
                     outcome.result()
-
-    def test_the_manual_has_the_table(self):
-        self.assertLessEqual(set(wires.APACHE_PEERS), {peer.name for peer in CLIENTS + SERVERS})
-        manual = (pathlib.Path(__file__).parents[2] / "docs/transports.md").read_text(encoding="utf-8")
-        section = manual.partition("\n## Tested peers\n")[2].partition("\n## ")[0]
-        self.maxDiff = None
-        self.assertEqual(section[section.find("|"):].strip(), wires.table(), "wires.py prints the table")
 
 
 if __name__ == "__main__":
