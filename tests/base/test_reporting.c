@@ -8,7 +8,9 @@ START_TEST(details_survive_a_copy) {
     GError *error = g_error_new_literal(SPRY_ERROR, SPRY_ERROR_APPLICATION, "no");
     ck_assert(!spry_error_not_run(error));
     ck_assert_int_eq(spry_error_exception_type(error), SPRY_EXCEPTION_NONE);
-    *spry_error_detail(error) = (SpryErrorDetail){ true, SPRY_EXCEPTION_UNKNOWN_METHOD, g_bytes_new("abc", 3) };
+    *spry_error_detail(error) = (SpryErrorDetail){ .not_run = true,
+                                                   .exception_type = SPRY_EXCEPTION_UNKNOWN_METHOD,
+                                                   .thrown = g_bytes_new("abc", 3) };
 
     g_autoptr(GError) copy = g_error_copy(error);
     g_error_free(error);
