@@ -22,7 +22,8 @@ class Dev(unittest.TestCase):
         shutil.copy(DEV, self.root)
         for name in REAL_PROGRAMS:
             (self.root / "bin" / name).symlink_to(shutil.which(name))
-        for name in ["apt-get", "cmake", "ctest", "promtool", "kadmin.local", "../examples/demo.sh", *LINTERS]:
+        for name in ["apt-get", "cmake", "ctest", "promtool", "kadmin.local", "logrotate", "../examples/demo.sh",
+                     *LINTERS]:
             self.pretend(name)
         self.pretend("sudo", 'exec "$@"')
         self.pretend("id", "echo 0")
