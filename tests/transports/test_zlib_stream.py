@@ -1,13 +1,17 @@
 """A connection that is one zlib stream each way, as Apache's TZlibTransport makes it."""
+import pathlib
 import random
 import socket
 import struct
+import subprocess
 import unittest
 import zlib
 
-from harness import (ONEWAY, TRANSPORTS, Case, add, binary, echo, framed, i32, i64, message, post, read, read_number,
-                     read_unframed, send_until_closed, theader, wait_until)
+from harness import (ONEWAY, PATIENCE, REPLY, TRANSPORTS, Case, add, binary, echo, framed, i32, i64, message, post,
+                     read, read_framed, read_number, read_unframed, send_until_closed, theader, wait_until)
+from programs import program
 
+PROBE = pathlib.Path(__file__).parents[2] / "examples/probe/probe.thrift"
 FIVE = i64(0, 5) + b"\0"
 SLOW = message("block", i32(1, 50))
 NOISE = random.Random(1).randbytes(1 << 20)  # It does not deflate.
@@ -140,10 +144,12 @@ class ZlibStream(Case):
         self.assert_dropped(server, stream, "a message of the zlib stream inflates to over the limit")
 
     def test_ratios_do_not_multiply(self):
-        server, count = self.serve(), 1 << 20
-        stream = self.open(server)
-        stream.send(message("mirror", struct.pack(">bhbhbi", 12, 1, 15, 1, 12, count // 8)
-                            + (i64(1, 0) + b"\0") * (count // 8) + b"\0"))
+        server, count = self.serve(), 1 << 17
+        items = struct.pack(">bhbhbi", 12, 1, 15, 1, 12, count) + (i64(1, 0) + b"\0") * count + b"\0"
+        plain, stream = self.connect(server), self.open(server)
+        plain.sendall(framed(message("mirror", items)))
+        self.assertEqual(read_framed(plain).type, REPLY)
+        stream.send(message("mirror", items))
         self.assert_error(read_unframed(stream), "decoded size")
 
         stream = self.open(server)
@@ -175,6 +181,24 @@ class ZlibStream(Case):
         streams[0].peer.close()
         wait_until(lambda: buffered() == 80 << 10)
         self.assert_adds(self.open(server))
+
+    def test_client_names_the_fault_in_a_bad_stream(self):
+        cases = {
+            "inflates to over": lambda stream: stream.pack(message("echo", binary(0, bytes(12 << 20)), 1, REPLY)),
+            "it is cut short": lambda stream: stream.pack(message("echo", binary(0, NOISE[:99]), 1, REPLY))[:50],
+            "incorrect header check": lambda stream: message("echo", binary(0, b""), 1, REPLY),
+        }
+        listener = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        listener.settimeout(PATIENCE)
+        address = f"127.0.0.1:{listener.getsockname()[1]}?transport=unframed&zlib=true"
+        command = [program("spry"), "call", f"--idl={PROBE}", address, "echo", '{"data": ""}']
+        for cause, answer in cases.items():
+            with self.subTest(cause), subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as client:
+                stream = Stream(self.enterContext(listener.accept()[0]), level=1)
+                self.assertEqual(read_unframed(stream).name, "echo")
+                send_until_closed(stream.peer, answer(stream))
+                stream.peer.close()
+                self.assertIn(cause, client.communicate()[1])
 
 
 if __name__ == "__main__":
