@@ -156,6 +156,7 @@ static bool finds_no_room(SpryCall *call) {
 
 /* It holds no thread from now on, so its connection may send another, unless it is a oneway. */
 static void note_deferred(SpryCall *call) {
+    atomic_store_explicit(&call->card.waited, call->started_at - call->question.limits.read_at, memory_order_relaxed);
     call->counts_as_deferred = true;
     call->question.route->load->deferred++;
     if (!spry_call_is_oneway(call))

@@ -58,7 +58,8 @@ typedef struct {
     _Atomic(const SpryRoute *) route; /* NULL unless the call is in flight. */
     _Atomic(const char *) peer;
     _Atomic SpryTime read_at;
-    atomic_int thread_id; /* Once it has STARTED. */
+    atomic_int thread_id;    /* Once it has STARTED. */
+    _Atomic SpryTime waited; /* Once it is deferred: from its reading to its start. */
 } SpryCallCard;
 
 struct SpryCall {

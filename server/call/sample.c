@@ -17,6 +17,7 @@ bool spry_call_sample(const SpryCall *call, SpryTime now, SpryCallSample *sample
         .route = route->index,
         .name = { route->service->name, route->method->name },
         .age = now - call->card.read_at,
+        .waited = state_of(state) == SPRY_CALL_STATE_DEFERRED ? call->card.waited : 0,
         .state = state_of(state),
         .has_timed_out = state & SPRY_CALL_STARTED && state & SPRY_CALL_CANCELLED,
         .thread_id = state & SPRY_CALL_STARTED ? call->card.thread_id : 0,

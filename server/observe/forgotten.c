@@ -37,7 +37,7 @@ char *spry_forgotten_look(SpryForgotten *forgotten, const SpryStats *stats, cons
         const SpryCallSample *call = &g_array_index(calls, SpryCallSample, i);
         if (!patience[call->route])
             patience[call->route] = patience_for(stats, call->route, slow);
-        SpryTime due_at = now - call->age + patience[call->route];
+        SpryTime due_at = now - call->age + call->waited + patience[call->route];
         if (call->state == SPRY_CALL_STATE_DEFERRED && due_at > forgotten->warned_at && due_at <= now && !count++)
             oldest = call;
     }

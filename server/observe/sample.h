@@ -67,6 +67,7 @@ typedef struct {
     SpryMethodName name;
     char peer[64];
     SpryTime age;
+    SpryTime waited; /* The part of its age before its handler started. Known only if it is deferred. */
     SpryCallState state;
     int thread_id;
     bool has_timed_out;

@@ -8,6 +8,7 @@
 typedef struct {
     SpryTime read_at;
     SpryCallState state;
+    SpryTime waited;
 } Call;
 
 static bool sample_call(const SpryCall *entry, SpryTime now, SpryCallSample *sample) {
@@ -15,6 +16,7 @@ static bool sample_call(const SpryCall *entry, SpryTime now, SpryCallSample *sam
     *sample = (SpryCallSample){
         .name = { "Feed", "poll" }, .peer = "a:1", .age = now - call->read_at, .state = call->state, .thread_id = 7
     };
+    sample->waited = call->waited;
     return true;
 }
 
@@ -30,8 +32,10 @@ static void begin(void) {
     stats.tallies->roll.sample = sample_call;
 }
 
-static void add_call(int read_at, SpryCallState state) {
-    g_queue_push_tail(&stats.tallies->roll.calls, g_memdup2(&(Call){ AT(read_at), state }, sizeof(Call)));
+static Call *add_call(int read_at, SpryCallState state) {
+    Call *call = g_memdup2(&(Call){ .read_at = AT(read_at), .state = state }, sizeof(Call));
+    g_queue_push_tail(&stats.tallies->roll.calls, call);
+    return call;
 }
 
 static void expect_warning(int at, const char *wanted) {
@@ -64,6 +68,13 @@ START_TEST(long_poll_is_given_twice_its_usual_time) {
 }
 END_TEST
 
+START_TEST(the_wait_for_its_turn_does_not_count) {
+    add_call(0, SPRY_CALL_STATE_DEFERRED)->waited = 20 * SPRY_SECOND;
+    expect_warning(24, NULL);
+    expect_warning(25, WARNING("25.0 s"));
+}
+END_TEST
+
 START_TEST(no_limit_means_no_warning) {
     config.settings.slow_handler_ms = SPRY_UNLIMITED;
     add_call(0, SPRY_CALL_STATE_DEFERRED);
@@ -75,5 +86,6 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, begin, NULL);
     tcase_add_test(tests, each_is_told_once_and_warnings_are_ten_seconds_apart);
     tcase_add_test(tests, long_poll_is_given_twice_its_usual_time);
+    tcase_add_test(tests, the_wait_for_its_turn_does_not_count);
     tcase_add_test(tests, no_limit_means_no_warning);
 }

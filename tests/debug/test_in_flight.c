@@ -2,6 +2,8 @@
 #include "tests/probe/fixture.h"
 #include "tests/probe/peer.h"
 
+#include "server/call/sample.h"
+
 #include "tests/support/ideal_clock.h"
 
 #include <netinet/in.h>
@@ -90,6 +92,25 @@ START_TEST(calls_are_listed_in_each_state_oldest_first) {
     await_calls(fixture, DEFERRED ANSWERED);
     probe_later_reply(fixture->held[0], 0);
     await_calls(fixture, "");
+}
+END_TEST
+
+START_TEST(deferred_call_tells_how_long_it_waited_to_start) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1, .no_adaptive = true);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_call_i32(peer, "block", 1);
+    await_calls(fixture, RUNNING);
+    peer_call_i32(peer, "later", 0);
+    await_calls(fixture, RUNNING "Probe.later queued none; ");
+    g_usleep(5000);
+    latch_open(&fixture->release);
+    await_calls(fixture, DEFERRED);
+    latch_wait_for(&fixture->started, 2);
+
+    SpryCallSample sample;
+    ck_assert(spry_call_sample(spry_handle_address(fixture->held[0]), spry_now(), &sample));
+    ck_assert(sample.waited >= 5 * SPRY_MS && sample.waited <= sample.age);
+    probe_later_reply(fixture->held[0], 0);
 }
 END_TEST
 
@@ -230,6 +251,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, use_ideal_clock, NULL);
     tcase_add_test(tests, calls_are_listed_in_each_state_oldest_first);
+    tcase_add_test(tests, deferred_call_tells_how_long_it_waited_to_start);
     tcase_add_test(tests, call_is_listed_after_its_timeout_and_its_connection);
     tcase_add_loop_test(tests, slow_handler_is_listed_and_named_even_on_a_stuck_loop, 0, 2);
     tcase_add_test(tests, handler_that_ends_between_two_looks_is_named_too);
