@@ -59,17 +59,20 @@ static bool answer_exception(SpryCall *call, SpryReader *in) {
     return true;
 }
 
+/* Another thread that has the call from spry_call_current may be failing it. */
 static bool answer_outcome(SpryCall *call, SpryReader *in) {
     const SpryType *type = call->question.route->method->outcome;
     bool has_result = spry_reader_left(in) > 3 && in->at[0] != T_STOP && in->at[1] == 0 && in->at[2] == 0;
     if (has_result && call->question.envelope.protocol == SPRY_PROTOCOL_BINARY) { /* The stubs wrote just that. */
-        spry_call_answer_encoded(call, SPRY_TAG(0), (SpryBytes){ in->at, spry_reader_left(in) });
+        if (spry_call_claim(call))
+            spry_call_answer_encoded(call, SPRY_TAG(0), (SpryBytes){ in->at, spry_reader_left(in) });
         return true;
     }
     SpryOutcome outcome;
     if (!type || !spry_binary_codec.read(in, type, &outcome))
         return false;
-    spry_call_answer(call, &outcome);
+    if (spry_call_claim(call))
+        spry_call_answer(call, &outcome);
     return true;
 }
 

@@ -183,7 +183,8 @@ static void run(SpryCall *call, SpryTime now) {
                                 && (!call->caller->config->interceptors->len || enter_interceptors(call));
     if (runs)
         route->service->run(call);
-    bool awaits_answer = runs && (SPRY_LIKELY(!is_oneway) || call->awaits_end);
+    /* Ending the call here takes a claim like any answer, or a late one could find it unclaimed as it is recycled. */
+    bool awaits_answer = (runs && (SPRY_LIKELY(!is_oneway) || call->awaits_end)) || !spry_handle_claim(call);
     settle(call, awaits_answer ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
     current = outer;
     spry_ambient.deadline = SPRY_NEVER;

@@ -5,6 +5,8 @@
 #include "tests/support/ideal_clock.h"
 #include "tests/support/usage.h"
 
+#include "server/call/handle.h"
+
 /* An order of one part, with one label. */
 #define ONE_PART "0c 0001 0f 0001 0c 00000001 08 0001 00000005 0d 0004 0b 0c 00000001 00000001 6b 00 00 00 00"
 
@@ -84,6 +86,27 @@ START_TEST(interceptors_see_how_stock_handlers_end) {
     peer_call_i32(peer, "act", THROW_GONE);
     peer_expect_reply(peer, "act", THROW_GONE);
     expect_trace("<a note;a> ok -;<a note;a> failed Handler failed: a oneway failed;<a act;a> thrown Gone;");
+}
+END_TEST
+
+static void note_if_claimed(SpryCall *call, SpryResult result G_GNUC_UNUSED, const char *why G_GNUC_UNUSED,
+                            void *count) {
+    *(atomic_uint *)count += !spry_handle_claim(call);
+}
+
+START_TEST(a_returned_answer_claims_its_call_against_late_ones) {
+    atomic_uint claimed = 0;
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
+    SpryServer *server = fixture->server;
+    ck_assert(spry_server_intercept(server, &SPRY_SERVER_INTERCEPTOR(.after = note_if_claimed, .data = &claimed), NULL)
+              && spry_server_add(server, shop_service_new(fixture, NULL), NULL));
+    fixture_start(fixture);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    for (int32_t how = RETURN_THREAD_NAME; how <= THROW_GONE; how += THROW_GONE) {
+        peer_call_i32(peer, "act", how);
+        peer_expect_reply(peer, "act", how);
+    }
+    ck_assert_uint_eq(claimed, 2);
 }
 END_TEST
 
@@ -171,6 +194,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, unknown_or_unwritten_method_never_reaches_the_processor, 0, G_N_ELEMENTS(unknown_names));
     tcase_add_test(tests, every_way_for_a_handler_to_end_gets_one_reply);
     tcase_add_test(tests, failing_oneway_gets_no_reply);
+    tcase_add_test(tests, a_returned_answer_claims_its_call_against_late_ones);
     tcase_add_loop_test(tests, calls_run_concurrently_only_if_asked_to, 0, 2);
     tcase_add_loop_test(tests, cold_start_under_load_answers_every_call, 0, 10);
     tcase_add_test(tests, interceptors_see_how_stock_handlers_end);

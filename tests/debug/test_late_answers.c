@@ -156,6 +156,32 @@ START_TEST(of_two_answers_at_once_one_is_sent) {
 }
 END_TEST
 
+/* An answer that could still claim the call now might finish only when another caller has its memory. */
+static void note_if_claimed(SpryCall *call, SpryResult result G_GNUC_UNUSED, const char *why G_GNUC_UNUSED,
+                            void *count) {
+    *(atomic_uint *)count += !spry_handle_claim(call);
+}
+
+static bool refuse_add(SpryCall *call, void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED) {
+    return !g_str_equal(spry_call_method(call), "add");
+}
+
+START_TEST(call_that_spry_ends_is_claimed_too) {
+    atomic_uint claimed = 0;
+    g_autoptr(Fixture) fixture = fixture_new(SPRY_SERVER_OPTIONS());
+    SpryServer *server = fixture->server;
+    ck_assert(spry_server_intercept(server, &SPRY_SERVER_INTERCEPTOR(.after = note_if_claimed, .data = &claimed), NULL)
+              && spry_server_intercept(server, &SPRY_SERVER_INTERCEPTOR(.before = refuse_add), NULL)
+              && spry_server_add(server, fixture_service(fixture), NULL));
+    fixture_start(fixture);
+    g_auto(Peer) peer = peer_connect(fixture->port);
+    peer_send_message(peer, CALL, "note", 1, "00");
+    peer_send_message(peer, CALL, "add", 2, "00");
+    peer_expect_error(peer, 2, SPRY_EXCEPTION_INTERNAL_ERROR, "an interceptor refused it");
+    ck_assert_uint_eq(claimed, 2);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, expect_mistakes, NULL);
     if (SPRY_SERIAL_BITS) {
@@ -163,4 +189,5 @@ void add_tests(TCase *tests) {
         tcase_add_test(tests, ended_call_stays_ended_while_its_memory_is_spare_or_used_again);
     }
     tcase_add_test(tests, of_two_answers_at_once_one_is_sent);
+    tcase_add_test(tests, call_that_spry_ends_is_claimed_too);
 }
