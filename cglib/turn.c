@@ -90,8 +90,10 @@ void spry_turn_end(SpryTurn *turn) {
 }
 
 /* A handler that waits for the drain would keep the queued calls from running. */
-static void step_aside(bool entering) {
+static void step_aside(bool entering, bool is_outermost) {
     static _Thread_local SpryTurn *given_up;
+    if (!is_outermost)
+        return;
     if (entering && own)
         spry_turn_end(given_up = own);
     else if (!entering && given_up && !spry_shutdown_is_in_exit())

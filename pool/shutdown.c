@@ -196,21 +196,29 @@ static void notify(bool entering) {
     const SpryShutdownListener *listener = listeners;
     pthread_mutex_unlock(&lock);
     for (; listener; listener = listener->next)
-        listener->notify(entering);
+        listener->notify(entering, depth == 0);
+}
+
+static void enter(void) {
+    spry_worker_enter_shutdown();
+    notify(true);
+    depth++;
+}
+
+static void leave(void) {
+    depth--;
+    notify(false);
+    spry_worker_leave_shutdown();
 }
 
 static bool take_part(bool may_begin, SpryTime deadline, GError **error) {
-    spry_worker_enter_shutdown();
-    if (depth++ == 0)
-        notify(true);
+    enter();
     lock_state();
     if (may_begin && !state.begun)
         begin(deadline);
     bool clean = await_end(deadline, error);
     pthread_mutex_unlock(&lock);
-    if (--depth == 0)
-        notify(false);
-    spry_worker_leave_shutdown();
+    leave();
     spry_log_flush();
     return clean;
 }
@@ -290,10 +298,12 @@ static void at_exit(void) {
 
     atexit(at_exit); /* exit calls a handler once, and a hook may call exit again. */
     add(SPRY_STAGE_WORKERS, (Hook){ .run = leftovers_hook });
-    if (runs_hooks) { /* One did. */
+    if (runs_hooks) { /* One did, or a task that ran inside it. */
+        enter();
         pthread_mutex_lock(&lock);
         run_remaining_hooks();
         pthread_mutex_unlock(&lock);
+        leave();
     }
     g_autoptr(GError) error = NULL;
     if (!spry_shutdown(EXIT_TIMEOUT_MS, &error))

@@ -16,10 +16,11 @@ void spry_shutdown_watch_pools(void);
 void spry_shutdown_abandon(const char *why);
 
 /* Hooks must not wait for the work of a thread that runs them, or waits for them. Such a thread calls each listener as
- * it enters the shutdown, and again as it leaves. A listener stays for good. */
+ * it enters the shutdown, and again as it leaves. It may enter once more meanwhile, from a hook or from a task of a
+ * main context that runs inside its wait. A listener stays for good. */
 typedef struct SpryShutdownListener SpryShutdownListener;
 struct SpryShutdownListener {
-    void (*notify)(bool entering);
+    void (*notify)(bool entering, bool is_outermost);
     SpryShutdownListener *next;
 };
 SPRY_PRIVATE void spry_shutdown_listen(SpryShutdownListener *listener);

@@ -22,8 +22,10 @@ enum {
     RETIRE_RETRY_MS = 1000, /* The least rest of a worker that a reservation keeps from retiring. */
 };
 
-typedef struct {
+typedef struct Worker {
     SpryPool *pool;
+    struct Worker *outer;  /* The one in whose task's wait this turn runs, or NULL. */
+    unsigned excused_at;   /* The `shutdown_depth` at which it has entered the shutdown, or 0. */
     SpryTask *task;        /* Taken, and not yet started. */
     GList link;            /* In the pool's `parked`. */
     sem_t bell;            /* Rung once for each time that `woken` is set. */
@@ -359,7 +361,7 @@ static void stop_living(SpryPool *pool) {
 
 /* The thread may be in a task already, which then waits for this one. */
 void spry_worker_take_turn(SpryPool *pool, SpryTime until) {
-    Worker self = { .pool = pool, .turn_ends_at = until }, *outer = own_worker;
+    Worker self = { .pool = pool, .outer = own_worker, .turn_ends_at = until };
     SpryAmbient outer_ambient = spry_ambient_capture();
     own_worker = &self;
     spry_ambient = (SpryAmbient){ .deadline = SPRY_NEVER, .strand = outer_ambient.strand };
@@ -369,7 +371,7 @@ void spry_worker_take_turn(SpryPool *pool, SpryTime until) {
     serve(&self);
     stop_living(pool);
     spry_ambient = outer_ambient;
-    own_worker = outer;
+    own_worker = self.outer;
 }
 
 static void work(void *data) {
@@ -451,21 +453,25 @@ bool spry_worker_set_errand(SpryErrand errand) {
 }
 
 void spry_worker_enter_shutdown(void) {
-    if (shutdown_depth++ > 0 || !own_worker)
-        return;
-    pthread_mutex_lock(&own_worker->pool->lock);
-    own_worker->pool->in_shutdown++;
-    step_aside(own_worker);
-    spry_pool_unlock(own_worker->pool);
+    shutdown_depth++;
+    for (Worker *worker = own_worker; worker && !worker->excused_at; worker = worker->outer) {
+        worker->excused_at = shutdown_depth;
+        pthread_mutex_lock(&worker->pool->lock);
+        worker->pool->in_shutdown++;
+        step_aside(worker);
+        spry_pool_unlock(worker->pool);
+    }
 }
 
 void spry_worker_leave_shutdown(void) {
-    if (--shutdown_depth > 0 || !own_worker)
-        return;
-    pthread_mutex_lock(&own_worker->pool->lock);
-    own_worker->pool->in_shutdown--;
-    step_back(own_worker);
-    spry_pool_unlock(own_worker->pool);
+    for (Worker *worker = own_worker; worker && worker->excused_at == shutdown_depth; worker = worker->outer) {
+        worker->excused_at = 0;
+        pthread_mutex_lock(&worker->pool->lock);
+        worker->pool->in_shutdown--;
+        step_back(worker);
+        spry_pool_unlock(worker->pool);
+    }
+    shutdown_depth--;
 }
 
 /* A waiter does not wait for threads that wait for it, or with it. */

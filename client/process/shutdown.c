@@ -16,7 +16,9 @@ static void (*announce_phase)(SpryClientPhase phase);
 
 static atomic_bool refusing;
 static atomic_uint deliveries, failed_deliveries;
-static _Thread_local bool in_callback;
+/* This thread's callbacks: on a main context, one that waits has others run inside it. The outer ones may be excused.
+ */
+static _Thread_local unsigned running, excused;
 
 /* Counts the calls in flight, and those whose callbacks have yet to return. Threads write to different ones, so that no
  * cache line is written by every call of the process. A call may leave through another than it entered. */
@@ -51,7 +53,7 @@ static unsigned count_deliveries(void) {
 
 /* The second look keeps a call from slipping past the shutdown, and the first keeps refusals out of its count. */
 bool spry_calls_enter(bool blocking) {
-    bool is_exempt = blocking && in_callback;
+    bool is_exempt = blocking && running;
     if (refusing && !is_exempt)
         return false;
     own_tally()->entered++;
@@ -74,18 +76,23 @@ void spry_deliveries_leave(bool has_arrived) {
     deliveries--;
 }
 
-void spry_calls_set_in_callback(bool is_in) {
-    in_callback = is_in;
+static void set_excused(unsigned count) {
+    if (count > excused)
+        own_tally()->left += count - excused;
+    else
+        own_tally()->entered += excused - count;
+    excused = count;
 }
 
-/* On a main context, other callbacks run inside this one meanwhile. */
-static void excuse_own_callback(bool entering) {
-    static _Thread_local bool is_excused;
-    if (entering)
-        is_excused = in_callback;
-    in_callback = is_excused;
-    if (is_excused)
-        atomic_fetch_add(entering ? &own_tally()->left : &own_tally()->entered, 1);
+void spry_calls_set_in_callback(bool is_in) {
+    running = is_in ? running + 1 : running - 1;
+    if (G_UNLIKELY(excused > running))
+        set_excused(running);
+}
+
+static void excuse_own_callbacks(bool entering, bool is_outermost) {
+    if (entering || is_outermost)
+        set_excused(entering ? running : 0);
 }
 
 /* Returns how many are left. */
@@ -137,7 +144,7 @@ static bool finish_callbacks(void *data G_GNUC_UNUSED, uint32_t timeout_ms, GErr
 
 void spry_clients_hook_shutdown(void (*announce)(SpryClientPhase phase)) {
     announce_phase = announce;
-    static SpryShutdownListener listener = { .notify = excuse_own_callback };
+    static SpryShutdownListener listener = { .notify = excuse_own_callbacks };
     spry_shutdown_listen(&listener);
     if (!spry_shutdown_add(SPRY_STAGE_CLIENTS, finish_calls, NULL, NULL))
         refusing = true;

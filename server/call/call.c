@@ -6,7 +6,13 @@
 #include "pool/worker.h"
 #include "server/observe/runners.h"
 
-static _Thread_local SpryCall *current;
+/* On a main context, a handler that waits has others run inside it. */
+typedef struct Running {
+    SpryCall *call;
+    const struct Running *outer;
+} Running;
+
+static _Thread_local const Running *current;
 
 /* They may block for so long that the call is given up on, or the server freed. */
 SPRY_RARE bool enter_interceptors(SpryCall *call) {
@@ -26,9 +32,9 @@ SPRY_RARE bool enter_interceptors(SpryCall *call) {
 
 /* The call is over, so what they start is not bound by its deadline. */
 SPRY_RARE void leave_interceptors(SpryCall *call) {
-    SpryCall *outer = current;
+    Running running = { call, current };
     SpryAmbient outer_ambient = spry_ambient;
-    current = call;
+    current = &running;
     spry_ambient.deadline = SPRY_NEVER;
     spry_ambient.trace = call->trace;
     bool late = call->state & SPRY_CALL_CANCELLED;
@@ -40,7 +46,7 @@ SPRY_RARE void leave_interceptors(SpryCall *call) {
                                late ? "The call timed out before it was answered" : call->answer.why,
                                interceptor->data);
     }
-    current = outer;
+    current = running.outer;
     spry_ambient.deadline = outer_ambient.deadline;
     spry_ambient.trace = outer_ambient.trace;
 }
@@ -72,7 +78,7 @@ void spry_call_end_answer(SpryCall *call) {
 static SpryCall *claim(SpryCall *handle) {
     if (spry_call_claim(handle))
         return spry_handle_address(handle);
-    spry_handle_report_answer(handle, handle == spry_call_current() ? current->question.route->method->name : NULL);
+    spry_handle_report_answer(handle, handle == spry_call_current() ? spry_call_method(handle) : NULL);
     return NULL;
 }
 
@@ -175,8 +181,8 @@ static void run(SpryCall *call, SpryTime now) {
     spry_runner_enter(route, now);
     atomic_store_explicit(&call->card.thread_id, spry_runner.thread_id, memory_order_relaxed);
     bool cancelled = atomic_fetch_or(&call->state, SPRY_CALL_STARTED) & SPRY_CALL_CANCELLED;
-    SpryCall *outer = current; /* On a main context, a handler that waits has others run inside it. */
-    current = call;
+    Running running = { call, current };
+    current = &running;
     spry_ambient.deadline = is_oneway ? SPRY_NEVER : spry_answer_deadline(&call->question.limits, now);
     spry_ambient.trace = call->trace;
     bool runs = call->has_run = !cancelled && !has_waited_too_long(call) && !finds_no_room(call)
@@ -186,7 +192,7 @@ static void run(SpryCall *call, SpryTime now) {
     /* Ending the call here takes a claim like any answer, or a late one could find it unclaimed as it is recycled. */
     bool awaits_answer = (runs && (SPRY_LIKELY(!is_oneway) || call->awaits_end)) || !spry_handle_claim(call);
     settle(call, awaits_answer ? SPRY_CALL_HANDLED : SPRY_CALL_HANDLED | SPRY_CALL_ANSWERED);
-    current = outer;
+    current = running.outer;
     spry_ambient.deadline = SPRY_NEVER;
     spry_ambient.trace = NULL;
     spry_runner_leave();
@@ -299,9 +305,14 @@ SpryReader spry_call_reader(SpryCall *call) {
 }
 
 SpryCall *spry_call_running(void) {
-    return current;
+    return current ? current->call : NULL;
+}
+
+void spry_calls_running(void (*visit)(SpryCall *call, const void *data), const void *data) {
+    for (const Running *running = current; running; running = running->outer)
+        visit(running->call, data);
 }
 
 SpryCall *spry_call_current(void) {
-    return current ? spry_call_handle(current) : NULL;
+    return current ? spry_call_handle(current->call) : NULL;
 }

@@ -148,6 +148,8 @@ bool spry_call_cancel_if_queued(SpryCall *call);
 
 /* As spry_call_current, but the call itself and not its handle. */
 SpryCall *spry_call_running(void);
+/* Visits that one, and the calls in whose handlers' waits it runs. */
+void spry_calls_running(void (*visit)(SpryCall *call, const void *data), const void *data);
 
 /* On the handler's thread, which is about to wait for the drain. */
 void spry_call_excuse(SpryCall *call);

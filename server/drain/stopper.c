@@ -91,19 +91,23 @@ void spry_stopper_stop(SpryStopper *stopper, uint32_t grace_ms) {
         stop(stopper, grace_ms, SPRY_UNLIMITED, false);
 }
 
-static void excuse_own_call(bool entering) {
-    SpryCall *own = spry_call_running();
-    if (!entering || !own)
+/* `config` is that of the server that this thread waits for, or NULL for all. */
+static void excuse(SpryCall *own, const void *config) {
+    if ((config && own->caller->config != config) || spry_call_is(own, SPRY_CALL_EXCUSED))
         return;
     spry_call_excuse(own);
     if (!spry_loop_current())
         spry_loop_call(own->caller->loop, spry_replies_excuse, own);
 }
 
+static void excuse_own_calls(bool entering, bool is_outermost G_GNUC_UNUSED) {
+    if (entering)
+        spry_calls_running(excuse, NULL);
+}
+
 static bool wait_for_connections(SpryStopper *stopper, GError **error) {
     const SpryServerConfig *config = stopper->commons->config;
-    const SpryCall *own = spry_call_running();
-    excuse_own_call(own && own->caller->config == config);
+    spry_calls_running(excuse, config);
     g_autoptr(GString) left = g_string_new(NULL);
     spry_ledger_await_connections(&stopper->commons->ledger, left);
     spry_log_file_flush(config->access_log);
@@ -188,7 +192,7 @@ void spry_stopper_watch(SpryStopper *stopper, SpryStopCallback callback, void *d
 }
 
 static void listen_to_shutdown(void) {
-    static SpryShutdownListener listener = { .notify = excuse_own_call };
+    static SpryShutdownListener listener = { .notify = excuse_own_calls };
     spry_shutdown_listen(&listener);
 }
 

@@ -266,6 +266,44 @@ START_TEST(exit_runs_what_is_queued_on_the_loops_thread) {
 }
 END_TEST
 
+static void exit_in_callback(const GError *error G_GNUC_UNUSED, int64_t sum G_GNUC_UNUSED, void *data G_GNUC_UNUSED) {
+    exit(3);
+}
+
+static int exit_from_each_callback(void) {
+    main_pool = new_main_pool(0);
+    main_fixture = SERVE();
+    main_client = spry_client_new(main_fixture->address, &SPRY_CLIENT_OPTIONS(.callback_pool = main_pool), NULL);
+    for (int i = 0; i < 2; i++)
+        probe_add_async(main_client, NULL, 2, 3, exit_in_callback, NULL, NULL);
+    await_queued(main_pool, 2);
+    run_until(false);
+    return 0;
+}
+
+static int exit_inside_the_wait_of_another_handler(void) {
+    main_pool = new_main_pool(0);
+    main_fixture = fixture_new(SPRY_SERVER_OPTIONS(.pool = main_pool));
+    ProbeHandlers handlers = { .noted = count_calls_inside, .fail = exit_in_handler };
+    spry_server_add(main_fixture->server, probe_service_new(&handlers, main_fixture), NULL);
+    spry_server_start(main_fixture->server, NULL);
+    main_client = spry_client_new(spry_server_address(main_fixture->server), NULL, NULL);
+    probe_noted_async(main_client, NULL, NULL, NULL, NULL);
+    await_queued(main_pool, 1);
+    probe_fail_async(main_client, NULL, NULL, NULL, NULL);
+    await_queued(main_pool, 2);
+    run_until(false);
+    return 0;
+}
+
+/* An exit that waits in vain says so. */
+START_TEST(exit_waits_for_no_task_that_it_runs_inside) {
+    g_autofree char *output = NULL;
+    ck_assert_int_eq(run_program(_i ? exit_inside_the_wait_of_another_handler : exit_from_each_callback, &output), 3);
+    ck_assert_str_eq(output, "");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, handlers_and_callbacks_run_in_the_loop);
     tcase_add_test(tests, a_busy_loop_has_calls_rejected_at_once_and_late_ones_never_run);
@@ -275,4 +313,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, its_callback_hears_what_was_abandoned);
     tcase_add_loop_test(tests, a_program_that_has_quit_its_loop_loses_no_call, 0, G_N_ELEMENTS(endings));
     tcase_add_loop_test(tests, exit_runs_what_is_queued_on_the_loops_thread, 0, 2);
+    tcase_add_loop_test(tests, exit_waits_for_no_task_that_it_runs_inside, 0, 2);
 }
