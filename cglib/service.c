@@ -89,7 +89,7 @@ static void process(SpryCall *call, const Adapter *adapter, SpryStockProtocol *p
     g_autoptr(GError) error = NULL;
     spry_call_accept(call);
     bool processed = thrift_processor_process(adapter->processor, &protocol->parent, &protocol->parent, &error);
-    if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* By spry_call_fail or spry_call_refuse. */
+    if (atomic_load(&call->state) & SPRY_CALL_ANSWERED) /* By spry_call_fail or spry_call_reject. */
         return;
     if (call->awaits_end)
         return;

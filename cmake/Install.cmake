@@ -62,6 +62,8 @@ if(NOT CMAKE_CROSSCOMPILING) # The page takes its options from the command's own
   install(FILES ${staging}/spry.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
+include(cmake/Reference.cmake)
+
 install(EXPORT spry NAMESPACE spry:: FILE SpryTargets.cmake DESTINATION ${package_dir})
 # A program that works with one release works with every later one.
 write_basic_package_version_file(${staging}/spryConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -27,7 +27,7 @@ static void count(SpryCall *call, SpryI64List ids) {
     for (size_t i = 0; i < ids.len; i++) {
         int64_t id = ids.items[i];
         if (exists(id) && !spry_i64i32_map_put(&counts, id, shelf[id - 1].count, spry_call_arena(call))) {
-            spry_call_refuse(call, "memory has run out");
+            spry_call_reject(call, "memory has run out");
             return;
         }
     }

@@ -69,7 +69,7 @@ static void offers(SpryCall *call, SpryI64List ids) {
 
     g_autoptr(GError) error = NULL;
     if (!spry_fan_out_run_async(fan_out, &SPRY_FAN_OUT_OPTIONS(.timeout_ms = 10000), answer, page, &error))
-        spry_call_refuse(call, "%s", error->message);
+        spry_call_reject(call, "%s", error->message);
 }
 
 static bool warehouse_answers(void *warehouse, GError **error) {

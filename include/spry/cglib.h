@@ -1,4 +1,7 @@
-/* Runs the output of Apache's `thrift --gen c_glib` on spry, unchanged. This is the library libspry-cglib. */
+/** @file
+ * Runs the output of Apache's c_glib generator on spry, unchanged.
+ *
+ * These functions are in the library libspry-cglib. */
 #ifndef SPRY_CGLIB_H
 #define SPRY_CGLIB_H
 
@@ -10,66 +13,86 @@
 
 G_BEGIN_DECLS
 
-/* What stock stubs do not record about a service. `spry gen --cglib` writes it: `probe_spry_table` for `Probe`. */
+/** Describes what Apache's stubs do not record about a service. `spry gen --cglib` writes one for each service, such as
+ * `probe_spry_table` for `Probe`. */
 typedef struct SpryCglibTable SpryCglibTable;
 
+/** The options of spry_cglib_service_new. The defaults are in docs/defaults.md. */
 typedef struct {
-    size_t size; /* Set by SPRY_CGLIB_OPTIONS. */
-    /* Its handlers run one at a time, and never beside those of another such service of the process. This is the
-     * default. */
+    /** SPRY_CGLIB_OPTIONS sets this field. */
+    size_t size;
+    /** Makes the handlers run one at a time, and never beside those of another serial service in the process. A service
+     * is serial unless `concurrent` is set. */
     gboolean serial;
-    /* The most entries of one map or set in a request. Stock stubs write them in quadratic time, with the keys on the
-     * stack. Default: 32,768. */
+    /** Limits the entries of one map or set in a request. Apache's stubs write them in quadratic time, with the keys on
+     * the stack. */
     uint32_t max_entries;
-    /* Runs its handlers on the server's workers, many at once. They must lock what they share. */
+    /** Runs many handlers at once, on the server's workers. They must lock what they share. */
     gboolean concurrent;
-    uint32_t reserved; /* Leave zero. */
+    /** Leave this field zero. */
+    uint32_t reserved;
 } SpryCglibOptions;
+
+/** Makes a SpryCglibOptions from designated initialisers. The fields that you leave out are zero. */
 #define SPRY_CGLIB_OPTIONS(...) SPRY_SIZED(SpryCglibOptions, __VA_ARGS__)
 
-/* A service for spry_server_add, which holds a reference to `processor`. Within a handler, spry_call_current gives the
- * call, and its spry_call_data is `processor`. NULL with `error` set if the table is not that of the processor. */
+/** Makes a service for spry_server_add from a c_glib processor, and holds a reference to the processor. Within a
+ * handler, spry_call_current returns the call, and spry_call_data returns `processor`. It returns NULL and sets `error`
+ * if the table does not belong to the processor. */
 SPRY_API SpryService *spry_cglib_service_new(const SpryCglibTable *table, ThriftProcessor *processor,
                                              const SpryCglibOptions *options, GError **error);
 
-/* Both the input and the output protocol of a stock client, whose calls then go through `client` with `options`. It
- * keeps `client` alive and copies `options`, but borrows what those point to until its last g_object_unref. One thread
- * uses it at a time, so make one for each. NULL with `error` set. */
+/** Makes a protocol that sends a c_glib client's calls through `client` with `options`. Use it as both the input and
+ * the output protocol. It keeps `client` alive and copies `options`, but borrows what the options point to until its
+ * last g_object_unref. Only one thread at a time may use it, so make one for each thread. On failure it returns NULL
+ * and sets `error`. */
 SPRY_API ThriftProtocol *spry_cglib_protocol_new(const SpryCglibTable *table, SpryClient *client,
                                                  const SpryCallOptions *options, GError **error);
 
-/* The rest is for generated code. */
-
+/** Returns the GType of a class in Apache's stubs. Only generated code uses this type. */
 typedef GType (*SpryCglibGetType)(void);
 
-/* Stands for every enum. */
+/** Stands for every enum in a SpryCglibTable. Only generated code uses it. */
 SPRY_API extern const SpryType spry_cglib_enum_type;
 
+/** Describes a field of a struct in Apache's stubs. Only generated code uses this type. */
 typedef struct {
+    /** The field's id in the IDL. */
     int16_t id;
-    SpryBytes preset; /* A struct of just this field with its default, in the binary protocol. Empty if it has none. */
+    /** A struct that holds only this field with its default, in the binary protocol. It is empty if the field has no
+     * default. */
+    SpryBytes preset;
 } SpryCglibMember;
 
-/* The `stock` of the SpryType of a struct, union, exception or argument list. */
+/** Describes a struct, union, exception or argument list in Apache's stubs. The `stock` field of a SpryType points to
+ * it. Only generated code uses this type. */
 typedef struct SpryCglibStruct {
-    SpryCglibGetType get_type;
-    bool is_union;
-    const SpryCglibMember *members; /* One for each field, in declared order. */
+    SpryCglibGetType get_type;      /**< Returns the GType of the struct's class. */
+    bool is_union;                  /**< Says whether the IDL declares a union. */
+    const SpryCglibMember *members; /**< Holds an entry for each field, in declared order. */
 } SpryCglibStruct;
 
-/* The types of `service` describe the IDL's values as they are on the wire, not as stock structs hold them:
+/** Describes a service in Apache's stubs. Only generated code uses its fields.
  *
- * - A struct, union, exception or argument list is a SPRY_KIND_STRUCT with no defaults, whose nth field is a
- *   SPRY_FIELD_POINTER at the offset of the nth pointer. Its `size` is what a stock object of it roughly takes, and at
+ * The types in `service` describe the IDL's values as they are on the wire, not as Apache's structs hold them:
+ *
+ * - A struct, union, exception or argument list is a SPRY_KIND_STRUCT with no defaults. Its nth field is a
+ *   SPRY_FIELD_POINTER at the offset of the nth pointer. Its `size` is roughly what Apache's object takes, and at
  *   least those pointers, so that the limit on decoded size bounds the objects too.
- * - A container's `size` is likewise what an empty stock one roughly takes.
+ * - A container's `size` is roughly what an empty one takes in Apache's stubs.
  * - A map's entry has the value after the key, each rounded up to 8 bytes.
  * - Methods have neither `invoke` nor `complete`. */
 struct SpryCglibTable {
-    SpryServiceType service;                     /* Its `base` is the `service` of another table. */
-    SpryCglibGetType handler, processor, client; /* The last also builds the IDL's constants. */
-    /* For each of its own methods the arguments and, unless it is oneway, the result. Then all that those can hold, to
-     * any depth, and NULL. */
+    /** Describes the methods. Its `base` is the `service` of another table. */
+    SpryServiceType service;
+    /** Returns the GType of the handler's class. */
+    SpryCglibGetType handler;
+    /** Returns the GType of the processor's class. */
+    SpryCglibGetType processor;
+    /** Returns the GType of the client's class, and builds the IDL's constants. */
+    SpryCglibGetType client;
+    /** Lists the arguments of each of the service's own methods and, unless it is oneway, the result. Then come all the
+     * structs that those can hold, to any depth, and NULL. */
     const SpryCglibGetType *structs;
 };
 

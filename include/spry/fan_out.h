@@ -1,8 +1,9 @@
-/* Makes several calls at once, to any clients, and goes on when all have ended or the first has failed.
+/** @file
+ * Makes several calls at once, and continues when all have ended or the first has failed.
  *
- * A callback call that has a fan-out in its options is encoded, and waits for the fan-out to run. When that ends, the
- * calls' callbacks run on one thread, one after the other, in the order in which the calls were made. What they get
- * lives as long as the fan-out. */
+ * The calls may go to any clients. A call that has a callback, and a fan-out in its options, is encoded and then waits
+ * for the fan-out to run. When the fan-out ends, the callbacks run one after the other on one thread, in the order in
+ * which the calls were made. The values that they get live as long as the fan-out. */
 #ifndef SPRY_FAN_OUT_H
 #define SPRY_FAN_OUT_H
 
@@ -10,32 +11,40 @@
 
 G_BEGIN_DECLS
 
+/** The options of spry_fan_out_run and spry_fan_out_run_async. The defaults are in docs/defaults.md. */
 typedef struct {
-    size_t size;         /* Set by SPRY_FAN_OUT_OPTIONS. */
-    uint32_t timeout_ms; /* For all its calls, from when it runs. Each keeps its own deadline too. Default: none. */
-    gboolean keep_going; /* A failure does not cancel the other calls. */
+    /** SPRY_FAN_OUT_OPTIONS sets this field. */
+    size_t size;
+    /** Sets a deadline for all the calls, from when the fan-out runs. Each call also keeps its own deadline. */
+    uint32_t timeout_ms;
+    /** Lets the other calls go on after one has failed. */
+    gboolean keep_going;
 } SpryFanOutOptions;
+
+/** Makes a SpryFanOutOptions from designated initialisers. The fields that you leave out are zero. */
 #define SPRY_FAN_OUT_OPTIONS(...) SPRY_SIZED(SpryFanOutOptions, __VA_ARGS__)
 
-/* One thread at a time adds its calls, and then runs it, once. */
+/** Makes an empty fan-out, which the caller frees with spry_fan_out_free. One thread at a time adds calls to it, and
+ * then runs it once. */
 SPRY_API SpryFanOut *spry_fan_out_new(void);
 
-/* Gets the first failure, or NULL if every call has succeeded. */
+/** Runs when a fan-out has ended. `error` is the first failure, or NULL if every call has succeeded. */
 typedef void (*SpryFanOutCallback)(const GError *error, void *data);
 
-/* Sends the calls. Their callbacks and then `callback`, which may be NULL, run on the shared callback pool. If this
- * returns false, nothing is sent and none of them runs. */
+/** Sends a fan-out's calls without waiting for them. Their callbacks run on the shared callback pool, and then so does
+ * `callback`, which may be NULL. If this function returns false, nothing is sent and no callback runs. */
 SPRY_API bool spry_fan_out_run_async(SpryFanOut *fan_out, const SpryFanOutOptions *options, SpryFanOutCallback callback,
                                      void *data, GError **error);
 
-/* Sends the calls, waits, and runs their callbacks on this thread. False with the first failure. */
+/** Sends a fan-out's calls, waits for them, and runs their callbacks on this thread. If a call fails, it returns false
+ * and sets `error` to the first failure. */
 SPRY_API bool spry_fan_out_run(SpryFanOut *fan_out, const SpryFanOutOptions *options, GError **error);
 
-/* Any thread; never blocks. Its calls that have not ended end with SPRY_ERROR_CANCELLED. */
+/** Ends a fan-out's unfinished calls with SPRY_ERROR_CANCELLED. It never blocks, and any thread may call it. */
 SPRY_API void spry_fan_out_cancel(SpryFanOut *fan_out);
 
-/* Any thread; never blocks. One that is running goes on, and lives until its callback has returned. Of one that has not
- * run, no call is sent and no callback runs. Accepts NULL. */
+/** Frees a fan-out without blocking. A running fan-out goes on, and lives until its callback has returned. If it has
+ * not run, no call is sent and no callback runs. Any thread may call it, and it accepts NULL. */
 SPRY_API void spry_fan_out_free(SpryFanOut *fan_out);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryFanOut, spry_fan_out_free)
 

@@ -1,4 +1,5 @@
-/* Logins: how a client proves who it is, by SASL or in HTTP, and what a handler then knows of it. */
+/** @file
+ * How a client logs in by SASL or HTTP, and what a handler then knows about it. */
 #ifndef SPRY_LOGIN_H
 #define SPRY_LOGIN_H
 
@@ -6,60 +7,78 @@
 
 G_BEGIN_DECLS
 
-/* Later releases may add values. */
+/** The ways to log in. A SASL login happens once for each connection. Later releases may add values. */
 typedef enum {
-    SPRY_MECHANISM_NONE,
-    /* SASL's, once for each connection. */
-    SPRY_MECHANISM_ANONYMOUS,
-    SPRY_MECHANISM_PLAIN,
-    SPRY_MECHANISM_GSSAPI, /* Kerberos. */
-    SPRY_MECHANISM_DIGEST_MD5,
-    /* HTTP's. */
-    SPRY_MECHANISM_BASIC,
-    SPRY_MECHANISM_BEARER,
-    SPRY_MECHANISM_NEGOTIATE, /* Kerberos. */
+    SPRY_MECHANISM_NONE,       /**< There is no login. */
+    SPRY_MECHANISM_ANONYMOUS,  /**< The client uses SASL without naming a user. */
+    SPRY_MECHANISM_PLAIN,      /**< The client sends a user and a password by SASL. */
+    SPRY_MECHANISM_GSSAPI,     /**< The client uses Kerberos by SASL. */
+    SPRY_MECHANISM_DIGEST_MD5, /**< The client proves by SASL that it knows a password. */
+    SPRY_MECHANISM_BASIC,      /**< The client sends a user and a password over HTTP. */
+    SPRY_MECHANISM_BEARER,     /**< The client sends a token over HTTP. */
+    SPRY_MECHANISM_NEGOTIATE,  /**< The client uses Kerberos over HTTP. */
 } SpryMechanism;
 
-/* What GSSAPI and DIGEST-MD5 do for the messages that follow the login: SASL's quality of protection. */
+/** How GSSAPI and DIGEST-MD5 protect the messages that follow the login. SASL calls this the quality of protection. */
 typedef enum {
-    SPRY_PROTECTION_ANY,       /* Only as an option: the strongest that the server offers. */
-    SPRY_PROTECTION_AUTH,      /* Nothing. */
-    SPRY_PROTECTION_AUTH_INT,  /* They are signed, ... */
-    SPRY_PROTECTION_AUTH_CONF, /* ... and encrypted too. */
+    SPRY_PROTECTION_ANY,       /**< Asks for the strongest that the server offers. It is only for options. */
+    SPRY_PROTECTION_AUTH,      /**< Messages are not protected. */
+    SPRY_PROTECTION_AUTH_INT,  /**< Messages are signed. */
+    SPRY_PROTECTION_AUTH_CONF, /**< Messages are signed and encrypted. */
 } SpryProtection;
 
-/* Where a password or a token comes from. Set at most one of the first three. */
+/** Says where a password or a token comes from. Set at most one of `file`, `variable` and `fetch`. */
 typedef struct {
-    const char *file;     /* It holds one line, and is read again for each login. */
-    const char *variable; /* Of the environment, as it is when the client is made. */
-    /* Returns the secret in memory from g_malloc, which spry wipes and frees, or NULL with `error` set. It may block.
-     * It runs on a login thread, perhaps on several at once, and may still be running after spry_client_free. */
+    /** Names a file that holds the secret on one line. It is read again for each login. */
+    const char *file;
+    /** Names an environment variable, which is read when the client is made. */
+    const char *variable;
+    /** Returns the secret in memory from g_malloc, which spry wipes and frees. On failure it returns NULL and sets
+     * `error`. It may block. It runs on a login thread, perhaps on several at once, and may still be running after
+     * spry_client_free. */
     char *(*fetch)(void *data, GError **error);
+    /** spry passes this pointer to `fetch`. */
     void *data;
 } SprySecret;
 
+/** Says how a client logs in. The defaults are in docs/defaults.md. */
 typedef struct {
-    size_t size; /* Set by SPRY_LOGIN_OPTIONS. */
+    /** SPRY_LOGIN_OPTIONS sets this field. */
+    size_t size;
+    /** Selects the way to log in. */
     SpryMechanism mechanism;
-    SpryProtection protection; /* Used if the server offers it, or else a stronger one. Never a weaker one. */
-    const char *user;          /* For Kerberos it is optional, and picks a principal of the cache or the keytab. */
-    SprySecret secret;         /* Default: the variable SPRY_PASSWORD, or SPRY_TOKEN for Bearer. */
-    /* The server's Kerberos name, as SERVICE or SERVICE/HOST@REALM, where _HOST stands for the address's host. GSSAPI
-     * needs it. Default: "HTTP" for Negotiate, and Hadoop's "null/default" for DIGEST-MD5. */
+    /** Asks for this protection, or for a stronger one if the server does not offer it. The client never accepts a
+     * weaker one. */
+    SpryProtection protection;
+    /** Names the user. For Kerberos it is optional, and picks a principal from the ticket cache or the keytab. */
+    const char *user;
+    /** Says where the password or the token comes from. */
+    SprySecret secret;
+    /** Gives the server's Kerberos name, as `SERVICE` or `SERVICE/HOST@REALM`. In it, `_HOST` stands for the address's
+     * host. GSSAPI requires this field, and Negotiate and DIGEST-MD5 use it too. */
     const char *principal;
-    const char *keytab; /* Optional. Tickets are got and renewed with it, and the ticket cache is left alone. */
+    /** Names a keytab with which to get and renew tickets. The ticket cache is then left alone. */
+    const char *keytab;
 } SpryLoginOptions;
+
+/** Makes a SpryLoginOptions from designated initialisers. The fields that you leave out are zero. */
 #define SPRY_LOGIN_OPTIONS(...) SPRY_KEPT(SPRY_SIZED(SpryLoginOptions, __VA_ARGS__))
 
-/* Who has logged in. Only spry makes these, and later releases may append fields. */
+/** Says who has logged in. Only spry makes this struct, and later releases may append fields. */
 typedef struct {
-    const char *user; /* UTF-8 without control characters: NAME@REALM for Kerberos, and empty for ANONYMOUS. */
+    /** Names the user, in UTF-8 without control characters. It is `NAME@REALM` for Kerberos, and empty for
+     * ANONYMOUS. */
+    const char *user;
+    /** Says how the user has logged in. */
     SpryMechanism mechanism;
+    /** Says how the login protects the connection's messages. */
     SpryProtection protection;
 } SpryIdentity;
 
-/* As in an address: "plain", "digest-md5" and so on, and "auth", "auth-int" or "auth-conf". */
+/** Returns the constant name that a mechanism has in an address, such as "plain" or "digest-md5". */
 SPRY_API const char *spry_mechanism_name(SpryMechanism mechanism);
+
+/** Returns the constant name that a protection has in an address: "auth", "auth-int" or "auth-conf". */
 SPRY_API const char *spry_protection_name(SpryProtection protection);
 
 G_END_DECLS

@@ -1,6 +1,10 @@
-/* A thread pool that follows the rule of Java's ThreadPoolExecutor: below the core size, start a thread; else queue;
- * if the queue is full, start a thread up to the maximum; else reject. Every function is safe on any thread, and no
- * function of yours is called under the pool's lock. */
+/** @file
+ * A bounded thread pool that follows the rule of Java's ThreadPoolExecutor.
+ *
+ * Below its core size, a pool starts a thread for a task. Otherwise it queues the task. If the queue is full, it starts
+ * a thread up to its maximum, and after that it rejects the task.
+ *
+ * Every function here is safe on any thread. No function of yours is called under the pool's lock. */
 #ifndef SPRY_POOL_H
 #define SPRY_POOL_H
 
@@ -9,123 +13,161 @@
 
 G_BEGIN_DECLS
 
+/** A pool of threads with a queue of tasks. */
 typedef struct SpryPool SpryPool;
 
-/* A unit of work, which the submitter embeds in its own struct and zeroes first. To wait for work or cancel it, see
- * <spry/future.h>. */
+/** A unit of work for a pool or a scheduler. */
 typedef struct SpryTask SpryTask;
+
+/** A unit of work, which you embed in your own struct and zero first. To wait for work or cancel it, use spry_pool_call
+ * instead. */
 struct SpryTask {
-    /* Runs on a worker. It may free the task only if there is no `finish`. */
+    /** Does the work on one of the pool's threads. It may free the task only if there is no `finish`. */
     void (*run)(SpryTask *task);
-    /* Optional. The pool's last use of the task, once its place in the pool is free again; `ran` is false if the
-     * rejection policy dropped it. Must not block: other tasks may be waiting for this worker. Not called for a task
-     * that is refused or handed back. */
+    /** Runs as the pool's last use of the task, once there is room for another. `ran` is false if the rejection policy
+     * dropped the task. This optional function must not block, because other tasks may be waiting for the thread. It is
+     * not called for a task that is refused or handed back. */
     void (*finish)(SpryTask *task, bool ran);
-    SpryTask *next;       /* Links a batch, or the tasks that are handed back. */
-    int32_t priority;     /* Under SPRY_QUEUE_PRIORITY, the higher goes first. Fixed once submitted. */
-    uint64_t reserved[8]; /* The pool's. */
+    /** Links the tasks of a batch, or the tasks that are handed back. */
+    SpryTask *next;
+    /** Orders the task under SPRY_QUEUE_PRIORITY, where a higher priority goes first. Do not change it once the task is
+     * submitted. */
+    int32_t priority;
+    /** Belongs to the pool. */
+    uint64_t reserved[8];
 };
 
-/* Defaults for the three sizes and the keep-alive. An option that is set wins. */
+/** Sets of defaults for a pool's three sizes and its keep-alive. An option that you set overrides the preset. The
+ * values are in docs/defaults.md. */
 typedef enum {
-    SPRY_POOL_FIXED,           /* A thread for each core that the process may use, and a queue of 1000. */
-    SPRY_POOL_SINGLE,          /* One thread, and a queue of 1000. */
-    SPRY_POOL_CACHED,          /* No queue. Any number of threads, each kept for 60 s. */
-    SPRY_POOL_THREAD_PER_TASK, /* No queue. Any number of threads, none of them used twice. */
-    SPRY_POOL_RECOMMENDED,     /* Two threads for each core but at most 100, a queue of 1000, then up to 100 threads. */
+    SPRY_POOL_FIXED,           /**< The pool has a thread for each core, and a queue. */
+    SPRY_POOL_SINGLE,          /**< The pool has one thread, and a queue. */
+    SPRY_POOL_CACHED,          /**< The pool has no queue, starts any number of threads, and reuses them. */
+    SPRY_POOL_THREAD_PER_TASK, /**< The pool has no queue, and starts a thread for every task. */
+    SPRY_POOL_RECOMMENDED,     /**< The pool has a queue, and starts more threads when that is full. */
 } SpryPoolPreset;
 
+/** The orders in which a pool can run its queued tasks. */
 typedef enum {
-    SPRY_QUEUE_FIFO,
-    SPRY_QUEUE_PRIORITY, /* The highest priority first, and of equal ones the oldest. */
+    SPRY_QUEUE_FIFO,     /**< The oldest task runs first. */
+    SPRY_QUEUE_PRIORITY, /**< The highest priority runs first, and among equals the oldest task. */
 } SpryQueueOrder;
 
-/* What a full pool does with a task. A pool that is shut down always refuses it. */
+/** What a full pool does with a task. A pool that is shut down always refuses it. */
 typedef enum {
-    SPRY_REJECT_ABORT,          /* Refuses it. */
-    SPRY_REJECT_DISCARD,        /* Drops it. */
-    SPRY_REJECT_DISCARD_OLDEST, /* Drops the oldest task of the lowest priority, be it queued or the new one. */
-    SPRY_REJECT_CALLER_RUNS,    /* Runs it on the submitting thread. */
+    SPRY_REJECT_ABORT,          /**< The pool refuses the task. */
+    SPRY_REJECT_DISCARD,        /**< The pool drops the task. */
+    SPRY_REJECT_DISCARD_OLDEST, /**< The pool drops the oldest task of the lowest priority, even the new one. */
+    SPRY_REJECT_CALLER_RUNS,    /**< The submitting thread runs the task. */
 } SpryRejection;
 
+/** The options of spry_pool_new. The defaults are in docs/defaults.md. */
 typedef struct {
-    size_t size;            /* Set by SPRY_POOL_OPTIONS. */
-    const char *name;       /* Default: "spry-pool". */
-    SpryPoolPreset preset;  /* Default: SPRY_POOL_FIXED, to which the next four defaults belong. */
-    uint32_t core_threads;  /* Threads that stay when idle. Default: max_threads. */
-    uint32_t max_threads;   /* Default: core_threads, or else the cores that the process may use. */
-    uint32_t max_queued;    /* Default: 1000. SPRY_NONE hands tasks straight to a thread. May be SPRY_UNLIMITED. */
-    uint32_t keep_alive_ms; /* How long a thread above the core size stays idle. Default: 60 s. */
+    /** SPRY_POOL_OPTIONS sets this field. */
+    size_t size;
+    /** Names the pool in metrics, logs and thread names. */
+    const char *name;
+    /** Selects the defaults of `core_threads`, `max_threads`, `max_queued` and `keep_alive_ms`. */
+    SpryPoolPreset preset;
+    /** Sets how many threads stay when they are idle. */
+    uint32_t core_threads;
+    /** Limits the number of threads. */
+    uint32_t max_threads;
+    /** Limits the tasks that may wait, and may be SPRY_UNLIMITED. With SPRY_NONE, tasks go straight to a thread. */
+    uint32_t max_queued;
+    /** Sets how long a thread above the core size may be idle. */
+    uint32_t keep_alive_ms;
+    /** Selects the order of the queue. */
     SpryQueueOrder order;
+    /** Selects what the pool does with a task when it is full. */
     SpryRejection rejection;
-    /* Your own policy, in place of `rejection`, called on the submitting thread. Returns false to refuse the task, or
-     * true to take it, and then sees that its `finish` is called. */
+    /** Applies your own rejection policy, in place of `rejection`. It runs on the submitting thread, and returns false
+     * to refuse the task. If it returns true, it has taken the task and must see that its `finish` is called. */
     bool (*reject)(SpryPool *pool, SpryTask *task, void *data);
-
-    const char *thread_name;          /* Its first "%d" stands for 1, 2 and so on. Default: `name`, then "-%d". */
-    size_t stack_size;                /* In bytes. Default: the system's. */
-    void (*thread_start)(void *data); /* On each thread, before its first task. */
-    void (*thread_stop)(void *data);  /* On each thread, after its last. */
-    void *data;                       /* For the three functions. Borrowed until the pool's work is done. */
-
-    /* Optional. The tasks run one at a time in the main loop of this context, and the pool starts no thread. The
-     * default context is g_main_context_default(). */
+    /** Gives a pattern for the threads' names. The first `%d` in it stands for 1, 2 and so on. */
+    const char *thread_name;
+    /** Sets the size of each thread's stack, in bytes. */
+    size_t stack_size;
+    /** Runs on each thread before its first task. */
+    void (*thread_start)(void *data);
+    /** Runs on each thread after its last task. */
+    void (*thread_stop)(void *data);
+    /** spry passes this pointer to `reject`, `thread_start` and `thread_stop`. The pool borrows it until its work is
+     * done. */
+    void *data;
+    /** Makes the tasks run one at a time in the main loop of this context, so the pool starts no thread. For GLib's
+     * default context, pass the result of g_main_context_default. */
     GMainContext *context;
 } SpryPoolOptions;
+
+/** Makes a SpryPoolOptions from designated initialisers. The fields that you leave out are zero. */
 #define SPRY_POOL_OPTIONS(...) SPRY_SIZED(SpryPoolOptions, __VA_ARGS__)
 
-/* Copies `options`. Starts no thread. NULL with `error` set if an option is invalid. */
+/** Makes a pool from a copy of `options`, and starts no thread yet. It returns NULL and sets `error` if an option is
+ * invalid. */
 SPRY_API SpryPool *spry_pool_new(const SpryPoolOptions *options, GError **error);
 
-/* Starts the core threads now, where otherwise the first tasks would. If the system refuses one, the others stay. */
+/** Starts a pool's core threads now, and not with its first tasks. If the system refuses a thread, it fails and the
+ * other threads stay. */
 SPRY_API bool spry_pool_prestart(SpryPool *pool, GError **error);
 
-/* Never waits for room. After SPRY_OK, `task` is borrowed until it has finished, which a rejection policy may bring
- * about before this returns. A refused task stays the caller's. */
+/** Submits a task to a pool, and never waits for room. After SPRY_OK, the pool borrows `task` until it has finished. A
+ * rejection policy may finish it before this function returns. A refused task stays the caller's. */
 SPRY_API SpryStatus spry_pool_submit(SpryPool *pool, SpryTask *task);
 
-/* Submits the list `*tasks` in order, under one lock while there is room. Stops at the first task that is refused,
- * leaves it and the rest in `*tasks`, and returns why. */
+/** Submits the list `*tasks` in order, under one lock while there is room. It stops at the first task that is refused,
+ * leaves that task and the rest in `*tasks`, and returns the reason. */
 SPRY_API SpryStatus spry_pool_submit_batch(SpryPool *pool, SpryTask **tasks);
 
-/* Takes the values that the options take, but zero keeps a size as it is; and if core and maximum are equal, giving
- * just one of them moves both. No task is lost or interrupted. On an error nothing changes. */
+/** Changes a pool's sizes, without losing or interrupting a task. It takes the same values as SpryPoolOptions, but zero
+ * keeps a size as it is. If the core size and the maximum are equal, giving only one of them changes both. On failure
+ * nothing changes. */
 SPRY_API bool spry_pool_resize(SpryPool *pool, uint32_t core_threads, uint32_t max_threads, uint32_t max_queued,
                                GError **error);
 
-/* The figures of one instant, so submitted = active + queued + completed + removed. Later releases append fields. */
+/** A pool's figures at one instant. `submitted` is the sum of `active`, `queued`, `completed` and `removed`. Later
+ * releases may append fields. */
 typedef struct {
-    size_t size;                                    /* Set by SPRY_POOL_STATS. */
-    uint32_t core_threads, max_threads, max_queued; /* As they are now. Here zero means zero. */
-    uint32_t threads, largest_threads;
-    uint32_t active; /* Tasks that a thread has taken. */
-    uint64_t queued;
-    uint64_t reservations; /* Places held for tasks to come: delayed ones, and the callbacks of calls in flight. */
-    uint64_t submitted;    /* Tasks that were given a place. */
-    uint64_t completed;
-    uint64_t removed;                   /* From the queue, without running: dropped, cancelled or handed back. */
-    uint64_t rejected;                  /* Tasks that found the pool full or shut down, whatever the policy then did. */
-    SpryHistogram queue_wait, run_time; /* Of the completed tasks. */
+    size_t size;              /**< SPRY_POOL_STATS sets this field. */
+    uint32_t core_threads;    /**< Gives the current core size. Zero means zero here. */
+    uint32_t max_threads;     /**< Gives the current limit on threads. */
+    uint32_t max_queued;      /**< Gives the current limit on the queue. Zero means zero here. */
+    uint32_t threads;         /**< Counts the threads that exist now. */
+    uint32_t largest_threads; /**< Gives the most threads that have existed at once. */
+    uint32_t active;          /**< Counts the tasks that threads have now. */
+    uint64_t queued;          /**< Counts the tasks that are in the queue now. */
+    uint64_t reservations; /**< Counts the queue slots held for delayed tasks and for callbacks of calls in flight. */
+    uint64_t submitted;    /**< Counts the tasks that the pool has accepted. */
+    uint64_t completed;    /**< Counts the tasks that have run. */
+    uint64_t removed;      /**< Counts the queued tasks that were dropped, cancelled or handed back. */
+    uint64_t rejected;     /**< Counts the tasks that found the pool full or shut down, whatever the policy did. */
+    SpryHistogram queue_wait; /**< Holds the times that the completed tasks waited. */
+    SpryHistogram run_time;   /**< Holds the times that the completed tasks ran. */
 } SpryPoolStats;
+
+/** Initialises a SpryPoolStats, so that spry can fill it. */
 #define SPRY_POOL_STATS SPRY_SIZED(SpryPoolStats, )
 
-/* Fills `stats`, which starts as SPRY_POOL_STATS. */
+/** Fills `stats` with a pool's figures. Initialise it with SPRY_POOL_STATS first. */
 SPRY_API void spry_pool_stats(SpryPool *pool, SpryPoolStats *stats);
 
-/* Calls `visit` for each pool of the process, spry's own included. Of pools with one name, the second is "NAME#2". */
+/** Calls `visit` for each pool in the process, including spry's own. If two pools have the same name, the second is
+ * called `NAME#2`. */
 SPRY_API void spry_pool_stats_each(void (*visit)(const char *name, const SpryPoolStats *stats, void *data), void *data);
 
-/* Refuses new tasks. Those in the queue still run. */
+/** Makes a pool refuse further tasks. The tasks in its queue still run. */
 SPRY_API void spry_pool_shutdown(SpryPool *pool);
 
-/* Refuses new tasks, and hands back the list of those that have not started, in order. Queued futures fail instead. */
+/** Makes a pool refuse further tasks, and hands back those that have not started. It returns them as a list, in order.
+ * Queued futures fail instead. */
 SPRY_API SpryTask *spry_pool_shutdown_now(SpryPool *pool);
 
-/* Waits until the pool has been shut down and its work is done. False if `timeout_ms` passes first. Called from a
- * task, it waits for all but the tasks that are waiting too, and another thread may serve the queue meanwhile. */
+/** Waits until a pool has been shut down and its work is done. It returns false if `timeout_ms` passes first. Called
+ * from one of the pool's tasks, it waits for all but the tasks that are waiting too, and another thread may serve the
+ * queue meanwhile. */
 SPRY_API bool spry_pool_wait(SpryPool *pool, uint32_t timeout_ms);
 
-/* Shuts down and waits for the work. Accepts NULL. */
+/** Shuts a pool down, waits for its work, and frees it. It accepts NULL. */
 SPRY_API void spry_pool_free(SpryPool *pool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryPool, spry_pool_free)
 

@@ -1,7 +1,9 @@
-/* A server: an acceptor thread and IO loops that hand requests to a bounded pool of workers.
+/** @file
+ * A server, whose acceptor and IO threads hand requests to a bounded pool of workers.
  *
- * One thread at a time sets a server up and starts it. A child that is forked after the start has none of its listeners
- * and threads. There running it or waiting for it fails at once, and stopping or freeing it does nothing. */
+ * One thread at a time sets a server up and starts it. A child process that is forked after the start has none of the
+ * server's listeners and threads. In that child, running the server or waiting for it fails at once, and stopping or
+ * freeing it does nothing. */
 #ifndef SPRY_SERVER_H
 #define SPRY_SERVER_H
 
@@ -10,175 +12,263 @@
 
 G_BEGIN_DECLS
 
+/** A server, which listens for calls and runs its services' handlers. */
 typedef struct SpryServer SpryServer;
-typedef struct SpryOrigin SpryOrigin;
 
+/** Records which flag, variable or file a setting came from. Only spry uses it. */
+typedef struct SprySettingOrigin SprySettingOrigin;
+
+/** The options of spry_server_new. The defaults are in docs/defaults.md. */
 typedef struct {
-    size_t size;      /* Set by SPRY_SERVER_OPTIONS. */
-    const char *host; /* A name, an address, or "*" for every address. Default: 127.0.0.1. */
-    /* Optional. A Unix socket to listen on: by itself, unless `host` or `port` is set too. */
+    /** SPRY_SERVER_OPTIONS sets this field. */
+    size_t size;
+    /** Gives the name or the address to listen on. Use `*` for every address. */
+    const char *host;
+    /** Names a Unix socket to listen on. The server listens only there, unless `host` or `port` is set too. */
     const char *unix_path;
-    /* Optional PEM files, which turn TLS on and are read again when they change. The key may be in `tls_cert`. With
-     * `tls_client_ca`, clients must show a certificate that it signed. */
-    const char *tls_cert, *tls_key, *tls_client_ca;
-    const char *admin_host;       /* As `host`, for the admin endpoint. Default: 127.0.0.1. */
-    const char *admin_token_file; /* Optional. Holds the token without which that endpoint changes nothing. */
-    /* Optional. Runs on the starting thread once the port accepts connections. See spry_server_print_ready. */
+    /** Names a PEM file with the server's certificate, and turns TLS on. The file may hold the key too. The server
+     * reads its TLS files again when they change. */
+    const char *tls_cert;
+    /** Names a PEM file with the key of `tls_cert`. */
+    const char *tls_key;
+    /** Names a PEM file of certificate authorities. Clients must then show a certificate that one of them has
+     * signed. */
+    const char *tls_client_ca;
+    /** Gives the name or the address that the admin endpoint listens on. Use `*` for every address. */
+    const char *admin_host;
+    /** Names a file that holds a token. The admin endpoint changes nothing for a request without that token. */
+    const char *admin_token_file;
+    /** Runs on the starting thread once the port accepts connections. It may be NULL, or spry_server_print_ready. */
     void (*on_ready)(SpryServer *server, void *data);
-    /* Optional. Runs on the IO loop before a connection is read, so it must not block. False closes the connection. */
+    /** Runs before a connection is read, and returns false to close it. This optional function runs on the IO thread,
+     * so it must not block. */
     bool (*on_open)(SpryConnection *connection, void *data);
-    /* Optional. Runs there once a connection that was let in has closed and all its calls have ended. */
+    /** Runs once an admitted connection has closed and all its calls have ended. This optional function runs on the IO
+     * thread, so it must not block. */
     void (*on_close)(SpryConnection *connection, void *data);
-    void *data; /* For those three, and for the three that check logins. */
-    /* Optional, in place of `workers` and `queue`. It stays the caller's, as for spry_service_set_pool. */
+    /** spry passes this pointer to `on_ready`, `on_open`, `on_close`, `check_password`, `check_token` and
+     * `find_password`. */
+    void *data;
+    /** Runs the handlers on your own pool, in place of `workers` and `queue`. The pool stays yours, and you may free it
+     * at any time. */
     SpryPool *pool;
-    SpryLoops *loops;          /* Optional, in place of `io_threads`. */
-    size_t max_message;        /* The largest request, in bytes. Default: 64 MiB. */
-    size_t max_decoded;        /* The most memory that a request may decode to. Default: 8 MiB + 32 times its size. */
-    size_t max_buffered;       /* For all calls together. Default: 1 GiB, or a quarter of the cgroup's limit. */
-    uint32_t port;             /* Default: 9090. SPRY_NONE picks a free one. */
-    uint32_t backlog;          /* Connections that may wait to be accepted. Default: 4096. */
-    uint32_t io_threads;       /* Default: the cores that the process may use. */
-    uint32_t workers;          /* Default: 200. */
-    uint32_t queue;            /* Calls that may wait for a worker. Default: 1000. SPRY_NONE: none may. */
-    uint32_t max_connections;  /* Further ones are closed. Default: only RLIMIT_NOFILE limits them. */
-    uint32_t queue_timeout_ms; /* From reading a request to starting its handler. Default: none. */
-    uint32_t task_timeout_ms;  /* From reading a request to its answer. Default: none. */
-    uint32_t idle_timeout_ms;  /* For a connection with no call in flight. Default: none. */
-    uint32_t read_timeout_ms;  /* For a started message to arrive, and for a peer to take a byte. Default: 30 s. */
-    uint32_t drain_delay_ms;   /* How long serving goes on after a stop. Default: 0. */
-    uint32_t drain_timeout_ms; /* How long calls in flight then have. Default: 30 s. */
-    uint32_t admin_port;       /* For metrics, health checks and a live page. Default: none. SPRY_NONE picks one. */
-    uint32_t slow_handler_ms;  /* A handler that holds a worker this long is logged. Default: 5 s. SPRY_NONE: never. */
-    gboolean run_inline;       /* Run every handler on the IO loop. They must never block. */
-    gboolean tls_allow_plain;  /* Serve plaintext beside TLS. */
-    gboolean reflection;       /* Give the services' IDL to any caller that asks. */
-    /* Optional. Which of the sockets that systemd passes are this server's, by their name in LISTEN_FDNAMES. */
+    /** Shares these IO threads, in place of `io_threads`. */
+    SpryLoops *loops;
+    /** Limits the size of a request, in bytes. */
+    size_t max_message;
+    /** Limits the memory that a request may decode to, in bytes. */
+    size_t max_decoded;
+    /** Limits the memory for all requests, decoded values and replies together, in bytes. */
+    size_t max_buffered;
+    /** Gives the port to listen on. SPRY_NONE picks a free port. */
+    uint32_t port;
+    /** Limits the connections that may wait to be accepted. */
+    uint32_t backlog;
+    /** Sets the number of IO threads. */
+    uint32_t io_threads;
+    /** Sets the number of threads that run handlers. */
+    uint32_t workers;
+    /** Limits the calls that may wait for a worker. With SPRY_NONE, no call may wait. */
+    uint32_t queue;
+    /** Limits the open connections. The server closes further ones at once. */
+    uint32_t max_connections;
+    /** Limits the time from reading a request to starting its handler. */
+    uint32_t queue_timeout_ms;
+    /** Limits the time from reading a request to answering it. */
+    uint32_t task_timeout_ms;
+    /** Limits the time that a connection may have no call in flight. */
+    uint32_t idle_timeout_ms;
+    /** Limits the time for a started message to arrive, and for a peer to read more of its replies. */
+    uint32_t read_timeout_ms;
+    /** Sets how long the server keeps serving after a stop. */
+    uint32_t drain_delay_ms;
+    /** Sets how long calls in flight have to finish, after `drain_delay_ms`. */
+    uint32_t drain_timeout_ms;
+    /** Turns on the admin endpoint, which serves metrics, health checks and a live page. SPRY_NONE picks a free
+     * port. */
+    uint32_t admin_port;
+    /** Logs a handler that holds a worker for this long. SPRY_NONE means never. */
+    uint32_t slow_handler_ms;
+    /** Runs every handler on an IO thread. The handlers must then never block. */
+    gboolean run_inline;
+    /** Serves plaintext beside TLS. */
+    gboolean tls_allow_plain;
+    /** Gives the services' IDL to any caller that asks. */
+    gboolean reflection;
+    /** Selects this server's sockets among those that systemd passes, by their name in LISTEN_FDNAMES. */
     const char *socket_name;
-    /* Optional lists, separated by commas, where "*" allows all: the origins of the web pages that may call over HTTP,
-     * and the names beside localhost that the Host header may give on a loopback listener. */
-    const char *allow_origins, *allow_hosts;
-    /* A method's calls whose handlers have returned without answering. Default: `workers` and `queue` together if
-     * `queue` is set, and otherwise as many as fit in `max_buffered`. */
+    /** Lists the origins of the web pages that may call over HTTP, with commas between them. Use `*` to allow all. */
+    const char *allow_origins;
+    /** Lists the names beside localhost that the Host header may give on a loopback listener, with commas between them.
+     * Use `*` to allow all. */
+    const char *allow_hosts;
+    /** Limits each method's calls whose handlers have returned without answering. */
     uint32_t max_deferred;
-    gboolean no_adaptive; /* Serve calls in the order of their arrival, and shed none. */
-    /* Optional. Only callers that log in by one of these mechanisms are served: a list such as "plain,gssapi". */
+    /** Serves calls in the order of their arrival, without load shedding. */
+    gboolean no_adaptive;
+    /** Serves only callers that log in by one of these mechanisms. It is a list such as "plain,gssapi". */
     const char *login;
-    const char *login_qop;       /* The least protection: "auth", which is the default, "auth-int" or "auth-conf". */
-    const char *login_keytab;    /* For Kerberos. Default: the system's. */
-    const char *login_principal; /* As SpryLoginOptions has it. Default: any in the keytab. */
-    const char *login_file;      /* Lines of USER:SECRET, read for each login, for the functions below that are NULL. */
-    /* These run on login threads, several at once, and may block. The caller is told the message of `error`. With
-     * SPRY_ERROR_OVERLOADED it learns that the check could not be made, and with any other that it was refused. */
-    bool (*check_password)(const char *user, const char *password, void *data, GError **error); /* PLAIN and Basic. */
-    char *(*check_token)(const char *token, void *data, GError **error);  /* Bearer. Returns the user, or NULL. */
-    char *(*find_password)(const char *user, void *data, GError **error); /* DIGEST-MD5. spry frees both results. */
-    const char *access_log; /* Optional. A file, a FIFO or "-" for stdout, which gets a line of JSON for each call. */
-    const SpryOrigin *origins; /* Where the settings came from, for the admin endpoint. Only spry sets it. */
-    /* For tests. Only this process's clients can connect, by spry_server_address, and it listens nowhere else. */
+    /** Gives the least protection that a login must have: "auth", "auth-int" or "auth-conf". */
+    const char *login_qop;
+    /** Names the file with the server's Kerberos keys. */
+    const char *login_keytab;
+    /** Accepts Kerberos tickets only for this principal of the keytab. It has the form of `principal` in
+     * SpryLoginOptions. */
+    const char *login_principal;
+    /** Names a file with lines of `USER:SECRET`, which is read for each login. It takes the place of whichever of
+     * `check_password`, `check_token` and `find_password` is NULL. */
+    const char *login_file;
+    /** Returns whether the password of a PLAIN or Basic login is right. It runs on login threads, several at once, and
+     * may block. The client is told the message of `error`. SPRY_ERROR_OVERLOADED tells it that the check could not be
+     * made, and any other error that the login was refused. */
+    bool (*check_password)(const char *user, const char *password, void *data, GError **error);
+    /** Returns the user that a Bearer token belongs to, or NULL to refuse it. spry frees the result with g_free.
+     * Threads and errors are as for `check_password`. */
+    char *(*check_token)(const char *token, void *data, GError **error);
+    /** Returns a user's password for DIGEST-MD5, or NULL to refuse the user. spry frees the result with g_free. Threads
+     * and errors are as for `check_password`. */
+    char *(*find_password)(const char *user, void *data, GError **error);
+    /** Names a file or a FIFO that gets a line of JSON for each call. Use `-` for stdout. */
+    const char *access_log;
+    /** Records where the settings came from, for the admin endpoint. Only spry sets this field. */
+    const SprySettingOrigin *setting_origins;
+    /** Serves only this process's clients, for tests. They connect to spry_server_address, and the server listens
+     * nowhere else. */
     gboolean in_process;
-    uint32_t reserved; /* Leave zero. */
+    /** Leave this field zero. */
+    uint32_t reserved;
 } SpryServerOptions;
+
+/** Makes a SpryServerOptions from designated initialisers. The fields that you leave out are zero. */
 #define SPRY_SERVER_OPTIONS(...) SPRY_SIZED(SpryServerOptions, __VA_ARGS__)
 
-/* The standard flags, for g_option_context_add_group, which takes the group. Parsing writes to `*options`, which must
- * live until then. */
+/** Returns the server's standard flags, for g_option_context_add_group, which takes ownership of the group. Parsing
+ * writes to `*options`, which must live until then. */
 SPRY_API GOptionGroup *spry_server_option_group(SpryServerOptions *options);
 
-/* Reads the standard settings into `*options`, and the program's own into `entries`, which may be NULL. A flag in
- * `argv` overrides a variable such as PREFIX_MAX_MESSAGE, which overrides the file that --config or PREFIX_CONFIG
- * names. With a NULL `prefix` no variable is read. False with `error` set for a bad value or an unknown name. */
+/** Reads the standard settings into `*options`, and the program's own into `entries`, which may be NULL. A flag in
+ * `argv` overrides a variable such as PREFIX_MAX_MESSAGE. A variable overrides the file that `--config` or
+ * PREFIX_CONFIG names. If `prefix` is NULL, no variable is read. It returns false and sets `error` for a bad value or
+ * an unknown name. */
 SPRY_API bool spry_server_configure(SpryServerOptions *options, const char *prefix, const GOptionEntry *entries,
                                     char **argv, GError **error);
 
-/* An `on_ready` that prints and flushes "admin on HOST:PORT", if there is one, then "listening on HOST:PORT". */
+/** Prints and flushes "listening on HOST:PORT", for use as `on_ready`. If there is an admin endpoint, it prints
+ * "admin on HOST:PORT" first. */
 SPRY_API void spry_server_print_ready(SpryServer *server, void *data);
 
-/* Copies `options`. Starts no thread. NULL with `error` set if an option is invalid. */
+/** Makes a server from a copy of `options`, and starts no thread yet. It returns NULL and sets `error` if an option is
+ * invalid. The caller frees the server with spry_server_free. */
 SPRY_API SpryServer *spry_server_new(const SpryServerOptions *options, GError **error);
 
-/* Before the start only. Takes `service`, even on failure. It answers to `NAME:method`, and the first one added to the
- * bare `method` too. */
+/** Adds a service to a server, before the start. The server takes ownership of `service`, even on failure. A service
+ * answers to `NAME:method`, and the first one that you add answers to the bare `method` too. */
 SPRY_API bool spry_server_add(SpryServer *server, SpryService *service, GError **error);
 
-/* Runs around each call that reaches a worker, or its inline handler. Neither function may answer the call. */
+/** Functions that run around each call that reaches a worker or an inline handler. Neither function may answer the
+ * call. */
 typedef struct {
-    size_t size; /* Set by SPRY_SERVER_INTERCEPTOR. */
-    /* Optional. Runs on the handler's thread, before the arguments are decoded. False refuses the call: the caller gets
-     * an INTERNAL_ERROR that reads "The call was not run: " and the message in `error`. */
+    /** SPRY_SERVER_INTERCEPTOR sets this field. */
+    size_t size;
+    /** Runs on the handler's thread before the arguments are decoded, and may be NULL. If it returns false, the call is
+     * refused. The caller then gets an INTERNAL_ERROR that reads "The call was not run: " and the message of
+     * `error`. */
     bool (*before)(SpryCall *call, void *data, GError **error);
-    /* Optional. Runs unless `before` refused, once the call has been answered and its handler has returned, on the
-     * thread that did so last. `why` is NULL, the name of a declared exception, or an error's text. */
+    /** Runs once the call has been answered and its handler has returned, on the thread that did the later of the two.
+     * It may be NULL, and does not run if `before` refused the call. `why` is NULL, the name of a declared exception,
+     * or an error's text. */
     void (*after)(SpryCall *call, SpryResult result, const char *why, void *data);
+    /** spry passes this pointer to both functions. */
     void *data;
 } SpryServerInterceptor;
+
+/** Makes a SpryServerInterceptor from designated initialisers. The fields that you leave out are zero. */
 #define SPRY_SERVER_INTERCEPTOR(...) SPRY_SIZED(SpryServerInterceptor, __VA_ARGS__)
 
-/* Before the start only. Copies `interceptor`. The first one added is the outermost. */
+/** Adds a copy of `interceptor` to a server, before the start. The first interceptor that you add is the outermost. */
 SPRY_API bool spry_server_intercept(SpryServer *server, const SpryServerInterceptor *interceptor, GError **error);
 
-/* Something that must hold for the admin endpoint's /readyz to say 200. Without that endpoint it never runs. */
+/** A check that must pass for the admin endpoint's /readyz to answer 200. It never runs without that endpoint. The
+ * defaults are in docs/defaults.md. */
 typedef struct {
-    size_t size; /* Set by SPRY_READINESS_CHECK. */
+    /** SPRY_READINESS_CHECK sets this field. */
+    size_t size;
+    /** Names the check in /readyz. */
     const char *name;
-    /* Runs again and again on a thread of its own, and may block. /readyz shows the message in `error`. */
+    /** Returns whether the program is ready. It runs repeatedly on a thread of its own, and may block. /readyz shows
+     * the message of `error`. */
     bool (*check)(void *data, GError **error);
-    void *data;           /* Must live until the server is freed, or for good if a run outlasts its timeout then. */
-    uint32_t interval_ms; /* From the end of one run to the next. Default: 1 s. */
-    uint32_t timeout_ms;  /* A run that takes longer counts as failing until it ends. Default: 5 s. */
+    /** spry passes this pointer to `check`. It must live until the server is freed, or forever if a run outlasts its
+     * timeout at that point. */
+    void *data;
+    /** Sets the time from the end of one run to the start of the next. */
+    uint32_t interval_ms;
+    /** Makes a run that takes longer than this count as failing, until it ends. */
+    uint32_t timeout_ms;
 } SpryReadinessCheck;
+
+/** Makes a SpryReadinessCheck from designated initialisers. The fields that you leave out are zero. */
 #define SPRY_READINESS_CHECK(...) SPRY_SIZED(SpryReadinessCheck, __VA_ARGS__)
 
-/* Before the start only. Copies `check`. */
+/** Adds a copy of a readiness check to a server, before the start. */
 SPRY_API bool spry_server_add_check(SpryServer *server, const SpryReadinessCheck *check, GError **error);
 
-/* Before the binding only. The server then listens on the sockets that it was given, and on no other but the admin
- * endpoint's. `fd` listens already, and is the server's unless this fails. */
+/** Gives a server a socket that is already listening. Call it before the server binds or starts. The server then
+ * listens only on the sockets that it was given, and on the admin endpoint's. It takes ownership of `fd`, unless this
+ * function fails. */
 SPRY_API bool spry_server_add_socket(SpryServer *server, int fd, GError **error);
 
-/* Optional, before the start. Binds the ports and starts no thread, so the program may fork or give up its privileges
- * next. Connections wait for the start. */
+/** Binds a server's ports without starting a thread, so that the program can fork or drop its privileges next. This
+ * step before the start is optional. Connections wait until the server starts. */
 SPRY_API bool spry_server_bind(SpryServer *server, GError **error);
 
-/* Once only. Returns when the port accepts connections. On failure nothing is left running. If systemd has passed
- * sockets for this server, it listens on those instead. */
+/** Starts a server, and returns when its port accepts connections. Call it only once. If systemd has passed sockets for
+ * this server, it listens on those instead. On failure nothing is left running. */
 SPRY_API bool spry_server_start(SpryServer *server, GError **error);
 
-/* Starts the server if need be, and serves until SIGTERM, SIGINT, spry_shutdown or spry_server_stop. A signal runs all
- * shutdown hooks; the signals stay caught even if the start fails. Returns as spry_server_wait does, and at once on a
- * second signal. After a failure handlers may still be running, so exit without freeing what they use. */
+/** Starts a server if need be, and serves until SIGTERM, SIGINT, spry_shutdown or spry_server_stop. A signal runs all
+ * shutdown hooks, and the signals stay caught even if the start fails. It returns as spry_server_wait does, or at once
+ * on a second signal. After a failure handlers may still be running, so exit without freeing what they use. */
 SPRY_API bool spry_server_run(SpryServer *server, GError **error);
 
-/* Any thread. Reads the TLS files again now, for new connections. On failure the old ones stay in use. */
+/** Reads a server's TLS files again, for new connections. On failure the old certificates stay in use. Any thread may
+ * call it. */
 SPRY_API bool spry_server_reload_tls(SpryServer *server, GError **error);
 
-/* After the binding; any thread. The address is HOST:PORT, or with no port unix:PATH or that of `in_process`. It lives
- * as long as the server. */
+/** Returns the port that a server listens on. Any thread may call it once the server has bound or started. */
 SPRY_API uint16_t spry_server_port(const SpryServer *server);
+
+/** Returns the address that clients use to reach a server. It is `HOST:PORT`, or if there is no port, `unix:PATH` or
+ * the address for `in_process`. The text lives as long as the server. Any thread may call it once the server has bound
+ * or started. */
 SPRY_API const char *spry_server_address(const SpryServer *server);
-/* 0 without an admin endpoint. That answers until the server is freed. */
+
+/** Returns the port of a server's admin endpoint, or 0 if it has none. The endpoint answers until the server is freed.
+ * Any thread may call it once the server has bound or started. */
 SPRY_API uint16_t spry_server_admin_port(const SpryServer *server);
 
-/* Any thread. The pool of the methods that were given no other, to resize or to look at. It stays the server's. */
+/** Returns the pool of the methods that were given no other, so that you can resize or inspect it. The pool stays the
+ * server's. Any thread may call it. */
 SPRY_API SpryPool *spry_server_pool(const SpryServer *server);
 
-/* Any thread, handlers included; never blocks. Begins the drain, in which calls in flight get `grace_ms` to finish. A
- * later call can only bring that deadline forward. */
+/** Begins a server's drain, in which calls in flight get `grace_ms` to finish. Calling it again can only bring that
+ * deadline forward. It never blocks, and any thread may call it, even in a handler. */
 SPRY_API void spry_server_stop(SpryServer *server, uint32_t grace_ms);
 
-/* `error` is NULL, or what spry_server_wait would set. It may free the server, which then has nothing to wait for. */
+/** Runs when a server has drained, and may free the server without waiting. `error` is NULL, or the error that
+ * spry_server_wait would set. */
 typedef void (*SpryStopCallback)(const GError *error, void *data);
 
-/* After the start. As spry_server_stop, and once the server has drained, `callback` runs in the main loop of this
- * thread's default GMainContext. */
+/** Stops a started server as spry_server_stop does, and runs `callback` once it has drained. The callback runs in the
+ * main loop of this thread's default GMainContext. */
 SPRY_API void spry_server_stop_async(SpryServer *server, uint32_t grace_ms, SpryStopCallback callback, void *data);
 
-/* After the start; any thread. Waits until the server has been stopped and has drained. False with
- * SPRY_ERROR_ABANDONED, which says what was left, if the grace ran out. */
+/** Waits until a started server has been stopped and has drained. If the grace period runs out, it returns false with
+ * SPRY_ERROR_ABANDONED, whose message says what was left. Any thread may call it. */
 SPRY_API bool spry_server_wait(SpryServer *server, GError **error);
 
-/* Drains first, so never from a handler. No handler starts afterwards. A call that was abandoned may still be answered,
- * and the hooks' and the interceptors' `data` must live until then. Accepts NULL. */
+/** Drains a server and frees it, so never call it from a handler. No handler starts afterwards. An abandoned call may
+ * still be answered, and the `data` of the hooks and the interceptors must live until then. It accepts NULL. */
 SPRY_API void spry_server_free(SpryServer *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpryServer, spry_server_free)
 

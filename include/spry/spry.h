@@ -1,4 +1,8 @@
-/* All of spry's API. */
+/** @file
+ * Includes all of spry's API, except for spry/cglib.h.
+ *
+ * The conventions for ownership, errors and options are in spry/base.h. Each header has a man page, such as
+ * `spry_server.h` for spry/server.h. */
 #ifndef SPRY_SPRY_H
 #define SPRY_SPRY_H
 

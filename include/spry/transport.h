@@ -1,4 +1,5 @@
-/* The ways to carry a message, and the headers that two of them carry with it. A server answers each in kind. */
+/** @file
+ * The ways to carry a message, and the headers that THeader and HTTP carry with it. */
 #ifndef SPRY_TRANSPORT_H
 #define SPRY_TRANSPORT_H
 
@@ -6,34 +7,42 @@
 
 G_BEGIN_DECLS
 
+/** The ways to carry a message. A server answers each request in the transport that it came in. */
 typedef enum {
-    SPRY_TRANSPORT_FRAMED,
-    SPRY_TRANSPORT_UNFRAMED, /* Apache's buffered transport. */
-    SPRY_TRANSPORT_HEADER,   /* THeader. */
-    SPRY_TRANSPORT_HTTP,
+    SPRY_TRANSPORT_FRAMED,   /**< Each message follows its length. */
+    SPRY_TRANSPORT_UNFRAMED, /**< Messages have no frame, as in Apache's buffered transport. */
+    SPRY_TRANSPORT_HEADER,   /**< Each message is in a THeader frame. */
+    SPRY_TRANSPORT_HTTP,     /**< Each message is the body of an HTTP request or response. */
 } SpryTransport;
 
+/** One header of a message. In a received header, a NUL follows the name and the value. */
 typedef struct {
-    SpryStr name, value;
+    SpryStr name;  /**< The header's name. */
+    SpryStr value; /**< The header's value. */
 } SpryHeaderField;
 
-/* At most 128, of 32 KiB in all, of which a program may set 120 and 30 KiB. In those that were received, a NUL follows
- * each name and value. */
+/** The headers of a message. The limits on their number and size are in docs/defaults.md. */
 typedef struct {
-    const SpryHeaderField *items;
-    size_t len;
+    const SpryHeaderField *items; /**< Points to the headers. */
+    size_t len;                   /**< Counts the headers. */
 } SpryHeaders;
 
-/* Any thread. The value of the first header of that name, in any case. Its `data` is NULL if there is none. */
+/** Returns the value of the first header called `name`, in upper or lower case. The result's `data` is NULL if there is
+ * no such header. Any thread may call it. */
 SPRY_API SpryStr spry_headers_get(SpryHeaders headers, const char *name);
 
-/* What is known of a TLS connection. Only spry makes these, and later releases may append fields. */
+/** What is known of a TLS connection. Only spry makes this struct, and later releases may append fields. */
 typedef struct {
-    const char *version; /* Such as "TLSv1.3". */
+    /** Names the version of TLS, such as `TLSv1.3`. */
+    const char *version;
+    /** Says whether the connection resumed an earlier TLS session. */
     bool resumed;
-    /* From the peer's verified certificate, else NULL and empty. Such as "CN=billing,O=Example". */
+    /** Gives the subject of the peer's verified certificate, such as `CN=billing,O=Example`. It is NULL if there is no
+     * such certificate. */
     const char *subject;
-    const char *const *names; /* Such as "DNS:billing.example" and "URI:spiffe://example/billing". Ends with NULL. */
+    /** Lists the names in the peer's verified certificate, such as `DNS:billing.example` and
+     * `URI:spiffe://example/billing`. The list ends with NULL, and is empty if there is no such certificate. */
+    const char *const *names;
 } SpryTlsInfo;
 
 G_END_DECLS

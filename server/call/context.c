@@ -64,7 +64,7 @@ void spry_call_fail(SpryCall *call, const char *format, ...) {
     spry_call_answer_failure(call, SPRY_EXCEPTION_INTERNAL_ERROR, why);
 }
 
-void spry_call_refuse(SpryCall *call, const char *format, ...) {
+void spry_call_reject(SpryCall *call, const char *format, ...) {
     g_return_if_fail(call && format);
     va_list args;
     va_start(args, format);

@@ -115,7 +115,7 @@ static bool set_own_entries(const SprySources *sources, size_t count, SpryServer
         g_autofree char *shown = show(entry);
         if (*entry->long_name)
             spry_origin_note(options,
-                             (SpryOrigin){ .source = from->pdata[i], .name = entry->long_name, .shown = shown });
+                             (SprySettingOrigin){ .source = from->pdata[i], .name = entry->long_name, .shown = shown });
     }
     return true;
 }

@@ -90,22 +90,22 @@ static bool has_field(const SpryServerOptions *options, size_t offset) {
     return offset < options->size;
 }
 
-void spry_origin_note(SpryServerOptions *options, SpryOrigin origin) {
+void spry_origin_note(SpryServerOptions *options, SprySettingOrigin origin) {
     typedef struct Kept {
-        SpryOrigin origin;
+        SprySettingOrigin origin;
         struct Kept *next;
     } Kept;
     static _Atomic(Kept *) all; /* Options are copied freely and never freed, so these are owned here. */
-    if (!has_field(options, FIELD(origins)))
+    if (!has_field(options, FIELD(setting_origins)))
         return;
-    origin.earlier = options->origins;
+    origin.earlier = options->setting_origins;
     origin.source = g_intern_string(origin.source);
     origin.name = g_intern_string(origin.name);
     origin.shown = g_intern_string(origin.shown);
     Kept *kept = g_new(Kept, 1);
     kept->origin = origin;
     kept->next = atomic_exchange(&all, kept);
-    options->origins = &kept->origin;
+    options->setting_origins = &kept->origin;
 }
 
 uint64_t spry_flag_read(const SpryFlag *flag, const SpryServerOptions *options) {
@@ -162,7 +162,8 @@ bool spry_flag_set(const SpryFlag *flag, SpryServerOptions *options, const char 
     } else if (!set_quantity(flag, field, text, spelling, error)) {
         return false;
     }
-    spry_origin_note(options, (SpryOrigin){ .source = source, .flag = flag, .value = spry_flag_read(flag, options) });
+    spry_origin_note(options,
+                     (SprySettingOrigin){ .source = source, .flag = flag, .value = spry_flag_read(flag, options) });
     return true;
 }
 

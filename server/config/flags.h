@@ -49,8 +49,8 @@ GOptionEntry spry_flag_entry(const SpryFlag *flag, GOptionArgFunc take);
 #define SPRY_UNSET "(unset)"
 
 /* Where a setting came from. These are constant, and stay for as long as the process, as interned text does. */
-struct SpryOrigin {
-    const SpryOrigin *earlier;
+struct SprySettingOrigin {
+    const SprySettingOrigin *earlier;
     const char *source;
     const SpryFlag *flag; /* NULL for a setting of the program's own, which has the last two instead. */
     uint64_t value;       /* What the flag's field was set to. */
@@ -58,6 +58,6 @@ struct SpryOrigin {
 };
 
 /* Copies `origin` and its text. */
-void spry_origin_note(SpryServerOptions *options, SpryOrigin origin);
+void spry_origin_note(SpryServerOptions *options, SprySettingOrigin origin);
 
 #endif

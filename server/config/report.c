@@ -18,7 +18,7 @@ static void add_line(GString *out, const char *name, const char *value, const ch
 /* The program may have changed a field after it was read. */
 static const char *source_of(const SpryFlag *flag, const SpryServerOptions *given) {
     uint64_t value = spry_flag_read(flag, given);
-    for (const SpryOrigin *origin = given->origins; origin; origin = origin->earlier)
+    for (const SprySettingOrigin *origin = given->setting_origins; origin; origin = origin->earlier)
         if (origin->flag && origin->flag->offset == flag->offset)
             return origin->value == value ? origin->source : "program";
     return value ? "program" : "default";
@@ -62,11 +62,11 @@ char *spry_settings_report(const SpryServerConfig *config) {
         add_line(out, flag->name, value, is_resized ? "pool" : source_of(flag, &config->given));
     }
     g_autoptr(GSList) own = NULL;
-    for (const SpryOrigin *origin = config->given.origins; origin; origin = origin->earlier)
+    for (const SprySettingOrigin *origin = config->given.setting_origins; origin; origin = origin->earlier)
         if (!origin->flag)
             own = g_slist_prepend(own, (void *)origin);
     for (const GSList *each = own; each; each = each->next) {
-        const SpryOrigin *origin = each->data;
+        const SprySettingOrigin *origin = each->data;
         add_line(out, origin->name, origin->shown, origin->source);
     }
     return g_string_free(out, false);

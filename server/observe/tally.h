@@ -25,7 +25,7 @@ typedef enum {
     SPRY_OVERLOAD_CALLER_LEFT,
     SPRY_OVERLOAD_MEMORY,
     SPRY_OVERLOAD_DEFERRED, /* Its method has too many calls deferred. */
-    SPRY_OVERLOAD_HANDLER,  /* By spry_call_refuse. */
+    SPRY_OVERLOAD_HANDLER,  /* By spry_call_reject. */
     SPRY_OVERLOAD_COUNT,
 } SpryOverload;
 

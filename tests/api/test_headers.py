@@ -51,9 +51,9 @@ class Headers(unittest.TestCase):
         self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_option_macros_are_quiet_in_cpp(self):
-        macros = re.findall(r"^} (\w+);\n#define (\w+)(\(\.\.\.\))? ", TEXT, re.M)
+        macros = re.findall(r"^#define (\w+)(\(\.\.\.\))? .*SPRY_SIZED\((\w+),", TEXT, re.M)
         uses = [f"{name} made_{name} = {macro}{'()' * bool(has_fields)};"
-                for name, macro, has_fields in macros if name in SIZED]
+                for macro, has_fields, name in macros if name in SIZED]
         self.assertEqual(len(uses), len(SIZED))
         for compiler in "g++", "clang++":
             for standard in ["-std=c++11"], ["-std=c++20", "-Wpedantic"]:

@@ -49,7 +49,7 @@ static gboolean act(ShopIf *self, gchar **result, gint32 how, Gone **gone, GErro
     if (how == FAIL_THROUGH_SPRY)
         spry_call_fail(spry_call_current(), "through spry");
     if (how == REFUSE_THROUGH_SPRY)
-        spry_call_refuse(spry_call_current(), "try later");
+        spry_call_reject(spry_call_current(), "try later");
     if (how == SHUT_DOWN_WHEN_RELEASED || how == EXIT_WHEN_RELEASED)
         hold(self, &(gint32){ 0 }, 1, error);
     if (how == EXIT_WHEN_RELEASED)

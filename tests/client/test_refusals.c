@@ -71,7 +71,7 @@ static bool disk_is_full(void) {
 
 static void add_unless_full(SpryCall *call, int64_t a, int64_t b) {
     if (disk_is_full())
-        spry_call_refuse(call, "the disk is full");
+        spry_call_reject(call, "the disk is full");
     else
         probe_add_reply(call, a + b);
 }

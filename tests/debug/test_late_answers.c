@@ -53,7 +53,7 @@ static void fail_late(SpryCall *call) {
 }
 
 static void refuse_late(SpryCall *call) {
-    spry_call_refuse(call, "too late");
+    spry_call_reject(call, "too late");
 }
 
 static void ask_about(SpryCall *call) {

@@ -11,7 +11,7 @@ PAGE = Path("docs/defaults.md").read_text(encoding="utf-8")
 HEADERS = "".join(path.read_text(encoding="utf-8") for path in Path("include/spry").glob("*.h"))
 FLAG_FIELDS = dict(re.findall(r'{ "([\w-]+)", \w+, FIELD\((\w+)\)', Path("server/config/flags.c").read_text()))
 NO_LIMIT = 2**32 - 1
-NOT_SETTINGS = {"size", "reserved", "origins"}
+NOT_SETTINGS = {"size", "reserved", "setting_origins"}
 UNITS = {None: 1, "ms": 1, "s": 1000, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 OUTPUT = subprocess.check_output([program("print-defaults")], text=True)
 PRINTED = {name: min(int(value), NO_LIMIT) if value.isdigit() else value

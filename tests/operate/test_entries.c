@@ -70,7 +70,7 @@ START_TEST(the_options_of_an_older_program_are_not_overrun) {
     SpryServerOptions options = { .size = offsetof(SpryServerOptions, access_log) };
     ck_assert(spry_server_configure(&options, NULL, NULL, ARGV("--workers=3"), NULL));
     ck_assert(!spry_server_configure(&options, NULL, NULL, ARGV("--access-log=-"), NULL));
-    ck_assert(options.workers == 3 && !options.origins && !options.access_log);
+    ck_assert(options.workers == 3 && !options.setting_origins && !options.access_log);
 }
 END_TEST
 

@@ -1,5 +1,6 @@
 """What `cmake --install` delivers."""
 import ctypes
+import functools
 import re
 import unittest
 
@@ -103,6 +104,38 @@ class Contents(Sandbox):
             self.assertIn(f"\n   {command}\n", text)
             for option in re.findall(r"--[\w=-]+", run(spry, command, "--help")):
                 self.assertIn(option, text)
+
+    def test_each_exported_function_has_a_man_page(self):
+        for_generated_code = "".join(path.read_text() for path in self.headers
+                                     if path.stem in ("codec", "stub", "table"))
+        hidden = set(re.findall(r"\w+", " ".join(re.findall(r"^SPRY_API [^(;]*", for_generated_code, re.MULTILINE))))
+        names = set().union(*map(self.public_api, LIBRARIES)) - hidden
+        self.assertIn("spry_server_new", names)
+        manuals = self.prefix / "share/man"
+
+        @functools.cache
+        def render(source):
+            page = self.folder / "page.3"
+            page.write_text(source)
+            self.assertEqual(run("groff", "-k", "-man", "-Tutf8", "-rLL=200n", "-ww", "-z", page, cwd=manuals), "")
+            return run("groff", "-k", "-man", "-Tascii", "-rLL=200n", "-P-cbou", page, cwd=manuals)
+
+        def man(name):
+            return render((manuals / f"man3/{name}.3").read_text())
+
+        for name in names:
+            self.assertRegex(man(name), rf"(?m)^   \S.*\b{name}\b.*\n {{7}}[A-Z]", "It needs a heading and a text")
+        self.assertIn("max_buffered", man("SpryServerOptions"))
+        self.assertIn("#include <spry/server.h>", man("spry_server.h"))
+
+    def test_the_reference_keeps_to_its_own_names(self):
+        pages = list(self.prefix.glob("share/man/man3/*"))
+        self.assertEqual([page.name for page in pages if not page.name.lower().startswith("spry")], [])
+        html = self.prefix / "share/doc/spry/html"
+        self.assertIn("spry_server_new", (html / "server_8h.html").read_text())
+        for path in [*pages, *html.rglob("*.html"), *html.rglob("*.js")]:
+            for folder in ROOT, BUILD:
+                self.assertNotIn(f"{folder}/", path.read_text(), path)
 
     def test_dev_and_the_manual_name_every_dependency(self):
         packages = dependencies("public", "private", "cglib", "cli")

@@ -205,7 +205,8 @@ class Ways(Sandbox):
             if not name.startswith("libspry"):
                 owners = set(re.findall(r"^[^:\s]+", run("dpkg-query", "--search", f"*/{name}"), re.MULTILINE))
                 self.assertTrue(owners & depends, f"No package of {depends} has {name}")
-        self.assertTrue((usr / "share/man/man1/spry.1").exists())
+        for page in "man/man1/spry.1", "man/man3/spry_server_new.3", "doc/spry/html/index.html":
+            self.assertTrue((usr / "share" / page).exists(), page)
 
         self.write_project(FIND, SERVICES)
         self.compile(f"-DCMAKE_PREFIX_PATH={usr}", "-DWITH_STOCK=ON", "-GUnix Makefiles")

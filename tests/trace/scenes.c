@@ -18,7 +18,7 @@ static void refuse_once(SpryCall *call) {
     if (atomic_exchange(&has_refused, true))
         probe_ping_reply(call);
     else
-        spry_call_refuse(call, "not \xff yet");
+        spry_call_reject(call, "not \xff yet");
 }
 
 static Fixture *serve_refuser(void) {
