@@ -41,7 +41,7 @@ build_go() {
     GO111MODULE=off GOPATH=$folder:/usr/share/gocode go build -o "$folder/peer" "$sources/peer.go"
 }
 
-# Debian does not package Node's library. Later versions than this one refuse the stubs of Debian's compiler.
+# Debian does not package Node's library. Version 0.24 refuses the stubs of Debian's compiler.
 build_node() {
     npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --silent thrift@0.21.0
     generate js:node,es6
