@@ -1,4 +1,5 @@
 """AddressSanitizer and valgrind find a handler's mistakes, against the library as it is installed."""
+import itertools
 import re
 import shlex
 import unittest
@@ -13,6 +14,9 @@ MISTAKES = {
     "ask": ("heap-use-after-free", "Invalid read", "answer_again"),
     "overrun": ("heap-buffer-overflow", "Invalid write", "overrun"),
 }
+# Where a freed part of a value is passed to spry, by which function, and the parts.
+USES = {"reply": "pass_back", "call": "pass_on"}
+PARTS = ["text", "numbers", "points", "names", "inner", "nested"]
 VALGRIND = ["valgrind", "--quiet", "--read-inline-info=no", "--error-exitcode=9"]
 
 
@@ -36,6 +40,12 @@ class Checkers(Sandbox):
             with self.subTest(mistake):
                 first_stack = run(self.sanitized, mistake, status=1).partition("ERROR: ")[2].split("\n\n")[0]
                 self.assertRegex(first_stack, rf"(?s)^AddressSanitizer: {kind} .* in {handler}\b")
+
+    def test_the_sanitizer_finds_a_freed_value_that_only_spry_reads(self):
+        for (use, function), part in itertools.product(USES.items(), PARTS):
+            with self.subTest(use=use, part=part):
+                first_stack = run(self.sanitized, use, part, status=1).partition("ERROR: ")[2].split("\n\n")[0]
+                self.assertRegex(first_stack, rf"(?s)^AddressSanitizer: heap-use-after-free .* in {function}\b")
 
     def test_valgrind_names_the_handler(self):
         output = run(*VALGRIND, self.plain, "keep", "answer", "overrun", status=9)

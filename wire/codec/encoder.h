@@ -9,6 +9,8 @@
  * encode_value has made room for STEP bytes, less a field header.
  *
  * A protocol that has compiled codecs goes on to include wire/codec/writes.h. */
+#include "base/checker.h"
+#include "wire/value/touch.h"
 
 /* A protocol that defines SPRY_TEXT_PROTOCOL brings its own of these, and needs no put_size. */
 #ifndef SPRY_TEXT_PROTOCOL
@@ -222,6 +224,8 @@ static uint8_t *walk_fields(SpryWriter *restrict out, uint8_t *at, const SpryTyp
 }
 
 static bool encode_root(SpryWriter *out, const SpryType *type, const void *value) {
+    if (SPRY_UNLIKELY(spry_has_checker))
+        spry_value_touch(type, value);
     uint8_t *at = extend(out, STEP);
     return at && commit(out, encode_struct(out, at, type, value));
 }
