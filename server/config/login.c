@@ -37,6 +37,15 @@ static bool check_files(const SpryAccounts *accounts, GError **error) {
            || spry_bad_option(error, "%s", failure->message);
 }
 
+/* The one that the other options point to. */
+static const char *likely_mechanism(const SpryAccounts *accounts) {
+    if (accounts->keytab || accounts->principal)
+        return "gssapi";
+    if (accounts->check_token)
+        return "bearer";
+    return accounts->find_password || accounts->least > SPRY_PROTECTION_AUTH ? "digest-md5" : "plain";
+}
+
 bool spry_accounts_settle(SpryAccounts *accounts, const SpryServerOptions *settings, GError **error) {
     *accounts = (SpryAccounts){
         .least = spry_protection_named(settings->login_qop ? settings->login_qop : "auth"),
@@ -51,7 +60,9 @@ bool spry_accounts_settle(SpryAccounts *accounts, const SpryServerOptions *setti
     if (!settings->login)
         return !(settings->login_qop || accounts->keytab || accounts->principal || accounts->file
                  || accounts->check_password || accounts->check_token || accounts->find_password)
-               || spry_bad_option(error, "a login option is set, and the mechanisms are not: set login");
+               || spry_bad_option(error,
+                                  "a login option is set, but no mechanism is: add --login %s, or set login in code",
+                                  likely_mechanism(accounts));
     if (!accounts->least)
         return spry_bad_option(error, "login_qop is \"%s\", and must be auth, auth-int or auth-conf",
                                settings->login_qop);

@@ -93,7 +93,9 @@ static const struct {
     { { .login = "plain", .login_file = "/no/such" }, "cannot read /no/such" },
     { { .login = "anonymous", .login_qop = "auth-int" }, "cannot give the protection" },
     { { .login = "anonymous", .login_qop = "conf" }, "must be auth, auth-int or auth-conf" },
-    { { .login_file = "users" }, "set login" },
+    { { .login_file = "users" }, "add --login plain," },
+    { { .login_keytab = "keys" }, "add --login gssapi," },
+    { { .login_file = "users", .login_qop = "auth-conf" }, "add --login digest-md5," },
 };
 
 START_TEST(bad_server_option_is_explained) {
