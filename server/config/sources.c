@@ -2,6 +2,8 @@
 
 #include "base/options.h"
 
+#include <locale.h>
+
 #define GROUP "spry's settings" /* GKeyFile wants one, and the user's file has none. */
 #define NO_BREAK_SPACE "\u00A0" /* It comes with text that is copied from a page. */
 #define BOM "\uFEFF"
@@ -59,6 +61,18 @@ static gboolean take_flag(const char *given, const char *text, void *data, GErro
     return true;
 }
 
+/* GLib prints --help in the locale's encoding, with ? for what that lacks, and it is ASCII until the program sets one.
+ * So this thread borrows UTF-8 meanwhile. */
+static bool parse_flags(GOptionContext *context, char ***words, GError **error) {
+    locale_t utf8 = g_str_equal(setlocale(LC_CTYPE, NULL), "C") ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL;
+    locale_t before = uselocale(utf8);
+    bool is_parsed = g_option_context_parse_strv(context, words, error);
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+    return is_parsed;
+}
+
 /* GOptionEntry holds a function in a data pointer, which POSIX allows and ISO C does not. */
 static bool read_flags(SprySources *sources, const char *prefix, char **argv, GError **error) {
     CommandLine line = { sources, argv };
@@ -82,7 +96,7 @@ static bool read_flags(SprySources *sources, const char *prefix, char **argv, GE
     g_auto(GStrv) left = g_strdupv(argv);
     if (!left || !*left)
         return true;
-    return g_option_context_parse_strv(context, &left, error)
+    return parse_flags(context, &left, error)
            && (!left[1] || spry_bad_option(error, "\"%s\" is no flag, and it takes only flags; see --help", left[1]));
 }
 

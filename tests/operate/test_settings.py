@@ -35,6 +35,11 @@ class Settings(Case):
         self.assertEqual(done.returncode, 1, done.stderr)
         return done.stderr
 
+    def test_help_is_whole_in_a_program_that_sets_no_locale(self):
+        for locale in "C", "C.UTF-8":
+            shown = subprocess.check_output([program("operated-server"), "--help"], env=os.environ | {"LC_ALL": locale})
+            self.assertIn("[OPTION…]", shown.decode())
+
     def test_a_flag_overrides_a_variable_which_overrides_the_file(self):
         self.file.write_text("workers=1\nbacklog=1\nio-threads=1\nshards=1\ninline=true\nmax-message=1MiB\n")
         shown = self.start("--workers", "3", STORE_CONFIG=str(self.file), STORE_WORKERS="2", STORE_BACKLOG="2",
