@@ -78,7 +78,7 @@ static bool call(const Run *run, const CliStep *step, void **result, GError **er
 }
 
 static void call_all(const CliTarget *target, bool shows_headers, GError **error) {
-    g_autoptr(SpryClient) client = spry_client_new(target->operands[0], &target->options, error);
+    g_autoptr(SpryClient) client = cli_target_new_client(target, &target->options, error);
     if (!client)
         return;
     g_autoptr(SpryClient) session = target->step_count > 1 ? spry_session_new(client) : NULL;

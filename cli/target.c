@@ -3,6 +3,7 @@
 #include "cli/report.h"
 #include "cli/value/json.h"
 #include "cli/value/tables.h"
+#include "client/client.h"
 #include "client/config/address.h"
 
 #include <spry/stub.h>
@@ -214,4 +215,11 @@ bool cli_target_prepare(CliTarget *target, GError **error) {
         g_ptr_array_add(results, step->method->result ? step->method->result->type : NULL);
     }
     return true;
+}
+
+SpryClient *cli_target_new_client(const CliTarget *target, const SpryClientOptions *options, GError **error) {
+    SpryClient *client = spry_client_new(target->operands[0], options, error);
+    if (client && !target->idl_files)
+        client->dispatcher->fleet.backends.is_proven = true;
+    return client;
 }

@@ -54,4 +54,7 @@ bool cli_target_reflect(const CliTarget *target, SpryArena *arena, SpryIdl *idl,
 /* Finds the methods, in the files or the server's IDL, and reads their arguments. */
 bool cli_target_prepare(CliTarget *target, GError **error);
 
+/* For a prepared target. If the server gave the IDL, the client's errors do not say that it has never replied. */
+SpryClient *cli_target_new_client(const CliTarget *target, const SpryClientOptions *options, GError **error);
+
 #endif

@@ -30,6 +30,7 @@ static void add_backend(const SpryBackendStats *stats, void *by_address) {
     if (!sum->is_failing)
         sum->ejection = SPRY_EJECTION_NONE;
     sum->failed += stats->failed;
+    sum->retries += stats->retries;
     sum->hedges += stats->hedges;
     sum->ejections += stats->ejections;
     sum->connections += stats->connections;
@@ -47,6 +48,7 @@ static void report_backend(SpryMetrics *out, const SpryBackendStats *stats) {
     spry_metrics_gauge(out, "spry_client_connections", "Open connections.", stats->connections);
     spry_metrics_gauge(out, "spry_client_in_flight", "Calls that wait for a reply.", stats->in_flight);
     spry_metrics_counter(out, "spry_client_sent_total", "Calls, retries and hedges.", stats->sent);
+    spry_metrics_counter(out, "spry_client_retries_total", "Further attempts of calls that failed.", stats->retries);
     spry_metrics_counter(out, "spry_client_hedges_total", "Second attempts of calls that were slow.", stats->hedges);
     spry_metrics_counter(out, "spry_client_failed_total", "Replies that count as failures.", stats->failed);
     spry_metrics_counter(out, "spry_client_ejections_total", "How often the backend was left out.", stats->ejections);

@@ -245,7 +245,7 @@ static SpryClient *new_client(const CliTarget *target, const CliPlan *plan, Spry
     options.connections = (uint32_t)plan->connections;
     /* Otherwise the first connection to open would take all the first calls. */
     options.calls_per_connection = (uint32_t)((plan->concurrency + plan->connections - 1) / plan->connections);
-    return spry_client_new(target->operands[0], &options, error);
+    return cli_target_new_client(target, &options, error);
 }
 
 CliResults *cli_run_load(const CliTarget *target, const CliPlan *plan, GError **error) {

@@ -232,6 +232,8 @@ void spry_client_call_send(SpryClientCall *call, SpryBackend *backend, SpryLink 
         enqueue(call);
     else if (start == SPRY_ATTEMPT_OUT_OF_MEMORY)
         complete(call, spry_request_error(&call->request, SPRY_ERROR_SYSTEM, true, "memory has run out"));
+    else if (SPRY_UNLIKELY(spry_request_attempts(&call->request) > 1))
+        spry_backend_count_retry(backend);
 }
 
 bool spry_client_call_send_second(SpryClientCall *call, SpryBackend *backend, SpryLink *link) {

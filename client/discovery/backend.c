@@ -53,8 +53,16 @@ void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *excha
     spry_link_pool_send(&backend->links, link, exchange, outgoing);
 }
 
+void spry_backend_count_retry(SpryBackend *backend) {
+    backend->retries++;
+}
+
 void spry_backend_count_hedge(SpryBackend *backend) {
     backend->hedges++;
+}
+
+static bool is_known_to_reply(const SpryBackend *backend) {
+    return backend->list->is_proven || spry_health_has_ever_replied(&backend->candidate.health);
 }
 
 static void end_attempt(SpryBackend *backend, SpryVerdict verdict, SpryTime sent_at) {
@@ -133,12 +141,12 @@ const char *spry_backend_time_out(SpryBackend *backend, SpryLink *link, SpryExch
     spry_link_pool_abandon(&backend->links, link, exchange, cause.blames_link);
     if (cause.hint)
         return cause.hint;
-    return spry_health_has_ever_replied(&backend->candidate.health) ? "" : " (the server has not replied to any call)";
+    return is_known_to_reply(backend) ? "" : " (the server has not replied to any call)";
 }
 
 /* One close looks the same after a crash as after a mismatch. A server that has crashed takes no further connection. */
 const char *spry_backend_explain_close(SpryBackend *backend, const SpryLink *link) {
-    if (spry_health_has_ever_replied(&backend->candidate.health))
+    if (is_known_to_reply(backend))
         return "";
     if (!backend->hung_up_at)
         backend->hung_up_at = now_of(backend);
@@ -285,6 +293,7 @@ void spry_backends_visit(SpryBackends *list, void (*visit)(const SpryBackendStat
             .hedges = backend->hedges,
             .ejections = backend->candidate.health.ejections,
             .ejection = ejection,
+            .retries = backend->retries,
         };
         spry_histogram_merge(&stats.latency, &backend->latency);
         g_array_append_val(all, stats);

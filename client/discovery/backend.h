@@ -14,6 +14,7 @@ typedef struct {
     GPtrArray *all;
     SpryBalancer balancer; /* Has those that are not removed. */
     GQueue seekers;        /* Jobs that wait for a name's lookup. */
+    atomic_bool is_proven; /* Another client with the same settings has had a reply. Any thread sets it. */
 } SpryBackends;
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
 
     /* Other threads read these. */
     atomic_uint connections;
-    SpryCounter sent, rejected, timed_out, lost, failed, hedges, failed_connects;
+    SpryCounter sent, rejected, timed_out, lost, failed, retries, hedges, failed_connects;
     SpryHistogram latency;
 } SpryBackend;
 
@@ -68,8 +69,9 @@ typedef enum {
     SPRY_REPLY_UNREAD,
 } SpryReplyKind;
 
-/* An attempt begins with the first of these, and a hedge with both, ... */
+/* An attempt begins with the first of these, and a retry or a hedge is counted too, ... */
 void spry_backend_send(SpryBackend *backend, SpryLink *link, SpryExchange *exchange, SpryOutgoing *outgoing);
+void spry_backend_count_retry(SpryBackend *backend);
 void spry_backend_count_hedge(SpryBackend *backend);
 
 /* ... and ends with one of these. Three are for the handlers of its exchange, ... */

@@ -230,6 +230,7 @@ typedef struct {
     uint64_t hedges;          /**< Counts the hedges among the calls that were sent. */
     uint64_t ejections;       /**< Counts how often the server was ejected. */
     SpryEjection ejection;    /**< Says why the server is failing. */
+    uint64_t retries;         /**< Counts the retries among the calls that were sent. */
 } SpryBackendStats;
 
 /** Calls `visit` for each server that the client knows so far. The figures last until `visit` returns. Any thread may

@@ -75,9 +75,18 @@ class Probe(Case):
         with raw_server(lambda _: b"\x00") as address:
             self.refused(SERVER, "no result", "call", address, "add", SUM, "--idl", PROBE)
         with socket_server(lambda connection: connection.makefile("rb").read()) as address:
-            self.refused(TIMEOUT, "50 ms", "call", address, "ping", "--idl", PROBE, "--timeout", "50ms")
+            self.refused(TIMEOUT, "50 ms (the server has not replied to any call)",
+                         "call", address, "ping", "--idl", PROBE, "--timeout", "50ms")
         with open("/dev/full", "w") as full:
             self.refused(FAILURE, "cannot write", "call", self.address, "ping", stdout=full)
+
+    def test_a_timeout_after_reflection_does_not_call_the_server_silent(self):
+        said = ""
+        for ms in 100, 1000, 10000:  # It limits the reflection too.
+            said = self.refused(TIMEOUT, "", "call", self.address, "later", {"millis": ms + 3000}, "-t", f"{ms}ms")
+            if "IDL" not in said:
+                break
+        self.assertNotIn("not replied", said)
 
     def test_bad_command_lines(self):
         for text, *arguments in [

@@ -25,13 +25,13 @@ static void note_end(SpryRequest *request, const GError *error G_GNUC_UNUSED, vo
 }
 
 /* One server has the call, and is made the first. */
-static Race *race_new(bool is_idempotent, uint32_t timeout_ms) {
+static Race *race_new(bool is_idempotent, uint32_t timeout_ms, uint32_t hedge_after_ms) {
     Race *race = g_new(Race, 1);
     *race = (Race){ .peers = { -1, -1 }, .canceller = spry_canceller_new(), .result = RESULT };
     for (int i = 0; i < 2; i++)
         race->listeners[i] = peer_listen(&race->ports[i]);
-    race->client =
-        client_of_two(SPRY_CLIENT_OPTIONS(.connections = 1, .hedge_after_ms = 5), race->ports[0], race->ports[1]);
+    race->client = client_of_two(SPRY_CLIENT_OPTIONS(.connections = 1, .hedge_after_ms = hedge_after_ms),
+                                 race->ports[0], race->ports[1]);
     ck_assert(spry_client_intercept(race->client, &SPRY_CLIENT_INTERCEPTOR(.after = note_end, .data = race), NULL));
     SpryCallOptions options =
         SPRY_CALL_OPTIONS(.idempotent = is_idempotent, .canceller = race->canceller, .timeout_ms = timeout_ms);
@@ -51,7 +51,7 @@ static Race *race_new(bool is_idempotent, uint32_t timeout_ms) {
 
 /* Both servers have the call. */
 static Race *race_start(uint32_t timeout_ms) {
-    Race *race = race_new(true, timeout_ms);
+    Race *race = race_new(true, timeout_ms, 5);
     race->peers[1] = peer_accept(race->listeners[1]);
     ck_assert_int_eq(peer_receive(race->peers[1]).seqid, race->seqid);
     for (int i = 0; i < 2; i++)
@@ -100,6 +100,7 @@ START_TEST(loser_that_replies_keeps_its_connection) {
     SpryBackendStats winner = backend_on(race->client, race->ports[0]),
                      loser = backend_on(race->client, race->ports[1]);
     ck_assert(loser.connections == 1 && loser.latency.count == 1 && winner.hedges + loser.hedges == 1);
+    ck_assert_uint_eq(winner.retries + loser.retries, 0);
 }
 END_TEST
 
@@ -144,6 +145,18 @@ START_TEST(failed_attempt_leaves_the_call_to_the_other) {
 }
 END_TEST
 
+START_TEST(retry_is_counted_for_the_server_that_gets_it) {
+    g_autoptr(Race) race = race_new(true, 0, SPRY_NONE);
+    peer_reset(&race->peers[0]);
+    race->peers[1] = peer_accept(race->listeners[1]);
+    peer_send_message(race->peers[1], REPLY, "add", peer_receive(race->peers[1]).seqid, SUM(6));
+    expect_value(&race->result, 6);
+    SpryBackendStats first = backend_on(race->client, race->ports[0]),
+                     second = backend_on(race->client, race->ports[1]);
+    ck_assert(first.retries == 0 && second.retries == 1 && second.hedges == 0);
+}
+END_TEST
+
 START_TEST(cancelling_ends_both) {
     g_autoptr(Race) race = race_start(0);
     spry_canceller_cancel(race->canceller);
@@ -162,7 +175,7 @@ START_TEST(deadline_ends_both) {
 END_TEST
 
 START_TEST(call_that_must_not_run_twice_gets_no_second_attempt) {
-    g_autoptr(Race) race = race_new(false, 0);
+    g_autoptr(Race) race = race_new(false, 0, 5);
     g_autoptr(GError) error = NULL;
     ck_assert(!probe_ping(race->client, &SPRY_CALL_OPTIONS(.timeout_ms = 100), &error)); /* Long after the delay. */
     peer_send_message(race->peers[0], REPLY, "add", race->seqid, SUM(5));
@@ -178,6 +191,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, first_reply_wins_and_the_loser_is_dropped_in_the_end, 0, 2);
     tcase_add_test(tests, replies_that_come_together_complete_the_call_once);
     tcase_add_loop_test(tests, failed_attempt_leaves_the_call_to_the_other, 0, 2);
+    tcase_add_test(tests, retry_is_counted_for_the_server_that_gets_it);
     tcase_add_test(tests, cancelling_ends_both);
     tcase_add_test(tests, deadline_ends_both);
     tcase_add_test(tests, call_that_must_not_run_twice_gets_no_second_attempt);
