@@ -124,6 +124,7 @@ static int create(pthread_t *thread, SpryThreadOptions options, Start *start) {
 bool spry_spawn(pthread_t *thread, SpryThreadOptions options, void (*run)(void *data), void *data, void (*after)(void),
                 GError **error) {
     spry_bound_malloc_arenas();
+    (void)SPRY_ERROR; /* GLib makes its lock for errors at the first use, in a way that ThreadSanitizer cannot see. */
     Start *start = g_new(Start, 1);
     *start = (Start){ .run = run, .data = data, .after = after };
     g_strlcpy(start->name, options.name, sizeof start->name);

@@ -53,6 +53,8 @@ class Case(unittest.TestCase):
         if self.server.poll() is None:
             self.server.terminate()
             self.assertEqual(self.server.wait(PATIENCE), 0, self.log.read())
+        self.log.seek(0)
+        self.assertNotRegex(self.log.read(), "Sanitizer")
 
     def kill_at_end(self):
         self.addCleanup(self.server.wait)
