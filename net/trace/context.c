@@ -42,10 +42,9 @@ static SpryTraceContext *new_context(SpryTraceIds ids, const char *tracestate) {
 static bool read_hex(const char *text, size_t digits, uint64_t *value) {
     *value = 0;
     for (size_t i = 0; i < digits; i++) {
-        const char *digit = memchr(hex_digits, text[i], 16);
-        if (!digit)
+        if (!g_ascii_isxdigit(text[i]) || g_ascii_isupper(text[i]))
             return false;
-        *value = *value << 4 | (uint64_t)(digit - hex_digits);
+        *value = *value << 4 | (uint64_t)g_ascii_xdigit_value(text[i]);
     }
     return true;
 }
