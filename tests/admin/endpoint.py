@@ -41,6 +41,7 @@ class Case(unittest.TestCase):
     def serve(self, *flags, name="probe-server", **options):
         """Unless the test has ended it, the server must exit with status 0 on SIGTERM."""
         self.log = self.enterContext(tempfile.NamedTemporaryFile("r"))
+        self.addCleanup(self.assert_no_sanitizer_report, self.log)
         with open(self.log.name, "a") as log:
             self.server = self.enterContext(subprocess.Popen(
                 [program(name), "--port", "0", "--admin-port", "0", *flags], stdout=subprocess.PIPE, stderr=log,
@@ -53,8 +54,10 @@ class Case(unittest.TestCase):
         if self.server.poll() is None:
             self.server.terminate()
             self.assertEqual(self.server.wait(PATIENCE), 0, self.log.read())
-        self.log.seek(0)
-        self.assertNotRegex(self.log.read(), "Sanitizer")
+
+    def assert_no_sanitizer_report(self, log):
+        log.seek(0)
+        self.assertNotIn("Sanitizer", log.read())
 
     def kill_at_end(self):
         self.addCleanup(self.server.wait)
