@@ -97,6 +97,17 @@ static bool still_awaits_room(SpryDispatcher *dispatcher) {
     return true;
 }
 
+/* A frame that is held back again at once must wait for the timer. Within this turn no room can be made for it. */
+static void resume(SpryPeer *peer) {
+    const SpryChannelStatus *status = spry_peer_status(peer);
+    uint64_t delivered = status->delivered;
+    spry_channel_resume(peer->channel);
+    if (SPRY_UNLIKELY(status->input == SPRY_INPUT_HELD) && status->delivered == delivered)
+        spry_timer_set_by(&peer->timer, spry_peer_now(peer) + BUDGET_POLL);
+    else
+        spry_peer_schedule(peer);
+}
+
 void spry_dispatcher_pace(SpryDispatcher *dispatcher) {
     SpryPeer *peer = peer_of(dispatcher);
     if (SPRY_UNLIKELY(dispatcher->has_sent_oneways) && still_awaits_room(dispatcher))
@@ -106,8 +117,7 @@ void spry_dispatcher_pace(SpryDispatcher *dispatcher) {
         spry_channel_pause(peer->channel);
     } else if (spry_channel_is_paused(peer->channel)
                && !(dispatcher->http_logins && spry_http_logins_await_check(dispatcher->http_logins))) {
-        spry_channel_resume(peer->channel);
-        spry_peer_schedule(peer);
+        resume(peer);
     }
 }
 

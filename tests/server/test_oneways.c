@@ -139,6 +139,25 @@ START_TEST(they_wait_for_the_budget_of_bytes_and_pass_it_one_at_a_time) {
 }
 END_TEST
 
+/* The last eighth of the budget is free, which would do for its few bytes but not for what they begin. */
+START_TEST(large_frame_that_may_be_one_waits_without_holding_up_its_loop) {
+    g_autoptr(Fixture) fixture = SERVE(.workers = 1, .io_threads = 1, .max_buffered = 1 << 20);
+    g_auto(Peer) holder G_GNUC_UNUSED = hold_a_worker(fixture), debtor = peer_connect(fixture->port),
+                        waiter = peer_connect(fixture->port), bystander = peer_connect(fixture->port);
+    send_padded_note(debtor, 950000);
+    await_oneways(fixture, 1);
+    uint64_t received = stats_of(fixture).received_bytes;
+    peer_send(waiter, "\0\1\0\0\x80", 5);
+    while (stats_of(fixture).received_bytes < received + 5)
+        sched_yield();
+
+    peer_send_message(bystander, CALL, "missing", 1, "00");
+    peer_expect_error(bystander, 1, SPRY_EXCEPTION_UNKNOWN_METHOD, "missing");
+    shutdown(waiter, SHUT_WR);
+    latch_open(&fixture->release);
+}
+END_TEST
+
 START_TEST(drain_runs_those_that_wait_and_those_that_cross_its_close) {
     g_autoptr(Fixture) fixture = SERVE();
     g_auto(Peer) peer = peer_connect(fixture->port), idle = peer_connect(fixture->port);
@@ -284,6 +303,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, those_of_a_stuck_method_hold_up_no_other_methods);
     tcase_add_loop_test(tests, no_timeout_ends_their_wait, 0, 2);
     tcase_add_loop_test(tests, they_wait_for_the_budget_of_bytes_and_pass_it_one_at_a_time, 0, 2);
+    tcase_add_test(tests, large_frame_that_may_be_one_waits_without_holding_up_its_loop);
     tcase_add_test(tests, drain_runs_those_that_wait_and_those_that_cross_its_close);
     tcase_add_test(tests, drain_that_runs_out_of_time_counts_them);
     tcase_add_test(tests, client_that_sends_nothing_else_moves_off_a_draining_server);
