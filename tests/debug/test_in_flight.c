@@ -192,7 +192,7 @@ START_TEST(abandoned_calls_are_named) {
     expect_facts(error->message, "abandoned 5 unanswered calls: Probe.later", first, "deferred", thread_id);
     expect_facts(error->message, ", Probe.block", second, "running", thread_id);
     assert_contains(error->message, " old, queued), and 2 more");
-    latch_open(&fixture->release);
+    fixture_release_abandoned(fixture);
     probe_later_reply(fixture->held[0], 0);
 }
 END_TEST
@@ -208,7 +208,7 @@ START_TEST(handler_that_outlasts_its_timeout_and_the_drain_is_named) {
     ck_assert(!spry_server_wait(fixture->server, &error));
     assert_contains(error->message, "left handlers running: Probe.block (from 127.0.0.1:");
     assert_contains(error->message, ", timed out)");
-    latch_open(&fixture->release);
+    fixture_release_abandoned(fixture);
 }
 END_TEST
 

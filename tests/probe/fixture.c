@@ -92,6 +92,12 @@ Fixture *fixture_serve(SpryServerOptions options) {
     return fixture;
 }
 
+void fixture_release_abandoned(Fixture *fixture) {
+    latch_open(&fixture->release);
+    spry_pool_shutdown(spry_server_pool(fixture->server));
+    spry_pool_wait(spry_server_pool(fixture->server), SPRY_UNLIMITED);
+}
+
 void fixture_free(Fixture *fixture) {
     spry_server_free(fixture->server);
     g_free(fixture->address);

@@ -36,6 +36,10 @@ void fixture_start(Fixture *fixture);
 Fixture *fixture_serve(SpryServerOptions options);
 #define SERVE(...) fixture_serve(SPRY_SERVER_OPTIONS(__VA_ARGS__))
 
+/* Opens `release`, and waits for the handlers that a drain abandoned. They use the fixture, and freeing the server does
+ * not wait for them. */
+void fixture_release_abandoned(Fixture *fixture);
+
 void fixture_free(Fixture *fixture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fixture, fixture_free)
 

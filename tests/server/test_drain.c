@@ -106,9 +106,7 @@ START_TEST(abandoning_refuses_what_waited_behind_the_cap) {
     spry_server_stop(fixture->server, 0);
     for (int32_t i = 0; i < 200; i++)
         peer_expect_error(peer, i, INTERNAL, i < 128 ? "timed out" : "Server shutting down");
-    latch_open(&fixture->release);
-    spry_pool_shutdown(spry_server_pool(fixture->server));
-    spry_pool_wait(spry_server_pool(fixture->server), SPRY_UNLIMITED);
+    fixture_release_abandoned(fixture);
 }
 END_TEST
 

@@ -189,9 +189,7 @@ START_TEST(drain_that_runs_out_of_time_counts_them) {
     spry_server_stop(fixture->server, 20);
     ck_assert(!spry_server_wait(fixture->server, &error));
     assert_contains(error->message, "5 unanswered calls");
-    latch_open(&fixture->release);
-    spry_pool_shutdown(spry_server_pool(fixture->server));
-    spry_pool_wait(spry_server_pool(fixture->server), SPRY_UNLIMITED);
+    fixture_release_abandoned(fixture);
 }
 END_TEST
 
