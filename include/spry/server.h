@@ -255,8 +255,8 @@ SPRY_API SpryPool *spry_server_pool(const SpryServer *server);
  * deadline forward. It never blocks, and any thread may call it, even in a handler. */
 SPRY_API void spry_server_stop(SpryServer *server, uint32_t grace_ms);
 
-/** Runs when a server has drained, and may free the server without waiting. `error` is NULL, or the error that
- * spry_server_wait would set. */
+/** Runs when a server has drained. It may free the server without waiting, unless another thread is still in
+ * spry_server_run or spry_server_wait. `error` is NULL, or the error that spry_server_wait would set. */
 typedef void (*SpryStopCallback)(const GError *error, void *data);
 
 /** Stops a started server as spry_server_stop does, and runs `callback` once it has drained. The callback runs in the
