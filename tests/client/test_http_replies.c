@@ -87,6 +87,36 @@ START_TEST(bad_gzip_fails_the_call_and_says_why) {
 }
 END_TEST
 
+static const char *const cut_responses[] = {
+    OK "Content-Len",
+    OK "Content-Length: 29\r\n\r\n",
+    OK "Content-Length: 29\r\n\r\n[1,\"add\",2,",
+    OK GZIPPED "Content-Length: 29\r\n\r\n\x1f\x8b",
+    OK "Transfer-Encoding: chunked\r\n\r\n1d\r\n[1,\"add\",2,",
+    OK "Transfer-Encoding: chunked\r\n\r\n2\r\n[1\r\n",
+};
+
+START_TEST(close_within_a_response_is_a_lost_connection) {
+    g_autoptr(Scene) scene = SCENE();
+    scene_start(scene, false, 0);
+    scene_respond(scene, cut_responses[_i]);
+    scene_hang_up(scene);
+    expect_failure(&scene->result, SPRY_ERROR_TRANSPORT, false, "the server closed the connection");
+}
+END_TEST
+
+START_TEST(idempotent_call_is_sent_again_after_such_a_close) {
+    g_autoptr(Scene) scene = SCENE();
+    scene_call(scene, SPRY_CALL_OPTIONS(.idempotent = true));
+    scene_receive(scene);
+    scene_respond(scene, cut_responses[_i]);
+    scene_hang_up(scene);
+    scene_receive(scene);
+    scene_respond(scene, OK FIVE("0"));
+    expect_value(&scene->result, 5);
+}
+END_TEST
+
 START_TEST(gzip_of_nothing_acknowledges_a_oneway) {
     g_autoptr(Scene) scene = SCENE();
     g_autoptr(GString) packed = g_string_new(NULL);
@@ -190,6 +220,8 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, reply_is_read_however_it_is_packed_and_delimited, 0, 3 * DELIMITINGS);
     tcase_add_loop_test(tests, bad_gzip_fails_the_call_and_says_why, 0, 4 * DELIMITINGS);
+    tcase_add_loop_test(tests, close_within_a_response_is_a_lost_connection, 0, G_N_ELEMENTS(cut_responses));
+    tcase_add_loop_test(tests, idempotent_call_is_sent_again_after_such_a_close, 0, G_N_ELEMENTS(cut_responses));
     tcase_add_test(tests, gzip_of_nothing_acknowledges_a_oneway);
     tcase_add_test(tests, cookies_go_back_on_every_connection);
     tcase_add_test(tests, call_with_credentials_of_its_own_shares_no_cookies);

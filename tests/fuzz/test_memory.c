@@ -260,8 +260,7 @@ START_TEST(a_frame_that_declares_more_than_comes) {
     append(bytes, JSON, http_start(victim), transport == SPRY_TRANSPORT_HTTP);
     append(bytes, transport == SPRY_TRANSPORT_HTTP ? JSON : BINARY, long_frames[_i / 2].start, 1);
     g_byte_array_append(bytes, message->data, message->len);
-    bool sees_the_cut = victim == CLIENT && transport == SPRY_TRANSPORT_HTTP;
-    expect_outcome(victim, (int)transport, bytes, sees_the_cut ? "the HTTP cannot be parsed" : NULL);
+    expect_outcome(victim, (int)transport, bytes, NULL);
 }
 END_TEST
 

@@ -200,8 +200,9 @@ static bool scan_body(Scan *scan, size_t len) {
     const SpryHttpProgress *http = &scan->progress->http;
     if (http->has_ended)
         return true;
-    if ((http->parsed < len && !parse(scan, len))
-        || (!http->has_ended && scanner->at_end && scanner->reads_replies && !parse(scan, len)))
+    /* Any other body that the input's end cuts short stays partial: the connection is at fault, and not the HTTP. */
+    bool ends_here = scanner->at_end && scanner->reads_replies && spry_http_response_head(http).ends_with_input;
+    if ((http->parsed < len && !parse(scan, len)) || (!http->has_ended && ends_here && !parse(scan, len)))
         return false;
     size_t raw = http->parsed - http->body_start;
     if (http->is_chunked ? raw - raw / 9 > MAX(spry_largest_message(scanner), SPRY_MAX_HEADER_BYTES)
