@@ -119,10 +119,11 @@ static void close_failed(uint32_t id, const GError *error) {
         accounts_close(id, RAN);
         return;
     }
-    g_debug("call %u: %s", id, error->message);
     bump(&failures);
     accounts[id].failed = true;
     accounts[id].code = error->domain == SPRY_ERROR ? (SpryErrorCode)error->code : SPRY_ERROR_APPLICATION;
+    bool is_unexpected = accounts[id].code == SPRY_ERROR_OPTION || accounts[id].code == SPRY_ERROR_PROTOCOL;
+    g_log(G_LOG_DOMAIN, is_unexpected ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_DEBUG, "call %u: %s", id, error->message);
     accounts_close(id, spry_error_not_run(error) ? NOT_RUN : UNKNOWN);
 }
 
