@@ -38,6 +38,8 @@ static gboolean deposit(ShopIf *self UNUSED, gint32 *result, gint32 amount, GErr
     return TRUE;
 }
 
+bool shop_must_stay_open;
+
 static gboolean act(ShopIf *self, gchar **result, gint32 how, Gone **gone, GError **error) {
     char name[16] = "";
     pthread_getname_np(pthread_self(), name, sizeof name);
@@ -50,6 +52,8 @@ static gboolean act(ShopIf *self, gchar **result, gint32 how, Gone **gone, GErro
         spry_call_fail(spry_call_current(), "through spry");
     if (how == REFUSE_THROUGH_SPRY)
         spry_call_reject(spry_call_current(), "try later");
+    if (shop_must_stay_open && (how == SHUT_DOWN || how == SHUT_DOWN_WHEN_RELEASED || how == EXIT_WHEN_RELEASED))
+        return FALSE;
     if (how == SHUT_DOWN_WHEN_RELEASED || how == EXIT_WHEN_RELEASED)
         hold(self, &(gint32){ 0 }, 1, error);
     if (how == EXIT_WHEN_RELEASED)

@@ -22,6 +22,9 @@ enum {
     DEFER,                   /* Leaves the call in `held[0]`, and opens `started`. */
 };
 
+/* Makes `act` fail when it is asked to shut down or to exit. Set it before a server starts. */
+extern bool shop_must_stay_open;
+
 /* Its handlers use the latches of `fixture`, and count notes in `noted`. */
 ThriftProcessor *shop_processor_new(Fixture *fixture);
 SpryService *shop_service_new(Fixture *fixture, const SpryCglibOptions *options);

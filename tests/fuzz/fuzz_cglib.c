@@ -40,6 +40,7 @@ static SpryService *parrot_new(void) {
 }
 
 static void set_scene(void) {
+    shop_must_stay_open = true;
     g_autoptr(GObject) processor = G_OBJECT(shop_processor_new(&scene.fixture));
     SpryService *shop = spry_cglib_service_new(&shop_spry_table, THRIFT_PROCESSOR(processor),
                                                &SPRY_CGLIB_OPTIONS(.max_entries = 20, .concurrent = TRUE), NULL);
