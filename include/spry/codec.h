@@ -23,7 +23,12 @@ G_BEGIN_DECLS
 #endif
 #define SPRY_WANTS_CODECS(version) (SPRY_COMPILE_CODECS && SPRY_CODEC_VERSION == (version))
 
+#ifdef __OPTIMIZE__
 #define SPRY_INLINE static inline __attribute__((always_inline))
+#else
+/* Without optimisation, each inlined copy would keep its own variables, and a decoder's frame would take kilobytes. */
+#define SPRY_INLINE static inline
+#endif
 #define SPRY_FALLTHROUGH __attribute__((fallthrough))
 
 enum {
