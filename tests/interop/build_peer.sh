@@ -43,7 +43,7 @@ build_go() {
 
 # Debian does not package Node's library. Version 0.24 refuses the stubs of Debian's compiler.
 build_node() {
-    npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --silent thrift@0.21.0
+    npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --loglevel=error thrift@0.21.0
     generate js:node,es6
     launch env NODE_PATH="$folder:$folder/node_modules" node --no-deprecation "$sources/peer.js"
 }
